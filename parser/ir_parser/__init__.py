@@ -1,0 +1,1 @@
+"""A static parser for TVMScript."""

@@ -1,0 +1,1 @@
+"""The names and signatures of a TVM release, and the program that extracts them."""

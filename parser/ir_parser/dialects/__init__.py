@@ -1,0 +1,1 @@
+"""The languages that register their rules with the core parser."""

@@ -1,0 +1,1 @@
+"""The core parser: variable table, dispatch, builtin registry, macros and host Python."""

@@ -1,0 +1,45 @@
+"""What the analysis tells its user."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+
+from ir_parser.syntax.text import Range
+
+
+class Severity(StrEnum):
+    """An error is rejected by the real tool; a warning may be accepted, and is wrong."""
+
+    ERROR = "error"
+    WARNING = "warning"
+    INFORMATION = "information"
+    HINT = "hint"
+
+
+@dataclass(frozen=True, slots=True)
+class Location:
+    """A range in the analysed text or, where `path` is set, in another file."""
+
+    range: Range
+    path: Path | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Related:
+    """Another place that explains a diagnostic."""
+
+    location: Location
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
+class Diagnostic:
+    """One mistake. `code` names its rule and is stable; the message's wording is not."""
+
+    code: str
+    severity: Severity
+    message: str
+    range: Range
+    related: tuple[Related, ...] = ()

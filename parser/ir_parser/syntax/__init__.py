@@ -1,0 +1,1 @@
+"""Text, positions, and Python syntax trees that survive half-typed code."""

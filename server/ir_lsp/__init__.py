@@ -1,0 +1,1 @@
+"""The TVMScript language server and its command line."""
