@@ -1,0 +1,53 @@
+"""The attributes and methods of the values that scripts handle."""
+
+from __future__ import annotations
+
+import dis
+import inspect
+from typing import Any
+
+from .installed import is_from_tvm, lookup
+from .signatures import constructor, interface, method_interface
+
+
+def field_records() -> dict[str, dict[str, dict[str, Any]]]:
+    """For each kind of value, the record of each attribute that any of its classes has."""
+    expression = lookup("tvm.ir.expr.ExprWithOp", "tvm.tirx.PrimExpr", "tvm.tir.PrimExpr")
+    classes = {
+        "Var": [lookup("tvm.tirx.Var", "tvm.tir.Var")],
+        "Expr": [cls for cls in _family(expression) if not cls.__module__.startswith("tvm.relax")],
+        "TensorRegion": [lookup("tvm.ir.TensorRegion", "tvm.tirx.BufferRegion", "tvm.tir.BufferRegion")],
+        "Layout": _family(lookup("tvm.tirx.layout.Layout")),
+        "SMEMPool": [lookup("tvm.script.tirx.SMEMPool")],
+        "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
+    }
+    return {name: _union([cls for cls in group if inspect.isclass(cls)]) for name, group in classes.items()}
+
+
+def _family(cls: Any) -> list[Any]:
+    return [cls, *(member for child in cls.__subclasses__() for member in _family(child))] if cls else []
+
+
+def _union(classes: list[Any]) -> dict[str, dict[str, Any]]:
+    records: dict[str, dict[str, Any]] = {}
+    for cls in classes:
+        for name in {*dir(cls), *_assigned_attributes(cls)}:
+            if not name.startswith("_"):
+                record = _record(cls, name)
+                if records.setdefault(name, record) != record:
+                    records[name] = {"callable": True}
+    return dict(sorted(records.items()))
+
+
+def _assigned_attributes(cls: Any) -> list[str]:
+    function = constructor(cls)
+    if not (inspect.isfunction(function) and is_from_tvm(function)):
+        return []
+    return [step.argval for step in dis.get_instructions(function) if step.opname == "STORE_ATTR"]
+
+
+def _record(cls: Any, name: str) -> dict[str, Any]:
+    attribute = inspect.getattr_static(cls, name, None)
+    if isinstance(attribute, (staticmethod, classmethod)):
+        return interface(getattr(cls, name)).record()
+    return method_interface(attribute).record() if callable(attribute) else {}

@@ -1,0 +1,33 @@
+"""Access to a TVM in which anything may be missing."""
+
+from __future__ import annotations
+
+import importlib
+import inspect
+from typing import Any
+
+
+def lookup(*paths: str) -> Any:
+    """The object at the first of these dotted paths that exists, else None."""
+    for path in paths:
+        root, *attributes = path.split(".")
+        try:
+            value = importlib.import_module(root)
+            for attribute in attributes:
+                if not hasattr(value, attribute):
+                    importlib.import_module(f"{value.__name__}.{attribute}")
+                value = getattr(value, attribute)
+        except Exception:  # Importing runs TVM's code, which can fail in any way.
+            continue
+        return value
+    return None
+
+
+def is_from_tvm(value: Any) -> bool:
+    owner = value if inspect.isclass(value) or inspect.isroutine(value) else type(value)
+    return str(getattr(owner, "__module__", "")).partition(".")[0] == "tvm"
+
+
+def is_a(value: Any, class_name: str) -> bool:
+    """Test by the class's name, since releases move classes between modules."""
+    return any(base.__name__ == class_name for base in type(value).__mro__)

@@ -1,0 +1,210 @@
+"""The walk over TVM's namespaces, which gives each object one name and one record."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import pkgutil
+from collections.abc import Hashable
+from dataclasses import dataclass
+from typing import Any
+
+from .fields import field_records
+from .installed import is_a, is_from_tvm, lookup
+from .signatures import interface
+
+# An object is named after the first place that offers it. Tx leads because T repeats its scope prefixes.
+_DIALECTS = {
+    "Tx": ("tvm.script.tirx.tile",),
+    "T": ("tvm.script.tirx", "tvm.script.tir"),
+    "I": ("tvm.script.ir",),
+    "R": ("tvm.script.relax",),
+}
+_MODULES = """
+    tvm.script tvm.script.parser tvm.script.ir_builder
+    tvm.script.parser.tirx tvm.script.parser.tir tvm.script.parser.relax
+    tvm.script.ir_builder.tirx tvm.script.ir_builder.tirx.ir tvm.script.ir_builder.tirx.tile
+    tvm.script.ir_builder.tir tvm.script.ir_builder.ir
+    tvm.script.ir_builder.relax tvm.script.ir_builder.relax.ir
+    tvm.tirx tvm.tirx.layout tvm.tirx.op tvm.tir tvm.tir.op tvm.ir
+""".split()  # noqa: SIM905
+_MODULES_WITH_SUBMODULES = ("tvm.backend.cuda.lang", "tvm.tirx.lang")
+_PARTIAL_MODULES = {
+    "tvm": ("DataType", "IRModule", "backend", "ir", "relax", "script", "tir", "tirx"),
+    "tvm.backend": ("cuda",),
+    "tvm.backend.cuda": ("lang",),
+    "tvm.tirx.cuda": ("lang",),
+    "tvm.relax": ("BasePyModule", "base_py_module", "script"),
+    "tvm.relax.base_py_module": ("BasePyModule",),
+}
+# Aliases that scripts use more than the object's own name.
+_PREFERRED = ("bind", "bool", "wg")
+_DTYPE_FUNCTIONS = {"T.bool": "bool"}
+
+
+@dataclass(frozen=True)
+class ScopedOp:
+    """`Tx.warp.copy` and the like, for which TVM makes a new function at every access."""
+
+    op: Any
+    scope: str
+    function: Any
+
+
+class Walk:
+    def __init__(self) -> None:
+        self.objects: dict[str, Any] = {}
+        """Everything named so far. This also keeps the objects alive, so that their ids stay distinct."""
+        self._names: dict[Hashable, str] = {}
+        self._records: dict[str, dict[str, Any]] = {}
+        self._covered: dict[str, Any] = {}
+
+    def run(self) -> dict[str, Any]:
+        for name, module in _covered_modules().items():
+            if module is not None:
+                self._covered.setdefault(self._name(module, name), module)
+        # Exports first, so that a helper which a dialect merely imports is not named after the dialect.
+        for name, module in self._covered.items():
+            exports = _exports(module)
+            self._name_all(name, {k: v for k, v in _module_members(name, module).items() if k in exports})
+        while pending := [name for name in self.objects if name not in self._records]:
+            for name in pending:
+                self._records[name] = self._describe(name, self.objects[name])
+        fields = field_records()
+        for owner, records in fields.items():
+            self._records.update({f"{owner}.{name}": record for name, record in records.items()})
+        return {
+            "roots": {name: name for name in [*_DIALECTS, "tvm"] if name in self._covered},
+            "fields": {owner: {name: f"{owner}.{name}" for name in names} for owner, names in fields.items()},
+            "entries": self._records,
+        }
+
+    def _name(self, value: Any, path: str) -> str:
+        name = self._names.setdefault(_identity(value, path), path)
+        self.objects.setdefault(name, value)
+        return name
+
+    def _name_all(self, owner: str, members: dict[str, Any]) -> dict[str, str]:
+        def rank(name: str) -> tuple[bool, bool, str]:
+            attributes = ("__name__", "_dtype_str")
+            own = [getattr(members[name], key, None) for key in attributes] if callable(members[name]) else []
+            return name not in _PREFERRED, name not in own, name
+
+        targets = {name: self._name(members[name], f"{owner}.{name}") for name in sorted(members, key=rank)}
+        return dict(sorted(targets.items()))
+
+    def _describe(self, name: str, value: Any) -> dict[str, Any]:
+        if _is_constant(value):
+            return {} if value is None else {"constant": value}
+        if isinstance(value, ScopedOp):
+            return interface(value.op).record()
+        record = interface(value).record() if callable(value) else {}
+        if is_a(value, "DtypeConstructor") or name in _DTYPE_FUNCTIONS:
+            return {**record, "dtype": _DTYPE_FUNCTIONS.get(name) or value._dtype_str}
+        if name in self._covered:
+            members = _module_members(name, value)
+            closed = name not in _PARTIAL_MODULES and _has_known_attributes(value)
+            record["exports"] = [export for export in _exports(value) if export in members]
+        else:
+            members, closed = _object_members(value)
+        if closed:
+            record["closed"] = True
+        if members:
+            record["members"] = self._name_all(name, members)
+        return record
+
+
+def _covered_modules() -> dict[str, Any]:
+    modules = {name: lookup(*paths) for name, paths in _DIALECTS.items()}
+    modules.update({path: lookup(path) for path in [*_PARTIAL_MODULES, *_MODULES]})
+    for package in _MODULES_WITH_SUBMODULES:
+        modules[package] = lookup(package)
+        modules.update({f"{package}.{n}": lookup(f"{package}.{n}") for n in _submodules(modules[package])})
+    for name in _exports(modules["R"]) if modules["R"] else ():
+        value = getattr(modules["R"], name, None)
+        if inspect.ismodule(value) and name not in _submodules(modules["R"]):
+            modules[f"R.{name}"] = value
+    # Lazy attributes join a module when first read. Read them now, so that the order of the walk is moot.
+    for name, module in modules.items():
+        if module is not None:
+            _module_members(name, module)
+    return modules
+
+
+def _submodules(module: Any) -> list[str]:
+    names = (found.name for found in pkgutil.iter_modules(getattr(module, "__path__", [])))
+    return [name for name in names if not name.startswith("_")]
+
+
+def _exports(module: Any) -> list[str]:
+    return sorted(set(getattr(module, "__all__", None) or _public(vars(module))))
+
+
+def _public(names: Any) -> list[str]:
+    return [name for name in names if not name.startswith("_")]
+
+
+def _module_members(name: str, module: Any) -> dict[str, Any]:
+    if name in _PARTIAL_MODULES:
+        return _read(module, _PARTIAL_MODULES[name])
+    names = [*_public(dir(module)), *_exports(module)]
+    if _redirects_to_dialects(module):
+        spelt_out = [text for text in module.__getattr__.__code__.co_consts if isinstance(text, str)]
+        names += _public([*spelt_out, *lookup("tvm.script._DIALECT_REGISTRY")])
+    # A submodule becomes an attribute as soon as anyone imports it.
+    return {**dict.fromkeys(_submodules(module)), **_read(module, names)}
+
+
+def _redirects_to_dialects(module: Any) -> bool:
+    hook = vars(module).get("__getattr__")
+    return inspect.isfunction(hook) and "_DIALECT_REGISTRY" in hook.__code__.co_names
+
+
+def _has_known_attributes(module: Any) -> bool:
+    if module.__name__ in ("tvm.tirx", "tvm.tir"):
+        return False  # Backends add themselves here.
+    return not hasattr(module, "__getattr__") or _redirects_to_dialects(module)
+
+
+def _object_members(value: Any) -> tuple[dict[str, Any], bool]:
+    """The attributes worth listing, and whether they are all that there are."""
+    if not is_from_tvm(value) or inspect.isroutine(value) or is_a(value, "ScopedOp"):
+        return {}, False
+    if is_a(value, "ScopeNamespace"):
+        tile = vars(lookup(*_DIALECTS["Tx"]))
+        ops = {name: op for name, op in tile.items() if is_a(op, "ScopedOp")}
+        return {name: ScopedOp(op, value._scope.name, getattr(value, name)) for name, op in ops.items()}, True
+    if inspect.isclass(value):
+        names = _public(dir(value))
+        static = [name for name in names if _is_static(inspect.getattr_static(value, name, None))]
+        return _read(value, static), bool(names) and names == static and type(value) is type
+    if hasattr(type(value), "__getattr__") or is_a(value, "Object") or is_a(value, "Enum"):
+        return {}, False
+    # Underscores count here: scripts call `T.cuda.__shfl_sync` and `T.cuda._shfl_sync`.
+    names = [n for n in dir(value) if not n.startswith("_") or (callable(getattr(value, n)) and n[-1] != "_")]
+    return _read(value, names), True
+
+
+def _is_static(attribute: Any) -> bool:
+    """Whether a class's attribute is meant for use on the class rather than on its instances."""
+    if isinstance(attribute, (staticmethod, classmethod)):
+        return is_from_tvm(attribute.__func__)
+    return not hasattr(attribute, "__get__")
+
+
+def _read(owner: Any, names: Any) -> dict[str, Any]:
+    return {name: getattr(owner, name) for name in names if hasattr(owner, name)}
+
+
+def _is_constant(value: Any) -> bool:
+    return value is None or type(value) in (bool, int, str) or (type(value) is float and math.isfinite(value))
+
+
+def _identity(value: Any, path: str) -> Hashable:
+    if _is_constant(value):
+        return path
+    if isinstance(value, ScopedOp):
+        return id(value.op), value.scope
+    if inspect.ismethod(value):
+        return id(value.__func__), id(value.__self__)
+    return id(value)

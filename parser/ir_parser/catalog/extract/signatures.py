@@ -1,0 +1,141 @@
+"""The parameters that a callable really takes, seen through TVM's wrappers."""
+
+from __future__ import annotations
+
+import ast
+import functools
+import inspect
+import re
+import types
+import warnings
+from dataclasses import dataclass, replace
+from inspect import Parameter
+from typing import Any
+
+from .installed import is_a, is_from_tvm
+
+
+@dataclass(frozen=True)
+class Interface:
+    parameters: tuple[Parameter, ...] | None = None
+    dtype_keyword: str | None = None
+    deprecated: str | None = None
+
+    def record(self) -> dict[str, Any]:
+        record = {
+            "callable": True if self.parameters is None else None,
+            "signature": None if self.parameters is None else _spell(self.parameters),
+            "dtype_keyword": self.dtype_keyword,
+            "deprecated": self.deprecated,
+        }
+        return {key: value for key, value in record.items() if value is not None}
+
+
+def interface(value: Any) -> Interface:
+    if isinstance(value, functools.partial):
+        return _of_partial(value)
+    if not is_from_tvm(value):
+        return Interface()
+    if inspect.ismethod(value):
+        return method_interface(value.__func__)
+    if inspect.isfunction(value):
+        return _of_function(value)
+    if inspect.isclass(value):
+        return _of_class(value)
+    if is_a(value, "ScopedOp"):
+        # The namespace supplies `scope`, so the caller cannot.
+        parameters = inspect.signature(value).parameters.values()
+        return Interface(tuple(parameter for parameter in parameters if parameter.name != "scope"))
+    return method_interface(type(value).__call__)
+
+
+def method_interface(function: Any) -> Interface:
+    """The interface of a function defined in a class, without `self`."""
+    found = _of_function(function) if inspect.isfunction(function) else Interface()
+    if found.parameters and found.parameters[0].kind is not Parameter.VAR_POSITIONAL:
+        return replace(found, parameters=found.parameters[1:])
+    return found
+
+
+def constructor(cls: Any) -> Any:
+    """A class's `__init__` as written: `T.meta_class` hides it in a closure."""
+    function = cls.__init__
+    while inspect.isfunction(function) and "original_init" in function.__code__.co_freevars:
+        function = inspect.getclosurevars(function).nonlocals["original_init"]
+    return function
+
+
+def _of_class(cls: Any) -> Interface:
+    intercepted = inspect.isfunction(cls.__new__) or inspect.isfunction(type(cls).__call__)
+    function = constructor(cls)
+    return method_interface(function) if is_from_tvm(function) and not intercepted else Interface()
+
+
+def _of_partial(partial: functools.partial[Any]) -> Interface:
+    found = interface(partial.func)
+    if found.parameters is None:
+        return found
+    return replace(found, parameters=tuple(inspect.signature(partial).parameters.values()))
+
+
+def _of_function(function: Any) -> Interface:
+    own = tuple(inspect.signature(function, follow_wrapped=False).parameters.values())
+    if not hasattr(function, "__wrapped__"):
+        return Interface(own)
+    if [parameter.kind for parameter in own] != [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]:
+        return Interface(own)
+    inner = interface(function.__wrapped__)
+    # A wrapper that mentions some other keyword may consume it.
+    words = {text for text in function.__code__.co_consts if isinstance(text, str) and text.isidentifier()}
+    if words - {"dtype"} - {parameter.name for parameter in inner.parameters or ()}:
+        return Interface()
+    forwarded, messages = _watch_wrapper(function)
+    for message in messages:
+        if match := re.search(r"deprecated, use (.+) instead", message):
+            inner = replace(inner, deprecated=match[1].removesuffix("(...)"))
+    if forwarded == [((0,), {"dtype": "int8"})]:
+        return inner
+    if forwarded == [((0,), {})]:
+        return replace(inner, dtype_keyword="ignored")
+    if forwarded == [(("int8", 0), {})]:
+        return replace(inner, dtype_keyword="first")
+    return Interface()
+
+
+def _watch_wrapper(wrapper: Any) -> tuple[list[Any], list[str]]:
+    """Call a copy of the wrapper around a spy: what does it pass on, and what does it warn of?"""
+    forwarded: list[Any] = []
+    spy = types.CellType(lambda *args, **kwargs: forwarded.append((args, kwargs)))
+    cells = wrapper.__closure__ or ()
+    closure = tuple(spy if cell.cell_contents is wrapper.__wrapped__ else cell for cell in cells)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        try:
+            types.FunctionType(wrapper.__code__, wrapper.__globals__, closure=closure)(0, dtype="int8")
+        except Exception:
+            forwarded.clear()
+    return forwarded, [str(warning.message) for warning in caught]
+
+
+def _spell(parameters: tuple[Parameter, ...]) -> list[str]:
+    """The comma-separated parts of a `def` with these parameters."""
+    kinds = [parameter.kind for parameter in parameters]
+    parts = []
+    for parameter in parameters:
+        bare = str(Parameter(parameter.name, parameter.kind))
+        parts.append(bare if parameter.default is Parameter.empty else f"{bare}={_source(parameter.default)}")
+    if Parameter.KEYWORD_ONLY in kinds and Parameter.VAR_POSITIONAL not in kinds:
+        parts.insert(kinds.index(Parameter.KEYWORD_ONLY), "*")
+    if Parameter.POSITIONAL_ONLY in kinds:
+        parts.insert(kinds.count(Parameter.POSITIONAL_ONLY), "/")
+    return parts
+
+
+def _source(default: Any) -> str:
+    if type(default) not in (type(None), bool, int, float, str, tuple, list, dict):
+        return "..."
+    try:
+        ast.literal_eval(repr(default))
+    except (ValueError, SyntaxError):
+        return "..."
+    return repr(default)

@@ -1,0 +1,184 @@
+"""What one TVM release offers to scripts, read from the data that `extract` writes."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any, Literal
+
+VERSIONS: tuple[str, ...] = ("0.27",)
+
+_DATA = Path(__file__).parent / "data"
+
+
+class ParameterKind(Enum):
+    POSITIONAL_ONLY = auto()
+    POSITIONAL_OR_KEYWORD = auto()
+    VAR_POSITIONAL = auto()
+    KEYWORD_ONLY = auto()
+    VAR_KEYWORD = auto()
+
+
+_STARS = {ParameterKind.VAR_POSITIONAL: "*", ParameterKind.VAR_KEYWORD: "**"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: ParameterKind
+    default: str | None = None
+    """Python source of the default, "..." when it has no literal form, None when there is none."""
+    rejects: frozenset[str] = frozenset()
+    """Kinds of argument that always made TVM raise: "buffer", "region", "str", "pointer", "none",
+    "sequence", "float-expression", "int-expression", "number"."""
+
+    def __str__(self) -> str:
+        name = _STARS.get(self.kind, "") + self.name
+        return name if self.default is None else f"{name}={self.default}"
+
+
+@dataclass(frozen=True)
+class Signature:
+    parameters: tuple[Parameter, ...]
+
+    def __str__(self) -> str:
+        kinds = [parameter.kind for parameter in self.parameters]
+        parts = [str(parameter) for parameter in self.parameters]
+        if ParameterKind.KEYWORD_ONLY in kinds and ParameterKind.VAR_POSITIONAL not in kinds:
+            parts.insert(kinds.index(ParameterKind.KEYWORD_ONLY), "*")
+        if ParameterKind.POSITIONAL_ONLY in kinds:
+            parts.insert(kinds.count(ParameterKind.POSITIONAL_ONLY), "/")
+        return f"({', '.join(parts)})"
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a call yields.
+
+    - fixed: an expression of type `dtype`, which may be "void"
+    - pointer: a pointer
+    - like: an expression typed like the argument for `parameter`
+    - named: an expression of the dtype that the argument for `parameter` names
+    - expression: some primitive expression
+    - statement: None, after emitting a statement
+    """
+
+    kind: Literal["fixed", "pointer", "like", "named", "expression", "statement"]
+    dtype: str | None = None
+    parameter: str | None = None
+    op: str | None = None
+    """The operator, such as "tirx.exp", when the result is always a call to it."""
+
+
+class Entry:
+    """One Python object of TVM. All its aliases give the same instance."""
+
+    def __init__(self, name: str, record: Mapping[str, Any], entries: _Entries) -> None:
+        self._record = record
+        self.name = name
+        self.members: Mapping[str, Entry] = _Members(record.get("members", {}), entries)
+        self.closed: bool = record.get("closed", False)
+        """Whether every public attribute that is not in `members` raises AttributeError."""
+        self.callable: bool = record.get("callable", "signature" in record)
+        self.is_module: bool = "exports" in record
+        self.exports: tuple[str, ...] = tuple(record.get("exports", ()))
+        """What `from module import *` binds."""
+        self.constant: int | float | str | bool | None = record.get("constant")
+        self.dtype: str | None = record.get("dtype")
+        """The dtype that a constructor such as `T.float32` stands for."""
+        self.dtype_keyword: Literal["ignored", "first"] | None = record.get("dtype_keyword")
+        """Whether `dtype=` is dropped, or made the first positional argument, before `signature` applies."""
+        self.deprecated: str | None = record.get("deprecated")
+        """The replacement's name."""
+        self.result = Result(**record["result"]) if "result" in record else None
+
+    @cached_property
+    def signature(self) -> Signature | None:
+        """None when the object is not callable, or its parameters are unknown."""
+        if "signature" not in self._record:
+            return None
+        return _read_signature(self._record["signature"], self._record.get("rejects", {}))
+
+    def __repr__(self) -> str:
+        return f"<Entry {self.name}>"
+
+
+class Catalog:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.version: str = data["version"]
+        self._entries = _Entries(data["entries"])
+        self._roots = _Members(data["roots"], self._entries)
+        self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
+
+    def find(self, name: str) -> Entry | None:
+        """Follow attributes from `T`, `Tx`, `I`, `R` or `tvm`."""
+        root, *attributes = name.split(".")
+        entry = self._roots.get(root)
+        for attribute in attributes:
+            entry = entry.members.get(attribute) if entry else None
+        return entry
+
+    def module(self, dotted: str) -> Entry | None:
+        """The module at an import path, if the catalog covers it."""
+        entry = self.find(dotted) if dotted.partition(".")[0] == "tvm" else None
+        return entry if entry and entry.is_module else None
+
+    def fields(self, type_name: str) -> Mapping[str, Entry]:
+        """The public attributes and methods of a run-time value, such as a "Var"."""
+        return self._fields.get(type_name, {})
+
+
+@cache
+def load(version: str) -> Catalog:
+    """The catalog of one of `VERSIONS`."""
+    if version not in VERSIONS:
+        raise ValueError(f"no catalog for TVM {version}; there is one for {', '.join(VERSIONS)}")
+    return Catalog(json.loads((_DATA / f"tvm-{version}.json").read_bytes()))
+
+
+class _Entries(dict[str, Entry]):
+    """Entries by canonical name, each built on first use."""
+
+    def __init__(self, records: Mapping[str, Mapping[str, Any]]) -> None:
+        self._records = records
+
+    def __missing__(self, name: str) -> Entry:
+        # setdefault keeps one instance even when two threads get here together.
+        return self.setdefault(name, Entry(name, self._records[name], self))
+
+
+class _Members(Mapping[str, Entry]):
+    def __init__(self, targets: Mapping[str, str], entries: _Entries) -> None:
+        self._targets = targets
+        self._entries = entries
+
+    def __getitem__(self, name: str) -> Entry:
+        return self._entries[self._targets[name]]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._targets)
+
+    def __len__(self) -> int:
+        return len(self._targets)
+
+
+def _read_signature(parts: list[str], rejects: Mapping[str, list[str]]) -> Signature:
+    """Read a parameter list spelt as in a `def`, already split at its commas."""
+    parameters = []
+    plain = ParameterKind.POSITIONAL_ONLY if "/" in parts else ParameterKind.POSITIONAL_OR_KEYWORD
+    for part in parts:
+        head, _, default = part.partition("=")
+        kind = plain
+        if head == "/":
+            plain = ParameterKind.POSITIONAL_OR_KEYWORD
+        elif head.startswith("**"):
+            kind = ParameterKind.VAR_KEYWORD
+        elif head.startswith("*"):
+            kind, plain = ParameterKind.VAR_POSITIONAL, ParameterKind.KEYWORD_ONLY
+        if name := head.lstrip("*/"):
+            parameters.append(Parameter(name, kind, default or None, frozenset(rejects.get(name, ()))))
+    return Signature(tuple(parameters))
