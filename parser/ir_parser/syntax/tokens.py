@@ -1,0 +1,64 @@
+"""A tokenizer that accepts any text. The standard one stops at the first mistake."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
+CLOSERS = (")", "]", "}")
+TRIPLE_QUOTES = ('"""', "'''")
+
+
+def string_tail(quote: str) -> str:
+    """Return the pattern of what follows an opening quote, the closing one included."""
+    mark = quote[0]
+    if quote in TRIPLE_QUOTES:
+        return rf"(?:[^{mark}\\]|\\[\s\S]|{mark}(?!{mark}{mark}))*{quote}"
+    return rf"(?:[^{mark}\\\n]|\\[\s\S])*{quote}"
+
+
+_SHORT = "|".join(f"{quote}(?!{quote}{quote}){string_tail(quote)}" for quote in "\"'")
+_LONG = "|".join(quote + string_tail(quote) for quote in TRIPLE_QUOTES)
+FIELD = rf"""\{{(?!\{{)(?:[^{{}}"'\n]|{_SHORT}|\{{[^{{}}\n]*\}})*\}}"""
+"""A replacement field. Since Python 3.12 it may hold the quote of its own f-string."""
+_FORMATTED = "|".join(
+    rf"{quote}(?!{quote}{quote})(?:[^{quote}\\{{\n]|\\[^{{]|\\(?=\{{)|\{{\{{|{FIELD})*{quote}"
+    for quote in "\"'"
+)
+_TOKEN = re.compile(
+    r"(?P<comment>#[^\n]*)"
+    rf"|(?P<string>(?i:fr?|rf)(?:{_FORMATTED})|(?i:[rbuf]{{0,2}})(?:{_LONG}|{_SHORT}))"
+    r"""|(?P<open_string>(?i:[rbuf]{0,2})(?:(?:"{3}|'{3})[\s\S]*|["'](?:[^\\\n]|\\[\s\S]?)*))"""
+    r"|(?P<number>(?:\d\w*\.?|\.\d)(?:\w|(?<=[eE])[-+](?=\d))*)"
+    r"|(?P<name>\w+)"
+    r"|(?P<operator>\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|\S)"
+)
+
+
+class Token(NamedTuple):
+    kind: str
+    """One of comment, string, open_string, number, name and operator. Stray characters are operators."""
+    text: str
+    start: int
+    end: int
+
+    @property
+    def quote(self) -> str:
+        """The quote that opens this string."""
+        opening = self.text.lstrip("rbufRBUF")[:3]
+        return opening if opening in TRIPLE_QUOTES else opening[0]
+
+
+def tokenize(source: str, start: int = 0) -> list[Token]:
+    """Split text whose lines end in LF. An open string runs to the end of its line, a long one to the end."""
+    return [Token(match.lastgroup or "", match[0], *match.span()) for match in _TOKEN.finditer(source, start)]
+
+
+def code_tokens(source: str) -> list[Token]:
+    """Return the tokens without comments and line continuations."""
+    return [
+        token
+        for token in tokenize(source)
+        if token.kind != "comment" and not (token.text == "\\" and source.startswith("\n", token.end))
+    ]
