@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import re
 import warnings
-from functools import lru_cache
 
 HOLE = "__ir_lsp_hole__"
 """The identifier that stands for a missing expression or name."""
@@ -46,18 +45,17 @@ def first_word(code: str) -> str:
     return match[0] if match else ""
 
 
-@lru_cache(maxsize=1 << 14)
 def statement_error(statement: str, opens_block: bool) -> tuple[int, str] | None:
     """Return the offset and message of the first error in one logical line, given without indentation."""
     word = first_word(statement)
+    if word == "case" and isinstance(parse_module(statement), ast.Module):
+        return None  # It is an ordinary name too.
     before, after = _BEFORE.get(word, ""), _AFTER.get(word, "")
     if opens_block:
         after = ("\n  case 0: 0" if word == "match" else "\n  0") + after
     error = parse_module(f"{before}{statement}{after}\n")
     if not isinstance(error, SyntaxError):
         return None
-    if word == "case" and not opens_block and isinstance(parse_module(statement), ast.Module):
-        return None  # `case` is an ordinary name too.
     lines = (before + statement).split("\n")
     offset = sum(len(line) + 1 for line in lines[: (error.lineno or 1) - 1]) + (error.offset or 1) - 1
     return max(0, min(offset - len(before), len(statement))), error.msg

@@ -1,13 +1,18 @@
-"""Parses a chunk, repairing it where Python rejects it."""
+"""Parses a chunk. One that Python rejects is rewritten, parsed, and its nodes put back in their places."""
 
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
-from typing import NamedTuple
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
+from ir_parser.syntax.blocks import Entry, arrange
+from ir_parser.syntax.draft import Draft
+from ir_parser.syntax.mend import FORBIDDEN, describe_forbidden, mend
 from ir_parser.syntax.native import parse_module
-from ir_parser.syntax.text import Position, Range
+from ir_parser.syntax.statements import BOM, Scanner, indentation
+from ir_parser.syntax.text import Encoding, Position, Range, width
 
 
 class SyntaxProblem(NamedTuple):
@@ -20,11 +25,121 @@ class ParsedChunk(NamedTuple):
     problems: Sequence[SyntaxProblem]
     damaged: frozenset[int]
     rewritten: dict[int, str]
+    """What the parser saw, for each `lineno` where that is not the original."""
 
 
 def parse_chunk(lines: Sequence[str]) -> ParsedChunk:
-    module = parse_module("".join(lines))
-    if isinstance(module, ast.Module):
+    """Parse a chunk, with at most two runs of the parser over the whole of it."""
+    source = "".join(lines)
+    if "\r" in source:
+        source = source.replace("\r\n", "\n").replace("\r", "\n")
+    if not source.startswith(BOM) and isinstance(module := parse_module(source), ast.Module):
         return ParsedChunk(module.body, (), frozenset(), {})
-    place = Position(min(module.lineno or 1, len(lines)) - 1, 0)
-    return ParsedChunk([], [SyntaxProblem(Range(place, place), module.msg)], frozenset(), {})
+
+    original = source.split("\n")
+    entries = list(_mended_statements(lines, original))
+    arrange(entries)
+    rewrite = _Rewrite(original, entries)
+    module = parse_module("\n".join(rewrite.lines) + "\n")
+    if isinstance(module, SyntaxError):
+        # Each statement is valid by now, so this is a limit on the whole, such as 100 levels of blocks.
+        line = min(module.lineno or 1, len(lines)) - 1
+        whole_line = Range(Position(line, _margin(original[line])), Position(line, len(original[line])))
+        return ParsedChunk(
+            [], [SyntaxProblem(whole_line, module.msg)], frozenset(range(1, len(lines) + 1)), {}
+        )
+    rewrite.restore_positions(module)
+    spans = [entry.statement for entry in entries if entry.damaged]
+    damaged = frozenset(line + 1 for span in spans for line in range(span.start, span.end))
+    rewritten = {line + 1: rewrite.lines[line] for line in rewrite.places}
+    return ParsedChunk(module.body, sorted(rewrite.problems), damaged, rewritten)
+
+
+def _margin(line: str) -> int:
+    return len(line) - len(line.removeprefix(BOM).lstrip(" \t\f"))
+
+
+def _mended_statements(lines: Sequence[str], original: list[str]) -> Iterator[Entry]:
+    statements = list(Scanner(lines).statements())
+    following = [statement.indent for statement in statements[1:]] + [0]
+    for statement, next_indent in zip(statements, following, strict=False):
+        first = original[statement.start]
+        source = "\n".join(original[statement.start : statement.end])[_margin(first) :]
+        draft = mend(source, next_indent > statement.indent)
+        yield Entry(statement, source, indentation(first), draft, damaged=bool(draft and draft.note))
+
+
+class _Place(NamedTuple):
+    """Where a rewritten line lies in its statement's draft."""
+
+    entry: Entry
+    draft: Draft
+    offset: int
+    """The offset in the draft of the line's column 0; negative where the line starts with indentation."""
+
+
+class _Rewrite:
+    """The text that the parser gets, which has the original's number of lines, and the way back."""
+
+    def __init__(self, original: list[str], entries: list[Entry]) -> None:
+        self._original = original
+        self.lines = list(original)
+        self.places: dict[int, _Place] = {}
+        self.problems: list[SyntaxProblem] = []
+        for entry in entries:
+            if entry.draft or entry.damaged or original[entry.statement.start].startswith(BOM):
+                self._write(entry)
+            elif entry.indentation != indentation(original[entry.statement.start]):
+                self._write(entry)
+        # Statements are clean by now, so what is left is in a comment.
+        self.lines[0] = self.lines[0].removeprefix(BOM)
+        if FORBIDDEN.search("".join(self.lines)):
+            for number, line in enumerate(self.lines):
+                if found := FORBIDDEN.search(line):
+                    place = Range(Position(number, found.start()), Position(number, found.end()))
+                    self.problems.append(SyntaxProblem(place, describe_forbidden(found[0])))
+                    self.lines[number] = ""
+
+    def _write(self, entry: Entry) -> None:
+        draft, offset = entry.current, -len(entry.indentation)
+        written = iter((entry.indentation + draft.text).split("\n"))
+        for number in range(entry.statement.start, entry.statement.end):
+            self.lines[number] = next(written, "")
+            self.places[number] = _Place(entry, draft, offset)
+            offset += len(self.lines[number]) + 1
+        if note := draft.note:
+            place = Range(self._position(entry, note.start), self._position(entry, note.end))
+            self.problems.append(SyntaxProblem(place, note.message))
+
+    def _position(self, entry: Entry, offset: int) -> Position:
+        """Return the position of an offset into a statement's original source."""
+        line = entry.statement.start
+        if newlines := entry.source.count("\n", 0, offset):
+            return Position(line + newlines, offset - entry.source.rindex("\n", 0, offset) - 1)
+        return Position(line, _margin(self._original[line]) + offset)
+
+    def restore_positions(self, module: ast.Module) -> None:
+        """Move the nodes on rewritten lines to the original text. Other subtrees are not visited."""
+        linenos = [line + 1 for line in self.places]
+        pending: list[Any] = list(module.body)
+        while pending:
+            node = pending.pop()
+            if hasattr(node, "end_lineno"):
+                first = node.decorator_list[0].lineno if getattr(node, "decorator_list", ()) else node.lineno
+                index = bisect_left(linenos, first)
+                if index == len(linenos) or linenos[index] > node.end_lineno:
+                    continue
+                start = self._restore(node.lineno, node.col_offset, is_end=False)
+                end = self._restore(node.end_lineno, node.end_col_offset, is_end=True)
+                node.lineno, node.col_offset = start
+                node.end_lineno, node.end_col_offset = max(start, end)
+            pending += ast.iter_child_nodes(node)
+
+    def _restore(self, lineno: int, byte: int, is_end: bool) -> tuple[int, int]:
+        place = self.places.get(lineno - 1)
+        if not place:
+            return lineno, byte
+        offset = max(0, place.offset + len(self.lines[lineno - 1].encode()[:byte].decode(errors="ignore")))
+        offset = place.draft.original_end(offset) if is_end else place.draft.original_start(offset)
+        line, column = self._position(place.entry, offset)
+        return line + 1, width(self._original[line][:column], Encoding.UTF8)

@@ -277,4 +277,4 @@ class Scanner:
 
 
 def _hangs_from(first: _Row, row: _Row) -> bool:
-    return row.indent > first.indent or row.code.startswith(CLOSERS)
+    return row.indent > first.indent or row.code.startswith((*CLOSERS, ":", "->"))

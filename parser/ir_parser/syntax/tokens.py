@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import keyword
 import re
 from typing import NamedTuple
 
@@ -32,7 +33,7 @@ _TOKEN = re.compile(
     r"""|(?P<open_string>(?i:[rbuf]{0,2})(?:(?:"{3}|'{3})[\s\S]*|["'](?:[^\\\n]|\\[\s\S]?)*))"""
     r"|(?P<number>(?:\d\w*\.?|\.\d)(?:\w|(?<=[eE])[-+](?=\d))*)"
     r"|(?P<name>\w+)"
-    r"|(?P<operator>\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|\S)"
+    r"|(?P<operator>\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^ \t\f\n])"
 )
 
 
@@ -42,6 +43,17 @@ class Token(NamedTuple):
     text: str
     start: int
     end: int
+
+    @property
+    def is_operand(self) -> bool:
+        """Whether it is an expression by itself."""
+        if self.kind == "name":
+            return not keyword.iskeyword(self.text) or self.text[0].isupper()
+        return self.kind != "operator" or self.text == "..."
+
+    @property
+    def ends_operand(self) -> bool:
+        return self.is_operand or self.text in CLOSERS
 
     @property
     def quote(self) -> str:
@@ -62,3 +74,13 @@ def code_tokens(source: str) -> list[Token]:
         for token in tokenize(source)
         if token.kind != "comment" and not (token.text == "\\" and source.startswith("\n", token.end))
     ]
+
+
+def depths(tokens: list[Token]) -> list[int]:
+    """Return how many brackets enclose each token. A bracket does not enclose itself."""
+    result, depth = [], 0
+    for token in tokens:
+        depth -= token.text in CLOSERS
+        result.append(depth)
+        depth += token.text in CLOSER_OF
+    return result
