@@ -1,0 +1,204 @@
+"""The settings: what they are, where they come from, and which source wins."""
+
+from __future__ import annotations
+
+import difflib
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from ir_parser.catalog.model import VERSIONS
+from ir_parser.script.diagnostics import Severity
+from ir_parser.workspace import RULES
+
+SECTION = "ir-lsp"
+PYPROJECT = "pyproject.toml"
+TVM_VERSIONS = ("auto", *VERSIONS)
+
+_NAMES = ("tvmVersion", "rules", "exclude", "python")
+_LEVELS: dict[str, Severity | None] = {**{severity.value: severity for severity in Severity}, "off": None}
+
+Report = Callable[[str], None]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    """What holds for the files of one folder."""
+
+    tvm_version: str
+    rules: Mapping[str, Severity | None]
+    """A severity by rule code, where it is set. None is off."""
+    python: str | None
+    exclude: GitIgnoreSpec | None
+    exclude_base: Path | None
+
+    def excludes(self, path: Path) -> bool:
+        if self.exclude is None or self.exclude_base is None:
+            return False
+        return self.exclude.match_file(path.relative_to(self.exclude_base))
+
+
+@dataclass(slots=True)
+class _Layer:
+    """The valid values of one source. None is unset."""
+
+    tvm_version: str | None = None
+    rules: dict[str, Severity | None] = field(default_factory=dict)
+    python: str | None = None
+    exclude: GitIgnoreSpec | None = None
+
+
+class Configuration:
+    """The three sources of settings. Each distinct problem in them goes to `report` once."""
+
+    def __init__(self, report: Report) -> None:
+        self.roots: Sequence[Path] = ()
+        """The workspace's folders, to which the editor's `exclude` is relative."""
+        self._report = report
+        self._reported: set[str] = set()
+        self._options = _Layer()
+        self._section = _Layer()
+        self._projects: dict[Path, tuple[bytes, _Layer | None]] = {}
+
+    def set_options(self, values: object) -> None:
+        """Take the values given at start-up, which override a project's."""
+        self._options = _parse(values, self._reporter("initializationOptions"))
+
+    def set_section(self, values: object) -> bool:
+        """Take the editor's configuration section, which overrides all else. Say whether it changed."""
+        if values is None:
+            return False
+        earlier, self._section = self._section, _parse(values, self._reporter(f"{SECTION} settings"))
+        return self._section != earlier
+
+    def settings(self, folder: Path | None) -> Settings:
+        """Return the settings in an absolute folder or, given None, for a document that is not a file."""
+        folders = (folder, *folder.parents) if folder else ()
+        root = next((above for above in folders if above in self.roots), None)
+        projects = ((layer, above) for above in folders if (layer := self._project(above / PYPROJECT)))
+        layers = (next(projects, (_Layer(), None)), (self._options, root), (self._section, root))
+
+        tvm_version, rules, python, exclude, exclude_base = "auto", {}, None, None, None
+        for layer, base in layers:
+            tvm_version = layer.tvm_version or tvm_version
+            rules.update(layer.rules)
+            python = layer.python or python
+            if layer.exclude is not None:
+                exclude, exclude_base = layer.exclude, base
+        return Settings(tvm_version, rules, python, exclude, exclude_base)
+
+    def _project(self, path: Path) -> _Layer | None:
+        # Read every time: it takes microseconds, and not every editor watches files for us.
+        try:
+            content = path.read_bytes()
+        except (FileNotFoundError, NotADirectoryError, ValueError):
+            return None
+        except OSError as error:
+            self._reporter(str(path))(f"cannot be read: {error.strerror}")
+            return None
+        if path not in self._projects or self._projects[path][0] != content:
+            self._projects[path] = content, _parse_project(content, self._reporter(str(path)))
+        return self._projects[path][1]
+
+    def _reporter(self, source: str) -> Report:
+        def report(problem: str) -> None:
+            if (message := f"{source}: {problem}") not in self._reported:
+                self._reported.add(message)
+                self._report(message)
+
+        return report
+
+
+def _parse_project(content: bytes, report: Report) -> _Layer | None:
+    try:
+        tool = tomllib.loads(content.decode()).get("tool")
+    except (ValueError, RecursionError) as error:
+        report(f"not valid TOML, so its settings are not used: {error}")
+        return None
+    if not isinstance(tool, dict) or SECTION not in tool:
+        return None
+    values = tool[SECTION]
+    if isinstance(values, dict) and values.pop("python", None) is not None:
+        report("`python` is ignored here: only the editor may name an interpreter")
+    return _parse(values, report)
+
+
+def _parse(values: object, report: Report) -> _Layer:
+    layer = _Layer()
+    for name, value in _entries(values, "the settings", report):
+        match name:
+            case "tvmVersion" if isinstance(value, str) and value in TVM_VERSIONS:
+                layer.tvm_version = value
+            case "tvmVersion":
+                report(f'`tvmVersion` must be {_one_of(TVM_VERSIONS)}, not {_show(value)}; using "auto"')
+                layer.tvm_version = "auto"
+            case "rules":
+                layer.rules = _parse_rules(value, report)
+            case "exclude":
+                layer.exclude = _parse_exclude(value, report)
+            case "python" if isinstance(value, str):
+                layer.python = value
+            case "python":
+                report(f"`python` must be the path of an interpreter, not {_show(value)}")
+            case _:
+                report(f"there is no setting `{name}`{_suggest(name, _NAMES)}")
+    return layer
+
+
+def _parse_rules(values: object, report: Report) -> dict[str, Severity | None]:
+    rules = {}
+    for code, level in _entries(values, "`rules`", report):
+        if code not in RULES:
+            report(f"there is no rule `{code}`{_suggest(code, RULES)}")
+        elif isinstance(level, str) and level in _LEVELS:
+            rules[code] = _LEVELS[level]
+        else:
+            report(f"the rule `{code}` must be {_one_of(_LEVELS)}, not {_show(level)}")
+    return rules
+
+
+def _parse_exclude(values: object, report: Report) -> GitIgnoreSpec | None:
+    if not isinstance(values, list):
+        report(f"`exclude` must be a list of patterns, not {_show(values)}")
+        return None
+    patterns = []
+    for value in values:
+        if _is_pattern(value):
+            patterns.append(value)
+        else:
+            report(f"{_show(value)} in `exclude` is not a gitignore pattern")
+    return GitIgnoreSpec.from_lines(patterns)
+
+
+def _is_pattern(value: object) -> bool:
+    try:
+        return isinstance(value, str) and GitIgnoreSpec.from_lines([value]) is not None
+    except (ValueError, re.error):
+        return False
+
+
+def _entries(table: object, what: str, report: Report) -> Iterator[tuple[str, object]]:
+    """Yield the entries that are set. Editors send null for the others."""
+    if isinstance(table, dict):
+        yield from ((name, value) for name, value in table.items() if value is not None)
+    elif table not in (None, []):  # Lua sends an empty table as a list.
+        report(f"{what} must be a table, not {_show(table)}")
+
+
+def _suggest(name: str, known: Iterable[str]) -> str:
+    return "".join(f"; did you mean `{match}`?" for match in difflib.get_close_matches(name, known, n=1))
+
+
+def _one_of(choices: Iterable[str]) -> str:
+    *others, last = map(_show, choices)
+    return f"{', '.join(others)} or {last}"
+
+
+def _show(value: object) -> str:
+    shown = json.dumps(value, ensure_ascii=False, default=str)
+    return f"the number {shown}" if type(value) in (int, float) else shown
