@@ -1,0 +1,58 @@
+"""The analysis's plain data, in the protocol's types and the client's units."""
+
+from dataclasses import dataclass
+
+from lsprotocol import types as lsp
+
+from ir_lsp.features.hover import Hover
+from ir_lsp.protocol.client import Client
+from ir_parser.script.diagnostics import Diagnostic, Location, Severity
+from ir_parser.syntax.text import Position, Range, Text
+from ir_parser.workspace import Analysis
+
+_SEVERITIES = {
+    Severity.ERROR: lsp.DiagnosticSeverity.Error,
+    Severity.WARNING: lsp.DiagnosticSeverity.Warning,
+    Severity.INFORMATION: lsp.DiagnosticSeverity.Information,
+    Severity.HINT: lsp.DiagnosticSeverity.Hint,
+}
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One document's analysis as one client sees it. It reads the analysis, so it stays on the worker."""
+
+    analysis: Analysis
+    uri: str
+    client: Client
+
+    def position(self, position: lsp.Position) -> Position:
+        return self.analysis.text.position(position.line, position.character, self.client.encoding)
+
+    def diagnostic(self, diagnostic: Diagnostic) -> lsp.Diagnostic:
+        related = [
+            lsp.DiagnosticRelatedInformation(self.location(note.location), note.message)
+            for note in diagnostic.related
+        ]
+        return lsp.Diagnostic(
+            range=self._range(self.analysis.text, diagnostic.range),
+            message=diagnostic.message,
+            severity=_SEVERITIES[diagnostic.severity],
+            code=diagnostic.code,
+            source="ir-lsp",
+            related_information=related or None,
+        )
+
+    def hover(self, hover: Hover) -> lsp.Hover:
+        kind = self.client.hover_markup
+        content = hover.markdown() if kind is lsp.MarkupKind.Markdown else hover.plain()
+        return lsp.Hover(lsp.MarkupContent(kind, content), self._range(self.analysis.text, hover.range))
+
+    def location(self, location: Location) -> lsp.Location:
+        if location.path is None:
+            return lsp.Location(self.uri, self._range(self.analysis.text, location.range))
+        text = self.analysis.imports[location.path]
+        return lsp.Location(location.path.as_uri(), self._range(text, location.range))
+
+    def _range(self, text: Text, span: Range) -> lsp.Range:
+        return lsp.Range(*(lsp.Position(at.line, text.units(at, self.client.encoding)) for at in span))

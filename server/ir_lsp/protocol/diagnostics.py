@@ -1,0 +1,90 @@
+"""Diagnostics: pulled by a client that can, pushed to any other. Doing both would show each one twice."""
+
+import asyncio
+import hashlib
+from collections.abc import Iterable
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.session import AnalysisError, Session
+
+# A refresh makes the client pull every document, so a burst of causes shares one.
+_REFRESH_DELAY_SECONDS = 0.1
+
+
+class Diagnostics:
+    def __init__(self, server: LanguageServer, session: Session) -> None:
+        self._server = server
+        self._session = session
+        self._pushes: dict[str, asyncio.Task[None]] = {}
+        self._refresh: asyncio.Task[None] | None = None
+        self.configured = asyncio.Event()
+        """Clear while the editor's settings are on their way, lest a rule that is off should flash up."""
+        self.configured.set()
+
+    def register(self) -> None:
+        if not self._session.client.pulls_diagnostics:
+            return
+        options = lsp.DiagnosticOptions(
+            identifier="ir-lsp", inter_file_dependencies=True, workspace_diagnostics=False
+        )
+
+        @self._server.feature(lsp.TEXT_DOCUMENT_DIAGNOSTIC, options)
+        async def on_pull(params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
+            return await self._pull(params)
+
+    def edited(self, uri: str) -> None:
+        """Follow a document's opening, change or closing. A client that pulls does that by itself."""
+        if self._session.client.pulls_diagnostics:
+            return
+        if earlier := self._pushes.pop(uri, None):
+            earlier.cancel()
+        if uri in self._session.documents:
+            self._pushes[uri] = self._session.spawn(self._push(uri))
+        else:
+            self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+
+    def invalidate(self, uris: Iterable[str]) -> None:
+        """Renew the diagnostics of documents after a change outside their own text."""
+        client = self._session.client
+        for uri in self._session.documents.keys() & uris:
+            if not client.pulls_diagnostics:
+                self.edited(uri)
+            elif client.refreshes_diagnostics and not self._refresh:
+                self._refresh = self._session.spawn(self._request_refresh())
+
+    def invalidate_all(self) -> None:
+        self.invalidate(self._session.documents)
+
+    async def _request_refresh(self) -> None:
+        await asyncio.sleep(_REFRESH_DELAY_SECONDS)
+        self._refresh = None
+        self._server.workspace_diagnostic_refresh(None)
+
+    async def _pull(self, params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
+        items = await self._current(params.text_document.uri)
+        result_id = hashlib.sha256(repr(items).encode()).hexdigest()[:16]
+        if result_id == params.previous_result_id:
+            return lsp.RelatedUnchangedDocumentDiagnosticReport(result_id=result_id)
+        return lsp.RelatedFullDocumentDiagnosticReport(items=items, result_id=result_id)
+
+    async def _push(self, uri: str) -> None:
+        try:
+            items = await self._current(uri)
+        except AnalysisError:
+            items = []  # The diagnostics of an older text must not stay on screen.
+        version = self._session.documents[uri].version
+        self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, items, version))
+
+    async def _current(self, uri: str) -> list[lsp.Diagnostic]:
+        await self.configured.wait()
+        document = self._session.documents.get(uri)
+        if document and document.path and self._session.settings(document).excludes(document.path):
+            return []
+        return await self._session.ask_latest(uri, _convert) or []
+
+
+def _convert(view: View) -> list[lsp.Diagnostic]:
+    return [view.diagnostic(diagnostic) for diagnostic in view.analysis.diagnostics]

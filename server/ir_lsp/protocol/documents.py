@@ -1,0 +1,44 @@
+"""Open documents, as immutable snapshots."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from lsprotocol import types as lsp
+from pygls.uris import to_fs_path
+
+from ir_parser.syntax.text import Encoding, Range, Text
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """One version of an open document. `path` is None unless it is a file."""
+
+    uri: str
+    path: Path | None
+    version: int
+    text: Text
+
+    def edited(
+        self, version: int, changes: Iterable[lsp.TextDocumentContentChangeEvent], encoding: Encoding
+    ) -> Document:
+        text = self.text
+        for change in changes:
+            if isinstance(change, lsp.TextDocumentContentChangePartial):
+                ends = (change.range.start, change.range.end)
+                start, end = sorted(text.position(at.line, at.character, encoding) for at in ends)
+                text = text.replace(Range(start, end), change.text)
+            else:
+                text = Text(change.text)
+        return replace(self, version=version, text=text)
+
+
+def path_of(uri: str) -> Path | None:
+    """Return the absolute path that a URI names, if it names one."""
+    try:
+        path = Path(to_fs_path(uri) or "")
+    except ValueError:
+        return None
+    return path if path.is_absolute() else None

@@ -1,0 +1,45 @@
+"""Put the server together."""
+
+import sys
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcInvalidParams
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.protocol import requests, sync, workspace
+from ir_lsp.protocol.client import Client
+from ir_lsp.protocol.connection import Connection, tolerant_converter
+from ir_lsp.protocol.diagnostics import Diagnostics
+from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.session import AnalysisError, Session
+
+
+class Server(LanguageServer):
+    protocol: Connection
+
+    def __init__(self, version: str) -> None:
+        super().__init__("ir-lsp", version, protocol_cls=Connection, converter_factory=tolerant_converter)
+        self.messages = Messages(self)
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        if isinstance(error, JsonRpcInvalidParams):
+            self.messages.warning(f"ir-lsp ignored a message from the editor. {error.message}")
+        elif not isinstance(error, AnalysisError):
+            # pygls passes a summary, without the traceback of the exception that it is handling.
+            self.messages.exception("a message from the editor", sys.exception() or error)
+
+
+def create_server(version: str) -> Server:
+    server = Server(version)
+
+    # What is registered decides what is advertised, and that depends on the client.
+    @server.feature(lsp.INITIALIZE)
+    def initialize(params: lsp.InitializeParams) -> None:
+        session = Session(Client.of(params.capabilities), server.messages)
+        diagnostics = Diagnostics(server, session)
+        diagnostics.register()
+        sync.register(server, session, diagnostics)
+        workspace.register(server, session, diagnostics, params)
+        requests.register(server, session)
+
+    return server

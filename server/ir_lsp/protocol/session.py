@@ -1,0 +1,87 @@
+"""The state of one client's session, and questions to the analysis of its documents."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Sequence
+from pathlib import Path
+from typing import Any
+
+from pygls.exceptions import JsonRpcInternalError
+
+from ir_lsp.protocol.client import Client
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.documents import Document
+from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.worker import Answer, Worker
+from ir_lsp.settings import Configuration, Settings
+from ir_parser.workspace import Cancelled
+
+
+class AnalysisError(JsonRpcInternalError):
+    """A fault that cost a whole answer. The user has been told."""
+
+
+class Session:
+    def __init__(self, client: Client, messages: Messages) -> None:
+        self.client = client
+        self.documents: dict[str, Document] = {}
+        """The open Python documents, by URI."""
+        self.configuration = Configuration(messages.warning)
+        self.worker = Worker(messages)
+        self._messages = messages
+        self._tasks: set[asyncio.Task[None]] = set()
+
+    def set_roots(self, roots: Sequence[Path]) -> None:
+        self.configuration.roots = roots
+        self.worker.set_roots(roots)
+
+    def settings(self, document: Document) -> Settings:
+        return self.configuration.settings(document.path.parent if document.path else None)
+
+    async def ask(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
+        """Answer for the text as it is now, to which a request's positions refer, whatever edits follow."""
+        document = self.documents.get(uri)
+        return await self._ask(document, question, lambda: False) if document else None
+
+    async def ask_latest(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
+        """Answer for the text as it is when the answer is ready, starting again after each edit."""
+        while document := self.documents.get(uri):
+
+            def superseded(document: Document = document) -> bool:
+                return self.documents.get(uri) is not document
+
+            try:
+                answer = await self._ask(document, question, superseded)
+            except Cancelled:
+                continue
+            if not superseded():
+                return answer
+        return None
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
+        """Run work that no request waits for."""
+
+        def finish(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and (error := task.exception()):
+                self._messages.exception("background work", error)
+
+        task = asyncio.create_task(work)
+        self._tasks.add(task)  # The loop holds its tasks only weakly.
+        task.add_done_callback(finish)
+        return task
+
+    async def _ask(
+        self, document: Document, question: Callable[[View], Answer], superseded: Callable[[], bool]
+    ) -> Answer:
+        try:
+            return await self.worker.ask(
+                document,
+                self.settings(document),
+                lambda analysis: question(View(analysis, document.uri, self.client)),
+                superseded,
+            )
+        except Cancelled:
+            raise
+        except Exception as error:
+            self._messages.exception(str(document.path or document.uri), error)
+            raise AnalysisError(f"Internal error: {error!r}") from None

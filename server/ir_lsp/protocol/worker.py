@@ -1,0 +1,96 @@
+"""The one thread that analyses.
+
+The event loop owns the documents and only ever hands snapshots to this thread, which owns the `Workspace` and
+every `Analysis`. So neither needs a lock, and the loop is free to take edits and cancellations meanwhile.
+Jobs run in the order given. One that is no longer wanted never starts, or stops before its next function.
+"""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from ir_lsp.protocol.documents import Document
+from ir_lsp.protocol.messages import Messages
+from ir_lsp.settings import Settings
+from ir_parser.workspace import Analysis, Cancelled, Workspace
+
+Answer = TypeVar("Answer")
+
+# The analysis recurses on the syntax tree, and a thread's default stack is as small as 128 KB.
+_STACK_BYTES = 128 * 1024 * 1024
+
+
+class Worker:
+    def __init__(self, messages: Messages) -> None:
+        threading.stack_size(_STACK_BYTES)
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="analysis")
+        self._messages = messages
+        self._workspace = Workspace()
+        self._imports: dict[str, frozenset[Path]] = {}
+
+    async def ask(
+        self,
+        document: Document,
+        settings: Settings,
+        question: Callable[[Analysis], Answer],
+        superseded: Callable[[], bool] = lambda: False,
+    ) -> Answer:
+        """Put a question to a document's analysis. Raise `Cancelled` if it is superseded first."""
+        loop = asyncio.get_running_loop()
+        abandoned = False
+
+        def cancelled() -> bool:
+            return abandoned or superseded()
+
+        def job() -> Answer:
+            if cancelled():
+                raise Cancelled
+            analysis = self._workspace.analyze(
+                document.uri,
+                document.text,
+                path=document.path,
+                tvm_version=settings.tvm_version,
+                rules=settings.rules,
+                cancelled=cancelled,
+            )
+            self._imports[document.uri] = frozenset(analysis.imports)
+            for failure in analysis.failures:
+                subject = f"`{failure.function}` in {document.path or document.uri}"
+                loop.call_soon_threadsafe(self._messages.failure, subject, failure.traceback)
+            return question(analysis)
+
+        try:
+            return await loop.run_in_executor(self._thread, job)
+        finally:
+            abandoned = True
+
+    def update(self, document: Document) -> asyncio.Future[list[str]]:
+        """Show a document's text to its importers, and give their URIs."""
+
+        def job() -> list[str]:
+            if document.path:
+                self._workspace.overlay(document.path, document.text)
+            return self._importers(document)
+
+        return asyncio.wrap_future(self._thread.submit(job))
+
+    def close(self, document: Document) -> asyncio.Future[list[str]]:
+        """Forget a document, and give the URIs of its importers, which now see the disk."""
+
+        def job() -> list[str]:
+            if document.path:
+                self._workspace.overlay(document.path, None)
+            self._workspace.close(document.uri)
+            self._imports.pop(document.uri, None)
+            return self._importers(document)
+
+        return asyncio.wrap_future(self._thread.submit(job))
+
+    def set_roots(self, roots: Sequence[Path]) -> None:
+        self._thread.submit(setattr, self._workspace, "roots", list(roots))
+
+    def _importers(self, document: Document) -> list[str]:
+        return [uri for uri, paths in self._imports.items() if document.path in paths and uri != document.uri]
