@@ -1,0 +1,82 @@
+"""Arguments and exit codes. Each command imports what it needs, so that none pays for another's start-up."""
+
+import argparse
+import gc
+import os
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+# What a shell reports for a process that SIGINT or SIGPIPE ended.
+_INTERRUPTED = 130
+_PIPE_CLOSED = 141
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    # Syntax trees are many objects and little garbage: the default threshold doubles the time of a parse.
+    gc.set_threshold(50_000)
+    try:
+        code = _run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # Python flushes once more as it exits, and would complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return _PIPE_CLOSED
+    return code
+
+
+def _run(arguments: Sequence[str] | None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="ir-lsp", description="A language server and checker for TVMScript."
+    )
+    parser.add_argument("--stdio", action="store_true", help="serve an editor over standard input and output")
+    parser.add_argument("--version", action="store_true", help="print the version")
+    commands = parser.add_subparsers(dest="command", title="commands")
+    checker = commands.add_parser(
+        "check",
+        help="report the mistakes in files and folders",
+        description="Report the mistakes in TVMScript, without running it.",
+        epilog="Exit codes: 0 no errors, 1 errors, 2 misuse or something could not be checked.",
+    )
+    checker.add_argument(
+        "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder of .py files"
+    )
+    checker.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
+    checker.add_argument(
+        "--tvm-version", type=_tvm_version, metavar="VERSION", help="override the tvmVersion setting"
+    )
+    options = parser.parse_args(arguments)
+
+    if options.version:
+        print("ir-lsp", _version())
+        return 0
+    if options.stdio == bool(options.command):
+        parser.error("give either --stdio or a command")
+    if options.stdio:
+        from ir_lsp.protocol.stdio import serve
+
+        serve(_version())
+
+    from ir_lsp.cli.check import check
+    from ir_lsp.cli.json_report import JsonReport
+    from ir_lsp.cli.text_report import TextReport
+
+    return check(
+        options.paths, options.tvm_version, JsonReport() if options.format == "json" else TextReport()
+    )
+
+
+def _tvm_version(value: str) -> str:
+    from ir_lsp.settings import TVM_VERSIONS
+
+    if value not in TVM_VERSIONS:
+        raise argparse.ArgumentTypeError(f"must be {' or '.join(TVM_VERSIONS)}, not {value!r}")
+    return value
+
+
+def _version() -> str:
+    from importlib.metadata import version
+
+    return version("ir-lsp")

@@ -1,0 +1,41 @@
+"""Write to a terminal: colour where it is wanted, and nothing from a user's file that it would obey."""
+
+import os
+import sys
+from typing import TextIO
+
+_STYLES = {
+    "error": "1;31",
+    "warning": "1;33",
+    "information": "1;36",
+    "hint": "1;36",
+    "note": "1;32",
+    "margin": "1;34",
+    "strong": "1",
+}
+
+
+def harmless(text: str) -> str:
+    """Return one printable line: a tab as four spaces, and any other control character as its escape."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text.replace("\t", "    "))
+
+
+def columns(text: str) -> int:
+    """Return how many cells harmless text takes."""
+    if text.isascii():
+        return len(text)
+    from wcwidth import wcswidth  # Slow to import, and seldom needed.
+
+    return wcswidth(text)
+
+
+def paint(text: str, style: str, stream: TextIO) -> str:
+    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured else text
+
+
+def complain(level: str, message: str, details: str = "") -> None:
+    """Tell of a problem with the run itself, on standard error."""
+    sys.stdout.flush()  # Keeps the order where both streams go to one log.
+    headline = f"{paint(level, level, sys.stderr)}: {harmless(message)}"
+    print(headline, *map(harmless, details.splitlines()), sep="\n", file=sys.stderr)
