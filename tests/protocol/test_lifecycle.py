@@ -1,0 +1,62 @@
+"""From `initialize` to `exit`."""
+
+from lsp_client import PATIENCE_SECONDS, Client, at, frame
+from protocol.scripts import ONE_INDEX, VALID
+
+
+def test_each_phase_refuses_what_does_not_belong_to_it(path):
+    hover = {"textDocument": {"uri": path.as_uri()}, "position": at(0, 0)}
+    with Client() as client:
+        assert client.error_code("textDocument/hover", **hover) == -32002
+        early = client.open(path, ONE_INDEX)
+        assert client.error_code("initialize", capabilities=7) == -32602
+
+        client.initialize()
+        assert early.diagnostics() == []
+        assert client.error_code("initialize", capabilities={}) == -32600
+
+        client.write(frame(id="last", method="shutdown"))
+        assert client.result("last") is None
+        assert client.error_code("textDocument/hover", **hover) == -32600
+        client.write(frame(method="exit"))
+        assert client.process.wait(PATIENCE_SECONDS) == 0
+
+
+def test_exit_without_shutdown_is_a_failure():
+    with Client() as client:
+        client.notify("exit")
+        assert client.process.wait(PATIENCE_SECONDS) == 1
+
+
+def test_the_server_ends_with_its_input_though_the_worker_is_busy(path):
+    stuck = "import time, ir_parser.workspace as w; w.Workspace.analyze = lambda *a, **k: time.sleep(600)"
+    with Client(stuck) as client:
+        client.initialize(capabilities={}).open(path, VALID)
+        client.sync()
+        client.process.stdin.close()
+        assert client.process.wait(PATIENCE_SECONDS) == 1
+
+
+def test_values_from_a_newer_protocol_are_dropped(path):
+    capabilities = {
+        "general": {"positionEncodings": ["utf-7"]},
+        "workspace": {
+            "workspaceEdit": {"failureHandling": "shrug"},
+            "symbol": {"symbolKind": {"valueSet": [99]}},
+        },
+        "textDocument": {
+            "publishDiagnostics": {"tagSupport": {"valueSet": [1, 99]}},
+            "hover": {"contentFormat": ["html", "markdown"]},
+        },
+    }
+    with Client() as client:
+        client.initialize(capabilities=capabilities, trace="compact")
+        assert client.capabilities["positionEncoding"] == "utf-16"
+        assert client.open(path, VALID).hover(4, 8)["contents"]["kind"] == "markdown"
+
+
+def test_only_what_works_is_advertised(client, pushing):
+    common = {"positionEncoding", "textDocumentSync", "hoverProvider", "definitionProvider", "workspace"}
+    assert set(pushing.capabilities) == common
+    assert set(client.capabilities) == {*common, "diagnosticProvider"}
+    assert client.capabilities["diagnosticProvider"]["interFileDependencies"]
