@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from keyword import iskeyword
 
@@ -45,7 +45,7 @@ def _close_strings(draft: Draft) -> Draft:
     return draft.edited(edits)
 
 
-def _with_indents(text: str, tokens: list[Token]) -> Iterator[tuple[Token, int | None]]:
+def _with_indents(text: str, tokens: Sequence[Token]) -> Iterator[tuple[Token, int | None]]:
     """Pair each token with its indentation, if it is the first on a continuation line."""
     position = 0
     for token in tokens:
@@ -60,7 +60,7 @@ def _balance(draft: Draft) -> Draft:
     surplus = sum((token.text in CLOSER_OF) - (token.text in CLOSERS) for token in tokens)
     edits: list[Edit] = []
     opened: list[tuple[Token, int]] = []
-    line_indent, end = -1, 0
+    line_indent, end, last_line = -1, 0, text.rfind("\n")
 
     def close(offset: int) -> None:
         nonlocal draft, surplus
@@ -87,10 +87,17 @@ def _balance(draft: Draft) -> Draft:
             opened.append((token, line_indent))
         elif token.text in CLOSERS:
             opener = _OPENER_OF[token.text]
-            while surplus > 0 and opened[1:] and opened[-1][0].text != opener:
+            is_open = any(bracket.text == opener for bracket, _ in reversed(opened))
+            while surplus > 0 and is_open and opened[-1][0].text != opener:
                 close(token.start)
-            if opened and opened[-1][0].text == opener:
+            # With one closer too many, suspect one that would end an earlier line's bracket too soon.
+            is_early = surplus < 0 and token.end < last_line and opened and opened[-1][1] < line_indent
+            if opened and opened[-1][0].text == opener and not (is_early and indent is None):
                 opened.pop()
+            elif opened and surplus >= 0:
+                bracket = opened.pop()[0].text
+                draft = draft.blaming(token, f"expected `{CLOSER_OF[bracket]}` to close `{bracket}`")
+                edits.append((token.start, token.end, CLOSER_OF[bracket]))
             else:
                 draft = draft.blaming(token, _unopened(token))
                 edits.append((token.start, token.end, ""))
@@ -102,7 +109,7 @@ def _balance(draft: Draft) -> Draft:
     return draft.edited([*edits, (end, len(text), "")])
 
 
-def _next_unopened(tokens: list[Token]) -> Token | None:
+def _next_unopened(tokens: Sequence[Token]) -> Token | None:
     return next((token for token, depth in zip(tokens, depths(tokens), strict=True) if depth < 0), None)
 
 
@@ -162,7 +169,7 @@ def _fill_gaps(draft: Draft) -> Draft:
 def _finish_header(draft: Draft, has_colon: bool) -> Draft:
     tokens = tokenize(draft.text)
     if has_colon:
-        tokens.pop()
+        tokens = tokens[:-1]
     if not tokens:
         return draft
     outer = [token.text for token, depth in zip(tokens, depths(tokens), strict=True) if depth == 0]

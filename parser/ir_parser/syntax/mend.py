@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
 from functools import lru_cache
 from itertools import chain, islice, pairwise
@@ -12,13 +12,14 @@ from ir_parser.syntax.draft import Draft, Edit
 from ir_parser.syntax.finish import UNCLOSED_STRING, finish, string_content_end
 from ir_parser.syntax.native import HOLE, first_word, statement_error
 from ir_parser.syntax.newer import downgrade
-from ir_parser.syntax.statements import BLOCK_KEYWORDS, CLAUSES, scan_line
+from ir_parser.syntax.statements import BLOCK_KEYWORDS, scan_line
 from ir_parser.syntax.tokens import CLOSER_OF, CLOSERS, Token, depths, tokenize
 
 FORBIDDEN = re.compile("[\0\ud800-\udfff]")
 """Characters that Python allows nowhere, not even in strings and comments."""
 
 _HEADER_WORDS = BLOCK_KEYWORDS | {"match", "case"}
+_LIKELIEST_FIRST = ("for", "with", "if", "def", "class", "while", "try", "else", "elif", "except", "finally")
 _INSERTIONS = (f" {HOLE} ", "=", " in ", ",", f"={HOLE}", f" else {HOLE}", f":{HOLE}", f" in {HOLE}")
 _SEPARATORS = {"=", "+=", "-=", "*=", "/=", "as", "in", ":", "->", ";"}
 _WORD = re.compile(r"[\w.]*")
@@ -38,7 +39,7 @@ def mend(statement: str, block_follows: bool) -> Draft | None:
     The result has no note if the line is only too new for this interpreter.
     """
     last_line = statement.rpartition("\n")[2]
-    is_cut_keyword = block_follows and any(word.startswith(statement) for word in BLOCK_KEYWORDS)
+    is_cut_keyword = block_follows and any(word.startswith(statement) for word in _LIKELIEST_FIRST)
     if not is_cut_keyword and not statement_error(statement, scan_line(last_line).code.endswith(":")):
         return None
     draft = _without_trivia(Draft.of(statement))
@@ -62,7 +63,7 @@ def is_valid(draft: Draft) -> bool:
 
 def _error(draft: Draft) -> tuple[int, str] | None:
     older = downgrade(draft)
-    error = statement_error(older.text, older.opens_block) if older.text else (0, "invalid syntax")
+    error = statement_error(older.text, older.opens_block) if older.text.strip() else (0, "invalid syntax")
     if error and older is not draft:
         return max(0, error[0] + len(draft.text) - len(older.text)), error[1]
     return error
@@ -97,9 +98,8 @@ def _restore_keyword(draft: Draft) -> Draft:
     if word in _HEADER_WORDS:
         return draft
     token = tokenize(draft.text)[0]
-    keywords = sorted(BLOCK_KEYWORDS - {"async"}, key=lambda keyword: (keyword in CLAUSES, keyword))
-    similar = [keyword for keyword in keywords if word and keyword.startswith(word)]
-    similar += get_close_matches(word, [*keywords, "case", "match"], cutoff=0.4 if len(word) < 3 else 0.7)
+    similar = [keyword for keyword in _LIKELIEST_FIRST if word and keyword.startswith(word)]
+    similar += get_close_matches(word, _HEADER_WORDS, cutoff=0.4 if len(word) < 3 else 0.7)
     guesses = [
         *(
             draft.blaming(token, f"expected `{keyword}`").replace(0, len(word), keyword)
@@ -107,7 +107,7 @@ def _restore_keyword(draft: Draft) -> Draft:
         ),
         *(
             draft.blaming(token, f"expected a space after `{keyword}`").insert(len(keyword), " ")
-            for keyword in keywords
+            for keyword in _LIKELIEST_FIRST
             if word.startswith(keyword)
         ),
         draft.blaming(token, "expected a keyword such as `for`, `if` or `with`").insert(0, "if "),
@@ -117,7 +117,7 @@ def _restore_keyword(draft: Draft) -> Draft:
 
 
 def _search(draft: Draft, is_header: bool) -> Draft:
-    attempts = max(4, _CHARACTERS_PER_SEARCH // (len(draft.text) + 1))
+    attempts = max(1, _CHARACTERS_PER_SEARCH // (len(draft.text) + 1))
     for candidate in islice(_with_quote_restored(draft), attempts):
         if is_valid(candidate) and candidate.opens_block == is_header:
             return candidate
@@ -143,7 +143,7 @@ def _search(draft: Draft, is_header: bool) -> Draft:
     return blamed.replace(0, len(blamed.text), replacement)
 
 
-def _index_at(tokens: list[Token], offset: int) -> int:
+def _index_at(tokens: Sequence[Token], offset: int) -> int:
     return next((index for index, token in enumerate(tokens) if token.end > offset), len(tokens) - 1)
 
 
@@ -227,7 +227,7 @@ def _with_small_edit(draft: Draft, error: int) -> Iterator[Draft]:
             yield draft.replace(tokens[at].start, tokens[at].end, " ")
 
 
-def _items_around(tokens: list[Token], index: int) -> Iterator[tuple[int, int]]:
+def _items_around(tokens: Sequence[Token], index: int) -> Iterator[tuple[int, int]]:
     """Yield the token ranges between separators that hold a token, from the innermost out."""
     levels = depths(tokens)
     if tokens[index].text in (*CLOSERS, ",", *_SEPARATORS):

@@ -87,9 +87,13 @@ class _Rewrite:
         self.places: dict[int, _Place] = {}
         self.problems: list[SyntaxProblem] = []
         for entry in entries:
-            if entry.draft or entry.damaged or original[entry.statement.start].startswith(BOM):
-                self._write(entry)
-            elif entry.indentation != indentation(original[entry.statement.start]):
+            first = original[entry.statement.start]
+            if (
+                entry.draft
+                or entry.damaged
+                or first.startswith(BOM)
+                or entry.indentation != indentation(first)
+            ):
                 self._write(entry)
         # Statements are clean by now, so what is left is in a comment.
         self.lines[0] = self.lines[0].removeprefix(BOM)

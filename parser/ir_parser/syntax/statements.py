@@ -24,10 +24,13 @@ _MAX_BRACKET_DEPTH = 200
 _STRING_TAIL = {quote: re.compile(string_tail(quote)) for quote in (*TRIPLE_QUOTES, '"', "'")}
 _QUOTE_OR_COMMENT = re.compile("[\"'#]")
 _CODE_NOT_PROSE = re.compile(
-    r"(?:def|class|return|import|pass)\b|from \S+ import|@\w|[\w.]+[(\[]|[\w., ]+(?:: .+)? [-+*]?= "
+    r"(?:assert|class|def|del|import|pass|raise|return)\b|from \S+ import|@\w"
+    r"|[\w.]+[(\[]|[\w., ]+(?:: .+)? [-+*]?= "
     r"|(?:for|if|with|while|try|else)\b.*[:(]$"
 )
-_PARAMETER = re.compile(r"\w+\s*(?::[^=]*)?$")
+_PARAMETER = re.compile(r"\w+\s*(?::(?!.* = )|$)")
+_BEFORE_OPENING_QUOTE = re.compile(r"(?:[:(=,]|(?<!\w)[rbf]{1,2})$")
+_AFTER_CLOSING_QUOTE = re.compile(r"\s*(?:[.,)\]}#]|$)")
 _WORD_AFTER_STRING = re.compile(r"(?!(?:and|async|as|else|for|from|if|in|is|not|or)\b|[rbufRBUF]+[\"'])\w")
 
 
@@ -134,7 +137,9 @@ class Scanner:
             return True
         # A line that lost its indentation stays with the block that goes on below it.
         statement, after = self._statement(row)
-        set_apart = row.start - before.end >= 2
+        set_apart = not any(
+            line.strip() for line in self._lines[max(row.start - 2, before.start) : row.start]
+        )
         return statement.ends_in_colon or set_apart or not (after and after.indent)
 
     def _next_row(self, start: int) -> _Row | None:
@@ -173,8 +178,8 @@ class Scanner:
             return False
         if _WORD_AFTER_STRING.match(line, tail.end()):
             return True
-        before = line[: tail.end() - 3].rstrip("rbf").strip() or self._lines[number - 1].strip()
-        if not before.endswith((":", "(", "=", ",")) and line[tail.end() :].strip()[:1] in ("", *".,)]}#"):
+        before = line[: tail.end() - 3].strip() or self._lines[number - 1].strip()
+        if not _BEFORE_OPENING_QUOTE.search(before) and _AFTER_CLOSING_QUOTE.match(line, tail.end()):
             return False
         # It looks so, but valid code can too. Only a string left open at the end of the text proves it.
         self.reach = len(self._lines)
@@ -247,7 +252,7 @@ class Scanner:
         if word not in BLOCK_KEYWORDS or rows[-1].code.endswith(":"):
             return rows[-1]
         # An unfinished header runs straight into its body: the first row that stands on its own.
-        index = 1
+        index = 1 + max(index for index, row in enumerate(rows) if row.indent <= first.indent)
         while index < len(rows):
             row, depth, end = rows[index], rows[index].balance, index + 1
             while depth > 0 and end < len(rows):
@@ -277,4 +282,5 @@ class Scanner:
 
 
 def _hangs_from(first: _Row, row: _Row) -> bool:
-    return row.indent > first.indent or row.code.startswith((*CLOSERS, ":", "->"))
+    closes = row.code.startswith((*CLOSERS, ":", "->")) or (row.balance < 0 and row.indent == first.indent)
+    return closes or row.indent > first.indent

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
@@ -62,7 +64,8 @@ class Token(NamedTuple):
         return opening if opening in TRIPLE_QUOTES else opening[0]
 
 
-def tokenize(source: str, start: int = 0) -> list[Token]:
+@lru_cache(maxsize=8)  # Each step of a repair looks at the text that the step before left, often unchanged.
+def tokenize(source: str, start: int = 0) -> Sequence[Token]:
     """Split text whose lines end in LF. An open string runs to the end of its line, a long one to the end."""
     return [Token(match.lastgroup or "", match[0], *match.span()) for match in _TOKEN.finditer(source, start)]
 
@@ -76,7 +79,7 @@ def code_tokens(source: str) -> list[Token]:
     ]
 
 
-def depths(tokens: list[Token]) -> list[int]:
+def depths(tokens: Sequence[Token]) -> list[int]:
     """Return how many brackets enclose each token. A bracket does not enclose itself."""
     result, depth = [], 0
     for token in tokens:

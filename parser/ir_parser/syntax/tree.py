@@ -137,7 +137,8 @@ def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: _Edit
     # Among equal texts, the one that the edit left alone has first claim.
     for start in sorted(sources, key=edit.touches):
         if equal := by_source.get("".join(sources[start])):
-            chunks[start] = equal.pop(edit.old_line(start), None) or equal.popitem()[1]
+            old_start = edit.old_line(start)
+            chunks[start] = equal.pop(old_start if old_start in equal else next(iter(equal)))
         else:
             chunks[start] = read_chunk(sources[start])
             parsed.append((chunks[start].fragment, start - 1))
