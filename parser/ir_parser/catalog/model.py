@@ -10,6 +10,8 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from ir_parser.catalog.ptx import PtxTable
+
 VERSIONS: tuple[str, ...] = ("0.27",)
 
 _DATA = Path(__file__).parent / "data"
@@ -61,8 +63,8 @@ class Result:
 
     - fixed: an expression of type `dtype`, which may be "void"
     - pointer: a pointer
-    - like: an expression typed like the argument for `parameter`
-    - named: an expression of the dtype that the argument for `parameter` names
+    - like: typed like the argument for `parameter`, if that is a number or a primitive expression
+    - named: of the dtype that the string for `parameter` names; "handle" names a pointer, and "" void
     - expression: some primitive expression
     - statement: None, after emitting a statement
     """
@@ -108,11 +110,16 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, data: Mapping[str, Any]) -> None:
+    def __init__(self, data: Mapping[str, Any], ptx_file: Path) -> None:
+        self._ptx_file = ptx_file
         self.version: str = data["version"]
         self._entries = _Entries(data["entries"])
         self._roots = _Members(data["roots"], self._entries)
         self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
+
+    @cached_property
+    def ptx(self) -> PtxTable:
+        return PtxTable(json.loads(self._ptx_file.read_bytes()))
 
     def find(self, name: str) -> Entry | None:
         """Follow attributes from `T`, `Tx`, `I`, `R` or `tvm`."""
@@ -137,7 +144,7 @@ def load(version: str) -> Catalog:
     """The catalog of one of `VERSIONS`."""
     if version not in VERSIONS:
         raise ValueError(f"no catalog for TVM {version}; there is one for {', '.join(VERSIONS)}")
-    return Catalog(json.loads((_DATA / f"tvm-{version}.json").read_bytes()))
+    return Catalog(json.loads((_DATA / f"tvm-{version}.json").read_bytes()), _DATA / f"ptx-{version}.json")
 
 
 class _Entries(dict[str, Entry]):

@@ -1,6 +1,7 @@
 """Writes the catalog of the TVM that the running interpreter has.
 
     python parser/ir_parser/catalog/extract > parser/ir_parser/catalog/data/tvm-0.27.json
+    python parser/ir_parser/catalog/extract --ptx > parser/ir_parser/catalog/data/ptx-0.27.json
 
 It must run where ir-lsp is not installed, and on other releases and forks. So it imports only the standard
 library and TVM, and leaves out whatever it cannot find.

@@ -16,11 +16,17 @@ def lookup(*paths: str) -> Any:
             for attribute in attributes:
                 if not hasattr(value, attribute):
                     importlib.import_module(f"{value.__name__}.{attribute}")
-                value = getattr(value, attribute)
+                value = read_attribute(value, attribute)
         except Exception:  # Importing runs TVM's code, which can fail in any way.
             continue
         return value
     return None
+
+
+def read_attribute(owner: Any, name: str) -> Any:
+    """Like getattr, but sees through the proxies that make `tvm.tirx.cuda.*` an alias of a backend."""
+    value = getattr(owner, name)
+    return vars(value).get("__tvm_backend_module__", value) if inspect.ismodule(value) else value
 
 
 def is_from_tvm(value: Any) -> bool:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .fields import field_records
-from .installed import is_a, is_from_tvm, lookup
+from .installed import is_a, is_from_tvm, lookup, read_attribute
 from .signatures import interface
 
 # An object is named after the first place that offers it. Tx leads because T repeats its scope prefixes.
@@ -33,12 +33,12 @@ _PARTIAL_MODULES = {
     "tvm": ("DataType", "IRModule", "backend", "ir", "relax", "script", "tir", "tirx"),
     "tvm.backend": ("cuda",),
     "tvm.backend.cuda": ("lang",),
-    "tvm.tirx.cuda": ("lang",),
     "tvm.relax": ("BasePyModule", "base_py_module", "script"),
     "tvm.relax.base_py_module": ("BasePyModule",),
 }
 # Aliases that scripts use more than the object's own name.
 _PREFERRED = ("bind", "bool", "wg")
+_VALUE_CLASSES = ("Object", "ObjectConvertible", "Enum")
 _DTYPE_FUNCTIONS = {"T.bool": "bool"}
 
 
@@ -48,7 +48,6 @@ class ScopedOp:
 
     op: Any
     scope: str
-    function: Any
 
 
 class Walk:
@@ -173,12 +172,12 @@ def _object_members(value: Any) -> tuple[dict[str, Any], bool]:
     if is_a(value, "ScopeNamespace"):
         tile = vars(lookup(*_DIALECTS["Tx"]))
         ops = {name: op for name, op in tile.items() if is_a(op, "ScopedOp")}
-        return {name: ScopedOp(op, value._scope.name, getattr(value, name)) for name, op in ops.items()}, True
+        return {name: ScopedOp(op, value._scope.name) for name, op in ops.items()}, True
     if inspect.isclass(value):
         names = _public(dir(value))
         static = [name for name in names if _is_static(inspect.getattr_static(value, name, None))]
         return _read(value, static), bool(names) and names == static and type(value) is type
-    if hasattr(type(value), "__getattr__") or is_a(value, "Object") or is_a(value, "Enum"):
+    if hasattr(type(value), "__getattr__") or any(is_a(value, name) for name in _VALUE_CLASSES):
         return {}, False
     # Underscores count here: scripts call `T.cuda.__shfl_sync` and `T.cuda._shfl_sync`.
     names = [n for n in dir(value) if not n.startswith("_") or (callable(getattr(value, n)) and n[-1] != "_")]
@@ -193,7 +192,7 @@ def _is_static(attribute: Any) -> bool:
 
 
 def _read(owner: Any, names: Any) -> dict[str, Any]:
-    return {name: getattr(owner, name) for name in names if hasattr(owner, name)}
+    return {name: read_attribute(owner, name) for name in names if hasattr(owner, name)}
 
 
 def _is_constant(value: Any) -> bool:

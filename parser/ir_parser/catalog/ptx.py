@@ -1,0 +1,212 @@
+"""Matches `T.ptx.ld.global_.f32` and `T.ptx["ld.global.f32"]` against a release's instruction table.
+
+A mnemonic stands for several forms of an instruction. Each modifier, in any order, takes the first free slot
+that lists it, and rules out the forms that have none. TVM also forbids some combinations of modifiers; those
+rules are code rather than data, so they go unchecked here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from keyword import iskeyword
+from typing import Any
+
+_MOST_FORMS = 4
+_MOST_CHOICES = 6
+
+
+@dataclass(frozen=True)
+class _Slot:
+    name: str
+    choices: Sequence[str]
+    optional: bool
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    """One form of an instruction, with the modifier in each slot so far ("" while it is free)."""
+
+    mnemonic: str
+    slots: tuple[_Slot, ...]
+    operands: Sequence[Sequence[Any]]
+    modifiers: tuple[str, ...]
+
+    def free_slots(self) -> list[_Slot]:
+        return [slot for slot, modifier in zip(self.slots, self.modifiers, strict=True) if not modifier]
+
+    def missing(self) -> list[_Slot]:
+        return [slot for slot in self.free_slots() if not slot.optional]
+
+    def take(self, modifier: str) -> _Candidate | None:
+        for index, slot in enumerate(self.slots):
+            if not self.modifiers[index] and modifier in slot.choices:
+                modifiers = (*self.modifiers[:index], modifier, *self.modifiers[index + 1 :])
+                return _Candidate(self.mnemonic, self.slots, self.operands, modifiers)
+        return None
+
+    def widths(self) -> list[tuple[str, int | None]]:
+        """Each operand with the number of arguments that it takes, or None if that is unknown."""
+        chosen = {slot.name: modifier for slot, modifier in zip(self.slots, self.modifiers, strict=True)}
+        widths = []
+        for name, width in self.operands:
+            if isinstance(width, dict):
+                width = width["is"].get(" ".join(chosen[slot] for slot in width["by"]))
+            widths.append((name, width))
+        return widths
+
+    def count(self) -> int | None:
+        widths = [width for _, width in self.widths()]
+        return None if None in widths else sum(filter(None, widths))
+
+    def form(self) -> str:
+        spelt = (name if n == 1 else f"{name}[{n or '...'}]" for name, n in self.widths() if n != 0)
+        return f"({', '.join(spelt)})"
+
+
+@dataclass(frozen=True)
+class PtxMatch:
+    """The outcome of following some tokens. After a bad one, it describes those that came before."""
+
+    _table: PtxTable
+    _as_text: bool
+    _candidates: tuple[_Candidate, ...] = ()
+    _length: int = 0
+    bad: int | None = None
+    """The index of the first token that TVM rejects."""
+    helper: str | None = None
+    """An attribute that is no instruction, such as "addr", "pred" or "SINK"."""
+
+    @property
+    def name(self) -> str:
+        """The instruction as PTX text, with its modifiers in their proper order."""
+        if not self._candidates:
+            return self.helper or ""
+        best = self._closest()[0]
+        return ".".join([best.mnemonic, *filter(None, best.modifiers)])
+
+    @property
+    def expected(self) -> tuple[str, ...]:
+        """The spellings that are valid at the bad token, or else after the last one."""
+        if self.helper:
+            return ()
+        tokens = {token for form in self._candidates for slot in form.free_slots() for token in slot.choices}
+        if not self._candidates:
+            tokens = {*self._table.families, *(() if self._as_text else self._table.helpers)}
+        if self._as_text:
+            return tuple(sorted(token for token in tokens if "." not in token))
+        return tuple(sorted(filter(str.isidentifier, map(_as_attribute, tokens))))
+
+    @property
+    def forms(self) -> tuple[str, ...]:
+        """A few operand lists, such as "(d[4], addr)", where `d` takes four arguments."""
+        return tuple(dict.fromkeys(candidate.form() for candidate in self._closest()))[:_MOST_FORMS]
+
+    def attribute(self, name: str) -> PtxMatch:
+        """Follow one more attribute, as in `T.ptx["ld.global"].f32`."""
+        if self.bad is not None or self.helper:
+            return self
+        is_special = name.startswith("__") and name.endswith("__")
+        if is_special or (not self._length and name in self._table.helpers):
+            return replace(self, _candidates=(), helper=name)
+        return replace(self, _as_text=False)._follow(_from_attribute(name))
+
+    def call_problem(self, positional: int, keywords: Collection[str]) -> str | None:
+        """Why TVM would refuse this call, or None if it might not.
+
+        Do not ask when the last positional argument may be a string: TVM's printer writes modifiers that
+        way, as in `T.ptx.bar(0, "", "sync", "")`.
+        """
+        if self.bad is not None or not self._candidates:
+            return None
+        for keyword in keywords:
+            if keyword not in self._table.keywords:
+                known = _either(f"`{name}`" for name in self._table.keywords)
+                return f"`{self.name}` has no keyword `{keyword}`; it takes only {known}"
+        closest = self._closest()
+        if missing := closest[0].missing():
+            return f"`{self.name}` lacks " + " and ".join(map(_describe_slot, missing))
+        counts = {candidate.count() for candidate in closest}
+        if None in counts or positional in counts:
+            return None
+        wanted = _either(map(str, sorted(count or 0 for count in counts)))
+        noun = "operand" if counts == {1} else "operands"
+        return f"`{self.name}` takes {wanted} {noun}, but got {positional}: expected {_either(self.forms)}"
+
+    def _closest(self) -> list[_Candidate]:
+        """The candidates that lack the fewest modifiers."""
+        fewest = min((len(candidate.missing()) for candidate in self._candidates), default=0)
+        return [candidate for candidate in self._candidates if len(candidate.missing()) == fewest]
+
+    def _follow(self, token: str) -> PtxMatch:
+        if self.bad is not None:
+            return self
+        if self._candidates:
+            left = tuple(filter(None, (candidate.take(token) for candidate in self._candidates)))
+        else:
+            left = self._table.candidates(token)
+        if not left:
+            return replace(self, bad=self._length)
+        return PtxMatch(self._table, self._as_text, left, self._length + 1)
+
+
+class PtxTable:
+    def __init__(self, data: Mapping[str, Any]) -> None:
+        self.helpers: Sequence[str] = data["helpers"]
+        self.keywords: Sequence[str] = data["keywords"]
+        self.families: dict[str, list[Mapping[str, Any]]] = {}
+        for form in data["instructions"].values():
+            self.families.setdefault(form["mnemonic"].replace(".", "_"), []).append(form)
+        self._candidates: dict[str, tuple[_Candidate, ...]] = {}
+
+    def resolve(self, tokens: Sequence[str]) -> PtxMatch:
+        """Follow the attributes after `T.ptx`, spelt as in Python."""
+        match = PtxMatch(self, _as_text=False)
+        for token in tokens:
+            match = match.attribute(token)
+        return match
+
+    def resolve_text(self, text: str) -> PtxMatch:
+        """Follow the string in `T.ptx[...]`. Its tokens are its dot-separated parts."""
+        family, _, rest = text.partition(".")
+        match = PtxMatch(self, _as_text=True)._follow(family)
+        for token in rest.split(".") if rest else ():
+            # TVM takes the attribute spelling of a modifier here too, but not that of a mnemonic.
+            match = match._follow(_from_attribute(_as_attribute(token)))
+        return match
+
+    def candidates(self, family: str) -> tuple[_Candidate, ...]:
+        if family in self.families and family not in self._candidates:
+            self._candidates[family] = tuple(map(_read_candidate, self.families[family]))
+        return self._candidates.get(family, ())
+
+
+def _read_candidate(form: Mapping[str, Any]) -> _Candidate:
+    slots = tuple(
+        _Slot(name.removesuffix("?"), choices, optional=name.endswith("?"))
+        for name, choices in form["slots"].items()
+    )
+    return _Candidate(form["mnemonic"], slots, form["operands"], ("",) * len(slots))
+
+
+def _as_attribute(token: str) -> str:
+    return f"{token}_" if iskeyword(token) else token.replace("::", "__").replace(":", "__colon__")
+
+
+def _from_attribute(name: str) -> str:
+    return ":".join(part.replace("__", "::") for part in name.split("__colon__")).removesuffix("_")
+
+
+def _describe_slot(slot: _Slot) -> str:
+    choices = [f"`.{choice}`" for choice in slot.choices]
+    if len(choices) == 1:
+        return f"the modifier {choices[0]}"
+    listed = (
+        _either(choices) if len(choices) <= _MOST_CHOICES else ", ".join([*choices[:_MOST_CHOICES], "..."])
+    )
+    return f"its {slot.name} modifier ({listed})"
+
+
+def _either(options: Iterable[str]) -> str:
+    *others, last = options
+    return f"{', '.join(others)} or {last}" if others else last
