@@ -43,6 +43,7 @@ EXPRESSIONS = [
     ("from tvm import", "from tvm import ?", "import", "expected a name"),
     ("from tvm", "from tvm import ?", "tvm", "expected `import`"),
     ("x = 1  # \0", "x = 1", "\0", "NUL"),
+    ("x = 1\n# \0", "x = 1", "\0", "NUL"),
     ("x = 'a\ud800'", "x = 'a'", "\ud800", "lone surrogate U+D800"),
 ]
 BLOCKS = [

@@ -15,6 +15,7 @@ VALID = [
     'def f():\n    x = """\ndef g():\n    pass\n"""\n    return x\n',
     'x = """ends like a header:\n"""\n# a lone """\n',
     "x = 1 + \\\n2\ny = 'a\\\nb'\n",
+    "x = 1 \\\n\ny = 2",
     "if a:\n    b\n# between\nelse:\n    c\ntry: a\nfinally: b\n",
     "@a\n\n@(\nb)\nclass C: pass\n",
     "match a:\n    case 1:\n        def f(): pass\nmatch = case = 1; type(a)\n",

@@ -53,7 +53,8 @@ class Entry:
 
     def blame(self, message: str, token: int = 0) -> None:
         """Report a problem at one of its tokens, unless it has one."""
-        self.draft = self.current.blaming(code_tokens(self.current.text)[token], message)
+        note = Draft.of(self.source).blaming(code_tokens(self.source)[token], message).note
+        self.draft = self.current._replace(note=self.current.note or note)
         self.damaged = True
 
     def rewrite(self, start: int, end: int, new: str) -> None:
@@ -117,17 +118,13 @@ def _body_width(widths: list[int], index: int, outer: int, is_header: bool) -> i
     width, following = widths[index : index + 2]
     if width <= outer:
         return following
-    is_odd = (width - outer) % _USUAL_INDENT != 0
-    if not is_odd and width - outer == _USUAL_INDENT:
+    if width - outer == _USUAL_INDENT:
         return width
     others = list(takewhile(lambda other: other > outer, islice(widths, index + 1, None)))
     usual = min(others, default=width)
-    if (
-        width in others
-        or (is_header and usual >= width + _USUAL_INDENT - 1)
-        or (is_header and usual == following > width)
-    ):
+    if width in others or (is_header and usual == following > width):
         return width
+    is_odd = (width - outer) % _USUAL_INDENT != 0
     return usual if usual < width or is_odd else width
 
 

@@ -265,30 +265,33 @@ def _with_item_dropped(draft: Draft, error: int) -> Iterator[Draft]:
 
 def _with_bad_parts_dropped(draft: Draft) -> Draft:
     """For several errors: keep the skeleton and its names, and each part that is valid alone."""
-    tokens = tokenize(draft.text)
-    is_def = first_word(draft.text) == "def"
-    first = int(first_word(draft.text) in _HEADER_WORDS | {"@", "return", "assert"})
-    edits: list[Edit] = []
-    start = first
-    ending = Token("operator", ";", 0, 0)
-    for index, (token, depth) in enumerate([*zip(tokens, depths(tokens), strict=True), (ending, 0)]):
-        if (
-            (depth == 0 or (depth, token.text) == (1, ","))
-            if is_def
-            else (depth == 0 and token.text in _SEPARATORS)
-        ):
-            if start < index:
-                head, end = tokens[start], tokens[index - 1].end
-                part = draft.text[head.start : end]
-                if not is_def and statement_error(f"({part})", False):
-                    edits.append((head.start, end, f" {HOLE} "))
-                elif is_def and statement_error(f"def f({part}):", True):
-                    is_named = head.kind == "name" and head.is_operand
-                    edits.append(
-                        (head.end, end, f":{HOLE}") if is_named else (head.start, token.start + depth, "")
-                    )
-            start = index + 1
+    word, edits = first_word(draft.text), []
+    for head, end, separator_end in _parts(draft.text, word):
+        part = draft.text[head.start : end]
+        if word != "def":
+            if statement_error(f"({part})", False):
+                edits.append((head.start, end, f" {HOLE} "))
+        elif statement_error(f"def f({part}):", True):
+            is_named = head.kind == "name" and head.is_operand
+            edits.append((head.end, end, f":{HOLE}") if is_named else (head.start, separator_end, ""))
     return draft.edited(edits)
+
+
+def _parts(text: str, word: str) -> Iterator[tuple[Token, int, int]]:
+    """Split a `def` into its parameters, and anything else at `=`, `in` and the like.
+
+    Yield each part's first token, its end, and its end with the comma that follows.
+    """
+    tokens = tokenize(text)
+    start = int(word in _HEADER_WORDS | {"@", "return", "assert"})
+    for index, (token, depth) in enumerate(zip(tokens, depths(tokens), strict=True)):
+        is_comma = word == "def" and depth == 1 and token.text == ","
+        if is_comma or (depth == 0 and (word == "def" or token.text in _SEPARATORS)):
+            if start < index:
+                yield tokens[start], tokens[index - 1].end, token.start + is_comma
+            start = index + 1
+    if start < len(tokens):
+        yield tokens[start], tokens[-1].end, tokens[-1].end
 
 
 def _cut_short(draft: Draft, error: int) -> Iterator[Draft]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 from ir_parser.syntax.blocks import Entry, arrange
@@ -95,14 +96,17 @@ class _Rewrite:
                 or entry.indentation != indentation(first)
             ):
                 self._write(entry)
-        # Statements are clean by now, so what is left is in a comment.
-        self.lines[0] = self.lines[0].removeprefix(BOM)
-        if FORBIDDEN.search("".join(self.lines)):
-            for number, line in enumerate(self.lines):
-                if found := FORBIDDEN.search(line):
-                    place = Range(Position(number, found.start()), Position(number, found.end()))
-                    self.problems.append(SyntaxProblem(place, describe_forbidden(found[0])))
-                    self.lines[number] = ""
+        ends = [0, *(entry.statement.end for entry in entries)]
+        starts = [*(entry.statement.start for entry in entries), len(original)]
+        for number in chain.from_iterable(map(range, ends, starts)):
+            self._clear_comment(number)
+
+    def _clear_comment(self, number: int) -> None:
+        """Empty a line between statements, since even a comment can hold what Python rejects."""
+        if found := FORBIDDEN.search(self.lines[number]):
+            place = Range(Position(number, found.start()), Position(number, found.end()))
+            self.problems.append(SyntaxProblem(place, describe_forbidden(found[0])))
+        self.lines[number] = ""
 
     def _write(self, entry: Entry) -> None:
         draft, offset = entry.current, -len(entry.indentation)

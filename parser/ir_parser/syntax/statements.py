@@ -219,7 +219,8 @@ class Scanner:
         while depth > 0 or row.code.endswith("\\"):
             after = self._next_row(row.end)
             if depth <= 0 and (not after or after.start > row.end):
-                return row
+                # A backslash may join an empty line, but not the end of the text.
+                return row._replace(end=row.end + any(self._lines[row.end : row.end + 1]))
             if not after or depth > _MAX_BRACKET_DEPTH:
                 return None
             if depth > 0 and first_word(after.code) in _NEVER_IN_BRACKETS:
