@@ -113,6 +113,7 @@ def test_parameters_reject_types_but_not_values():
     assert "float-expression" in parameter("T.bitwise_and", "y").rejects
     assert "number" in parameter("Tx.copy", "src").rejects
     assert "float-expression" not in parameter("T.Add", "b").rejects
+    assert "pointer" not in parameter("T.reinterpret", "value").rejects
     assert "str" not in parameter("T.call_intrin", "func_name").rejects
     assert "str" not in parameter("Tx.unary_reduce", "unary_op").rejects
 

@@ -93,19 +93,29 @@ class _Probe:
 
     def explore(self) -> None:
         bases = self._bases()
-        for name in self._names:
-            for base, sample in itertools.product(bases, self._samples):
-                trial = self._call({**base, name: sample})
-                if trial.error is TimeoutError:
-                    self._evidence = [earlier for earlier in self._evidence if earlier.suspect != name]
-                    break
-                if trial.error:
-                    self._evidence.append(trial._replace(suspect=name))
-        # An argument may have failed only for not matching another: `T.Add(a, b)` wants equal dtypes.
-        for name, kinds in rejected_kinds(self.trials()).items():
+        names = [name for name in self._names if self._vary(name, bases)]
+        # An argument may have failed only for not suiting another: `T.Add` wants equal dtypes, and
+        # `T.reinterpret` takes a pointer for some target dtypes.
+        rejected = rejected_kinds(self.trials())
+        selectors = [name for name, kinds in rejected.items() if "number" in kinds and "str" not in kinds]
+        words = [sample for sample in self._samples if sample.kind == "str"]
+        for name, kinds in rejected.items():
             for sample in (sample for sample in self._samples if sample.kind in kinds):
-                for other in self._names:
-                    self._call({**bases[0], name: sample, other: sample})
+                pairs = [*itertools.product(names, [sample]), *itertools.product(selectors, words)]
+                for other, partner in pairs:
+                    self._call({**bases[0], other: partner, name: sample})
+
+    def _vary(self, name: str, bases: list[Arguments]) -> bool:
+        """Try every sample for one parameter. Gives up, and returns False, if one makes the call hang."""
+        failures = []
+        for base, sample in itertools.product(bases, self._samples):
+            trial = self._call({**base, name: sample})
+            if trial.error is TimeoutError:
+                return False
+            if trial.error:
+                failures.append(trial._replace(suspect=name))
+        self._evidence += failures
+        return True
 
     def reached_every_return(self) -> bool:
         """Whether the samples found all the function's cases, so that what they share may be trusted."""

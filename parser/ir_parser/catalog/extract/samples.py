@@ -6,7 +6,7 @@ import inspect
 from dataclasses import dataclass
 from typing import Any
 
-_INTEGERS = ("int32", "uint32", "int64", "uint64", "uint8", "bool", "int32x4")
+_INTEGERS = ("int32", "uint32", "int64", "uint64", "uint8", "bool", "boolx4", "int32x4")
 _FLOATS = ("float32", "float16", "bfloat16", "float64", "float32x4")
 _MOST_MENTIONED = 12
 
@@ -37,7 +37,7 @@ def common_samples(script: Any) -> list[Sample]:
         "buffer": [matrix, script.alloc_buffer((8, 8), "float16"), words, scalar],
         "region": [matrix[0:8, 0:8], words[0:8]],
         "pointer": [matrix.data, script.address_of(words[0]), script.handle()],
-        "str": ["float32", "float16", "int32", "int64", "uint8x4", "handle", "add", "tirx.exp", NONSENSE],
+        "str": ["float32", "float16", "int32", "uint64", "uint8x4", "handle", "add", "tirx.exp", NONSENSE],
         "sequence": [(), [1], (0, 1), [index], ["name"]],
         "none": [None],
     }
