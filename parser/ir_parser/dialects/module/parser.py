@@ -1,0 +1,138 @@
+"""Parsing a module: declare every function, then parse each."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+
+from ir_parser.dialects.module.rules import MODULE_MEMBER
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import IRModule, PrimFunc
+from ir_parser.script import rules
+from ir_parser.script.definitions import class_frame, make_function, postpone_host, read_decorators
+from ir_parser.script.findings import Fault, did_you_mean
+from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import (
+    Behaviour,
+    ClassDecorator,
+    Description,
+    Dialect,
+    FunctionDecorator,
+    Options,
+)
+from ir_parser.script.units import Spelling
+from ir_parser.script.values import (
+    UNKNOWN,
+    Argument,
+    Configured,
+    Function,
+    Native,
+    Value,
+    name_piece,
+)
+
+dialect = Dialect("module")
+
+
+@dataclass(frozen=True)
+class ModuleUnderConstruction:
+    """The class's name inside its own functions. Members are bound in `frame` as `Module.member`."""
+
+    name: str
+    depth: object
+    complete: bool
+    frame: Frame = field(compare=False)
+
+
+@dialect.behaviour(ModuleUnderConstruction)
+class _ModuleBehaviour(Behaviour[ModuleUnderConstruction]):
+    def describe(self, value: ModuleUnderConstruction) -> Description:
+        return Description("module", "IRModule")
+
+    def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
+        module = owner.value
+        assert isinstance(module, ModuleUnderConstruction)
+        member = parser.unit.lookup(module.frame, f"{module.name}.{name}")
+        if member:
+            parser.note(span.node, member.value, member.span)
+            return member.value
+        if not module.complete:
+            return UNKNOWN
+        similar = parser.unit.lookup(module.frame, Spelling(f"{module.name}.{name}"))
+        hint = did_you_mean(similar.name.rpartition(".")[2] if similar else None, f"{owner.span.text()}.")
+        raise Fault(rules.UNKNOWN_ATTRIBUTE, f"`{module.name}` has no function `{name}`{hint}", span)
+
+
+def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value:
+    if parser.expanding:
+        return UNKNOWN
+    span = parser.span(name_piece(parser.origin.fragment, node))
+    scripts = parser.unit.record.scripts
+    first = len(scripts)
+    with parser.inside(class_frame(parser)) as frame:
+        complete = not any(parser.span(statement).damaged for statement in node.body)
+        frame.add(Binding(node.name, ModuleUnderConstruction(node.name, frame.key, complete, frame), span))
+        functions = [make_function(parser, item) for item in node.body if isinstance(item, ast.FunctionDef)]
+        with parser.reporting():
+            for statement in node.body:
+                _parse_setting(parser, node, statement)
+        members = [(function, _declare(parser, node, function)) for function in functions]
+        inherited = {"check_well_formed": options.get("check_well_formed", True)}
+        for function, decorator in members:
+            rule = parser.language.decorators[decorator.entry] if decorator else None
+            if decorator and isinstance(rule, FunctionDecorator):
+                rule.apply(parser, function, {**decorator.options, **inherited})
+    scripts[first:] = [
+        IRModule(span, {item.name: item for item in scripts[first:] if isinstance(item, PrimFunc)})
+    ]
+    return UNKNOWN
+
+
+def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) -> None:
+    match statement:
+        case ast.Expr(value=value):
+            parser.evaluate(value)
+        case ast.Assign(targets=[ast.Name() as target], value=value):
+            parser.evaluate(value)
+            parser.frame.add(Binding(f"{module.name}.{target.id}", UNKNOWN, parser.span(target)))
+
+
+def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> Configured | None:
+    """Bind a function as a member, and return the decorator that parses it."""
+    decorators = read_decorators(parser, function)
+    decorator = decorators[0] if decorators else None
+    rule = parser.language.decorators[decorator.entry] if isinstance(decorator, Configured) else None
+    name = f"{module.name}.{function.name}"
+    with parser.reporting():
+        if decorator is None or isinstance(decorator, Native):
+            message = f"`{function.name}` needs a decorator such as `@T.prim_func`, directly above its `def`"
+            parser.report(MODULE_MEMBER, message, function.span)
+        elif rule is _PYFUNC and not any(_is_base_module(base) for base in module.bases):
+            message = f"`@I.pyfunc` needs `{module.name}` to derive from `BasePyModule`"
+            parser.report(MODULE_MEMBER, message, function.span)
+        if (earlier := parser.frame.bindings.get(name)) and earlier.span:
+            message = f"`{module.name}` already has a function `{function.name}`"
+            parser.report(MODULE_MEMBER, message, function.span, (earlier.span, "first defined here"))
+    declared = (
+        rule.declare(parser, function) if isinstance(rule, FunctionDecorator) and rule.declare else UNKNOWN
+    )
+    parser.frame.add(Binding(name, declared, function.span))
+    return decorator if isinstance(decorator, Configured) else None
+
+
+def _is_base_module(base: ast.expr) -> bool:
+    # TVM goes by the spelling, not by what the name is bound to.
+    return getattr(base, "attr", getattr(base, "id", None)) == "BasePyModule"
+
+
+def _keep_python(parser: Parser, function: Function, options: Options) -> Value:
+    postpone_host(parser, function)
+    return function
+
+
+_PYFUNC = FunctionDecorator("Marks a method of a BasePyModule that stays plain Python.", _keep_python)
+dialect.decorators["I.pyfunc"] = _PYFUNC
+dialect.decorators["I.ir_module"] = ClassDecorator(
+    "Parses a class of functions into an IRModule.", _parse_module
+)

@@ -1,0 +1,147 @@
+"""The stack of open IR scopes, onto which statements are emitted."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from ir_parser.dialects.tir import rules
+from ir_parser.ir.expr import Buffer, IntImm, Var
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
+from ir_parser.ir.types import INT32
+from ir_parser.script.binder import Call
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Dialect, Scope
+from ir_parser.script.values import Value
+
+S = TypeVar("S", bound="TirScope")
+
+
+def sequence(statements: Sequence[Stmt], span: Span) -> Stmt:
+    if len(statements) > 1:
+        return SeqStmt(statements[0].span, tuple(statements))
+    return statements[0] if statements else Evaluate(span, IntImm(span, INT32, 0))
+
+
+@dataclass(eq=False)
+class TirScope(Scope):
+    statements: list[Stmt] = field(default_factory=list, init=False)
+
+    def enter(self, parser: Parser) -> Value:
+        builder_of(parser).stack.append(self)
+        return None
+
+    def exit(self, parser: Parser) -> None:
+        """Close this scope, and the concise ones that were opened inside it."""
+        stack = builder_of(parser).stack
+        while stack[-1] is not self and self in stack:
+            stack.pop().finish(parser, stack[-1])
+        if stack[-1] is self:
+            stack.pop().finish(parser, stack[-1])
+
+    def finish(self, parser: Parser, parent: TirScope) -> None:
+        parent.statements.append(self.wrap(sequence(self.statements, self.span)))
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return body
+
+
+@dataclass(eq=False)
+class Marker(TirScope):
+    """Follows a statement that TVM's builder treats as a scope, though the IR stays flat."""
+
+    def enter(self, parser: Parser) -> Value:
+        self.statements = builder_of(parser).stack[-1].statements
+        return super().enter(parser)
+
+    def finish(self, parser: Parser, parent: TirScope) -> None:
+        pass
+
+
+@dataclass(eq=False)
+class Branch(TirScope):
+    """An arm of an `if` whose condition cannot be known. It may be a scope, or none at all."""
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return Undecided(self.span, body)
+
+
+@dataclass(eq=False)
+class UnknownScope(Branch):
+    """A scope that cannot be known, and so may be a block or a function."""
+
+
+@dataclass(eq=False)
+class FunctionScope(TirScope):
+    s_tir: bool | None = None
+    private: bool = False
+    check_well_formed: bool = True
+    has_unknown_shape: bool = False
+    """Whether some shape, which may have defined variables, could not be read."""
+    has_blocks: bool = False
+    params: list[Var | Buffer] = field(default_factory=list)
+    matched: dict[Var | Buffer, int] = field(default_factory=dict)
+    """The position of each parameter as it was declared, before `T.match_buffer` replaced it."""
+    attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict)
+    root_buffers: list[Buffer] = field(default_factory=list)
+    threads: dict[Var, IterVar] = field(default_factory=dict)
+    dimensions: dict[str, Var] = field(default_factory=dict)
+    """Variables that a string in the signature introduced."""
+    annotations: dict[str, ast.expr] | None = None
+    """Each parameter's annotation, for as long as the signature is being read."""
+
+
+class Builder:
+    def __init__(self, root: TirScope) -> None:
+        self.function = root if isinstance(root, FunctionScope) else None
+        self.stack = [root]
+
+    @property
+    def s_tir(self) -> bool | None:
+        return self.function.s_tir if self.function else None
+
+    @property
+    def undecided(self) -> bool:
+        return any(isinstance(scope, Branch) for scope in self.stack)
+
+    def undecided_within(self, scope: TirScope) -> bool:
+        return any(isinstance(inner, Branch) for inner in self.stack[self.stack.index(scope) :])
+
+    def nearest(self, kind: type[S]) -> S | None:
+        return next((scope for scope in reversed(self.stack) if isinstance(scope, kind)), None)
+
+
+def builder_of(parser: Parser) -> Builder:
+    """Return the function's builder. Code without a function gets one whose IR is dropped."""
+    if not isinstance(parser.builder, Builder):
+        parser.builder = Builder(UnknownScope(parser.span(parser.origin.fragment.body[0]), "caller"))
+    return parser.builder
+
+
+def emit(parser: Parser, statement: Stmt) -> None:
+    builder_of(parser).stack[-1].statements.append(statement)
+
+
+def at_top_of(call: Call, kind: type[S], noun: str) -> S | None:
+    """Return the scope that a declaration belongs to, and report it unless it stands directly inside."""
+    between: TirScope | None = None
+    for scope in reversed(builder_of(call.parser).stack):
+        if isinstance(scope, UnknownScope):
+            return None
+        if isinstance(scope, kind):
+            if between:
+                flat = isinstance(between, Marker)
+                where = f"before any {between.kind}" if flat else f"not inside the {between.kind} within it"
+                message = f"`{call.name}` must stand at the top of its {noun}, {where}"
+                call.parser.report(rules.PLACEMENT, message, call.span, (between.span, f"the {between.kind}"))
+            return scope
+        if not isinstance(scope, Branch):
+            between = scope
+    call.parser.report(rules.PLACEMENT, f"`{call.name}` must stand inside a {noun}", call.span)
+    return None
+
+
+dialect = Dialect("tirx")

@@ -1,0 +1,280 @@
+"""Declaring, allocating and matching buffers."""
+
+from __future__ import annotations
+
+import ast
+
+from ir_parser.affine.linear import constant_difference
+from ir_parser.catalog.model import Entry
+from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
+from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
+from ir_parser.dialects.tir.convert import (
+    defined_here,
+    opaque,
+    reject,
+    to_dtype,
+    to_list,
+    to_number,
+    to_string,
+)
+from ir_parser.dialects.tir.dimensions import read_dimension
+from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Role, TensorLoad, TensorRegion, Var
+from ir_parser.ir.printer import show_shape
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
+from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
+from ir_parser.script import rules as core
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Fault
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Category
+from ir_parser.script.values import Argument, Unknown, Value
+
+_IMPLIED = Role("buffer field", detail="Only a parameter or T.match_buffer can give it a value.")
+
+
+def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
+    if isinstance(shape.value, Expr | int):
+        return (_dimension(parser, shape),) if isinstance(shape.value, int) or shape.value.ty else None
+    if isinstance(shape.value, Unknown) and (function := builder_of(parser).function):
+        function.has_unknown_shape = True
+    dimensions = to_list(parser, shape, "a shape such as (128, 64)")
+    return None if dimensions is None else tuple(_dimension(parser, item) for item in dimensions)
+
+
+def _dimension(parser: Parser, item: Argument) -> Expr:
+    function = builder_of(parser).function
+    if isinstance(item.value, str) and function and function.annotations is not None:
+        if not isinstance(item.span.node, ast.Constant):
+            return opaque(item)
+        item = read_dimension(parser, function, item.value, item.span)
+    if isinstance(item.value, float) and builder_of(parser).s_tir is False:
+        message = f"an extent must be an integer, but `{item.span.text()}` is the float {item.value}"
+        parser.report(core.ARGUMENT_TYPE, message, item.span)
+        return opaque(item)
+    return to_number(parser, item, "an extent")
+
+
+def _dtype(call: Call) -> DType | None:
+    value = call["dtype"].value
+    if isinstance(value, Entry) and value.dtype and call.entry.name in ("T.decl_buffer", "T.decl_scalar"):
+        return parse_dtype(value.dtype)
+    return to_dtype(call.parser, call["dtype"])
+
+
+def _scope(call: Call) -> str | None:
+    data = call.given("data")
+    if data and not (isinstance(data.value, Expr) and isinstance(data.value.ty, PointerType)):
+        reject(call.parser, data, "a pointer such as `A.data`")
+        return None
+    if data and isinstance(data.value, Expr) and isinstance(data.value.ty, PointerType):
+        return data.value.ty.storage_scope
+    scope = to_string(call.parser, call["scope"], 'a memory scope such as "shared"')
+    return "global" if scope == "" else scope
+
+
+def _strides(call: Call, index_type: DType | None) -> tuple[Expr, ...]:
+    given = call.given("strides")
+    strides = to_list(call.parser, given, "a list of strides") if given else None
+    return tuple(
+        Var(item.span, index_type, item.value, _IMPLIED)
+        if isinstance(item.value, str)
+        else to_number(call.parser, item, "a stride")
+        for item in strides or ()
+    )
+
+
+def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> Buffer:
+    index_type = shape[0].dtype if shape else INT32
+    given, factor = call.given("elem_offset") or call.given("byte_offset"), call["offset_factor"]
+    offset = to_number(call.parser, given, "an offset") if given else None
+    if offset is None and isinstance(factor.value, int) and factor.value:
+        offset = Var(factor.span, index_type, "elem_offset", _IMPLIED)
+    strides = _strides(call, index_type if call.entry.name == "T.match_buffer" else INT32)
+    return Buffer(call.span, BufferType(call.span, dtype, _scope(call), shape, strides, offset))
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "T.Buffer": "The type of a buffer parameter.",
+        "T.buffer": "Describes a buffer without declaring it.",
+    },
+)
+def _plain(call: Call) -> Buffer:
+    return _buffer(call, to_shape(call.parser, call["shape"]), _dtype(call))
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "T.alloc_buffer": "Allocates a buffer that lasts to the end of the enclosing scope.",
+        "T.alloc_local": "Allocates a buffer that is private to each thread.",
+        "T.alloc_shared": "Allocates a buffer in shared memory.",
+        "T.tmem": "Allocates a buffer in tensor memory.",
+    },
+)
+def _allocate(call: Call) -> Value:
+    buffer = _plain(call)
+    emit(call.parser, AllocBuffer(call.span, buffer))
+    return buffer
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {"T.sblock_alloc_buffer": "Allocates a buffer that belongs to the enclosing block or the root."},
+)
+def _allocate_in_block(call: Call) -> Value:
+    buffer, builder = _plain(call), builder_of(call.parser)
+    require_schedulable(call, "; otherwise use `T.alloc_buffer`")
+    if block := builder.nearest(BlockScope):
+        block.buffers.append(buffer)
+    elif builder.function and not builder.undecided:
+        builder.function.root_buffers.append(buffer)
+    else:
+        emit(call.parser, AllocBuffer(call.span, buffer))
+    return buffer
+
+
+def declare(parser: Parser, buffer: Buffer, data: Expr | None, span: Span) -> Buffer:
+    """Emit a buffer over existing memory, or over its own if there is no `data`."""
+    emit(parser, DeclBuffer(span, buffer, data) if data else AllocBuffer(span, buffer))
+    Marker(span, "buffer declaration").enter(parser)
+    return buffer
+
+
+def _data(call: Call) -> Expr | None:
+    data = call.given("data")
+    return data and (data.value if isinstance(data.value, Expr) else opaque(data))
+
+
+@dialect.builtin(
+    Category.SPECIAL, {"T.decl_buffer": "Declares a buffer over `data`, or allocates one without it."}
+)
+def _declare(call: Call) -> Value:
+    buffer, address = _plain(call), call.given("allocated_addr")
+    scope = call["scope"].value
+    if (
+        scope == "tmem"
+        and (address is None or call.given("data"))
+        and not isinstance(call["data"].value, Unknown)
+    ):
+        call.parser.report(
+            core.ARGUMENTS, "a buffer in tmem takes `allocated_addr`, and no `data`", call.span
+        )
+    elif (
+        scope in ("global", "shared", "shared.dyn", "local")
+        and address
+        and not isinstance(address.value, Unknown)
+    ):
+        call.parser.report(
+            core.ARGUMENTS, f"a buffer in {scope} memory cannot have `allocated_addr`", address.span
+        )
+    return declare(call.parser, buffer, _data(call), call.span)
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "T.local_scalar": "Allocates a mutable scalar that is private to each thread.",
+        "T.shared_scalar": "Allocates a mutable scalar in shared memory.",
+        "T.alloc_scalar": "Allocates a mutable scalar in a memory scope.",
+    },
+)
+def _allocate_scalar(call: Call) -> Value:
+    scope = {"T.local_scalar": "local", "T.shared_scalar": "shared"}.get(call.entry.name) or _scope(call)
+    return access.allocate_scalar(call.parser, _dtype(call), scope, call.span)
+
+
+@dialect.builtin(Category.SPECIAL, {"T.decl_scalar": "Declares a mutable scalar over existing memory."})
+def _declare_scalar(call: Call) -> Value:
+    buffer = access.scalar_buffer(_dtype(call), _scope(call), call.span)
+    return access.scalar_of(declare(call.parser, buffer, _data(call), call.span))
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {"T.match_buffer": "Views a handle parameter, or a region inside a block, as a buffer."},
+)
+def _match(call: Call) -> Value:
+    parser, param = call.parser, call["param"]
+    source = access.point_region(param.value) if isinstance(param.value, TensorLoad) else param.value
+    if shape := call.given("shape"):
+        buffer = _buffer(call, to_shape(parser, shape), _dtype(call))
+    elif isinstance(param.value, TensorRegion):
+        buffer = _buffer(call, tuple(part.extent for part in param.value.region), param.value.source.ty.dtype)
+    else:
+        if isinstance(source, Var | Buffer | TensorRegion):
+            parser.report(
+                core.ARGUMENTS, f"`{call.name}` needs a shape, unless it is given a region", call.span
+            )
+        buffer = _buffer(call, None, None)
+    if isinstance(source, TensorRegion):
+        with parser.recovering(call.span.node):
+            _check_region(buffer, source, call)
+        if block := at_top_of(call, BlockScope, "block"):
+            block.matches.append(MatchBufferRegion(call.span, buffer, source))
+            return buffer
+    elif isinstance(source, Var | Buffer) and source.ty:
+        if _match_parameter(call, source, buffer):
+            return buffer
+    else:
+        reject(parser, param, "a parameter or a region")
+    parser.escaped.append(buffer)
+    return buffer
+
+
+def _match_parameter(call: Call, param: Var | Buffer, buffer: Buffer) -> bool:
+    function, text = at_top_of(call, FunctionScope, "function"), call["param"].span.text()
+    if function is None:
+        return False
+    if param not in function.matched:
+        advice = (
+            f"; to view part of it, give a region such as `{text}[0:8]`" if isinstance(param, Buffer) else ""
+        )
+        call.parser.report(rules.MATCH_BUFFER, f"`{text}` is not a parameter{advice}", call["param"].span)
+        return False
+    if isinstance(param.ty, DType) and not (param.ty.is_integer and param.ty.bits == 64):
+        message = f"`{text}` is {param.ty}; annotate it with `T.handle` to match a buffer to it"
+        call.parser.report(rules.MATCH_BUFFER, message, call["param"].span)
+    if builder_of(call.parser).undecided:
+        return False
+    function.params[function.matched[param]] = buffer
+    if isinstance(data := _data(call), Var):
+        call.parser.escaped.append(data)
+    return True
+
+
+def _check_region(buffer: Buffer, region: TensorRegion, call: Call) -> None:
+    view, source = buffer.ty, region.source.ty
+    owner, related = region.source.name or "the source", defined_here(region.source)
+    for parameter, mine, theirs in (
+        ("scope", view.storage_scope, source.storage_scope),
+        ("dtype", view.dtype, source.dtype),
+    ):
+        if mine and theirs and mine != theirs:
+            message = f'`{owner}` has {parameter} "{theirs}" but the match has "{mine}"'
+            raise Fault(rules.MATCH_BUFFER, message, call[parameter].span, *related)
+    if view.shape is None:
+        return
+    extents = [part.extent for part in region.region]
+    leading = len(extents) - len(view.shape)
+    wanted = [*(IntImm(call.span, INT32, 1) for _ in range(leading)), *view.shape]
+    differs = (
+        not isinstance(mine, Var) and constant_difference(mine, theirs) not in (0, None)
+        for mine, theirs in zip(wanted, extents, strict=False)
+    )
+    if leading < 0 or any(differs):
+        message = f"the region has shape {show_shape(extents)} but the match has {show_shape(view.shape)}"
+        raise Fault(rules.MATCH_BUFFER, message, call["shape"].span)
+
+
+@dialect.builtin(Category.SPECIAL, {"T.buffer_store": "Stores a value, as `buffer[indices] = value` does."})
+def _store(call: Call) -> Value:
+    buffer = call["buffer"]
+    if isinstance(buffer.value, Buffer):
+        access.store(call.parser, buffer.value, call["indices"], call["value"], call.span)
+    else:
+        reject(call.parser, buffer, "a buffer to store to")
+    return None

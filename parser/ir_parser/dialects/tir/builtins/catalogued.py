@@ -1,0 +1,131 @@
+"""The long tail of intrinsics and tile primitives, by what the catalog observed of each."""
+
+from __future__ import annotations
+
+from ir_parser.catalog.model import Entry, ParameterKind, Result
+from ir_parser.dialects.tir.builder import dialect, emit
+from ir_parser.dialects.tir.convert import to_dtype, to_operand, wrong_kind
+from ir_parser.ir.expr import Buffer, Expr, TensorRegion, Type
+from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.stmt import TilePrimitiveCall
+from ir_parser.ir.types import VOID, PointerType, parse_dtype
+from ir_parser.script.binder import Call
+from ir_parser.script.registry import Builtin, Category
+from ir_parser.script.values import UNKNOWN, Value
+
+_SUMMARIES = {
+    "T.exp": "e to the power of a value.",
+    "T.log": "The natural logarithm.",
+    "T.sqrt": "The square root.",
+    "T.rsqrt": "The reciprocal of the square root.",
+    "T.sigmoid": "The logistic function.",
+    "T.abs": "The absolute value.",
+    "T.likely": "Marks a condition as usually true.",
+    "T.min_value": "The least value of a dtype.",
+    "T.max_value": "The greatest value of a dtype.",
+    "T.call_extern": "Calls an external C function, whose result has the given dtype.",
+    "T.call_packed": "Calls a function of TVM's runtime by name.",
+    "T.tvm_storage_sync": "A barrier for the threads that share a memory scope.",
+    "T.cuda.cta_sync": "A barrier for all threads of a CTA.",
+    "T.cuda.warp_sync": "A barrier for the threads of a warp.",
+    "T.cuda.elect_sync": "True for one thread of the warp.",
+    "Tx.copy": "Copies one tile to another.",
+    "Tx.copy_async": "Starts copying one tile to another.",
+    "Tx.gemm": "Multiplies two tiles and accumulates into a third.",
+}
+
+
+def _kind_of(value: Value) -> str | None:
+    """Return the catalog's word for a kind of argument."""
+    if isinstance(value, Expr):
+        if isinstance(value.ty, PointerType):
+            return "pointer"
+        if value.dtype is None or value.dtype == VOID or value.dtype.is_vector:
+            return None
+        return (
+            "float-expression"
+            if value.dtype.is_float
+            else "int-expression"
+            if value.dtype.is_integer
+            else None
+        )
+    kinds: dict[type, str] = {
+        Buffer: "buffer",
+        TensorRegion: "region",
+        str: "str",
+        type(None): "none",
+        tuple: "sequence",
+        list: "sequence",
+        int: "number",
+        float: "number",
+    }
+    return kinds.get(type(value))
+
+
+def _check_arguments(call: Call) -> None:
+    for parameter in call.entry.signature.parameters if call.entry.signature else ():
+        if not parameter.rejects:
+            continue
+        is_rest = parameter.kind is ParameterKind.VAR_POSITIONAL
+        for argument in (
+            (call.bound.rest or ()) if is_rest else filter(None, [call.bound.named.get(parameter.name)])
+        ):
+            if _kind_of(argument.value) in parameter.rejects:
+                wanted = _wanted(parameter.rejects) + f" for `{parameter.name}`"
+                call.parser.blame(wrong_kind(call.parser, argument, wanted), argument.span.node)
+                call.parser.escaped.append(argument.value)
+
+
+def _wanted(rejects: frozenset[str]) -> str:
+    nouns = {
+        "float-expression": "a float",
+        "int-expression": "an integer",
+        "buffer": "a buffer",
+        "region": "a region",
+        "pointer": "a pointer",
+        "str": "a string",
+    }
+    if not rejects & {"float-expression", "int-expression"}:
+        return "a number"
+    return " or ".join([noun for kind, noun in nouns.items() if kind not in rejects][:2]) or "something else"
+
+
+def _result_type(call: Call, result: Result) -> Type | None:
+    argument = call[result.parameter or ""]
+    match result.kind:
+        case "fixed":
+            return parse_dtype(result.dtype or "")
+        case "pointer":
+            return PointerType()
+        case "like":
+            operand = to_operand(argument)
+            return operand.dtype if isinstance(operand, Expr) else None
+        case "named" if argument.value == "handle":
+            return PointerType()
+        case "named" if argument.value == "":
+            return VOID
+        case "named" if isinstance(argument.value, str):
+            return to_dtype(call.parser, argument)
+    return None
+
+
+def _catalogued(call: Call) -> Value:
+    _check_arguments(call)
+    result, operands = call.entry.result, tuple(map(to_operand, call.ordered()))
+    if result is None:
+        call.parser.escaped += operands
+        return UNKNOWN
+    if result.kind == "statement":
+        emit(call.parser, TilePrimitiveCall(call.span, result.op or call.entry.name, operands))
+        return None
+    return CallNode(call.span, _result_type(call, result), result.op or call.entry.name, operands)
+
+
+def _family(entry: Entry) -> Builtin | None:
+    if entry.result is None:
+        return None
+    category = Category.SPECIAL if entry.result.kind == "statement" else Category.INTRINSIC
+    return Builtin(category, _catalogued, _SUMMARIES.get(entry.name, ""))
+
+
+dialect.families.append(lambda entry: None if entry.dtype else _family(entry))

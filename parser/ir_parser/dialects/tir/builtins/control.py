@@ -1,0 +1,211 @@
+"""Attributes, conditions and the other statements that have a builtin as well as a syntax."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir.builder import (
+    FunctionScope,
+    Marker,
+    TirScope,
+    at_top_of,
+    builder_of,
+    dialect,
+    emit,
+    sequence,
+)
+from ir_parser.dialects.tir.convert import (
+    reject,
+    to_condition,
+    to_expr,
+    to_mapping,
+    to_number,
+    to_operand,
+    to_string,
+)
+from ir_parser.dialects.tir.values import Foreign
+from ir_parser.ir.expr import Buffer, Expr, IntImm, Opaque
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import AssertStmt, AttrStmt, Evaluate, IfThenElse, Return, Stmt, While
+from ir_parser.ir.types import INT32
+from ir_parser.script import rules as core
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Fault
+from ir_parser.script.operators import truth
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Category
+from ir_parser.script.values import Argument, Unknown, Value
+
+
+@dataclass(eq=False)
+class AttrScope(TirScope):
+    node: Node | None
+    key: str | None
+    value: Expr
+    binds: Value = None
+
+    def enter(self, parser: Parser) -> Value:
+        super().enter(parser)
+        return self.binds
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return AttrStmt(self.span, self.node, self.key, self.value, body)
+
+
+@dataclass(eq=False)
+class _AttrsScope(TirScope):
+    attrs: dict[str, Expr]
+
+    def wrap(self, body: Stmt) -> Stmt:
+        for key, value in reversed(self.attrs.items()):
+            body = AttrStmt(self.span, None, key, value, body)
+        return body
+
+
+@dataclass(eq=False)
+class WhileScope(TirScope):
+    condition: Expr
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return While(self.span, self.condition, body)
+
+
+@dataclass(eq=False)
+class IfScope(TirScope):
+    condition: Expr
+    then_case: Stmt | None = None
+    else_case: Stmt | None = None
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return IfThenElse(self.span, self.condition, self.then_case or body, self.else_case)
+
+
+@dataclass(eq=False)
+class Arm(TirScope):
+    owner: IfScope | None
+    is_else: bool
+
+    def finish(self, parser: Parser, parent: TirScope) -> None:
+        if self.owner is None:
+            super().finish(parser, parent)
+        elif self.is_else:
+            self.owner.else_case = sequence(self.statements, self.span)
+        else:
+            self.owner.then_case = sequence(self.statements, self.span)
+
+
+@dialect.builtin(
+    Category.WITH, {"T.attr": "Attaches an attribute to the statements in its scope."}, concise=True
+)
+def _attribute(call: Call) -> Value:
+    parser, subject = call.parser, call["node_or_dict"]
+    key, value = call.given("attr_key"), call.given("value")
+    if isinstance(subject.value, dict):
+        attrs = {
+            str(name): _attribute_value(parser, Argument(item, subject.span))
+            for name, item in subject.value.items()
+        }
+        return _AttrsScope(call.span, "`T.attr`", attrs)
+    if key is None or value is None:
+        if not isinstance(subject.value, Unknown):
+            parser.report(
+                core.ARGUMENTS, f"`{call.name}` takes a node, a key and a value, or one dictionary", call.span
+            )
+        return _AttrsScope(call.span, "`T.attr`", {})
+    node = subject.value if isinstance(subject.value, Expr) and subject.value.dtype else None
+    name = to_string(parser, key, "the attribute's name")
+    return AttrScope(call.span, "`T.attr`", node, name, _attribute_value(parser, value))
+
+
+def _attribute_value(parser: Parser, argument: Argument) -> Expr:
+    return Opaque(argument.span, None) if isinstance(argument.value, Buffer) else to_expr(parser, argument)
+
+
+@dialect.builtin(Category.WITH, {"T.hint": "Attaches a hint to the statements in its scope."}, concise=True)
+def _hint(call: Call) -> Value:
+    return AttrScope(call.span, "`T.hint`", None, "tirx_hint", IntImm(call.span, INT32, 1))
+
+
+@dialect.builtin(Category.SPECIAL, {"T.func_attr": "Sets attributes of the function."})
+def _function_attributes(call: Call) -> Value:
+    parser, span = call.parser, call["attrs"].span
+    attrs, function = to_mapping(parser, call["attrs"]), at_top_of(call, FunctionScope, "function")
+    if function is None or attrs is None or builder_of(parser).undecided:
+        return None
+    if function.private and "global_symbol" in attrs:
+        parser.report(rules.REPEATED_DECLARATION, "a private function cannot have a `global_symbol`", span)
+    for key, value in attrs.items():
+        if key in function.attrs:
+            first = function.attrs[key][1], "first set here"
+            parser.report(rules.REPEATED_DECLARATION, f"the function's `{key}` is already set", span, first)
+        function.attrs[key] = value, span
+    return None
+
+
+@dialect.builtin(Category.SPECIAL, {"T.func_name": "Names a function that is built without a script."})
+def _function_name(call: Call) -> Value:
+    raise Fault(rules.REPEATED_DECLARATION, "a script's function is already named by its `def`")
+
+
+@dialect.builtin(Category.SPECIAL, {"T.evaluate": "Evaluates an expression for its effects."})
+def _evaluate(call: Call) -> Value:
+    emit(call.parser, Evaluate(call.span, to_expr(call.parser, call["value"])))
+    return None
+
+
+@dialect.builtin(Category.SPECIAL, {"T.Return": "Returns a value, as `return` does."})
+def _return(call: Call) -> Value:
+    emit(call.parser, Return(call.span, to_operand(call["value"])))
+    return None
+
+
+@dialect.builtin(Category.WITH, {"T.While": "Repeats its body, as `while` does."}, concise=True)
+def _while(call: Call) -> Value:
+    return WhileScope(call.span, "loop", to_number(call.parser, call["condition"], "a condition"))
+
+
+@dialect.builtin(Category.WITH, {"T.If": "Opens a condition, for T.Then and T.Else to fill."}, concise=True)
+def _if(call: Call) -> Value:
+    return IfScope(call.span, "`T.If`", to_number(call.parser, call["condition"], "a condition"))
+
+
+@dialect.builtin(
+    Category.WITH,
+    {"T.Then": "The branch of a T.If that runs when it holds.", "T.Else": "The other branch of a T.If."},
+    concise=True,
+)
+def _arm(call: Call) -> Value:
+    return Arm(call.span, "branch", at_top_of(call, IfScope, "`T.If`"), is_else=call.entry.name == "T.Else")
+
+
+def assertion(parser: Parser, condition: Argument, message: Argument | None, span: Span) -> Marker:
+    """Emit an assertion, and return the scope that TVM opens after it."""
+    if message and not isinstance(message.value, str | tuple | list):
+        reject(parser, message, "a message")
+    emit(parser, AssertStmt(span, to_condition(parser, condition)))
+    return Marker(span, "assertion")
+
+
+@dialect.builtin(Category.WITH, {"T.Assert": "Checks a condition when the code runs."}, concise=True)
+def _assert(call: Call) -> Value:
+    return assertion(call.parser, call["condition"], call["message"], call.span)
+
+
+@dialect.builtin(Category.SPECIAL, {"T.static_assert": "Checks a Python condition while parsing."})
+def _static_assert(call: Call) -> Value:
+    condition, reason = call["x"], call["message"].value
+    if truth(call.parser, condition.value) is False:
+        suffix = f": {reason[:200]}" if isinstance(reason, str) and reason else ""
+        raise Fault(rules.STATIC_ASSERT, f"`{condition.span.text()}` is false{suffix}", condition.span)
+    return None
+
+
+@dialect.builtin(
+    Category.INTRINSIC, {"T.target": "A compilation target, from its name or its configuration."}
+)
+def _target(call: Call) -> Value:
+    if not isinstance(call["target_config"].value, str | dict):
+        reject(call.parser, call["target_config"], "a target's name or configuration")
+    return Foreign("target")

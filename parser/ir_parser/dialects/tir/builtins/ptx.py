@@ -1,0 +1,80 @@
+"""`T.ptx`: instructions that are spelt as a chain of modifiers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ir_parser.catalog.ptx import PtxMatch
+from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir.builder import dialect
+from ir_parser.dialects.tir.convert import to_operand
+from ir_parser.ir.expr import Call
+from ir_parser.ir.span import Span
+from ir_parser.ir.types import VOID
+from ir_parser.script.binder import Arguments
+from ir_parser.script.findings import Fault, closest, did_you_mean
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Behaviour, Description
+from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
+
+_LISTED = 8
+
+
+@dataclass(frozen=True)
+class Instruction:
+    """`T.ptx`, with the modifiers that follow it so far."""
+
+    tokens: tuple[str, ...] = ()
+    match: PtxMatch | None = field(default=None, compare=False)
+
+
+def _rejected(token: str, match: PtxMatch, span: Span) -> Fault:
+    what = f"a modifier that `{match.name}` can take" if match.name else "a PTX instruction"
+    hint = did_you_mean(closest(token, match.expected))
+    if not hint and 0 < len(match.expected) <= _LISTED:
+        hint = "; expected " + ", ".join(f"`{option}`" for option in match.expected)
+    return Fault(rules.PTX, f"`{token}` is not {what}{hint}", span)
+
+
+@dialect.behaviour(Instruction)
+class _InstructionBehaviour(Behaviour[Instruction]):
+    def describe(self, value: Instruction) -> Description:
+        if value.match is None:
+            return Description("namespace", notes=("PTX instructions, with a modifier after each dot.",))
+        return Description(
+            "PTX instruction", notes=tuple(value.match.name + form for form in value.match.forms)
+        )
+
+    def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
+        instruction = owner.value
+        assert isinstance(instruction, Instruction)
+        if name.startswith("_"):
+            return UNKNOWN
+        before = instruction.match
+        match = before.attribute(name) if before else parser.language.catalog.ptx.resolve([name])
+        if match.bad is not None:
+            raise _rejected(name, match, span)
+        return UNKNOWN if match.helper else Instruction((*instruction.tokens, name), match)
+
+    def subscript(self, parser: Parser, value: Instruction, index: Argument, span: Span) -> Value:
+        text = index.value
+        if value.tokens or not isinstance(text, str):
+            return UNKNOWN
+        match = parser.language.catalog.ptx.resolve_text(text)
+        if match.bad is not None:
+            raise _rejected(text.split(".")[min(match.bad, text.count("."))], match, index.span)
+        return Instruction((text,), match)
+
+    def call(self, parser: Parser, value: Instruction, arguments: Arguments, span: Span) -> Value:
+        if value.match is None:
+            return NotImplemented
+        # TVM's printer passes the modifiers as trailing strings, and then they are not in the name.
+        last = arguments.positional[-1].value if arguments.positional else None
+        is_plain = arguments.complete and not isinstance(last, str | Unknown)
+        if is_plain and (problem := value.match.call_problem(len(arguments.positional), arguments.keywords)):
+            parser.report(rules.PTX, problem, span)
+        operands = tuple(map(to_operand, (*arguments.positional, *arguments.keywords.values())))
+        return Call(span, VOID, f"tirx.ptx.{value.match.name}", operands)
+
+
+dialect.values["T.ptx"] = Instruction()

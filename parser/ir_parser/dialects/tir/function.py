@@ -1,0 +1,65 @@
+"""A whole function: its signature, its body, and the root block that TVM puts around blocks."""
+
+from __future__ import annotations
+
+import ast
+
+from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
+from ir_parser.dialects.tir.signature import parse_signature
+from ir_parser.ir.expr import Buffer, IntImm, Var
+from ir_parser.ir.node import walk
+from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
+from ir_parser.ir.types import BOOL
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Options
+from ir_parser.script.values import Function, Unknown, nodes_in
+
+
+def _flag(options: Options, name: str, default: bool) -> bool | None:
+    value = options.get(name, default)
+    return None if isinstance(value, Unknown) else bool(value)
+
+
+def parse_function(parser: Parser, function: Function, options: Options, jit: bool) -> PrimFunc:
+    node = function.node
+    assert isinstance(node, ast.FunctionDef)
+    span = parser.span(function.span.node)
+    scope = FunctionScope(
+        span, "function", _flag(options, "s_tir", False), bool(_flag(options, "private", False))
+    )
+    scope.check_well_formed = bool(_flag(options, "check_well_formed", True))
+    builder = parser.builder = Builder(scope)
+    with parser.scope("function", node):
+        result = parse_signature(parser, function, scope, jit)
+        parser.execute(node.body)
+    if len(builder.stack) > 1:
+        builder.stack[1].exit(parser)
+    body = sequence(scope.statements, span)
+    if scope.s_tir is not False and _needs_root(scope, body):
+        root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
+        body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
+    return PrimFunc(
+        span,
+        tuple(scope.params),
+        result,
+        body,
+        {key: value for key, (value, _) in scope.attrs.items()},
+        name=function.name,
+        s_tir=scope.s_tir,
+        check_well_formed=scope.check_well_formed,
+        unaccounted=_unaccounted(parser, scope),
+    )
+
+
+def _needs_root(scope: FunctionScope, body: Stmt) -> bool:
+    if scope.root_buffers:
+        return True
+    return bool(body.block.iter_vars) if isinstance(body, SBlockRealize) else scope.has_blocks
+
+
+def _unaccounted(parser: Parser, scope: FunctionScope) -> frozenset[Var | Buffer] | None:
+    if scope.has_unknown_shape or parser.origin.fragment.damaged:
+        return None
+    escaped = [node for value in parser.escaped for node in nodes_in(value)]
+    handles = [param for param in scope.matched if isinstance(param, Var)]
+    return frozenset([*handles, *(node for node in walk(escaped) if isinstance(node, Var | Buffer))])

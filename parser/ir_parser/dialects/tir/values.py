@@ -1,0 +1,66 @@
+"""Values that exist while TIR is being parsed, but are no part of the IR."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ir_parser.ir.expr import Buffer, TensorLoad, Type
+from ir_parser.ir.types import DType
+from ir_parser.script.values import Argument, Value
+
+SCALAR = "mutable scalar"
+"""The kind of the one-element buffer that holds one."""
+
+
+@dataclass(eq=False, slots=True)
+class NewScalar(TensorLoad):
+    """A scalar that was just allocated. Assigning it names it, where any other load would be copied."""
+
+
+@dataclass(frozen=True, eq=False)
+class Meta:
+    """`T.meta_var(value)`: assigning it binds the Python value itself."""
+
+    value: Value
+
+
+@dataclass(frozen=True, eq=False)
+class LetAnnotation:
+    type: Argument
+
+
+@dataclass(frozen=True, eq=False)
+class ArrayAnnotation:
+    """`T.float32[4]`, which declares a local buffer."""
+
+    dtype: DType | None
+    shape: Argument
+
+
+@dataclass(frozen=True, eq=False)
+class OptionalAnnotation:
+    type: Argument
+
+
+@dataclass(frozen=True, eq=False)
+class SubIndexer:
+    """`buffer.sub`, whose subscript is a view."""
+
+    buffer: Buffer
+
+
+@dataclass(frozen=True)
+class Foreign:
+    """An object of TVM's, such as a layout, of which only the class is known."""
+
+    kind: str
+    catalog_type: str = ""
+
+
+@dataclass(frozen=True)
+class ModuleFunction:
+    """A function as the other members of its module see it."""
+
+    name: str
+    signature: str
+    result: Type | None

@@ -1,0 +1,155 @@
+"""Expressions and buffers. Any part that cannot be known is None or an `Opaque` node."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ir_parser.ir.node import NOTE, Node
+from ir_parser.ir.types import DType, OpaqueType, PointerType
+
+Type = DType | PointerType | OpaqueType
+
+
+@dataclass(eq=False, slots=True)
+class Expr(Node):
+    ty: Type | None
+    """None for a scalar or vector whose dtype cannot be known."""
+
+    @property
+    def dtype(self) -> DType | None:
+        return self.ty if isinstance(self.ty, DType) else None
+
+    @property
+    def is_primitive(self) -> bool:
+        return self.ty is None or isinstance(self.ty, DType)
+
+
+@dataclass(eq=False, slots=True)
+class Range(Node):
+    min: Expr
+    extent: Expr
+
+
+@dataclass(frozen=True, slots=True)
+class Role:
+    """What a variable is for, in the user's terms."""
+
+    kind: str
+    domain: Range | None = None
+    detail: str = ""
+
+
+@dataclass(eq=False, slots=True)
+class Var(Expr):
+    """One node serves every use of a variable; its span is the definition."""
+
+    name: str = ""
+    role: Role = field(default=Role("variable"), metadata=NOTE)
+
+
+@dataclass(eq=False, slots=True)
+class BufferType(Node):
+    dtype: DType | None
+    storage_scope: str | None
+    shape: tuple[Expr, ...] | None
+    strides: tuple[Expr, ...] = ()
+    elem_offset: Expr | None = None
+
+
+@dataclass(eq=False, slots=True)
+class Buffer(Node):
+    """A buffer variable. A mutable scalar is a buffer of one element."""
+
+    ty: BufferType
+    name: str = ""
+    kind: str = field(default="buffer", metadata=NOTE)
+
+
+@dataclass(eq=False, slots=True)
+class Opaque(Expr):
+    """An expression whose structure cannot be known, with the parts that it is known to use."""
+
+    label: str = field(default="", metadata=NOTE)
+    operands: tuple[Node, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class IntImm(Expr):
+    value: int
+
+
+@dataclass(eq=False, slots=True)
+class FloatImm(Expr):
+    value: float
+
+
+@dataclass(eq=False, slots=True)
+class StringImm(Expr):
+    value: str
+
+
+@dataclass(eq=False, slots=True)
+class Binary(Expr):
+    op: str
+    """The name of TVM's node class: `Add`, `FloorDiv`, `LT`, `And`..."""
+    a: Expr
+    b: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Unary(Expr):
+    op: str
+    a: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Cast(Expr):
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Select(Expr):
+    condition: Expr
+    true_value: Expr
+    false_value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Ramp(Expr):
+    base: Expr
+    stride: Expr
+    lanes: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Broadcast(Expr):
+    value: Expr
+    lanes: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Let(Expr):
+    var: Var
+    value: Expr
+    body: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Call(Expr):
+    op: str
+    """An operator, such as `tirx.exp`, or a function of the module."""
+    args: tuple[Node, ...]
+
+
+@dataclass(eq=False, slots=True)
+class TensorLoad(Expr):
+    source: Buffer
+    indices: tuple[Expr, ...]
+
+
+@dataclass(eq=False, slots=True)
+class TensorRegion(Node):
+    source: Buffer
+    region: tuple[Range, ...]
+    point_indices: int | None = field(default=None, metadata=NOTE)
+    """How many indices were written, if the region comes of too few rather than of a slice."""

@@ -1,0 +1,71 @@
+"""Where a node comes from, in terms that stay true when its function moves within the file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import NamedTuple, Protocol
+
+from ir_parser.syntax.tree import Fragment
+
+
+class Extent(Protocol):
+    """The position fields of a Python syntax node: a fragment's own line numbers, and UTF-8 columns."""
+
+    @property
+    def lineno(self) -> int: ...
+    @property
+    def col_offset(self) -> int: ...
+    @property
+    def end_lineno(self) -> int | None: ...
+    @property
+    def end_col_offset(self) -> int | None: ...
+
+
+class Piece(NamedTuple):
+    """An extent that Python gives no node, such as the name after `def`."""
+
+    lineno: int
+    col_offset: int
+    end_lineno: int
+    end_col_offset: int
+
+
+class Reach(IntEnum):
+    """Whether the real parser gets to a piece of code."""
+
+    NEVER = 0
+    MAYBE = 1
+    CERTAIN = 2
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """How a fragment came to be parsed. `call` is set inside the expansion of a macro or helper."""
+
+    fragment: Fragment
+    reach: Reach = Reach.CERTAIN
+    call: Span | None = None
+    callee: str = ""
+
+
+class Span(NamedTuple):
+    origin: Origin
+    node: Extent
+
+    @property
+    def last_line(self) -> int:
+        return self.node.end_lineno or self.node.lineno
+
+    @property
+    def damaged(self) -> bool:
+        """Whether the span starts in a statement that had to be repaired."""
+        return self.node.lineno in self.origin.fragment.damaged
+
+    def text(self, limit: int = 40) -> str:
+        """Return the source for use in a message, cut short after one line or `limit` characters."""
+        node = self.node
+        whole = self.last_line == node.lineno
+        line = self.origin.fragment.line(node.lineno).encode("utf-8", "surrogatepass")
+        text = line[node.col_offset : node.end_col_offset if whole else None].decode("utf-8", "replace")
+        return text if whole and len(text) <= limit else text[:limit] + "..."

@@ -1,0 +1,172 @@
+"""Statements, functions and modules. A compound statement's span is its header."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ir_parser.ir.expr import Buffer, Expr, Range, TensorRegion, Type, Var
+from ir_parser.ir.node import NOTE, Node
+
+DEVICE_ENTRY = "tirx.device_entry"
+
+
+@dataclass(eq=False, slots=True)
+class Stmt(Node):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class SeqStmt(Stmt):
+    seq: tuple[Stmt, ...]
+
+
+@dataclass(eq=False, slots=True)
+class Evaluate(Stmt):
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class Return(Stmt):
+    value: Node
+
+
+@dataclass(eq=False, slots=True)
+class Bind(Stmt):
+    var: Var
+    value: Expr
+
+
+@dataclass(eq=False, slots=True)
+class AllocBuffer(Stmt):
+    buffer: Buffer
+
+
+@dataclass(eq=False, slots=True)
+class DeclBuffer(Stmt):
+    buffer: Buffer
+    data: Expr
+
+
+@dataclass(eq=False, slots=True)
+class BufferStore(Stmt):
+    buffer: Buffer
+    value: Expr
+    indices: tuple[Expr, ...]
+
+
+@dataclass(eq=False, slots=True)
+class AssertStmt(Stmt):
+    condition: Expr
+
+
+@dataclass(eq=False, slots=True)
+class IterVar(Node):
+    dom: Range | None
+    var: Var
+    iter_type: str
+    """TVM's name for the kind: `DataPar`, `CommReduce`, `Ordered`, `Opaque` or `ThreadIndex`."""
+    thread_tag: str | None = None
+
+
+@dataclass(eq=False, slots=True)
+class AttrStmt(Stmt):
+    node: Node | None
+    attr_key: str | None
+    value: Expr
+    body: Stmt
+
+
+@dataclass(eq=False, slots=True)
+class For(Stmt):
+    loop_var: Var
+    min: Expr
+    extent: Expr
+    kind: str
+    body: Stmt
+    thread_binding: IterVar | None = None
+    step: Expr | None = None
+
+
+@dataclass(eq=False, slots=True)
+class While(Stmt):
+    condition: Expr
+    body: Stmt
+
+
+@dataclass(eq=False, slots=True)
+class IfThenElse(Stmt):
+    condition: Expr
+    then_case: Stmt
+    else_case: Stmt | None
+
+
+@dataclass(eq=False, slots=True)
+class Undecided(Stmt):
+    """Code under a condition or context that cannot be known. Its definitions may outlive it."""
+
+    body: Stmt
+
+
+@dataclass(eq=False, slots=True)
+class MatchBufferRegion(Node):
+    buffer: Buffer
+    source: TensorRegion
+
+
+@dataclass(eq=False, slots=True)
+class SBlock(Stmt):
+    """A schedulable block. Regions that the author left for TVM to infer are None."""
+
+    iter_vars: tuple[IterVar, ...]
+    reads: tuple[TensorRegion, ...] | None
+    writes: tuple[TensorRegion, ...] | None
+    name_hint: str | None
+    alloc_buffers: tuple[Buffer, ...]
+    match_buffers: tuple[MatchBufferRegion, ...]
+    init: Stmt | None
+    body: Stmt
+
+
+@dataclass(eq=False, slots=True)
+class SBlockRealize(Stmt):
+    iter_values: tuple[Expr, ...]
+    predicate: Expr
+    block: SBlock
+
+
+@dataclass(eq=False, slots=True)
+class ScopeIdDef(Node):
+    def_ids: tuple[Var, ...]
+    extents: tuple[Expr, ...] | None
+    scope: tuple[str, str]
+    """The enclosing unit and the unit that is numbered, such as `("cta", "thread")`."""
+
+
+@dataclass(eq=False, slots=True)
+class ScopeIdDefStmt(Stmt):
+    def_: ScopeIdDef
+
+
+@dataclass(eq=False, slots=True)
+class TilePrimitiveCall(Stmt):
+    op: str
+    args: tuple[Node, ...]
+
+
+@dataclass(eq=False, slots=True)
+class PrimFunc(Node):
+    params: tuple[Var | Buffer, ...]
+    ret_type: Type | None
+    body: Stmt
+    attrs: Mapping[str, object]
+    name: str = field(metadata=NOTE)
+    s_tir: bool | None = field(metadata=NOTE)
+    check_well_formed: bool = field(metadata=NOTE)
+    unaccounted: frozenset[Var | Buffer] | None = field(metadata=NOTE)
+    """Variables that code beyond the analysis may have defined. None if it may have defined any."""
+
+
+@dataclass(eq=False, slots=True)
+class IRModule(Node):
+    functions: Mapping[str, Node]

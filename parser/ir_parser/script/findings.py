@@ -1,0 +1,78 @@
+"""Rules, and the findings that the parser records against them before they have a place in a file."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from ir_parser.ir.span import Span
+from ir_parser.script.diagnostics import Severity
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    code: str
+    explanation: str
+    example: str
+    """Statements that break the rule, in the kernel that the reference page shows, or a whole script."""
+    severity: Severity = Severity.ERROR
+    textual: bool = False
+    """Whether the text alone breaks the rule, whatever values reach it."""
+
+
+class LastLine(NamedTuple):
+    """A line number in a message. It is filled in late, because cached findings move."""
+
+    span: Span
+
+
+Message = str | tuple[str | LastLine, ...]
+Note = tuple[Span, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    message: Message
+    span: Span
+    related: tuple[Note, ...] = ()
+    subject: object = None
+    """Findings of one rule with the same subject are one mistake, which is reported at the first."""
+
+
+class Fault(Exception):
+    """Abandons an expression or statement. Without a span, all of it is blamed."""
+
+    def __init__(self, rule: Rule, message: Message, span: Span | None = None, *related: Note) -> None:
+        self.rule = rule
+        self.message = message
+        self.span = span
+        self.related = related
+
+
+def count(number: int, singular: str, plural: str = "") -> str:
+    return f"{number} {singular if number == 1 else plural or singular + 's'}"
+
+
+def are(number: int) -> str:
+    return "is" if number == 1 else "are"
+
+
+def closest(word: str, candidates: Iterable[str]) -> str | None:
+    """Return the candidate that `word` is most likely a slip for."""
+    return _closest(word, frozenset(candidates))
+
+
+@lru_cache(maxsize=256)
+def _closest(word: str, candidates: frozenset[str]) -> str | None:
+    names = sorted(candidates - {word})
+    exact = [name for name in names if word.lower() in (name.lower(), name.rpartition(".")[2].lower())]
+    alike = [name for name in names if name.count(".") == word.count(".")]
+    return next(iter(exact or difflib.get_close_matches(word[:100], alike, 1, 0.66)), None)
+
+
+def did_you_mean(suggestion: str | None, prefix: str = "") -> str:
+    return f"; did you mean `{prefix}{suggestion}`?" if suggestion else ""

@@ -1,0 +1,215 @@
+"""The state of one parse, and dispatch on the dialect token and the syntax node."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from enum import Enum, auto
+from typing import Protocol
+
+from ir_parser.ir.span import Extent, Origin, Reach, Span
+from ir_parser.script import rules
+from ir_parser.script.findings import Fault, Finding, Message, Note, Rule
+from ir_parser.script.frames import STAR, Binding, Frame
+from ir_parser.script.registry import PYTHON, Language
+from ir_parser.script.units import Occurrence, Surroundings, Unit
+from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
+from ir_parser.syntax.tree import Fragment
+
+HOST_STEPS = 5_000
+SCRIPT_STEPS = 200_000
+"""The most statements and items that calls, expansions and loops may add to one function."""
+
+
+class Flow(Enum):
+    """How a statement ends."""
+
+    NEXT = auto()
+    LEAVE = auto()
+
+
+class Examples:
+    """Values to try in place of Unknown ones. There are none while looking for errors."""
+
+    def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
+        return UNKNOWN
+
+    def of_name(self, name: str) -> Value:
+        return UNKNOWN
+
+    def of_loop(self, name: str, first: Value) -> Value:
+        return UNKNOWN
+
+
+class World(Surroundings, Protocol):
+    """The run of which a parse is part."""
+
+    language: Language
+    examples: Examples
+
+    def wants(self, fragment: Fragment) -> bool:
+        """Whether the scripts in this function are to be analysed."""
+
+
+class Parser:
+    """Parses one unit: a top-level statement, a host function or a script."""
+
+    def __init__(self, world: World, unit: Unit, frame: Frame, origin: Origin, token: str = PYTHON) -> None:
+        self.world = world
+        self.language = world.language
+        self.unit = unit
+        self.frame = frame
+        self.origin = origin
+        self.token = token
+        self.handlers = self.language.handlers[token]
+        self.in_script = token != PYTHON
+        """Mistakes in host Python are left to Python's own tools."""
+        self.muted = False
+        self.builder: object = None
+        """The dialect's state. None where the surroundings are unknown and the IR is dropped."""
+        self.steps = SCRIPT_STEPS if self.in_script else HOST_STEPS
+        self.callers: list[Function] = []
+        self.returned: list[Value] = []
+        self.postponed: list[Function | Macro] = []
+        """Host definitions to analyse once all that they can see is bound."""
+        self.escaped: list[Value] = []
+        """Values that were handed to code beyond the analysis."""
+        self._exceeded: set[str] = set()
+
+    def span(self, node: Extent) -> Span:
+        return Span(self.origin, node)
+
+    def evaluate(self, node: ast.expr) -> Value:
+        try:
+            return self.handlers[type(node)](self, node)
+        except Fault as fault:
+            self.blame(fault, node)
+            return FAILED
+
+    def argument(self, node: ast.expr) -> Argument:
+        return Argument(self.evaluate(node), Span(self.origin, node))
+
+    def execute(self, statements: Sequence[ast.stmt]) -> Flow:
+        for statement in statements:
+            self.steps -= len(self.callers) > 0
+            try:
+                if self.handlers[type(statement)](self, statement) is Flow.LEAVE:
+                    return Flow.LEAVE
+            except Fault as fault:
+                self.blame(fault, statement)
+        return Flow.NEXT
+
+    def report(
+        self, rule: Rule, message: Message, span: Span, *related: Note, subject: object = None
+    ) -> None:
+        if self.in_script and not self.muted:
+            self.unit.report(Finding(rule, message, span, related, subject))
+
+    def blame(self, fault: Fault, node: Extent) -> None:
+        self.report(fault.rule, fault.message, fault.span or self.span(node), *fault.related)
+
+    @contextmanager
+    def recovering(self, node: Extent) -> Iterator[None]:
+        """Report a fault in the block, and go on after it."""
+        try:
+            yield
+        except Fault as fault:
+            self.blame(fault, node)
+
+    def note(self, node: Extent, value: Value, definition: Span | None = None) -> None:
+        """Record what a name means, for the editor's features. Plain helpers are not ours to describe."""
+        if self.in_script and (self.token != PYTHON or not self.origin.call):
+            self.unit.note(Occurrence(Span(self.origin, node), value, definition))
+
+    @property
+    def expanding(self) -> bool:
+        """Whether the code is being parsed for a caller, rather than for its own sake."""
+        return bool(self.callers)
+
+    def afford(self, steps: int, span: Span) -> bool:
+        """Spend steps if there are enough."""
+        self.steps -= steps
+        if self.steps < 0:
+            self.exceed(
+                f"this script expands to over {SCRIPT_STEPS:,} steps; later calls are not checked", span
+            )
+        return self.steps >= 0
+
+    def exceed(self, message: str, span: Span) -> None:
+        """Report a limit once, in the script's own text."""
+        while span.origin.call:
+            span = span.origin.call
+        if message not in self._exceeded:
+            self._exceeded.add(message)
+            self.report(rules.LIMIT, message, span)
+
+    def assume_any_name(self) -> None:
+        """Take every undefined name in this frame for Unknown, as after a repair that may have lost it."""
+        self.frame.add(Binding(STAR, (UNKNOWN,)))
+
+    def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
+        return Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
+
+    @contextmanager
+    def inside(self, frame: Frame) -> Iterator[Frame]:
+        """Make `frame` the innermost scope."""
+        outer, self.frame = self.frame, frame
+        try:
+            yield frame
+            while frame.on_close:
+                frame.on_close.pop(0)()
+        finally:
+            self.frame = outer
+            if self.in_script and frame.span:
+                self.unit.record.frames.append(frame)
+
+    @contextmanager
+    def scope(self, kind: str, node: Extent) -> Iterator[Frame]:
+        with self.inside(self.new_frame(self.frame, kind, node)) as frame:
+            yield frame
+
+    @contextmanager
+    def switched(self, *, token: str | None = None, origin: Origin | None = None) -> Iterator[None]:
+        before = self.token, self.handlers, self.origin
+        self.token = token or self.token
+        self.handlers = self.language.handlers[self.token]
+        self.origin = origin or self.origin
+        try:
+            yield
+        finally:
+            self.token, self.handlers, self.origin = before
+
+    @contextmanager
+    def muting(self, wanted: bool = True) -> Iterator[None]:
+        before, self.muted = self.muted, self.muted or wanted
+        try:
+            yield
+        finally:
+            self.muted = before
+
+    @contextmanager
+    def reporting(self, wanted: bool = True) -> Iterator[None]:
+        """Treat host code as part of a script, as its decorator is."""
+        before = self.in_script
+        self.in_script = before or (wanted and not self.expanding)
+        try:
+            yield
+        finally:
+            self.in_script = before
+
+    @contextmanager
+    def pretending(self) -> Iterator[None]:
+        """Parse code that is never reached, so that the editor knows its names, and undo its effects."""
+        frame, bindings, builder, returned = self.frame, self.frame.bindings, self.builder, self.returned
+        frame.bindings, self.builder, self.returned = dict(bindings), None, []
+        try:
+            with self.switched(origin=self.lowered(Reach.NEVER)):
+                yield
+        finally:
+            frame.bindings, self.builder, self.returned = bindings, builder, returned
+
+    def lowered(self, reach: Reach) -> Origin:
+        """Return the current origin, reached no more surely than `reach`."""
+        return self.origin if self.origin.reach <= reach else replace(self.origin, reach=reach)

@@ -1,0 +1,226 @@
+"""What a dialect registers with the core parser, and the language that they make up together."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+
+from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Span
+from ir_parser.script.findings import Finding
+from ir_parser.script.values import UNKNOWN, Argument, Function, Value
+
+if TYPE_CHECKING:
+    from ir_parser.script.binder import Arguments, Call
+    from ir_parser.script.parser import Parser
+
+PYTHON = "python"
+"""The default token: plain Python, on which every dialect falls back."""
+
+Handler = Callable[["Parser", Any], Any]
+BuiltinRule = Callable[["Call"], Value]
+Check = Callable[[Node], Iterable[Finding]]
+Options = Mapping[str, Value]
+"""The arguments of a decorator, by parameter."""
+
+V = TypeVar("V")
+R = TypeVar("R", bound=BuiltinRule)
+H = TypeVar("H", bound=Handler)
+
+
+class Category(Enum):
+    INTRINSIC = "intrinsic"
+    WITH = "with scope"
+    FOR = "for scope"
+    SPECIAL = "special statement"
+
+
+@dataclass(frozen=True)
+class Builtin:
+    category: Category
+    rule: BuiltinRule
+    summary: str = ""
+    concise: bool = False
+    """Whether a scope may be written as a statement, which covers the rest of the enclosing scope."""
+
+
+@dataclass(eq=False)
+class Scope:
+    """What a `with` or `for` builtin gives. A dialect says what entering and leaving mean."""
+
+    span: Span
+    kind: str
+    builtin: Builtin | None = field(default=None, init=False)
+
+    def enter(self, parser: Parser) -> Value:
+        """Open the scope, and return what it binds."""
+        raise NotImplementedError
+
+    def exit(self, parser: Parser) -> None:
+        raise NotImplementedError
+
+
+class Description(NamedTuple):
+    """A value in the user's terms."""
+
+    kind: str
+    type: str = ""
+    notes: tuple[str, ...] = ()
+    complete: bool = True
+    """False if example values could say more."""
+    signature: str = ""
+    value: str = ""
+
+
+class Behaviour(Generic[V]):
+    """How Python's syntax applies to a dialect's values. `NotImplemented` means that it does not."""
+
+    def describe(self, value: V) -> Description:
+        raise NotImplementedError
+
+    def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
+        return UNKNOWN
+
+    def subscript(self, parser: Parser, value: V, index: Argument, span: Span) -> Value:
+        return NotImplemented
+
+    def call(self, parser: Parser, value: V, arguments: Arguments, span: Span) -> Value:
+        return NotImplemented
+
+    def binary(self, parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
+        return NotImplemented
+
+    def unary(self, parser: Parser, op: type[ast.AST], operand: Argument, span: Span) -> Value:
+        return NotImplemented
+
+    def items(self, value: V) -> Value:
+        """Return the list that iteration gives, or Unknown."""
+        return NotImplemented
+
+    def constant(self, value: V) -> Value:
+        """Return the Python number that the value stands for, or Unknown."""
+        return UNKNOWN
+
+    def varies(self, value: V) -> bool:
+        """Whether the value is surely known only when the compiled code runs."""
+        return False
+
+    def join(self, first: V, second: V) -> Value:
+        """Return a value that can stand for either."""
+        return UNKNOWN
+
+    def named(self, value: V, name: str, span: Span) -> None:
+        """Learn of a name to which the value was assigned."""
+
+
+@dataclass(frozen=True)
+class FunctionDecorator:
+    summary: str
+    apply: Callable[[Parser, Function, Options], Value]
+    """Returns what the function's name is bound to."""
+    declare: Callable[[Parser, Function], Value] | None = None
+    """Returns the function as other members of a module see it. None if it cannot be a member."""
+
+
+@dataclass(frozen=True)
+class ClassDecorator:
+    summary: str
+    apply: Callable[[Parser, ast.ClassDef, Options], Value]
+
+
+Decorator = FunctionDecorator | ClassDecorator
+
+
+class Dialect:
+    """The registrations of one dialect. Builtins are named as in the catalog, methods as `Type:name`."""
+
+    def __init__(self, token: str) -> None:
+        self.token = token
+        self.handlers: dict[type[ast.AST], Handler] = {}
+        self.builtins: dict[str, Builtin] = {}
+        self.families: list[Callable[[Entry], Builtin | None]] = []
+        """Give rules to the entries that have none of their own, from what the catalog says of them."""
+        self.subscripts: list[Callable[[Parser, Entry, Argument], Value]] = []
+        """Give a meaning to `entry[index]`, or `NotImplemented`."""
+        self.decorators: dict[str, Decorator] = {}
+        self.behaviours: dict[type, Behaviour[Any]] = {}
+        self.values: dict[str, Value] = {}
+        """Entries that stand for a value with a behaviour of its own."""
+
+    def handles(self, *node_types: type[ast.AST]) -> Callable[[H], H]:
+        def register(handler: H) -> H:
+            self.handlers.update(dict.fromkeys(node_types, handler))
+            return handler
+
+        return register
+
+    def builtin(
+        self, category: Category, summaries: Mapping[str, str], *, concise: bool = False
+    ) -> Callable[[R], R]:
+        """Register one rule for a family of builtins, each with its one-line summary."""
+
+        def register(rule: R) -> R:
+            for name, summary in summaries.items():
+                self.builtins[name] = Builtin(category, rule, summary, concise)
+            return rule
+
+        return register
+
+    def behaviour(self, *value_types: type) -> Callable[[type[Behaviour[V]]], type[Behaviour[V]]]:
+        def register(behaviour: type[Behaviour[V]]) -> type[Behaviour[V]]:
+            self.behaviours.update(dict.fromkeys(value_types, behaviour()))
+            return behaviour
+
+        return register
+
+
+def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast.AST], Handler]:
+    """Give the handler of a base, such as `ast.stmt`, to each node type that has none of its own."""
+    return {kind: handlers[base] for base in handlers for kind in base.__subclasses__()} | handlers
+
+
+class Language:
+    """Dialects and checks, bound to the catalog of one release."""
+
+    def __init__(self, catalog: Catalog, dialects: Sequence[Dialect], checks: Sequence[Check] = ()) -> None:
+        self.catalog = catalog
+        self.checks = checks
+        own = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
+        self.handlers = {token: own[PYTHON] | handlers for token, handlers in own.items()}
+        self.decorators = self._by_entry(dialect.decorators for dialect in dialects)
+        self.values = self._by_entry(dialect.values for dialect in dialects)
+        self.subscripts = [rule for dialect in dialects for rule in dialect.subscripts]
+        self._builtins: dict[Entry, Builtin | None] = {}
+        self._builtins.update(self._by_entry(dialect.builtins for dialect in dialects))
+        self._families = [family for dialect in dialects for family in dialect.families]
+        self._behaviours: dict[type, Behaviour[Any] | None] = {
+            value_type: behaviour
+            for dialect in dialects
+            for value_type, behaviour in dialect.behaviours.items()
+        }
+
+    def _by_entry(self, tables: Iterable[Mapping[str, V]]) -> dict[Entry, V]:
+        found = {}
+        for table in tables:
+            for name, registered in table.items():
+                owner, _, method = name.partition(":")
+                entry = self.catalog.fields(owner).get(method) if method else self.catalog.find(name)
+                if entry:
+                    found[entry] = registered
+        return found
+
+    def builtin(self, entry: Entry) -> Builtin | None:
+        if entry not in self._builtins:
+            self._builtins[entry] = next(filter(None, (family(entry) for family in self._families)), None)
+        return self._builtins[entry]
+
+    def behaviour(self, value: Value) -> Behaviour[Any] | None:
+        value_type = type(value)
+        if value_type not in self._behaviours:
+            inherited = (self._behaviours.get(base) for base in value_type.__mro__)
+            self._behaviours[value_type] = next(filter(None, inherited), None)
+        return self._behaviours[value_type]

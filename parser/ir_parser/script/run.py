@@ -1,0 +1,197 @@
+"""One pass over a document and the workspace files that its scripts read."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple, Protocol
+
+from ir_parser.ir.span import Origin, Piece, Span
+from ir_parser.script import imports, scan, statements  # noqa: F401 (they register Python's statements)
+from ir_parser.script.definitions import run_postponed
+from ir_parser.script.frames import STAR, Binding, Frame, Globals
+from ir_parser.script.parser import Examples, Parser
+from ir_parser.script.registry import Language
+from ir_parser.script.units import Cancelled, Question, Record, Unit, Use, run_unit, search, spelling
+from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, same
+from ir_parser.syntax.tree import Fragment, Tree
+
+IMPORT_DEPTH = 40
+_STACK_FRAMES = 10_000
+"""Evaluation recurses on the syntax, and generated code chains thousands of operators."""
+
+
+class File(NamedTuple):
+    globals: Globals
+    tree: Tree
+
+
+class Finder(Protocol):
+    def find(self, module: Imported) -> File | None:
+        """Return the workspace file of a module. A package with no `__init__.py` has an empty one."""
+
+
+@dataclass(frozen=True)
+class _Effects:
+    """What a top-level statement leaves behind."""
+
+    bindings: dict[str, Binding]
+    postponed: list[Function | Macro]
+
+
+class Run:
+    def __init__(
+        self,
+        language: Language,
+        document: File,
+        finder: Finder,
+        memo: dict[Hashable, Record],
+        cancelled: Callable[[], bool] = lambda: False,
+        examples: Examples | None = None,
+        focus: Fragment | None = None,
+    ) -> None:
+        self.language = language
+        self.document = document
+        self.memo = memo
+        self.examples = examples or Examples()
+        self.analysed: list[str] = []
+        """The units that were not found in the cache."""
+        self.files: dict[Globals, Tree] = {}
+        self.uses: list[Use] = []
+        """The outermost units of the document."""
+        self.records: list[Record] = []
+        """Every unit that was used, those of imported files too."""
+        self._finder = finder
+        self._cancelled = cancelled
+        self._wanted = {fragment for fragment, _ in focus.walk(0)} if focus else None
+        self._globals: dict[Globals, dict[str, Binding]] = {}
+        self._loading: list[Globals] = []
+        self._imported_uses: list[Use] = []
+        self._resolved: dict[Imported, Binding | None] = {}
+
+    def execute(self) -> None:
+        """Analyse the document, and leave in the cache only what this run used."""
+        limit = sys.getrecursionlimit()
+        sys.setrecursionlimit(max(limit, _STACK_FRAMES))
+        try:
+            for definition in self._load(self.document, self.uses):
+                if use := run_postponed(self, None, definition):
+                    self.uses.append(use)
+        finally:
+            sys.setrecursionlimit(limit)
+        self.records = [record for use in (*self.uses, *self._imported_uses) for record, _ in use.flatten()]
+        self.memo.clear()
+        self.memo.update((record.key, record) for record in self.records)
+
+    def again(self, examples: Examples, focus: Fragment) -> Run:
+        """Run the same files with example values, analysing only the scripts of one chunk."""
+        run = Run(self.language, self.document, self._finder, {}, examples=examples, focus=focus)
+        run.execute()
+        return run
+
+    def checkpoint(self) -> None:
+        if self._cancelled():
+            raise Cancelled
+
+    def wants(self, fragment: Fragment) -> bool:
+        if self._loading and self._loading[-1] is not self.document.globals:
+            return False
+        return self._wanted is None or fragment in self._wanted
+
+    def _load(self, file: File, uses: list[Use]) -> list[Function | Macro]:
+        """Run a file's top level, and return the definitions that remain to be analysed."""
+        self.files[file.globals] = file.tree
+        names = self._globals[file.globals] = {}
+        known = [scan.facts(chunk) for chunk in file.tree.chunks]
+        facts = scan.Facts(
+            frozenset().union(*(fact.mutated for fact in known)),
+            frozenset().union(*(fact.globals for fact in known)),
+        )
+        postponed = []
+        self._loading.append(file.globals)
+        for chunk in file.tree.chunks:
+            name = getattr(chunk.body[0], "name", "the top level")
+            use = run_unit(
+                self, None, file.globals, chunk, name, partial(self._run_chunk, file.globals, chunk)
+            )
+            uses.append(use)
+            effects = use.record.output
+            if not isinstance(effects, _Effects):
+                names[STAR] = Binding(STAR, UNKNOWN)
+                continue
+            postponed += effects.postponed
+            for binding in effects.bindings.values():
+                names[binding.name] = _published(binding, names.get(binding.name), facts)
+        self._loading.pop()
+        return postponed
+
+    def _run_chunk(self, file: Globals, chunk: Fragment, unit: Unit) -> _Effects:
+        frame = unit.top_level = Frame(file, unit.owner).keyed_by_depth()
+        frame.closure = file
+        parser = Parser(self, unit, frame, Origin(chunk))
+        try:
+            parser.execute(chunk.body)
+        except RecursionError:
+            parser.assume_any_name()
+        return _Effects(frame.bindings, parser.postponed)
+
+    def answer(self, frame: Frame, question: Question) -> Binding | None:
+        if isinstance(question, Imported):
+            return self._resolve(question)
+        if not isinstance(frame, Globals):
+            return search(frame, question, frame.owner, self)
+        names = self._globals.get(frame, {})
+        return names.get(question) if isinstance(question, str) else spelling(question, list(names))
+
+    def _resolve(self, wanted: Imported) -> Binding | None:
+        if wanted not in self._resolved:
+            # An import that leads back to itself finds this.
+            self._resolved[wanted] = None
+            self._resolved[wanted] = self._find_member(wanted) if wanted.name else self._find_module(wanted)
+        return self._resolved[wanted]
+
+    def _find_module(self, module: Imported) -> Binding | None:
+        file = self._finder.find(module)
+        if file is None:
+            return None
+        self.files.setdefault(file.globals, file.tree)
+        top = Span(Origin(file.tree.chunks[0]), Piece(1, 0, 1, 0)) if file.tree.chunks else None
+        return Binding(module.module, Module(module), top)
+
+    def _find_member(self, wanted: Imported) -> Binding | None:
+        assert wanted.name
+        module = replace(wanted, name=None)
+        file = self._finder.find(module)
+        if file is None:
+            return None
+        if file.globals not in self._globals and len(self._loading) < IMPORT_DEPTH:
+            self._load(file, self._imported_uses)
+        names = self._globals.get(file.globals, {})
+        binding = names.get(wanted.name)
+        if binding and not isinstance(binding.value, Imported):
+            return binding
+        candidates = [binding.value] if binding else _starred(names, wanted.name)
+        candidates.append(replace(module, module=f"{module.module}.{wanted.name}".lstrip(".")))
+        for candidate in candidates:
+            if found := isinstance(candidate, Imported) and self._resolve(candidate):
+                return found
+        unsure = binding or STAR in names or file.globals in self._loading
+        return Binding(wanted.name, UNKNOWN, binding.span if binding else None) if unsure else None
+
+
+def _starred(names: dict[str, Binding], name: str) -> list[object]:
+    sources = names[STAR].value if STAR in names else ()
+    if not isinstance(sources, tuple):
+        return []
+    return [replace(source, name=name) for source in reversed(sources) if isinstance(source, Imported)]
+
+
+def _published(binding: Binding, earlier: Binding | None, facts: scan.Facts) -> Binding:
+    """Return a top-level binding as the rest of the file sees it."""
+    if scan.is_volatile(binding.name, binding.value, facts):
+        return replace(binding, value=UNKNOWN)
+    if earlier and binding.name != STAR and (earlier.rebound or not same(earlier.value, binding.value)):
+        return replace(binding, rebound=True)
+    return binding

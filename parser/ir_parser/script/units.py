@@ -1,0 +1,218 @@
+"""Units of analysis: each records what it read from outside, and is reused while that stays the same."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable, Hashable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, Protocol
+
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Extent, Reach, Span
+from ir_parser.script.findings import Finding, closest
+from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.values import UNKNOWN, Imported, Value, same
+from ir_parser.syntax.tree import Fragment
+
+
+class Cancelled(Exception):
+    """The analysis gave up because its caller no longer wants it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Failure:
+    """An internal error, which cost the analysis of one function."""
+
+    function: str
+    traceback: str
+
+
+class Occurrence(NamedTuple):
+    """A name or attribute in a script, with what it meant there."""
+
+    span: Span
+    value: Value
+    definition: Span | None
+
+
+@dataclass(frozen=True, slots=True)
+class Spelling:
+    """Asks for the visible name that is closest to an undefined one."""
+
+    name: str
+
+
+Question = str | Spelling | Imported
+
+
+@dataclass(eq=False, slots=True)
+class Record:
+    """All that one unit found. Its spans are relative, so it survives edits elsewhere."""
+
+    key: Hashable
+    context: Value
+    reads: dict[tuple[Frame | int, Question], Binding | None] = field(default_factory=dict)
+    findings: list[Finding] = field(default_factory=list)
+    occurrences: dict[Fragment, dict[Extent, Occurrence]] = field(default_factory=dict)
+    frames: list[Frame] = field(default_factory=list)
+    inner: list[Use] = field(default_factory=list)
+    has_script: bool = False
+    scripts: list[Node] = field(default_factory=list)
+    """The IR of the modules and free-standing functions that are defined directly in this unit."""
+    output: Value = None
+    failure: Failure | None = None
+
+
+class Use(NamedTuple):
+    """A record in use. `moved` maps the definitions that it saw to where they now are."""
+
+    record: Record
+    moved: dict[Span, Span]
+
+    def flatten(self) -> Iterator[tuple[Record, tuple[dict[Span, Span], ...]]]:
+        """Yield each record at or under this one, with the moves to apply to it in order."""
+        pending: list[tuple[Use, tuple[dict[Span, Span], ...]]] = [(self, ())]
+        while pending:
+            (record, moved), outer = pending.pop()
+            moves = (moved, *outer) if moved else outer
+            yield record, moves
+            pending.extend((use, moves) for use in reversed(record.inner))
+
+
+class Surroundings(Protocol):
+    """What lies outside every unit."""
+
+    memo: dict[Hashable, Record]
+    analysed: list[str]
+
+    def answer(self, frame: Frame, question: Question) -> Binding | None: ...
+    def checkpoint(self) -> None: ...
+
+
+def search(frame: Frame, question: Question, owner: object, beyond: Surroundings | Unit) -> Binding | None:
+    """Answer from the frames that `owner` opened, and leave the rest of the chain to `beyond`."""
+    if isinstance(question, str):
+        captured = False
+        while frame.owner is owner and frame.parent:
+            if binding := frame.bindings.get(question):
+                break
+            captured |= frame.captured
+            frame = frame.parent
+        else:
+            binding = beyond.answer(frame, question)
+        return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
+    if isinstance(question, Imported):
+        return beyond.answer(question.importer, question)
+    names: list[str] = []
+    while frame.owner is owner and frame.parent:
+        names.extend(frame.bindings)
+        frame = frame.parent
+    outer = beyond.answer(frame, question)
+    return spelling(question, [*names, outer.name] if outer else names)
+
+
+def spelling(question: Spelling, names: list[str]) -> Binding | None:
+    name = closest(question.name, names)
+    return Binding(name, name) if name else None
+
+
+class Unit:
+    """A record being made."""
+
+    def __init__(self, world: Surroundings, outer: Unit | None, record: Record) -> None:
+        self.world = world
+        self.outer = outer
+        self.record = record
+        self.owner = object()
+        """Marks this unit's frames. A bare token, so that cached frames keep no old run alive."""
+        self.top_level: Frame | None = None
+        """What a top-level statement has bound so far, ahead of its file's globals."""
+        self._subjects: dict[object, int] = {}
+
+    def lookup(self, frame: Frame, question: Question) -> Binding | None:
+        return search(frame, question, self.owner, self)
+
+    def answer(self, frame: Frame, question: Question) -> Binding | None:
+        """Answer from a frame outside this unit, and record the read."""
+        top = self.top_level
+        if top and frame is top.parent and isinstance(question, str) and question in top.bindings:
+            return top.bindings[question]
+        reads, key = self.record.reads, (frame.key, question)
+        if key not in reads:
+            reads[key] = _ask(self.world, self.outer, frame, question)
+        return reads[key]
+
+    def report(self, finding: Finding) -> None:
+        origin, findings = finding.span.origin, self.record.findings
+        if origin.reach is Reach.NEVER or finding.span.damaged:
+            return
+        if origin.reach is Reach.MAYBE and origin.call and not finding.rule.textual:
+            # The caller's values may be the very reason that this branch is not taken.
+            return
+        subject = finding.rule, origin, finding.span.node if finding.subject is None else finding.subject
+        index = self._subjects.setdefault(subject, len(findings))
+        if index == len(findings):
+            findings.append(finding)
+        elif finding.span not in (findings[index].span, *(span for span, _ in findings[index].related)):
+            first = findings[index]
+            findings[index] = replace(first, related=(*first.related, (finding.span, "also used here")))
+
+    def note(self, occurrence: Occurrence) -> None:
+        """Keep what a name meant the first time that it was evaluated."""
+        origin, node = occurrence.span
+        self.record.occurrences.setdefault(origin.fragment, {}).setdefault(node, occurrence)
+
+
+def _ask(world: Surroundings, outer: Unit | None, frame: Frame, question: Question) -> Binding | None:
+    return outer.lookup(frame, question) if outer else world.answer(frame, question)
+
+
+def _revalidate(record: Record, world: Surroundings, outer: Unit | None, frame: Frame) -> Use | None:
+    moved = {}
+    for (key, question), old in record.reads.items():
+        start: Frame | None = frame if isinstance(key, int) else key
+        while start and start.key != key:
+            start = start.parent
+        if start is None:
+            return None
+        new = _ask(world, outer, start, question)
+        if new is old:
+            continue
+        if not (old and new and (old.certain, old.rebound) == (new.certain, new.rebound)):
+            return None
+        if (old.span is None) != (new.span is None) or not same(old.value, new.value):
+            return None
+        if old.span and new.span and old.span != new.span:
+            moved[old.span] = new.span
+    return Use(record, moved)
+
+
+def run_unit(
+    world: Surroundings,
+    outer: Unit | None,
+    frame: Frame,
+    key: Hashable,
+    name: str,
+    compute: Callable[[Unit], Value],
+    context: Value = None,
+) -> Use:
+    """Return the record of `compute`, from the cache if all that it read from `frame` is unchanged."""
+    key = key, frame.key
+    cached = world.memo.get(key)
+    use = _revalidate(cached, world, outer, frame) if cached and same(cached.context, context) else None
+    if use is None:
+        world.checkpoint()
+        world.analysed.append(name)
+        record = Record(key, context)
+        try:
+            record.output = compute(Unit(world, outer, record))
+        except Cancelled:
+            raise
+        except Exception:
+            record.findings.clear()
+            record.failure = Failure(name, traceback.format_exc())
+        world.memo[key] = record
+        use = Use(record, {})
+    if outer:
+        outer.record.inner.append(use)
+    return use

@@ -1,0 +1,237 @@
+"""What expressions evaluate to, beside Python's own constants and containers, catalog entries and IR."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, fields
+from typing import NamedTuple
+
+from ir_parser.catalog.model import Entry
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Origin, Piece, Span
+from ir_parser.script.frames import Frame, Globals
+from ir_parser.syntax.tree import Fragment
+
+Value = object
+
+LARGEST = 10_000
+"""The most items in a container, characters in a string or bits in a number that the evaluator keeps."""
+
+SCALARS = (bool, int, float, str, bytes, type(None))
+
+
+@dataclass(frozen=True, slots=True)
+class Unknown:
+    """A value that cannot be known. Nothing is ever reported about it."""
+
+    label: str = ""
+    """The source that it came from, shown where it is an extent."""
+    failed: bool = False
+    """Whether it stands for a mistake that has been reported."""
+
+
+UNKNOWN = Unknown()
+FAILED = Unknown(failed=True)
+
+
+def unknown_from(*operands: Value) -> Unknown:
+    return FAILED if any(operand is FAILED for operand in operands) else UNKNOWN
+
+
+class Argument(NamedTuple):
+    """A value with the source that gave it."""
+
+    value: Value
+    span: Span
+
+    def items(self) -> list[Argument]:
+        """Return the members of a tuple or list, each with its own span if it was written out."""
+        assert isinstance(self.value, tuple | list)
+        origin, node = self.span
+        if isinstance(node, ast.Tuple | ast.List) and len(node.elts) == len(self.value):
+            return [Argument(item, Span(origin, at)) for item, at in zip(self.value, node.elts, strict=True)]
+        return [Argument(item, self.span) for item in self.value]
+
+
+def name_piece(fragment: Fragment, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Piece:
+    """Return the extent of the name after `def` or `class`."""
+    line = fragment.line(node.lineno).encode("utf-8", "surrogatepass")
+    keyword = b"class" if isinstance(node, ast.ClassDef) else b"def"
+    after = line.find(keyword, node.col_offset) + len(keyword)
+    start = len(line) - len(line[after:].lstrip())
+    return Piece(node.lineno, start, node.lineno, start + len(node.name.encode()))
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Function:
+    """A Python function or lambda of the workspace."""
+
+    node: ast.FunctionDef | ast.AsyncFunctionDef | ast.Lambda
+    fragment: Fragment
+    closure: Frame
+    defaults: Mapping[str, Value]
+    access: str = "method"
+    """How a class hands it out: "method", "staticmethod", "classmethod" or "property"."""
+
+    @property
+    def name(self) -> str:
+        return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
+
+    @property
+    def body(self) -> list[ast.stmt]:
+        return [] if isinstance(self.node, ast.Lambda) else self.node.body
+
+    @property
+    def span(self) -> Span:
+        node = self.node
+        return Span(
+            Origin(self.fragment), node if isinstance(node, ast.Lambda) else name_piece(self.fragment, node)
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class MacroKind:
+    label: str
+    token: str
+    hygienic: bool
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Macro:
+    function: Function
+    kind: MacroKind
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Class:
+    name: str
+    members: Mapping[str, Value]
+    """Its own and those that it inherits."""
+    transparent: bool
+    """Whether every base and decorator is understood, so that `members` tells the whole story."""
+    scripted: bool = False
+    """Whether a script may bind its instances to names."""
+
+
+@dataclass(eq=False, slots=True)
+class Instance:
+    cls: Class
+    fields: dict[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Partial:
+    """A callable with some arguments fixed: a bound method, or a `functools.partial`."""
+
+    callee: Value
+    positional: tuple[Value, ...] = ()
+    keywords: Mapping[str, Value] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class BuiltinMethod:
+    receiver: Value
+    entry: Entry
+
+
+@dataclass(frozen=True, slots=True)
+class Native:
+    """A function or module of Python's standard library, by its dotted name."""
+
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class TypeVariable:
+    name: str
+
+
+@dataclass(frozen=True, slots=True)
+class Imported:
+    """A workspace module, or a name in one, which is looked for only when a script reads it."""
+
+    importer: Globals
+    level: int
+    module: str
+    name: str | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class Module:
+    """A workspace module that was found."""
+
+    source: Imported
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Configured:
+    """A dialect's decorator with its arguments."""
+
+    entry: Entry
+    options: Mapping[str, Value]
+
+
+def same(first: Value, second: Value) -> bool:
+    """Whether nothing that reads one value could tell it from the other. Errs towards False."""
+    pending = [(first, second)]
+    for _ in range(LARGEST):
+        if not pending:
+            return True
+        a, b = pending.pop()
+        if a is b:
+            continue
+        if type(a) is not type(b):
+            return False
+        parts = _parts(a), _parts(b)
+        if parts[0] is None or parts[1] is None:
+            if a != b:
+                return False
+        elif len(parts[0]) != len(parts[1]):
+            return False
+        else:
+            pending.extend(zip(parts[0], parts[1], strict=True))
+    return False
+
+
+def _parts(value: Value) -> list[Value] | None:
+    if isinstance(value, tuple | list):
+        return list(value)
+    if isinstance(value, dict):
+        return list(value.items())
+    if isinstance(value, Frame):
+        return None if value.key is value else [value.key]
+    if isinstance(value, Function | Macro | Class | Partial | BuiltinMethod | Configured):
+        return [getattr(value, member.name) for member in fields(value)]
+    return None
+
+
+def leaves(values: Iterable[Value]) -> list[Value] | None:
+    """Return all that is in these values and their containers, or None if there is too much."""
+    found: list[Value] = []
+    pending = list(values)
+    for _ in range(LARGEST):
+        if not pending:
+            return found
+        value = pending.pop()
+        if isinstance(value, tuple | list | set | frozenset):
+            pending.extend(value)
+        elif isinstance(value, dict):
+            pending.extend(value.items())
+        elif isinstance(value, slice):
+            pending.extend((value.start, value.stop, value.step))
+        else:
+            found.append(value)
+    return None
+
+
+def is_plain(*values: Value) -> bool:
+    """Whether the values are small constants, on which Python's own operators can be run."""
+    found = leaves(values)
+    return found is not None and all(
+        isinstance(leaf, SCALARS) or (isinstance(leaf, range) and not leaf[LARGEST:]) for leaf in found
+    )
+
+
+def nodes_in(*values: Value) -> tuple[Node, ...]:
+    return tuple(leaf for leaf in reversed(leaves(values) or ()) if isinstance(leaf, Node))

@@ -1,0 +1,148 @@
+"""The result of analysing one version of a document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Span
+from ir_parser.script import rules
+from ir_parser.script.describe import describe
+from ir_parser.script.diagnostics import Diagnostic, Location, Severity
+from ir_parser.script.examples import Example, FileExamples
+from ir_parser.script.registry import Description
+from ir_parser.script.run import Run
+from ir_parser.script.units import Failure, Occurrence
+from ir_parser.script.values import Function, Macro, Partial, Unknown
+from ir_parser.syntax.text import Encoding, Position, Range, Text
+from ir_parser.workspace.directives import Directives
+from ir_parser.workspace.placement import locate, place
+
+
+class Symbol(NamedTuple):
+    """A name in a script, and what it means there."""
+
+    range: Range
+    description: Description
+    definition: Location | None
+    call: Location | None
+    """The call that gave the name its value, inside a macro."""
+    examples: Mapping[str, Example]
+    """The example values that the description rests on."""
+
+
+class Analysis:
+    """What is known of one text. It stays valid when the document is analysed again."""
+
+    def __init__(self, run: Run, severities: Mapping[str, Severity | None]) -> None:
+        self._run = run
+        self._severities = severities
+        self._tree = run.document.tree
+        self._records = [item for use in run.uses for item in use.flatten()]
+
+    @property
+    def text(self) -> Text:
+        return self._tree.text
+
+    @cached_property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Every mistake in the text's scripts, in order of position."""
+        if not any(record.has_script for record, _ in self._records):
+            return ()
+        syntax = rules.SYNTAX
+        found = [
+            *(
+                Diagnostic(syntax.code, syntax.severity, item.message, item.range)
+                for item in self._tree.problems
+            ),
+            *self._directives.problems,
+            *place(self._run, (finding for record, _ in self._records for finding in record.findings)),
+        ]
+        kept = []
+        for diagnostic in found:
+            severity = self._severities.get(diagnostic.code, diagnostic.severity)
+            if severity and not self._directives.ignores(diagnostic):
+                kept.append(replace(diagnostic, severity=severity))
+        return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
+
+    @property
+    def failures(self) -> tuple[Failure, ...]:
+        """Internal errors. Each left one function without diagnostics."""
+        return tuple(record.failure for record in self._run.records if record.failure)
+
+    @property
+    def imports(self) -> Mapping[Path, Text]:
+        """The other files that were read."""
+        own = self._run.document.globals
+        return {
+            file.path: tree.text for file, tree in self._run.files.items() if file.path and file is not own
+        }
+
+    @property
+    def scripts(self) -> list[Node]:
+        """The IR of each module and free-standing function."""
+        return [script for record, _ in self._records for script in record.scripts]
+
+    @property
+    def analysed(self) -> list[str]:
+        """The functions and top-level statements that the cache could not supply."""
+        return self._run.analysed
+
+    @cached_property
+    def _directives(self) -> Directives:
+        return Directives(self._tree)
+
+    def symbol_at(self, position: Position) -> Symbol | None:
+        """Return the name at or just before a position in a script."""
+        candidates = sorted(self._occurrences_at(position), key=_preference)
+        place = locate(self._run, candidates[0].span) if candidates else None
+        if place is None:
+            return None
+        best = candidates[0]
+        definition = next(filter(None, map(_definition, candidates)), None)
+        call = best.span.origin.call
+        return Symbol(
+            place.range,
+            describe(self._run.language, best.value),
+            definition and locate(self._run, definition),
+            call and locate(self._run, call),
+            {},
+        )
+
+    def example_at(self, position: Position) -> Symbol | None:
+        """Return the same name as it is with example values, if any. This analyses its chunk again."""
+        chunk = self._tree.chunk_at(position.line)
+        examples = FileExamples(self._tree, self._directives.examples_at(position.line))
+        symbol = Analysis(self._run.again(examples, chunk), {}).symbol_at(position) if chunk else None
+        return symbol._replace(examples=examples.used) if symbol and examples.used else None
+
+    def _occurrences_at(self, position: Position) -> Iterator[Occurrence]:
+        column = self.text.units(position, Encoding.UTF8)
+        chunk = self._tree.chunk_at(position.line)
+        for fragment, _ in chunk.walk(0) if chunk else ():
+            lineno = position.line - (self._tree.shift(fragment) or 0)
+            if not fragment.line(lineno):
+                continue
+            for record, moves in self._records:
+                for node, occurrence in record.occurrences.get(fragment, {}).items():
+                    if node.lineno == lineno and node.col_offset <= column <= (node.end_col_offset or 0):
+                        definition = occurrence.definition
+                        for moved in moves:
+                            definition = definition and moved.get(definition, definition)
+                        yield occurrence._replace(definition=definition)
+
+
+def _preference(occurrence: Occurrence) -> tuple[bool, bool]:
+    """Prefer what holds for every caller of a macro, unless that is nothing."""
+    return isinstance(occurrence.value, Unknown), occurrence.span.origin.call is not None
+
+
+def _definition(occurrence: Occurrence) -> Span | None:
+    value = occurrence.value
+    value = value.callee if isinstance(value, Partial) else value
+    value = value.function if isinstance(value, Macro) else value
+    return occurrence.definition or (value.span if isinstance(value, Function) else None)

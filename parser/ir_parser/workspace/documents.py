@@ -1,0 +1,68 @@
+"""Open documents, each with the cache that makes an edit cost what it changed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from types import MappingProxyType
+
+from ir_parser.script.diagnostics import Severity
+from ir_parser.script.frames import Globals
+from ir_parser.script.registry import Language
+from ir_parser.script.run import File, Run
+from ir_parser.script.units import Record
+from ir_parser.syntax.text import Text
+from ir_parser.syntax.tree import Tree, parse
+from ir_parser.workspace.analysis import Analysis
+from ir_parser.workspace.language import language_for
+from ir_parser.workspace.sources import Search, Sources
+
+
+@dataclass
+class _Document:
+    globals: Globals
+    language: Language
+    tree: Tree | None = None
+    memo: dict[Hashable, Record] = field(default_factory=dict)
+
+
+class Workspace:
+    """Analyses documents incrementally. It and its analyses belong to one thread."""
+
+    def __init__(self, roots: Sequence[Path] = ()) -> None:
+        self.roots = list(roots)
+        """Where absolute imports are looked for, after the importing file's own package."""
+        self._sources = Sources()
+        self._documents: dict[Hashable, _Document] = {}
+
+    def analyze(
+        self,
+        key: Hashable,
+        text: Text,
+        *,
+        path: Path | None = None,
+        tvm_version: str = "auto",
+        rules: Mapping[str, Severity | None] = MappingProxyType({}),
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> Analysis:
+        """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
+        language, document = language_for(tvm_version), self._documents.get(key)
+        if document is None or document.language is not language or document.globals.path != path:
+            document = self._documents[key] = _Document(Globals(path), language)
+        if document.tree is None or document.tree.text is not text:
+            document.tree = parse(text, document.tree)
+        search = Search(self._sources, self.roots)
+        run = Run(language, File(document.globals, document.tree), search, document.memo, cancelled)
+        run.execute()
+        return Analysis(run, rules)
+
+    def overlay(self, path: Path, text: Text | None) -> None:
+        """Have importers see `text` in place of the file on disk, or the file again."""
+        if text is None:
+            self._sources.overlays.pop(path, None)
+        else:
+            self._sources.overlays[path] = text
+
+    def close(self, key: Hashable) -> None:
+        self._documents.pop(key, None)

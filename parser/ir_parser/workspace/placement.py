@@ -1,0 +1,75 @@
+"""Giving cached findings their place in the current text, and reporting each mistake once."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from dataclasses import replace
+
+from ir_parser.ir.span import Reach, Span
+from ir_parser.script.diagnostics import Diagnostic, Location, Related, Severity
+from ir_parser.script.findings import Finding, Message, Note
+from ir_parser.script.run import Run
+from ir_parser.syntax.text import Encoding, Range
+
+_MOST_RELATED = 12
+
+
+def locate(run: Run, span: Span) -> Location | None:
+    """Return where a span now is, or None if its text is gone."""
+    node = span.node
+    for file, tree in run.files.items():
+        shift = tree.shift(span.origin.fragment)
+        if shift is not None:
+            start = tree.text.position(node.lineno + shift, node.col_offset, Encoding.UTF8)
+            end = tree.text.position(span.last_line + shift, node.end_col_offset or 0, Encoding.UTF8)
+            return Location(Range(start, end), None if file is run.document.globals else file.path)
+    return None
+
+
+def _calls(span: Span) -> list[Span]:
+    """Return the span and the calls that led to it, innermost first."""
+    chain = [span]
+    while call := chain[-1].origin.call:
+        chain.append(call)
+    return chain
+
+
+def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
+    """A fault inside an expansion shows at the call, unless it has been shown further in."""
+    shown: dict[Hashable, Diagnostic] = {}
+    for finding in sorted(findings, key=lambda finding: len(_calls(finding.span))):
+        chain = _calls(finding.span)
+        places = [locate(run, span) for span in chain]
+        keys = [(finding.rule, places[0], place) for place in places]
+        diagnostic = _diagnostic(run, finding, chain, places[-1])
+        key = next((key for key in keys if key in shown), keys[-1])
+        if diagnostic and key not in shown:
+            shown[key] = diagnostic
+        elif diagnostic and diagnostic.severity is Severity.ERROR is not shown[key].severity:
+            # A call reaches what the body alone left in doubt.
+            shown[key] = replace(shown[key], severity=Severity.ERROR, message=_text(run, finding.message))
+    return list(shown.values())
+
+
+def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location | None) -> Diagnostic | None:
+    if where is None or where.path or chain[-1].damaged:
+        return None
+    message, severity = _text(run, finding.message), finding.rule.severity
+    notes: list[Note] = [(span, f"in `{span.origin.callee}`") for span in chain[:-1]]
+    if len(chain) > 1:
+        message = f"in `{chain[-2].origin.callee}`: {message}"
+    if finding.span.origin.reach is Reach.MAYBE and severity is Severity.ERROR:
+        message, severity = f"{message} (an error if this branch is taken)", Severity.WARNING
+    located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
+    related = tuple(Related(place, text) for place, text in located if place and place != where)
+    return Diagnostic(finding.rule.code, severity, message, where.range, related[:_MOST_RELATED])
+
+
+def _text(run: Run, message: Message) -> str:
+    if isinstance(message, str):
+        return message
+    parts = []
+    for part in message:
+        place = None if isinstance(part, str) else locate(run, part.span)
+        parts.append(str(place.range.end.line + 1) if place else part if isinstance(part, str) else "?")
+    return "".join(parts)

@@ -1,0 +1,103 @@
+"""Finding and reading the workspace files that a document imports."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from importlib.util import decode_source
+from pathlib import Path
+from stat import S_ISREG
+
+from ir_parser.script.frames import Globals
+from ir_parser.script.run import File
+from ir_parser.script.values import Imported
+from ir_parser.syntax.text import Text
+from ir_parser.syntax.tree import parse
+
+_SOURCE_FOLDERS = ("", "src", "python")
+_LARGEST_IMPORT = 4_000_000
+_NAMESPACE_PACKAGE = parse(Text(""))
+
+
+class Sources:
+    """The parsed files of a workspace, each read again only when it changes."""
+
+    def __init__(self) -> None:
+        self.overlays: dict[Path, Text] = {}
+        self._files: dict[Path, tuple[object, File]] = {}
+
+    def listing(self, folder: Path) -> frozenset[str]:
+        """Return the names in a folder, those of unsaved documents included."""
+        names = {path.name for path in self.overlays if path.parent == folder}
+        with suppress(OSError, ValueError):
+            names.update(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
+        return frozenset(names)
+
+    def read(self, path: Path) -> File | None:
+        stamp: object = self.overlays.get(path)
+        try:
+            if stamp is None:
+                status = path.stat()
+                stamp = status.st_mtime_ns, status.st_size
+                if status.st_size > _LARGEST_IMPORT or not S_ISREG(status.st_mode):
+                    return None
+            earlier_stamp, earlier = self._files.get(path, (None, None))
+            if earlier and earlier_stamp == stamp:
+                return earlier
+            text = stamp if isinstance(stamp, Text) else Text(decode_source(path.read_bytes()))
+        except (OSError, SyntaxError, ValueError):
+            return None
+        file = File(earlier.globals if earlier else Globals(path), parse(text, earlier and earlier.tree))
+        self._files[path] = stamp, file
+        return file
+
+
+class Search:
+    """Resolves imports for one run, which sees each file in one state."""
+
+    def __init__(self, sources: Sources, roots: Sequence[Path]) -> None:
+        self._sources = sources
+        self._roots = [root / folder for root in roots for folder in _SOURCE_FOLDERS]
+        self._found: dict[Imported, File | None] = {}
+        self._read: dict[Path, File | None] = {}
+        self._listings: dict[Path, frozenset[str]] = {}
+
+    def find(self, module: Imported) -> File | None:
+        if module not in self._found:
+            self._found[module] = self._locate(module)
+        return self._found[module]
+
+    def _locate(self, module: Imported) -> File | None:
+        parts = module.module.split(".") if module.module else []
+        folders = []
+        for base in self._bases(module):
+            if parts and not self._listing(base) & {parts[0], f"{parts[0]}.py"}:
+                continue
+            folder = base.joinpath(*parts)
+            for path in (folder / "__init__.py", *([folder.with_name(f"{folder.name}.py")] if parts else [])):
+                if path not in self._read:
+                    self._read[path] = self._sources.read(path)
+                if self._read[path]:
+                    return self._read[path]
+            folders.append(folder)
+        return File(Globals(None), _NAMESPACE_PACKAGE) if any(map(self._listing, folders)) else None
+
+    def _bases(self, module: Imported) -> Iterator[Path]:
+        importer = module.importer.path
+        if module.level:
+            yield from importer.parents[module.level - 1 : module.level] if importer else ()
+            return
+        if importer:
+            # A script's own folder, or the folder that holds its outermost package.
+            yield next(
+                (folder for folder in importer.parents if "__init__.py" not in self._listing(folder)),
+                importer.parent,
+            )
+        yield from self._roots
+        yield from [importer.parent] if importer else ()
+
+    def _listing(self, folder: Path) -> frozenset[str]:
+        if folder not in self._listings:
+            self._listings[folder] = self._sources.listing(folder)
+        return self._listings[folder]

@@ -1,0 +1,69 @@
+"""What a name in a script is: its kind, type, range or signature."""
+
+from __future__ import annotations
+
+import re
+import reprlib
+from dataclasses import dataclass
+
+from ir_parser import Analysis, Position, Range
+from ir_parser.workspace.analysis import Symbol
+
+_PUNCTUATION = re.compile(r"[\\`*_\[\]<>&|~#!$]")
+_BACKTICKS = re.compile(r"`+")
+
+
+@dataclass(frozen=True)
+class Hover:
+    range: Range
+    code: str
+    notes: tuple[str, ...]
+    """Plain text, which may quote the user's."""
+
+    def plain(self) -> str:
+        return "\n".join((self.code, *self.notes))
+
+    def markdown(self) -> str:
+        fence = "`" * max([3, *(len(run) + 1 for run in _BACKTICKS.findall(self.code))])
+        notes = (_PUNCTUATION.sub(r"\\\g<0>", " ".join(note.split())) for note in self.notes)
+        return "\n\n".join((f"{fence}python\n{self.code}\n{fence}", *notes))
+
+
+def hover(analysis: Analysis, position: Position) -> Hover | None:
+    symbol = analysis.symbol_at(position)
+    if symbol is None:
+        return None
+    code, notes = _code(analysis, symbol), list(symbol.description.notes)
+    example = None if symbol.description.complete else analysis.example_at(position)
+    if example and example.description != symbol.description:
+        general = [f"In general: {symbol.description.type}"] if symbol.description.type else []
+        code = _code(analysis, example)
+        notes = [
+            *example.description.notes,
+            *(general if code != _code(analysis, symbol) else []),
+            _examples(example),
+        ]
+        symbol = example
+    elif symbol.description.kind == "unknown":
+        notes.append("Its value is not known until the file runs.")
+    if symbol.call and symbol.call.path is None:
+        notes.append(f"As called on line {symbol.call.range.start.line + 1}.")
+    return Hover(symbol.range, code, tuple(notes))
+
+
+def _code(analysis: Analysis, symbol: Symbol) -> str:
+    (line, start), (_, end) = symbol.range
+    description, text = symbol.description, analysis.text.line(line)
+    name = text[start:end]
+    if description.signature or description.kind == "namespace":
+        name = (re.findall(r"[\w.]*$", text[:start])[0] if text[start - 1 : start] == "." else "") + name
+    typed = f": {description.type}" if description.type else ""
+    valued = f" = {description.value}" if description.value else ""
+    return f"({description.kind}) {name}{description.signature}{typed}{valued}"
+
+
+def _examples(symbol: Symbol) -> str:
+    values = (
+        f"{name} = {reprlib.repr(value)} ({source})" for name, (value, source) in symbol.examples.items()
+    )
+    return f"With example values: {', '.join(values)}."
