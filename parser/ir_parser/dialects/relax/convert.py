@@ -1,0 +1,42 @@
+"""Turning arguments into Relax's expressions."""
+
+from __future__ import annotations
+
+from ir_parser.dialects.relax import rules
+from ir_parser.dialects.tir.convert import STRING, is_understood
+from ir_parser.ir.expr import Expr, FloatImm, IntImm, StringImm
+from ir_parser.ir.relax import Operand, RelaxExpr, RelaxOpaque, Tuple
+from ir_parser.ir.relax_types import TupleType
+from ir_parser.ir.types import BOOL, INT64, DType
+from ir_parser.script.describe import noun
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Dialect
+from ir_parser.script.values import Argument, nodes_in
+
+dialect = Dialect("relax")
+
+FLOAT64 = DType("float", 64)
+_DEEPEST_TUPLE = 20
+
+
+def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
+    """Return an expression, converting Python's numbers, strings and tuples as TVM's `convert_to_expr` does.
+
+    Anything else gives a `RelaxOpaque` of unknown type, after a report if it is surely no expression.
+    """
+    value, span = argument
+    if isinstance(value, RelaxExpr | Expr):
+        return value
+    if isinstance(value, int):
+        return IntImm(span, BOOL if isinstance(value, bool) else INT64, int(value))
+    if isinstance(value, float):
+        return FloatImm(span, FLOAT64, value)
+    if isinstance(value, str):
+        return StringImm(span, STRING, value)
+    if isinstance(value, tuple | list) and depth < _DEEPEST_TUPLE and parser.afford(len(value), span):
+        fields = tuple(to_operand(parser, item, depth + 1) for item in argument.items())
+        return Tuple(span, TupleType(tuple(field.ty for field in fields)), fields)
+    if is_understood(value) and not isinstance(value, tuple | list):
+        message = f"expected a Relax expression, but `{span.text()}` is {noun(parser, value)}"
+        parser.report(rules.OPERAND_KIND, message, span)
+    return RelaxOpaque(span, None, nodes_in(value))

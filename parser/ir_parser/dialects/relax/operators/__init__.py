@@ -1,0 +1,1 @@
+"""Type inference for Relax's operators, by family."""

@@ -1,0 +1,119 @@
+"""The nodes of Relax. A primitive value is one of TIR's expressions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from ir_parser.ir.expr import Expr
+from ir_parser.ir.node import NOTE, Node
+from ir_parser.ir.relax_types import RelaxType, Shape
+
+
+@dataclass(eq=False, slots=True)
+class RelaxExpr(Node):
+    ty: RelaxType | None
+
+
+Operand = RelaxExpr | Expr
+
+
+@dataclass(eq=False, slots=True)
+class RelaxVar(RelaxExpr):
+    name: str = ""
+    is_dataflow: bool = False
+    kind: str = field(default="variable", metadata=NOTE)
+
+
+@dataclass(eq=False, slots=True)
+class RelaxOpaque(RelaxExpr):
+    """An expression whose structure cannot be known."""
+
+    operands: tuple[Node, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class Constant(RelaxExpr):
+    value: object = None
+    """Its numbers as Python values, where they are known."""
+
+
+@dataclass(eq=False, slots=True)
+class ShapeExpr(RelaxExpr):
+    values: Shape
+
+
+@dataclass(eq=False, slots=True)
+class GlobalVar(RelaxExpr):
+    name_hint: str
+
+
+@dataclass(eq=False, slots=True)
+class ExternFunc(RelaxExpr):
+    global_symbol: str | None
+
+
+@dataclass(eq=False, slots=True)
+class Tuple(RelaxExpr):
+    fields: tuple[Operand, ...]
+
+
+@dataclass(eq=False, slots=True)
+class TupleGetItem(RelaxExpr):
+    tuple_value: RelaxExpr
+    index: int
+
+
+@dataclass(eq=False, slots=True)
+class RelaxCall(RelaxExpr):
+    op: str | RelaxExpr
+    """An operator by TVM's name, such as `relax.nn.relu`, or the function that is called."""
+    args: tuple[Operand, ...]
+    attrs: Mapping[str, object] = field(default_factory=dict)
+    """The arguments that are not expressions, by parameter, defaults included."""
+    ty_args: tuple[RelaxType | None, ...] = ()
+    is_pure: bool | None = field(default=True, metadata=NOTE)
+
+
+@dataclass(eq=False, slots=True)
+class VarBinding(Node):
+    var: RelaxVar | Expr
+    value: Operand
+
+
+@dataclass(eq=False, slots=True)
+class MatchCast(VarBinding):
+    ty: RelaxType | None = None
+
+
+@dataclass(eq=False, slots=True)
+class BindingBlock(Node):
+    bindings: tuple[VarBinding, ...]
+
+
+@dataclass(eq=False, slots=True)
+class DataflowBlock(BindingBlock):
+    pass
+
+
+@dataclass(eq=False, slots=True)
+class SeqExpr(RelaxExpr):
+    blocks: tuple[BindingBlock, ...]
+    body: Operand
+
+
+@dataclass(eq=False, slots=True)
+class If(RelaxExpr):
+    cond: Operand
+    true_branch: SeqExpr
+    false_branch: SeqExpr
+
+
+@dataclass(eq=False, slots=True)
+class RelaxFunction(RelaxExpr):
+    params: tuple[RelaxVar | Expr, ...]
+    body: SeqExpr
+    ret_ty: RelaxType | None
+    is_pure: bool | None
+    attrs: Mapping[str, object]
+    name: str = field(metadata=NOTE)
