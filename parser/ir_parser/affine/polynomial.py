@@ -1,0 +1,246 @@
+"""Integers as polynomials in a normal form, so that equal values mostly compare equal.
+
+A constant is a plain `int`, which keeps static shapes cheap. What grows too large becomes unknown.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from ir_parser.ir.expr import Expr
+
+_MOST_TERMS = 24
+_MOST_ATOMS = 96
+_LARGEST = 2**128
+
+
+@dataclass(frozen=True, slots=True)
+class Atom:
+    """A factor that is no sum or product: a variable, or an operator such as `FloorDiv` with its operands."""
+
+    head: Hashable
+    operands: tuple[Integer, ...] = ()
+    source: Expr | None = field(default=None, compare=False)
+    is_known: bool = field(default=True, compare=False)
+
+
+class Monomial:
+    """A product of atoms. Their order is kept for display, and ignored in comparisons."""
+
+    __slots__ = ("_key", "atoms")
+
+    def __init__(self, atoms: tuple[Atom, ...] = ()) -> None:
+        self.atoms = atoms
+        self._key = frozenset(Counter(atoms).items()) if len(atoms) > 1 else atoms
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Monomial) and self._key == other._key
+
+    def __hash__(self) -> int:
+        return hash(self._key)
+
+
+ONE = Monomial()
+Terms = dict[Monomial, int]
+
+
+class Polynomial:
+    """An integer that is not a constant."""
+
+    __slots__ = ("_hash", "is_known", "size", "source", "terms")
+
+    def __init__(self, terms: Terms, source: Expr | None = None) -> None:
+        self.terms = terms
+        self.source = source
+        """The expression as it was written, if this was read from one."""
+        self.size: int = 0
+        self.is_known: bool = True
+        """False if some part stands for what the analysis cannot see, rather than for a variable."""
+        for monomial in terms:
+            for atom in monomial.atoms:
+                self.size += 1 + sum(part.size for part in atom.operands if isinstance(part, Polynomial))
+                self.is_known = self.is_known and atom.is_known
+        self._hash = hash(frozenset(terms.items()))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Polynomial) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    def __add__(self, other: Integer) -> Integer:
+        return _collect([*self.terms.items(), *terms_of(other).items()])
+
+    __radd__ = __add__
+
+    def __neg__(self) -> Integer:
+        return self * -1
+
+    def __sub__(self, other: Integer) -> Integer:
+        return self + -other
+
+    def __rsub__(self, other: int) -> Integer:
+        return -self + other
+
+    def __mul__(self, other: Integer) -> Integer:
+        return _collect(
+            (Monomial(left.atoms + right.atoms), first * second)
+            for left, first in self.terms.items()
+            for right, second in terms_of(other).items()
+        )
+
+    __rmul__ = __mul__
+
+
+Integer = int | Polynomial
+
+
+def terms_of(value: Integer) -> Terms:
+    return {ONE: value} if isinstance(value, int) else value.terms
+
+
+def _collect(items: Iterable[tuple[Monomial, int]]) -> Integer:
+    sums: Terms = {}
+    for monomial, factor in items:
+        sums[monomial] = sums.get(monomial, 0) + factor
+    terms = {monomial: factor for monomial, factor in sums.items() if factor}
+    if len(terms) > _MOST_TERMS or any(abs(factor) > _LARGEST for factor in terms.values()):
+        return unknown()
+    if len(terms) == (ONE in terms):
+        return terms.get(ONE, 0)
+    result = Polynomial(terms)
+    return result if result.size <= _MOST_ATOMS else unknown()
+
+
+def of_atom(atom: Atom) -> Polynomial:
+    return Polynomial({Monomial((atom,)): 1}, atom.source)
+
+
+def as_atom(value: Integer) -> Atom | None:
+    if isinstance(value, int) or len(value.terms) != 1:
+        return None
+    ((monomial, factor),) = value.terms.items()
+    return monomial.atoms[0] if factor == 1 and len(monomial.atoms) == 1 else None
+
+
+def unknown() -> Polynomial:
+    """Return an integer about which nothing is known, and which equals only itself."""
+    return of_atom(Atom(object(), is_known=False))
+
+
+def is_known(value: Integer) -> bool:
+    return isinstance(value, int) or value.is_known
+
+
+def applied(head: Hashable, *operands: Integer, source: Expr | None = None) -> Integer:
+    """Return an operator's result without looking into it."""
+    result = of_atom(Atom(head, operands, source, all(map(is_known, operands))))
+    return result if result.size <= _MOST_ATOMS else unknown()
+
+
+def product(factors: Iterable[Integer]) -> Integer:
+    result: Integer = 1
+    for factor in factors:
+        result = result * factor
+        if isinstance(result, int) and abs(result) > _LARGEST:
+            return unknown()
+    return result
+
+
+def total(parts: Iterable[Integer]) -> Integer:
+    result: Integer = 0
+    for part in parts:
+        result = result + part
+    return result
+
+
+def differ(a: Integer, b: Integer) -> bool:
+    """Whether two integers are a constant apart, and so unequal whatever their variables hold."""
+    if a == b:
+        return False
+    return isinstance(a - b, int)
+
+
+def _cancel(a: Integer, b: Integer) -> tuple[Integer, Integer]:
+    """Divide both by the atoms that all their terms share."""
+    monomials = [*terms_of(a), *terms_of(b)]
+    shared = Counter(monomials[0].atoms)
+    for monomial in monomials[1:]:
+        shared &= Counter(monomial.atoms)
+
+    def reduced(value: Integer) -> Integer:
+        return _collect(
+            (Monomial(tuple((Counter(monomial.atoms) - shared).elements())), factor)
+            for monomial, factor in terms_of(value).items()
+        )
+
+    return reduced(a), reduced(b)
+
+
+def _divide(a: Polynomial, divisor: int) -> tuple[Integer, Integer]:
+    """Split `a` into `whole * divisor + rest`."""
+    whole, rest = [], []
+    for monomial, factor in a.terms.items():
+        times = factor // divisor if monomial == ONE or factor % divisor == 0 else 0
+        whole.append((monomial, times))
+        rest.append((monomial, factor - times * divisor))
+    return _collect(whole), _collect(rest)
+
+
+def floordiv(a: Integer, b: Integer) -> Integer:
+    if isinstance(b, Polynomial):
+        if a == b or a == 0:
+            return int(a == b)
+        a, b = _cancel(a, b)
+    if isinstance(b, Polynomial):
+        return applied("FloorDiv", a, b)
+    if b == 0:
+        return unknown()
+    if isinstance(a, int):
+        return a // b
+    if b < 0:
+        return floordiv(-a, -b)
+    whole, rest = _divide(a, b)
+    if isinstance(rest, int):
+        return whole
+    offset = rest.terms.get(ONE, 0)
+    inner = as_atom(rest - offset)
+    if inner and inner.head == "FloorDiv" and isinstance(step := inner.operands[1], int):
+        return whole + floordiv(inner.operands[0] + offset * step, step * b)
+    common = math.gcd(b, *(factor for monomial, factor in rest.terms.items() if monomial != ONE))
+    rest = _collect((monomial, factor // common) for monomial, factor in rest.terms.items())
+    return whole + applied("FloorDiv", rest, b // common)
+
+
+def ceildiv(a: Integer, b: Integer) -> Integer:
+    return floordiv(a + b - 1, b)
+
+
+def floormod(a: Integer, b: Integer) -> Integer:
+    if b == 0:
+        return unknown()
+    if isinstance(b, Polynomial):
+        return 0 if a == b or a == 0 else applied("FloorMod", a, b)
+    if isinstance(a, int):
+        return a % b
+    rest = _divide(a, b)[1]
+    return rest if isinstance(rest, int) else applied("FloorMod", rest, b)
+
+
+def _extreme(head: str, a: Integer, b: Integer) -> Integer:
+    gap = a - b
+    if isinstance(gap, int):
+        return a if (gap < 0) == (head == "Min") else b
+    # The constant goes last, so that either order gives the same atom.
+    return applied(head, b, a) if isinstance(a, int) else applied(head, a, b)
+
+
+def minimum(a: Integer, b: Integer) -> Integer:
+    return _extreme("Min", a, b)
+
+
+def maximum(a: Integer, b: Integer) -> Integer:
+    return _extreme("Max", a, b)

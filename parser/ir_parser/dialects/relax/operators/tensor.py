@@ -1,0 +1,93 @@
+"""A tensor as the operators' rules see it, with extents that they can do arithmetic on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from ir_parser.affine.expressions import to_expr, to_extent
+from ir_parser.affine.polynomial import Integer, unknown
+from ir_parser.ir.printer import show, show_shape
+from ir_parser.ir.relax_types import TensorType
+from ir_parser.ir.span import Span
+from ir_parser.ir.types import VOID, DType
+from ir_parser.script.findings import count
+
+Extents = tuple[Integer, ...]
+
+HIGHEST_RANK = 256
+"""A higher rank is taken as unknown, so that a slip such as `ndim=10**9` costs nothing."""
+
+
+@dataclass(slots=True)
+class Tensor:
+    """An operand or a result. None is a part that is unknown."""
+
+    span: Span
+    shape: Extents | None = None
+    dtype: DType | None = None
+    ndim: int | None = None
+    vdevice: str | None = None
+
+    @staticmethod
+    def of(ty: TensorType, span: Span) -> Tensor:
+        dtype = None if ty.dtype == VOID else ty.dtype
+        if ty.ndim is None or not 0 <= ty.ndim <= HIGHEST_RANK:
+            return Tensor(span, None, dtype, None, ty.vdevice)
+        shape = None if ty.shape is None else tuple(map(to_extent, ty.shape))
+        return Tensor(span, shape, dtype, ty.ndim, ty.vdevice)
+
+    def to_type(self, span: Span, placement: str | None) -> TensorType:
+        shape = None if self.shape is None else tuple([to_expr(extent, span) for extent in self.shape])
+        return TensorType(shape, self.dtype, self.ndim, self.vdevice, placement)
+
+    def extents(self, ndim: int = 0) -> Extents:
+        """Return the shape, made of unknown extents if need be; `ndim` of them if the rank is unknown too."""
+        if self.shape is not None:
+            return self.shape
+        return tuple(unknown() for _ in range(ndim if self.ndim is None else self.ndim))
+
+    def shaped(self, shape: Iterable[Integer]) -> Tensor:
+        extents = tuple(shape)
+        return Tensor(self.span, extents, self.dtype, len(extents), self.vdevice)
+
+    def derived(self, shape: Iterable[Integer], *others: Tensor) -> Tensor:
+        """Like `shaped`, but keep only the rank unless this and the others have shapes, as TVM does."""
+        result = self.shaped(shape)
+        if self.shape is None or any(other.shape is None for other in others):
+            result.shape = None
+        return result
+
+    def ranked(self, ndim: int | None) -> Tensor:
+        return Tensor(self.span, None, self.dtype, ndim, self.vdevice)
+
+    def blurred(self) -> Tensor:
+        """Return a tensor of the same rank, for a setting that the analysis cannot know."""
+        return self.ranked(self.ndim)
+
+    def typed(self, dtype: DType | None) -> Tensor:
+        return Tensor(self.span, self.shape, dtype, self.ndim, self.vdevice)
+
+    def on(self, vdevice: str | None) -> Tensor:
+        return Tensor(self.span, self.shape, self.dtype, self.ndim, vdevice)
+
+    @property
+    def name(self) -> str:
+        return f"`{self.span.text()}`"
+
+    def show(self, extent: Integer) -> str:
+        return show(to_expr(extent, self.span))
+
+    def show_shape(self, shape: Iterable[Integer] | None = None) -> str:
+        extents = self.extents() if shape is None else shape
+        return show_shape([to_expr(extent, self.span) for extent in extents])
+
+    def __str__(self) -> str:
+        """A clause for a message."""
+        if self.shape is None:
+            return f"{self.name} has {count(self.ndim or 0, 'dimension')}"
+        return f"{self.name} has shape {self.show_shape()}"
+
+
+def replaced(extents: Extents, axis: int, *new: Integer) -> Extents:
+    return (*extents[:axis], *new, *extents[axis + 1 :])
