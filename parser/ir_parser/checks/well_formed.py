@@ -35,9 +35,12 @@ Step = Callable[[], None]
 _NEVER_DEFINED = {
     "thread index": "is not launched here; put this inside its `T.launch_thread`",
     "buffer field": "has no value, since only a parameter or `T.match_buffer` can supply one",
-    "variable": "is declared but never given a value; use it in a parameter's shape, or make it a parameter",
+    "variable": "is used but never given a value; make it a parameter, or an extent of one",
     "buffer": "is not declared; make it with `T.decl_buffer` or `T.alloc_buffer`",
 }
+
+
+_OUT_OF_SCOPE = "is not defined yet here: a block's axes, regions and buffers come before its body in the IR"
 
 
 def check(function: Node) -> Iterator[Finding]:
@@ -207,10 +210,17 @@ class _Verifier:
         is_free = variable not in self._ever or kind == "thread index"
         if is_free and (unaccounted is None or variable in unaccounted):
             return
-        problem = (
-            _NEVER_DEFINED.get(kind, "is not defined here") if is_free else _out_of_scope(variable, context)
-        )
-        self._report(rules.UNBOUND_VARIABLE, variable, problem, context)
+        declared = variable.span
+        if is_free and kind == "variable" and variable.name and declared.origin is context.origin:
+            used = _use_in(context, variable), "used here"
+            self._findings.append(
+                Finding(
+                    rules.UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,)
+                )
+            )
+        else:
+            problem = _NEVER_DEFINED.get(kind, "is not defined here") if is_free else _OUT_OF_SCOPE
+            self._report(rules.UNBOUND_VARIABLE, variable, problem, context)
 
     def _report(
         self,
@@ -230,10 +240,3 @@ class _Verifier:
 
 def _near(inner: Span, statement: Span) -> bool:
     return inner.node.lineno >= statement.node.lineno
-
-
-def _out_of_scope(variable: Variable, context: Span) -> str:
-    return (
-        "is not defined at this point of the IR; "
-        "a block's axes, regions and buffers are evaluated before its body and its own axes"
-    )

@@ -231,6 +231,7 @@ def run_postponed(world: World, outer: Unit | None, definition: Function | Macro
 def _search(function: Function, parser: Parser) -> None:
     frame = parser.new_frame(function.closure).keyed_by_depth()
     frame.captured = True
+    parser.needed = scan.needed_names(function.fragment)
     examples = parser.world.examples
     parameters = [
         (node, examples.of_parameter(parser, function, node.arg))

@@ -69,7 +69,7 @@ def _describe_entry(language: Language, entry: Entry) -> Description:
         notes.append(f"Deprecated in favour of {entry.deprecated}.")
     plain = "builtin" if entry.callable or not entry.members else "namespace"
     kind = "decorator" if decorator else builtin.category.value if builtin else plain
-    return Description(kind, notes=tuple(notes), signature=str(entry.signature or ""))
+    return Description(kind, notes=tuple(notes), signature=str(entry.signature or ""), entry=entry)
 
 
 def noun(parser: Parser, value: Value) -> str:
@@ -83,6 +83,11 @@ def noun(parser: Parser, value: Value) -> str:
     if isinstance(value, tuple | list | dict | set | range | slice):
         phrase = type(value).__name__
     else:
-        plain_type = description.type.isidentifier() and description.type not in description.kind
-        phrase = f"{description.type} {description.kind}" if plain_type else description.kind
+        head = description.type.partition("(")[0]
+        shown = head if head == description.type else head.lower()
+        phrase = (
+            f"{shown} {description.kind}"
+            if shown.isidentifier() and shown not in description.kind
+            else description.kind
+        )
     return f"{'an' if phrase[0] in 'aeio' or phrase.startswith('unk') else 'a'} {phrase}"

@@ -35,6 +35,20 @@ class Related:
 
 
 @dataclass(frozen=True, slots=True)
+class Edit:
+    range: Range
+    text: str
+
+
+@dataclass(frozen=True, slots=True)
+class Fix:
+    """Edits of the analysed text that mend a diagnostic. They do not overlap."""
+
+    title: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True, slots=True)
 class Diagnostic:
     """One mistake. `code` names its rule and is stable; the message's wording is not."""
 
@@ -43,3 +57,4 @@ class Diagnostic:
     message: str
     range: Range
     related: tuple[Related, ...] = ()
+    fix: Fix | None = None

@@ -119,7 +119,7 @@ def compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, 
     a, b = left.value, right.value
     if op in (ast.Is, ast.IsNot):
         decided = any(isinstance(value, bool | None) for value in (a, b))
-        if not decided or isinstance(a, Unknown) or isinstance(b, Unknown):
+        if not decided or _may_be_none(parser, a) or _may_be_none(parser, b):
             return unknown_from(a, b)
         return (a is b) == (op is ast.Is)
     if op in (ast.In, ast.NotIn):
@@ -130,6 +130,11 @@ def compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, 
         # On TVM's expressions this gives an object that is both a condition and a test of identity.
         return unknown_from(a, b)
     return binary(parser, op, left, right, span)
+
+
+def _may_be_none(parser: Parser, value: Value) -> bool:
+    behaviour = parser.language.behaviour(value)
+    return behaviour.may_be_none(value) if behaviour else isinstance(value, Unknown)
 
 
 def truth(parser: Parser, value: Value) -> bool | None:

@@ -19,7 +19,7 @@ from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, 
 from ir_parser.syntax.tree import Fragment
 
 HOST_STEPS = 5_000
-SCRIPT_STEPS = 200_000
+SCRIPT_STEPS = 60_000
 """The most statements and items that calls, expansions and loops may add to one function."""
 
 
@@ -70,6 +70,8 @@ class Parser:
         self.builder: object = None
         """The dialect's state. None where the surroundings are unknown and the IR is dropped."""
         self.steps = SCRIPT_STEPS if self.in_script else HOST_STEPS
+        self.needed: frozenset[str] | None = None
+        """In a host function, the names that its scripts can depend on. Others are not evaluated."""
         self.callers: list[Function] = []
         self.returned: list[Value] = []
         self.postponed: list[Function | Macro] = []

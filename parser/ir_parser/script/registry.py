@@ -74,6 +74,8 @@ class Description(NamedTuple):
     """False if example values could say more."""
     signature: str = ""
     value: str = ""
+    entry: Entry | None = None
+    """The catalog's record, for one of TVM's own objects."""
 
 
 class Behaviour(Generic[V]):
@@ -104,6 +106,9 @@ class Behaviour(Generic[V]):
     def constant(self, value: V) -> Value:
         """Return the Python number that the value stands for, or Unknown."""
         return UNKNOWN
+
+    def may_be_none(self, value: V) -> bool:
+        return False
 
     def varies(self, value: V) -> bool:
         """Whether the value is surely known only when the compiled code runs."""

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import ast
+import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -11,6 +13,7 @@ from ir_parser.ir.span import Extent
 from ir_parser.syntax.tree import Fragment
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+_WORD = re.compile(r"\w+")
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _MUTATORS = frozenset(
     ["add", "append", "clear", "extend", "insert", "pop", "remove", "reverse", "setdefault", "sort", "update"]
@@ -51,6 +54,33 @@ def assigned(nodes: Iterable[ast.AST]) -> dict[str, Extent]:
         if not isinstance(node, (*DEFINITIONS, ast.comprehension)):
             pending.extend(ast.iter_child_nodes(node))
     return found
+
+
+def needed_names(function: Fragment) -> frozenset[str]:
+    """Return the names that can matter to the definitions inside a host function."""
+    needed = set(
+        _WORD.findall(
+            unicodedata.normalize("NFKC", "\n".join(child.source for child in function.children.values()))
+        )
+    )
+    assignments = []
+    pending: list[ast.AST] = list(getattr(function.body[0], "body", ()))
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.Assign):
+            assignments.append((assigned(node.targets).keys(), node.value))
+        elif isinstance(node, ast.Name):
+            needed.add(node.id)
+        elif isinstance(node, ast.ClassDef):
+            needed.update(assigned(node.body))
+        if not isinstance(node, ast.Assign | ast.Assert | ast.Return | ast.FunctionDef | ast.Expr):
+            pending.extend(ast.iter_child_nodes(node))
+        if isinstance(node, ast.ClassDef):
+            pending.extend(statement.value for statement in node.body if isinstance(statement, ast.Expr))
+    while reached := [value for targets, value in assignments if not needed.isdisjoint(targets)]:
+        assignments = [(targets, value) for targets, value in assignments if needed.isdisjoint(targets)]
+        needed.update(node.id for value in reached for node in ast.walk(value) if isinstance(node, ast.Name))
+    return frozenset(needed)
 
 
 class Facts(NamedTuple):

@@ -10,8 +10,9 @@ from typing import Any
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Span
-from ir_parser.script import operators
+from ir_parser.script import operators, rules
 from ir_parser.script.binder import Arguments
+from ir_parser.script.findings import Fault
 from ir_parser.script.members import entry_member
 from ir_parser.script.names import items
 from ir_parser.script.operators import WIDE_FORMAT, as_constant, bounded
@@ -49,8 +50,17 @@ _PURE = {
 }
 """Run as they are, on constants."""
 
+_NEED_CONSTANTS = (
+    "max",
+    "min",
+    "int",
+    "float",
+    "range",
+    *(name for name in _PURE if name.startswith("math.")),
+)
 _TAKE_NUMBERS = ("int", "float", "range")
 _CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("e", "inf", "nan", "pi")}
+_CONSTANTS["typing.TYPE_CHECKING"] = False
 _TYPES = {kind.__name__: kind for kind in (bool, int, float, str, tuple, list, dict)}
 
 _REARRANGE: dict[str, Callable[..., Any]] = {
@@ -81,6 +91,8 @@ def _evaluate(parser: Parser, name: str, arguments: Arguments, span: Span) -> Va
     given = arguments.positional
     values = [argument.value for argument in given]
     keywords = {key: argument.value for key, argument in arguments.keywords.items()}
+    if name in _NEED_CONSTANTS and (len(given) > 1 or name not in ("max", "min")):
+        _require_constants(parser, name, given)
     if name in _PURE:
         if name in _TAKE_NUMBERS:
             values = [as_constant(parser, value) for value in values]
@@ -111,6 +123,13 @@ def _evaluate(parser: Parser, name: str, arguments: Arguments, span: Span) -> Va
         case "functools.partial", [callee, *fixed]:
             return Partial(callee, tuple(fixed), keywords)
     return UNKNOWN
+
+
+def _require_constants(parser: Parser, name: str, given: list[Argument]) -> None:
+    for value, span in given:
+        if (behaviour := parser.language.behaviour(value)) and behaviour.varies(value):
+            message = f"Python's `{name}` runs while parsing, but `{span.text()}` is known only in the kernel"
+            raise Fault(rules.INVALID_OPERATION, message, span)
 
 
 def _fold(parser: Parser, op: type[ast.AST], source: Argument, span: Span) -> Value:

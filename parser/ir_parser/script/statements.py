@@ -28,9 +28,19 @@ def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
     unpack(parser, target, source, partial(store, parser))
 
 
+def _is_idle(parser: Parser, node: ast.Assign) -> bool:
+    return (
+        parser.needed is not None
+        and not parser.expanding
+        and parser.needed.isdisjoint(scan.assigned(node.targets))
+    )
+
+
 @python.handles(ast.Assign, ast.AnnAssign)
 def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
-    if node.value:
+    if isinstance(node, ast.Assign) and _is_idle(parser, node):
+        _forget(parser, *node.targets)
+    elif node.value:
         source = parser.argument(node.value)
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             _assign(parser, target, source)
@@ -119,8 +129,8 @@ def _while(parser: Parser, node: ast.While) -> Flow:
     return _any_iteration(parser, node, UNKNOWN)
 
 
-def _forget(parser: Parser, node: ast.AST) -> None:
-    for name, target in scan.assigned([node]).items():
+def _forget(parser: Parser, *nodes: ast.AST) -> None:
+    for name, target in scan.assigned(nodes).items():
         parser.frame.add(Binding(name, UNKNOWN, parser.span(target), certain=False))
 
 

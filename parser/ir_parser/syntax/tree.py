@@ -179,7 +179,7 @@ def _fill_children(
             for taken, _ in old.walk(0):
                 equal, line = places[taken]
                 equal.pop(line, None)
-        elif child.source.count("def") > 1:
+        elif child.damaged or child.source.count("def") > 1:
             assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
             add_children(child, node.body, line - child.first_lineno)
 

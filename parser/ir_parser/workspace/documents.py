@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
 
+from ir_parser.catalog.model import Catalog
 from ir_parser.script.diagnostics import Severity
 from ir_parser.script.frames import Globals
 from ir_parser.script.registry import Language
@@ -43,11 +44,12 @@ class Workspace:
         *,
         path: Path | None = None,
         tvm_version: str = "auto",
+        installed: Catalog | None = None,
         rules: Mapping[str, Severity | None] = MappingProxyType({}),
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
         """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
-        language, document = language_for(tvm_version), self._documents.get(key)
+        language, document = language_for(tvm_version, installed), self._documents.get(key)
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
         if document.tree is None or document.tree.text is not text:

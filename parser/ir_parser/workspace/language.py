@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from functools import cache
+from functools import lru_cache
 
 from ir_parser.catalog import model
 from ir_parser.checks import launch_shape, well_formed
 from ir_parser.checks import rules as check_rules
-from ir_parser.dialects import module, tir
+from ir_parser.dialects import module, relax, tir
 from ir_parser.dialects.module import rules as module_rules
+from ir_parser.dialects.relax import rules as relax_rules
 from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.script import rules as core_rules
 from ir_parser.script.expressions import python
@@ -18,17 +19,19 @@ from ir_parser.script.registry import Language
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, module_rules, tir_rules, check_rules)
+    for table in (core_rules, module_rules, tir_rules, relax_rules, check_rules)
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
 
 
-def language_for(tvm_version: str) -> Language:
-    return _language(model.VERSIONS[-1] if tvm_version == "auto" else tvm_version)
+def language_for(tvm_version: str, installed: model.Catalog | None) -> Language:
+    if tvm_version != "auto":
+        return _language(model.load(tvm_version))
+    return _language(installed or model.load(model.VERSIONS[-1]))
 
 
-@cache
-def _language(version: str) -> Language:
-    dialects = python, module.dialect, tir.dialect
-    return Language(model.load(version), dialects, (well_formed.check, launch_shape.check))
+@lru_cache(maxsize=8)
+def _language(catalog: model.Catalog) -> Language:
+    dialects = python, module.dialect, tir.dialect, relax.dialect
+    return Language(catalog, dialects, (well_formed.check, launch_shape.check))

@@ -15,6 +15,7 @@ from ir_parser.dialects.tir.builtins import (  # noqa: F401
     control,
     expressions,
     loops,
+    memory,
     ptx,
     threads,
     types,

@@ -37,8 +37,15 @@ def whole(buffer: Buffer, span: Span) -> TensorRegion:
     return TensorRegion(span, buffer, tuple(ranges))
 
 
-def point_region(load: TensorLoad) -> TensorRegion:
-    ranges = (Range(load.span, index, integer(1, load.span, index)) for index in load.indices)
+def _point(parser: Parser, index: Expr, span: Span) -> Range:
+    """A load may have a float index, but a region may not."""
+    if index.dtype and index.dtype.is_float:
+        parser.report(rules.DTYPE_MISMATCH, f"a region's index must be an integer, not {index.dtype}", span)
+    return Range(span, index, integer(1, span, index))
+
+
+def point_region(parser: Parser, load: TensorLoad) -> TensorRegion:
+    ranges = (_point(parser, index, load.span) for index in load.indices)
     return TensorRegion(load.span, load.source, tuple(ranges))
 
 
@@ -97,7 +104,7 @@ def _narrow(parser: Parser, outer: Range, item: Argument) -> Range:
     part, span = item
     if not isinstance(part, slice):
         index = to_number(parser, item, "an index")
-        extent = opaque(item) if isinstance(part, Unknown) else integer(1, span, index)
+        extent = opaque(item) if isinstance(part, Unknown) else _point(parser, index, span).extent
         return Range(span, _offset(outer, index), extent)
     step = None if part.step is None else to_number(parser, Argument(part.step, span))
     if isinstance(step, IntImm) and step.value != 1:

@@ -108,13 +108,17 @@ def unify(a: Expr, b: Expr, span: Span) -> tuple[Expr, Expr, DType | None]:
     return cast(a, common, a.span), cast(b, common, b.span), common
 
 
-def operate(op: str, a: Expr, b: Expr, span: Span) -> Expr:
-    """Apply an operator that promotes its operands."""
-    for operand in (a, b) if op in _INTEGER_ONLY else ():
-        dtype = operand.dtype
+def require_integers(op: str, a: Expr, b: Expr, span: Span) -> None:
+    for dtype in (a.dtype, b.dtype):
         if dtype and not dtype.is_integer and not (dtype.code == "bool" and op in BITWISE):
             advice = "; use `/` or `T.floor`" if op == "FloorDiv" and dtype.is_float else ""
             raise Fault(rules.DTYPE_MISMATCH, f"this operator needs integers, not {dtype}{advice}", span)
+
+
+def operate(op: str, a: Expr, b: Expr, span: Span) -> Expr:
+    """Apply an operator that promotes its operands."""
+    if op in _INTEGER_ONLY:
+        require_integers(op, a, b, span)
     a, b, dtype = unify(a, b, span)
     if isinstance(b, IntImm | FloatImm) and dtype:
         _check_right_constant(op, a, b, dtype)
@@ -157,10 +161,22 @@ def operands(parser: Parser, op: str, left: Argument, right: Argument) -> tuple[
     if op in BITWISE or op in SHIFTS:
         # A Python integer takes the other operand's dtype, rather than promoting it.
         if isinstance(right.value, int) and isinstance(left.value, Expr):
-            return a, _adopt(right, a)
+            return a, _mask(right, a)
         if isinstance(left.value, int) and isinstance(right.value, Expr):
-            return _adopt(left, b), b
+            return _mask(left, b), b
     return a, b
+
+
+def _mask(number: Argument, other: Expr) -> Expr:
+    assert isinstance(number.value, int)
+    # TVM passes the number on as a C `int`.
+    wrapped = (number.value + 2**31) % 2**32 - 2**31
+    if wrapped < 0 < number.value and other.dtype and other.dtype.code == "uint":
+        message = (
+            f"TVM reads this as the int32 {wrapped}; write `T.{other.dtype.element}({number.span.text()})`"
+        )
+        raise Fault(rules.LITERAL_RANGE, message, number.span)
+    return _adopt(Argument(wrapped, number.span), other)
 
 
 def _adopt(number: Argument, other: Expr) -> Expr:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -15,7 +14,7 @@ from ir_parser.ir.types import INT32
 from ir_parser.script.binder import Call
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Dialect, Scope
-from ir_parser.script.values import Value
+from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
 
@@ -76,11 +75,12 @@ class UnknownScope(Branch):
 
 @dataclass(eq=False)
 class FunctionScope(TirScope):
+    decorator: Span
     s_tir: bool | None = None
     private: bool = False
     check_well_formed: bool = True
-    has_unknown_shape: bool = False
-    """Whether some shape, which may have defined variables, could not be read."""
+    may_define_any: bool = False
+    """Whether a shape or thread that could not be read may have defined some variable."""
     has_blocks: bool = False
     params: list[Var | Buffer] = field(default_factory=list)
     matched: dict[Var | Buffer, int] = field(default_factory=dict)
@@ -90,8 +90,8 @@ class FunctionScope(TirScope):
     threads: dict[Var, IterVar] = field(default_factory=dict)
     dimensions: dict[str, Var] = field(default_factory=dict)
     """Variables that a string in the signature introduced."""
-    annotations: dict[str, ast.expr] | None = None
-    """Each parameter's annotation, for as long as the signature is being read."""
+    shape_strings: dict[object, Argument] = field(default_factory=dict)
+    """The value of each such string, by its syntax node."""
 
 
 class Builder:
@@ -109,6 +109,9 @@ class Builder:
 
     def undecided_within(self, scope: TirScope) -> bool:
         return any(isinstance(inner, Branch) for inner in self.stack[self.stack.index(scope) :])
+
+    def is_innermost(self, scope: TirScope) -> bool:
+        return all(isinstance(inner, Branch) for inner in self.stack[self.stack.index(scope) + 1 :])
 
     def nearest(self, kind: type[S]) -> S | None:
         return next((scope for scope in reversed(self.stack) if isinstance(scope, kind)), None)

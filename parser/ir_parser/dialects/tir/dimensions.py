@@ -1,22 +1,22 @@
-"""Dimensions that a signature spells as strings, such as `T.Buffer(("n", "n * 2"))`."""
+"""Symbolic dimensions in a signature: strings such as `"n * 2"`, `TypeVar`s and type parameters."""
 
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterable
 
-from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.builder import FunctionScope
 from ir_parser.ir.expr import Role, Var
 from ir_parser.ir.span import Span
-from ir_parser.ir.types import INT32, INT64, parse_dtype
+from ir_parser.ir.types import INT64
+from ir_parser.script import names
 from ir_parser.script.frames import Binding
 from ir_parser.script.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.parser import Parser
-from ir_parser.script.values import FAILED, Argument, TypeVariable
+from ir_parser.script.values import Function, TypeVariable
 
 DIMENSION = Role("symbolic dimension")
-_LONGEST = 200
+_LONGEST = 2000
 
 
 def require_postponement(parser: Parser, span: Span) -> None:
@@ -27,45 +27,47 @@ def require_postponement(parser: Parser, span: Span) -> None:
         parser.report(rules.ANNOTATION, message, span, subject=message)
 
 
-def read_dimension(parser: Parser, scope: FunctionScope, text: str, span: Span) -> Argument:
-    """Evaluate a dimension's string. A name that is not yet bound becomes a variable of the function."""
-    require_postponement(parser, span)
+def parse_dimension(parser: Parser, text: str, span: Span) -> ast.expr | None:
+    """Parse a dimension's string into nodes that lie where its characters do."""
+    if len(text) > _LONGEST:
+        return None
     try:
-        tree = ast.parse(text[:_LONGEST].strip(), mode="eval").body
+        tree = ast.parse(text.strip(), mode="eval").body
     except (SyntaxError, ValueError):
         parser.report(rules.ANNOTATION, "this dimension is not a Python expression", span)
-        return Argument(FAILED, span)
-    verbatim = span.text(_LONGEST)[1:-1] == text == text.strip()
+        return None
+    verbatim = span.text(_LONGEST + 2)[1:-1] == text == text.strip()
+    start, string = span.node.col_offset, span.node
     for node in ast.walk(tree):
         if isinstance(node, ast.expr | ast.keyword | ast.arg):
-            _move_into(node, span, verbatim)
-        if isinstance(node, ast.Name):
-            _introduce(parser, scope, node)
-    return parser.argument(tree)
+            inside = start + 1 + node.col_offset, start + 1 + (node.end_col_offset or 0)
+            node.col_offset, node.end_col_offset = inside if verbatim else (start, string.end_col_offset)
+            node.lineno, node.end_lineno = string.lineno, string.end_lineno
+    return tree
 
 
-def _move_into(node: ast.expr | ast.keyword | ast.arg, string: Span, verbatim: bool) -> None:
-    start, extent = string.node.col_offset, string.node
-    if verbatim:
-        node.col_offset, node.end_col_offset = (
-            start + 1 + node.col_offset,
-            start + 1 + (node.end_col_offset or 0),
+def names_in(nodes: Iterable[ast.AST]) -> list[ast.Name]:
+    return [node for root in nodes for node in ast.walk(root) if isinstance(node, ast.Name)]
+
+
+def declare_type_parameters(parser: Parser, function: Function) -> None:
+    for parameter in function.fragment.type_parameters:
+        span = parser.span(parameter)
+        if not parameter.plain:
+            message = f"`{parameter.name}` must be a plain type parameter: no default, and no bound but `int`"
+            parser.report(rules.ANNOTATION, message, span)
+        names.declare(parser, parameter.name, Var(span, INT64, parameter.name, DIMENSION), span)
+
+
+def declare_type_variable(parser: Parser, use: ast.Name) -> bool:
+    """If the name is a host's `TypeVar`, bind it to a variable of this function and return True."""
+    binding = parser.unit.lookup(parser.frame, use.id)
+    if binding is None or not isinstance(binding.value, TypeVariable):
+        return False
+    span = parser.span(use)
+    if binding.value.name != use.id:
+        parser.report(
+            rules.ANNOTATION, f"`{use.id}` must be named as its TypeVar is, `{binding.value.name}`", span
         )
-    else:
-        node.col_offset, node.end_col_offset = start, extent.end_col_offset
-    node.lineno, node.end_lineno = extent.lineno, extent.end_lineno
-
-
-def _introduce(parser: Parser, scope: FunctionScope, name: ast.Name) -> None:
-    binding = parser.unit.lookup(parser.frame, name.id)
-    is_type_variable = binding is not None and isinstance(binding.value, TypeVariable)
-    if binding and not is_type_variable:
-        return
-    annotation = (scope.annotations or {}).get(name.id)
-    declared = parser.evaluate(annotation) if isinstance(annotation, ast.Attribute) else None
-    dtype = INT64 if is_type_variable else INT32
-    if isinstance(declared, Entry) and declared.dtype:
-        dtype = parse_dtype(declared.dtype) or dtype
-    span = parser.span(name)
-    scope.dimensions[name.id] = Var(span, dtype, name.id, DIMENSION)
-    parser.frame.add(Binding(name.id, scope.dimensions[name.id], span))
+    parser.frame.add(Binding(use.id, Var(span, INT64, use.id, DIMENSION), binding.span))
+    return True

@@ -25,7 +25,11 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     assert isinstance(node, ast.FunctionDef)
     span = parser.span(function.span.node)
     scope = FunctionScope(
-        span, "function", _flag(options, "s_tir", False), bool(_flag(options, "private", False))
+        span,
+        "function",
+        parser.span(node.decorator_list[-1]),
+        _flag(options, "s_tir", False),
+        bool(_flag(options, "private", False)),
     )
     scope.check_well_formed = bool(_flag(options, "check_well_formed", True))
     builder = parser.builder = Builder(scope)
@@ -58,7 +62,7 @@ def _needs_root(scope: FunctionScope, body: Stmt) -> bool:
 
 
 def _unaccounted(parser: Parser, scope: FunctionScope) -> frozenset[Var | Buffer] | None:
-    if scope.has_unknown_shape or parser.origin.fragment.damaged:
+    if scope.may_define_any or parser.origin.fragment.damaged:
         return None
     escaped = [node for value in parser.escaped for node in nodes_in(value)]
     handles = [param for param in scope.matched if isinstance(param, Var)]

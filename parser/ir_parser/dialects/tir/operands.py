@@ -7,7 +7,14 @@ import ast
 from ir_parser.dialects.tir import access, arithmetic, rules
 from ir_parser.dialects.tir.builder import TirScope, dialect
 from ir_parser.dialects.tir.convert import is_understood, to_operand, wrong_kind
-from ir_parser.dialects.tir.values import SCALAR, Foreign, Meta, ModuleFunction, SubIndexer
+from ir_parser.dialects.tir.values import (
+    OPTIONAL_PARAMETER,
+    SCALAR,
+    Foreign,
+    Meta,
+    ModuleFunction,
+    SubIndexer,
+)
 from ir_parser.ir.expr import (
     Binary,
     Buffer,
@@ -151,6 +158,9 @@ class _ExprBehaviour(Behaviour[Expr]):
             raise Fault(rules.DTYPE_MISMATCH, f"a {value.dtype} cannot be negated; cast it to a signed dtype")
         return arithmetic.operate("Mul", value, arithmetic.constant(-1, value.dtype.element, span), span)
 
+    def may_be_none(self, value: Expr) -> bool:
+        return isinstance(value, Var) and value.role.kind == OPTIONAL_PARAMETER
+
     def constant(self, value: Expr) -> Value:
         return value.value if isinstance(value, IntImm) else UNKNOWN
 
@@ -236,6 +246,9 @@ class _BufferBehaviour(_NotANumber):
             case "sub":
                 return SubIndexer(buffer)
         return member(parser, owner, "Var", name, span)
+
+    def may_be_none(self, value: Buffer | TensorRegion) -> bool:
+        return isinstance(value, Buffer) and value.kind == OPTIONAL_PARAMETER
 
     def join(self, first: Buffer | TensorRegion, second: Buffer | TensorRegion) -> Value:
         return first if self.describe(first) == self.describe(second) else UNKNOWN

@@ -10,16 +10,23 @@ from ir_parser.dialects.tir.assignment import name_value
 from ir_parser.dialects.tir.builder import FunctionScope
 from ir_parser.dialects.tir.builtins.types import instantiate
 from ir_parser.dialects.tir.convert import is_understood
-from ir_parser.dialects.tir.dimensions import DIMENSION, require_postponement
-from ir_parser.dialects.tir.values import OptionalAnnotation
+from ir_parser.dialects.tir.dimensions import (
+    DIMENSION,
+    declare_type_parameters,
+    declare_type_variable,
+    names_in,
+    parse_dimension,
+    require_postponement,
+)
+from ir_parser.dialects.tir.values import OPTIONAL_PARAMETER, PARAMETER, OptionalAnnotation
 from ir_parser.ir.expr import Buffer, Role, Type, Var
-from ir_parser.ir.types import INT64
+from ir_parser.ir.types import INT32, parse_dtype
 from ir_parser.script import names
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name, parameter_nodes
-from ir_parser.script.values import FAILED, UNKNOWN, Function, Native, TypeVariable, Value
+from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Native, TypeVariable, Value
 
 
 def parse_signature(parser: Parser, function: Function, scope: FunctionScope, jit: bool) -> Type | None:
@@ -28,43 +35,75 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
     assert isinstance(node, ast.FunctionDef)
     if function.span.damaged:
         parser.assume_any_name()
-    annotations = [arg.annotation for arg in node.args.args if arg.annotation]
-    _declare_type_variables(parser, function, [*annotations, *filter(None, [node.returns])])
-    scope.annotations = {arg.arg: arg.annotation for arg in node.args.args if arg.annotation}
-    for arg in parameter_nodes(node.args):
+    _declare_type_variables(parser, function)
+    constants = [arg for arg in parameter_nodes(node.args) if _is_constant(parser, arg)]
+    for arg in constants:
+        value = parser.world.examples.of_parameter(parser, function, arg.arg)
+        names.declare(parser, arg.arg, value, parser.span(leading_name(arg)))
+    for arg in (arg for arg in parameter_nodes(node.args) if arg not in constants):
         span = parser.span(leading_name(arg))
         value = _parameter(parser, function, scope, arg, jit)
         if isinstance(value, Var | Buffer):
             scope.matched[value] = len(scope.params)
             scope.params.append(value)
         names.declare(parser, arg.arg, name_value(parser, arg.arg, value, span), span)
-    scope.annotations = None
+    if node.returns:
+        _read_shape_strings(parser, function, scope, node.returns)
     result = instantiate(parser, parser.argument(node.returns)) if node.returns else None
     return result.ty if isinstance(result, Var) else None
 
 
-def _declare_type_variables(parser: Parser, function: Function, annotations: list[ast.expr]) -> None:
-    for parameter in function.fragment.type_parameters:
-        span = parser.span(parameter)
-        if not parameter.plain:
-            message = (
-                f"`{parameter.name}` must be a plain type parameter, with no default and no bound but `int`"
-            )
-            parser.report(rules.ANNOTATION, message, span)
-        names.declare(parser, parameter.name, Var(span, INT64, parameter.name, DIMENSION), span)
-    own = {arg.arg for arg in function.node.args.args}
-    uses = (node for annotation in annotations for node in ast.walk(annotation) if isinstance(node, ast.Name))
-    for use in uses:
-        binding = parser.unit.lookup(parser.frame, use.id)
-        is_symbolic = use.id in parser.frame.bindings or (binding and isinstance(binding.value, TypeVariable))
-        if is_symbolic or (binding is None and use.id in own):
+def _declare_type_variables(parser: Parser, function: Function) -> None:
+    declare_type_parameters(parser, function)
+    spec = function.node.args
+    own = {arg.arg for arg in spec.args}
+    annotations = [*(arg.annotation for arg in spec.args), getattr(function.node, "returns", None)]
+    for use in names_in(filter(None, annotations)):
+        is_parameter = use.id in own and parser.unit.lookup(parser.frame, use.id) is None
+        is_variable = use.id in parser.frame.bindings or (
+            use.id not in own and declare_type_variable(parser, use)
+        )
+        if is_parameter or is_variable:
             require_postponement(parser, parser.span(use))
-        if binding and isinstance(binding.value, TypeVariable) and use.id not in own:
-            span = parser.span(use)
-            if binding.value.name != use.id:
-                message = f"`{use.id}` must be named as its TypeVar is, `{binding.value.name}`"
-                parser.report(rules.ANNOTATION, message, span)
-            parser.frame.add(Binding(use.id, Var(span, INT64, use.id, DIMENSION), binding.span))
+
+
+def _read_shape_strings(
+    parser: Parser, function: Function, scope: FunctionScope, annotation: ast.expr
+) -> None:
+    """Evaluate the strings in a buffer's shape. A name that is not yet bound becomes a variable."""
+    calls = (node for node in ast.walk(annotation) if isinstance(node, ast.Call))
+    for call in (call for call in calls if getattr(call.func, "attr", None) == "Buffer"):
+        for shape in (
+            *call.args[:1],
+            *(keyword.value for keyword in call.keywords if keyword.arg == "shape"),
+        ):
+            for item in getattr(shape, "elts", ()):
+                if isinstance(item, ast.Constant) and isinstance(item.value, str):
+                    span = parser.span(item)
+                    require_postponement(parser, span)
+                    tree = parse_dimension(parser, item.value, span)
+                    for name in names_in([tree] if tree else []):
+                        _introduce(parser, function, scope, name)
+                    scope.shape_strings[item] = parser.argument(tree) if tree else Argument(FAILED, span)
+
+
+def _introduce(parser: Parser, function: Function, scope: FunctionScope, name: ast.Name) -> None:
+    annotation = next((arg.annotation for arg in function.node.args.args if arg.arg == name.id), None)
+    if annotation is None and declare_type_variable(parser, name):
+        return
+    binding = parser.unit.lookup(parser.frame, name.id)
+    if binding is None or isinstance(binding.value, TypeVariable):
+        declared = parser.evaluate(annotation) if isinstance(annotation, ast.Attribute) else None
+        dtype = parse_dtype(declared.dtype) if isinstance(declared, Entry) and declared.dtype else INT32
+        span = parser.span(name)
+        scope.dimensions[name.id] = Var(span, dtype, name.id, DIMENSION)
+        parser.frame.add(Binding(name.id, scope.dimensions[name.id], span))
+
+
+def _is_constant(parser: Parser, arg: ast.arg) -> bool:
+    """Whether a parameter is a `T.constexpr`, which is bound before any annotation is read."""
+    value = parser.evaluate(arg.annotation) if isinstance(arg.annotation, ast.Attribute) else None
+    return isinstance(value, Entry) and value.name == "T.constexpr"
 
 
 def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: ast.arg, jit: bool) -> Value:
@@ -74,10 +113,11 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
             message = f"`{arg.arg}` needs a type, such as `T.Buffer(...)`, `T.handle` or `T.int32`"
             parser.report(rules.ANNOTATION, message, parser.span(arg))
         return FAILED
+    _read_shape_strings(parser, function, scope, arg.annotation)
     annotation = parser.argument(arg.annotation)
-    if isinstance(annotation.value, Entry) and annotation.value.name == "T.constexpr":
-        return parser.world.examples.of_parameter(parser, function, arg.arg)
+    role = PARAMETER
     if isinstance(annotation.value, OptionalAnnotation):
+        role = OPTIONAL_PARAMETER
         if not jit:
             parser.report(
                 rules.ANNOTATION, "only a `@T.jit` function can have an optional parameter", annotation.span
@@ -85,10 +125,10 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
         annotation = annotation.value.type
     value = instantiate(parser, annotation) if is_positional else UNKNOWN
     if isinstance(value, Var):
-        return _scalar_parameter(scope, arg.arg, value)
+        return _scalar_parameter(scope, arg.arg, value, role)
     if isinstance(value, Buffer):
         # The annotation may be a host's buffer, which other functions share.
-        return Buffer(annotation.span, value.ty, kind="buffer parameter")
+        return Buffer(annotation.span, value.ty, kind=role)
     if is_understood(value) or isinstance(value, Native):
         message = f"`{arg.arg}` needs a TIR type, but `{annotation.span.text()}` is {noun(parser, value)}"
         if not isinstance(value, str):
@@ -96,9 +136,9 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
     return FAILED if value is FAILED else UNKNOWN
 
 
-def _scalar_parameter(scope: FunctionScope, name: str, var: Var) -> Var:
+def _scalar_parameter(scope: FunctionScope, name: str, var: Var, role: str) -> Var:
     if name in scope.dimensions:
         return scope.dimensions[name]
     if not var.name:
-        var.role = Role("parameter")
+        var.role = Role(role)
     return var

@@ -8,6 +8,8 @@ from ir_parser.ir.expr import Buffer, TensorLoad, Type
 from ir_parser.ir.types import DType
 from ir_parser.script.values import Argument, Value
 
+PARAMETER = "parameter"
+OPTIONAL_PARAMETER = "optional parameter"
 SCALAR = "mutable scalar"
 """The kind of the one-element buffer that holds one."""
 

@@ -88,9 +88,9 @@ def require_schedulable(call: Call, advice: str = "") -> None:
     """Report a builtin that only schedulable functions may use, once for each function."""
     function = builder_of(call.parser).function
     if function and function.s_tir is False:
-        message = f"`{call.name}` needs `@T.prim_func(s_tir=True)`{advice}"
-        related = function.span, "this function is not marked `s_tir=True`"
-        call.parser.report(rules.SCHEDULABLE_ONLY, message, call.span, related, subject=function.span)
+        message = f"`{call.name}` needs `s_tir=True` on this decorator{advice}"
+        used = call.span, f"`{call.name}` is used here"
+        call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used)
 
 
 @dialect.builtin(
@@ -147,7 +147,7 @@ def _regions(call: Call) -> Value:
     regions = []
     for argument in given:
         if isinstance(argument.value, TensorLoad):
-            regions.append(access.point_region(argument.value))
+            regions.append(access.point_region(call.parser, argument.value))
         elif isinstance(argument.value, TensorRegion):
             regions.append(argument.value)
         else:
@@ -170,6 +170,12 @@ def _attributes(call: Call) -> Value:
                 message = f"this block's `{key}` is already {earlier!r}"
                 raise Fault(rules.REPEATED_DECLARATION, message, call["attrs"].span)
     return None
+
+
+def _owner(call: Call) -> BlockScope | None:
+    """Return the block that an axis belongs to. A misplaced axis has none, so that it is blamed once."""
+    block = at_top_of(call, BlockScope, "block")
+    return block if block and builder_of(call.parser).is_innermost(block) else None
 
 
 def _add_axis(
@@ -205,7 +211,7 @@ def _domain(parser: Parser, dom: Argument) -> Range:
 def _axis(call: Call) -> Value:
     parser, domain = call.parser, _domain(call.parser, call["dom"])
     binding = to_number(parser, call["binding"], "the axis's value")
-    if isinstance(call["binding"].value, float):
+    if binding.dtype and binding.dtype.is_float:
         binding = to_integer(parser, call["binding"], "an axis's value")
     asked, extent = to_dtype(parser, call["dtype"]), domain.extent.dtype
     dtype = replace(asked, bits=max(asked.bits, extent.bits)) if asked and extent else None
@@ -213,7 +219,7 @@ def _axis(call: Call) -> Value:
         message = f"the axis is {dtype} but its extent is {extent}; they must have one signed dtype"
         parser.report(rules.DTYPE_MISMATCH, message, call["dom"].span)
     kind = next(kind for kind in _AXES if parser.language.catalog.find(f"T.axis.{kind}") is call.entry)
-    return _add_axis(call, at_top_of(call, BlockScope, "block"), kind, domain, binding, dtype)
+    return _add_axis(call, _owner(call), kind, domain, binding, dtype)
 
 
 @dialect.builtin(
@@ -221,7 +227,7 @@ def _axis(call: Call) -> Value:
     {"T.axis.remap": "Declares one axis for each loop variable: S for spatial, R for reduction."},
 )
 def _remap(call: Call) -> Value:
-    parser, block = call.parser, at_top_of(call, BlockScope, "block")
+    parser, block = call.parser, _owner(call)
     letters = to_string(parser, call["kinds"], 'the kinds of the axes, such as "SSR"')
     bindings = to_list(parser, call["bindings"], "a list of loop variables")
     if letters is None or bindings is None:

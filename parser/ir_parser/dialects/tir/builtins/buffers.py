@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import ast
-
 from ir_parser.affine.linear import constant_difference
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import access, rules
@@ -18,7 +16,6 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_string,
 )
-from ir_parser.dialects.tir.dimensions import read_dimension
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Role, TensorLoad, TensorRegion, Var
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
@@ -35,20 +32,18 @@ _IMPLIED = Role("buffer field", detail="Only a parameter or T.match_buffer can g
 
 
 def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
-    if isinstance(shape.value, Expr | int):
-        return (_dimension(parser, shape),) if isinstance(shape.value, int) or shape.value.ty else None
+    if isinstance(shape.value, int) or (isinstance(shape.value, Expr) and shape.value.dtype):
+        return (_dimension(parser, shape),)
     if isinstance(shape.value, Unknown) and (function := builder_of(parser).function):
-        function.has_unknown_shape = True
+        function.may_define_any = True
     dimensions = to_list(parser, shape, "a shape such as (128, 64)")
     return None if dimensions is None else tuple(_dimension(parser, item) for item in dimensions)
 
 
 def _dimension(parser: Parser, item: Argument) -> Expr:
     function = builder_of(parser).function
-    if isinstance(item.value, str) and function and function.annotations is not None:
-        if not isinstance(item.span.node, ast.Constant):
-            return opaque(item)
-        item = read_dimension(parser, function, item.value, item.span)
+    if isinstance(item.value, str) and function:
+        item = function.shape_strings.get(item.span.node, item)
     if isinstance(item.value, float) and builder_of(parser).s_tir is False:
         message = f"an extent must be an integer, but `{item.span.text()}` is the float {item.value}"
         parser.report(core.ARGUMENT_TYPE, message, item.span)
@@ -199,7 +194,7 @@ def _declare_scalar(call: Call) -> Value:
 )
 def _match(call: Call) -> Value:
     parser, param = call.parser, call["param"]
-    source = access.point_region(param.value) if isinstance(param.value, TensorLoad) else param.value
+    source = access.point_region(parser, param.value) if isinstance(param.value, TensorLoad) else param.value
     if shape := call.given("shape"):
         buffer = _buffer(call, to_shape(parser, shape), _dtype(call))
     elif isinstance(param.value, TensorRegion):

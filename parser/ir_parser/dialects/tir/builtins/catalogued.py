@@ -5,7 +5,7 @@ from __future__ import annotations
 from ir_parser.catalog.model import Entry, ParameterKind, Result
 from ir_parser.dialects.tir.builder import dialect, emit
 from ir_parser.dialects.tir.convert import to_dtype, to_operand, wrong_kind
-from ir_parser.ir.expr import Buffer, Expr, TensorRegion, Type
+from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import VOID, PointerType, parse_dtype
@@ -40,15 +40,12 @@ def _kind_of(value: Value) -> str | None:
     if isinstance(value, Expr):
         if isinstance(value.ty, PointerType):
             return "pointer"
-        if value.dtype is None or value.dtype == VOID or value.dtype.is_vector:
-            return None
-        return (
-            "float-expression"
-            if value.dtype.is_float
-            else "int-expression"
-            if value.dtype.is_integer
-            else None
-        )
+        # Some parameters take a constant but no other expression, and only those were observed.
+        if value.dtype and isinstance(value, Var | TensorLoad) and not value.dtype.is_vector:
+            if value.dtype.is_float:
+                return "float-expression"
+            return "int-expression" if value.dtype.is_integer else None
+        return None
     kinds: dict[type, str] = {
         Buffer: "buffer",
         TensorRegion: "region",

@@ -114,6 +114,8 @@ def _attribute(call: Call) -> Value:
                 core.ARGUMENTS, f"`{call.name}` takes a node, a key and a value, or one dictionary", call.span
             )
         return _AttrsScope(call.span, "`T.attr`", {})
+    if isinstance(subject.value, Unknown) and (function := builder_of(parser).function):
+        function.may_define_any = True
     node = subject.value if isinstance(subject.value, Expr) and subject.value.dtype else None
     name = to_string(parser, key, "the attribute's name")
     return AttrScope(call.span, "`T.attr`", node, name, _attribute_value(parser, value))

@@ -29,7 +29,7 @@ from ir_parser.ir.expr import (
     Var,
 )
 from ir_parser.ir.expr import Call as CallNode
-from ir_parser.ir.types import VOID, DType, PointerType
+from ir_parser.ir.types import INT32, VOID, DType, PointerType
 from ir_parser.script import calls
 from ir_parser.script.binder import Arguments, Call
 from ir_parser.script.findings import Fault
@@ -77,6 +77,7 @@ def _promoting(call: Call) -> Value:
 @dialect.builtin(Category.INTRINSIC, {"T.ceildiv": "Integer division that rounds up."})
 def _ceildiv(call: Call) -> Value:
     a, b = (to_number(call.parser, argument) for argument in _pair(call))
+    arithmetic.require_integers("FloorDiv", a, b, call.span)
     total = arithmetic.operate("Add", a, b, call.span)
     one = (
         arithmetic.constant(1, total.dtype.element, call.span)
@@ -97,6 +98,15 @@ def _node(call: Call) -> Value:
 @dialect.builtin(Category.INTRINSIC, {"T.And": "Logical and.", "T.Or": "Logical or."})
 def _logical(call: Call) -> Value:
     return arithmetic.logical(call.parser, call.entry.name.removeprefix("T."), *_pair(call), call.span)
+
+
+@dialect.builtin(Category.INTRINSIC, {"T.pow": "A float raised to a power."})
+def _power(call: Call) -> Value:
+    base, exponent = (to_number(call.parser, argument) for argument in _pair(call))
+    base, exponent, dtype = arithmetic.unify(base, exponent, call.span)
+    if dtype and not dtype.is_float:
+        raise Fault(rules.DTYPE_MISMATCH, f"`{call.name}` needs floats, not {dtype}")
+    return CallNode(call.span, dtype, "tirx.pow", (base, exponent))
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Not": "Logical not."})
@@ -183,6 +193,13 @@ def _address_of(call: Call) -> Value:
         raise wrong_kind(call.parser, target, "a buffer, an element or a variable")
     call.parser.escaped.append(value)
     return UNKNOWN
+
+
+@dialect.builtin(
+    Category.INTRINSIC, {"T.vscale": "How many times 128 bits the machine's scalable vectors have."}
+)
+def _vscale(call: Call) -> Value:
+    return CallNode(call.span, INT32, "tirx.vscale", ())
 
 
 def _vector_of(call: Call, element: Expr) -> tuple[DType | None, Expr]:

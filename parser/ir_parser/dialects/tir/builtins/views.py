@@ -1,14 +1,15 @@
-"""Methods of buffers, layouts, and the memory pools that hand out buffers."""
+"""Methods of buffers: views of their memory, and addresses in it."""
 
 from __future__ import annotations
 
+import re
+from dataclasses import dataclass
 from functools import reduce
 
-from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import dialect
-from ir_parser.dialects.tir.builtins.buffers import declare, to_shape
+from ir_parser.dialects.tir.builtins.buffers import declare
 from ir_parser.dialects.tir.convert import (
     defined_here,
     index_count,
@@ -19,19 +20,19 @@ from ir_parser.dialects.tir.convert import (
     to_operand,
 )
 from ir_parser.dialects.tir.operands import buffer_data
-from ir_parser.dialects.tir.values import Foreign, SubIndexer
+from ir_parser.dialects.tir.values import SubIndexer
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType, PointerType
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.findings import Fault, count
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Behaviour, Category, Description
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
-LAYOUT = Foreign("layout", "Layout")
+_GROUP = re.compile(r"\(([^)]*)\)|(\S+)")
 Shape = tuple[Expr, ...] | None
 
 
@@ -115,8 +116,134 @@ def _permute(call: Call) -> Value:
 
 @dialect.builtin(Category.SPECIAL, {"Var:rearrange": "Views a buffer with its axes split, moved and merged."})
 def _rearrange(call: Call) -> Value:
-    buffer = _receiver(call)
-    return _view(call.parser, buffer, None, buffer.ty.dtype, call.span)
+    buffer, pattern = _receiver(call), call["pattern"]
+    shape = None
+    if isinstance(pattern.value, str) and pattern.value.count("->") == 1 and buffer.ty.shape is not None:
+        before, after = (
+            [(group or name).split() for group, name in _GROUP.findall(side)]
+            for side in pattern.value.split("->")
+        )
+        sizes = _axis_sizes(call, before, buffer.ty.shape)
+        if sorted(sizes) != sorted(name for group in after for name in group):
+            raise Fault(rules.BUFFER_VIEW, "both sides of the pattern must name the same axes", pattern.span)
+        shape = tuple(_product(tuple(sizes[name] for name in group), call.span) for group in after)
+    return _view(call.parser, buffer, shape, buffer.ty.dtype, call.span)
+
+
+def _axis_sizes(call: Call, groups: list[list[str]], shape: tuple[Expr, ...]) -> dict[str, Expr]:
+    if len(groups) != len(shape):
+        message = f"the pattern has {count(len(groups), 'dimension')} but the buffer has {len(shape)}"
+        raise Fault(rules.BUFFER_VIEW, message, call["pattern"].span)
+    sizes: dict[str, Expr] = {}
+    for group, extent in zip(groups, shape, strict=True):
+        given = {
+            name: to_number(call.parser, call.bound.extra[name]) for name in group if name in call.bound.extra
+        }
+        known, rest = (
+            _product(tuple(given.values()), call.span),
+            [name for name in group if name not in given],
+        )
+        if (
+            isinstance(extent, IntImm)
+            and isinstance(known, IntImm)
+            and known.value
+            and extent.value % known.value
+        ):
+            raise Fault(rules.BUFFER_VIEW, f"a dimension of {extent.value} cannot be split by {known.value}")
+        remainder = (
+            operate("FloorDiv", extent, known, call.span) if len(rest) == 1 else Opaque(call.span, None)
+        )
+        sizes |= given | dict.fromkeys(rest, remainder)
+    return sizes
+
+
+@dataclass(frozen=True, eq=False)
+class _Tiled:
+    """`buffer.tile(...)`: the factors of each dimension that is split, for a subscript to pick from."""
+
+    buffer: Buffer
+    factors: dict[int, tuple[Expr, ...]] | None
+
+
+@dialect.builtin(
+    Category.SPECIAL, {"Var:tile": "Splits dimensions into factors, to be indexed or kept with `:`."}
+)
+def _tile(call: Call) -> Value:
+    buffer, given = _receiver(call), [item.value for item in call.bound.rest or ()]
+    factors, rank = {}, len(buffer.ty.shape or ())
+    for spec in [given] if given and isinstance(given[0], int) else given:
+        match spec:
+            case [int(dimension), tuple() | list() as parts] if -rank <= dimension < rank:
+                factors[dimension % rank] = tuple(
+                    to_number(call.parser, Argument(part, call.span)) for part in parts
+                )
+            case _:
+                return _Tiled(buffer, None)
+    return _Tiled(buffer, factors or None)
+
+
+@dialect.behaviour(_Tiled)
+class _TiledBehaviour(Behaviour[_Tiled]):
+    def describe(self, value: _Tiled) -> Description:
+        return Description("view")
+
+    def subscript(self, parser: Parser, value: _Tiled, index: Argument, span: Span) -> Value:
+        ty, picks = value.buffer.ty, list(index.value) if isinstance(index.value, tuple) else [index.value]
+        if value.factors is None or ty.shape is None or any(isinstance(pick, Unknown) for pick in picks):
+            return _view(parser, value.buffer, None, ty.dtype, span)
+        wanted = sum(map(len, value.factors.values()))
+        if len(picks) != wanted:
+            raise Fault(
+                rules.BUFFER_VIEW, f"{count(wanted, 'factor')} need as many indices, not {len(picks)}"
+            )
+        extents: dict[int, Expr | None] = dict(enumerate(ty.shape))
+        for dimension, factors in value.factors.items():
+            kept = tuple(factor for factor in factors if isinstance(picks.pop(0), slice))
+            is_free = any(isinstance(factor, IntImm) and factor.value < 0 for factor in kept)
+            extents[dimension] = Opaque(span, None) if is_free else _product(kept, span) if kept else None
+        return _view(parser, value.buffer, tuple(filter(None, extents.values())), ty.dtype, span)
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunked:
+    """`buffer.chunk(counts)`: a subscript picks one of the equal parts of each dimension that has a count."""
+
+    buffer: Buffer
+    counts: Value
+
+
+@dialect.builtin(Category.SPECIAL, {"Var:chunk": "Cuts dimensions into equal parts, to be picked by index."})
+def _chunk(call: Call) -> Value:
+    return _Chunked(_receiver(call), call["spec"].value)
+
+
+@dialect.behaviour(_Chunked)
+class _ChunkedBehaviour(Behaviour[_Chunked]):
+    def describe(self, value: _Chunked) -> Description:
+        return Description("view")
+
+    def subscript(self, parser: Parser, value: _Chunked, index: Argument, span: Span) -> Value:
+        shape, counts = value.buffer.ty.shape, value.counts
+        picks = index.items() if isinstance(index.value, tuple) else [index]
+        if (
+            shape is None
+            or not isinstance(counts, tuple | list)
+            or not len(picks) <= len(counts) == len(shape)
+        ):
+            return UNKNOWN
+        parts: list[Value] = []
+        for pick, number, extent in zip(picks, counts, shape, strict=False):
+            if number is None:
+                parts.append(pick.value)
+            elif isinstance(number, int):
+                size = operate("FloorDiv", extent, access.integer(number, span), span)
+                start = operate("Mul", to_number(parser, pick, "an index"), size, span)
+                parts.append(slice(start, operate("Add", start, size, span)))
+            else:
+                return UNKNOWN
+        return access.subscript(
+            parser, access.whole(value.buffer, span), Argument(tuple(parts), index.span), span
+        )
 
 
 @dialect.behaviour(SubIndexer)
@@ -181,91 +308,3 @@ def _access_pointer(call: Call) -> Value:
 @dialect.builtin(Category.INTRINSIC, {"Var:scope": "The buffer's memory scope."})
 def _scope(call: Call) -> Value:
     return _receiver(call).ty.storage_scope or UNKNOWN
-
-
-@dialect.builtin(
-    Category.INTRINSIC,
-    {
-        "T.TileLayout": "Maps a tile's elements to memory and to threads.",
-        "T.ComposeLayout": "A tile layout with a swizzle over it.",
-    },
-)
-def _layout(call: Call) -> Value:
-    return LAYOUT
-
-
-def _layout_spec(parser: Parser, entry: Entry, index: Argument) -> Value:
-    if entry.name not in ("T.S", "T.R"):
-        return NotImplemented
-    match index.value:
-        case slice(start=tuple() as shape, stop=tuple() as strides) if len(shape) != len(strides):
-            message = f"a layout needs one stride for each extent, but has {len(strides)} for {len(shape)}"
-            raise Fault(core.ARGUMENT_TYPE, message, index.span)
-    return UNKNOWN
-
-
-dialect.subscripts.append(_layout_spec)
-
-
-@dialect.builtin(
-    Category.SPECIAL,
-    {
-        "T.SMEMPool": "Hands out buffers from one block of dynamic shared memory.",
-        "T.TMEMPool": "Hands out buffers from tensor memory.",
-    },
-)
-def _pool(call: Call) -> Value:
-    call.parser.escaped += [argument.value for argument in call.ordered()]
-    name = call.entry.name.rpartition(".")[2]
-    return Foreign(name, name)
-
-
-_POOLED = {
-    "SMEMPool": ("alloc", "alloc_tcgen05_mma_AB"),
-    "TMEMPool": ("alloc", "alloc_sf", "alloc_tcgen05_mma_A", "alloc_tcgen05_mma_C", "alloc_tcgen05_mma_D"),
-}
-
-
-@dialect.builtin(
-    Category.SPECIAL,
-    {
-        f"{pool}:{method}": "Takes a buffer from the pool."
-        for pool, names in _POOLED.items()
-        for method in names
-    },
-)
-def _pooled(call: Call) -> Value:
-    scope = (
-        "tmem"
-        if call.entry.name.startswith("TMEM")
-        else call["scope"].value
-        if call.given("scope")
-        else "shared.dyn"
-    )
-    dtype = call["dtype"]
-    ty = BufferType(
-        call.span,
-        to_dtype(call.parser, dtype) if isinstance(dtype.value, str) else None,
-        scope if isinstance(scope, str) else None,
-        to_shape(call.parser, call["shape"]),
-    )
-    return declare(call.parser, Buffer(call.span, ty), Opaque(call.span, PointerType()), call.span)
-
-
-@dialect.builtin(
-    Category.SPECIAL,
-    {
-        "T.wg_reg_tile": "Allocates a register tile with one row for each thread of a warpgroup.",
-        "T.alloc_tcgen05_ldst_frag": "Allocates the registers that a tcgen05 load or store moves.",
-        "T.alloc_cast_frag": "Allocates registers laid out like another fragment, in another dtype.",
-    },
-)
-def _fragment(call: Call) -> Value:
-    parser, source = call.parser, call["src"].value
-    shape = source.ty.shape if isinstance(source, Buffer) else None
-    if columns := call.given("elem_per_thread"):
-        shape = access.integer(128, call.span), to_number(parser, columns, "an extent")
-    elif tensor_shape := call.given("tensor_shape"):
-        shape = to_shape(parser, tensor_shape)
-    ty = BufferType(call.span, to_dtype(parser, call["dtype"]), "local", shape)
-    return declare(parser, Buffer(call.span, ty), None, call.span)

@@ -1,0 +1,162 @@
+"""An edit costs what it changed, and its result is that of a fresh analysis."""
+
+import random
+
+import pytest
+
+from fixtures import CASES, IMPORTS
+from ir_parser import Position, Range, analyze
+from ir_parser.syntax.text import Text
+from ir_parser.workspace import Cancelled, Workspace
+from slips import slip
+
+SOURCE = (
+    IMPORTS
+    + """
+SIZE = 8
+OTHER = 1
+
+
+@T.macro
+def clear(buffer):
+    buffer[0] = 0.0
+
+
+@T.prim_func
+def first(A: T.Buffer((SIZE,))):
+    A[0] = 1.0
+
+
+@T.prim_func
+def second(A: T.Buffer((4,))):
+    clear(A)
+    A[0] = missing
+
+
+def test_host():
+    rows = 2
+
+    @I.ir_module
+    class Module:
+        @T.prim_func
+        def caller(A: T.Buffer((rows,))):
+            Module.callee(2.0)
+
+        @T.prim_func
+        def callee(x: T.float32):
+            T.evaluate(3.0)
+
+    @T.prim_func
+    def inner(A: T.Buffer((rows,))):
+        A[0] = 4.0
+"""
+)
+SCRIPTS = {"clear", "first", "second", "caller", "callee", "inner"}
+
+
+def meaning(analysis):
+    """Return all that an analysis says of its text."""
+    assert analysis.failures == ()
+    lines = enumerate(analysis.text.lines)
+    starts = (
+        Position(line, column)
+        for line, text in lines
+        for column, character in enumerate(text)
+        if character.isalpha() and not text[column - 1 : column].isalnum()
+    )
+    return analysis.diagnostics, [analysis.symbol_at(position) for position in starts]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "analysed"),
+    [
+        ("A[0] = 1.0", "A[1] = 1.0", {"first"}),
+        ("A[0] = 1.0", "A[0] = (1.0 +", {"first"}),
+        ("A[0] = 1.0", "A[0] = 1.0\n    A[1] = 2.0", {"first"}),
+        ("T.evaluate(3.0)", "T.evaluate(3.0)\n            T.evaluate(0)", {"callee"}),
+        ("Module.callee(2.0)", "Module.callee(T.", {"caller"}),
+        ("A[0] = 4.0", "A[0, 0] = 4.0", {"inner"}),
+        ("buffer[0] = 0.0", "buffer[0, 0] = 0.0", {"clear", "second"}),
+        ("SIZE = 8", "SIZE = 16", {"first"}),
+        ("SIZE = 8", "\n\nSIZE  = 4 + 4", set()),
+        ("OTHER = 1", "OTHER = 2", set()),
+        ("OTHER = 1", "missing = 2", {"second"}),
+        ("OTHER = 1", "missinq = 2", {"second"}),
+        ("rows = 2", "rows = 3", {"caller", "inner"}),
+        ("rows = 2", "unused = 0\n    rows = 2", set()),
+    ],
+)
+def test_an_edit_reanalyses_only_what_it_can_change(old, new, analysed):
+    workspace, edited = Workspace(), SOURCE.replace(old, new)
+    assert set(workspace.analyze(0, Text(SOURCE)).analysed) >= SCRIPTS
+    analysis = workspace.analyze(0, Text(edited))
+    assert set(analysis.analysed) & SCRIPTS == analysed
+    assert meaning(analysis) == meaning(analyze(edited))
+
+
+def test_an_earlier_analysis_stays_true():
+    workspace = Workspace()
+    earlier = workspace.analyze(0, Text(SOURCE))
+    workspace.analyze(0, Text("\n" + SOURCE.replace("SIZE = 8", "SIZE = 9")))
+    assert meaning(earlier) == meaning(analyze(SOURCE))
+
+
+def test_cancelled_work_is_kept():
+    workspace, polls = Workspace(), iter(range(10))
+    with pytest.raises(Cancelled):
+        workspace.analyze(0, Text(SOURCE), cancelled=lambda: next(polls, None) is None)
+    analysis = workspace.analyze(0, Text(SOURCE))
+    assert "first" not in analysis.analysed
+    assert meaning(analysis) == meaning(analyze(SOURCE))
+
+
+def test_a_changed_import_reanalyses_its_readers(tmp_path):
+    workspace, sizes, path = Workspace(), tmp_path / "sizes.py", tmp_path / "main.py"
+    text = Text(SOURCE.replace("SIZE = 8", "from sizes import SIZE").replace("(SIZE,)", "SIZE"))
+
+    def outcome():
+        analysis = workspace.analyze(0, text, path=path)
+        return set(analysis.analysed) & SCRIPTS, [item.code for item in analysis.diagnostics]
+
+    assert outcome() == (SCRIPTS, ["undefined-name"])
+    sizes.write_text("SIZE = (2, 2)\n")
+    assert outcome() == ({"first"}, ["index-count", "undefined-name"])
+    workspace.overlay(sizes, Text("# moved\nSIZE = (2, 2)\n"))
+    assert outcome() == (set(), ["index-count", "undefined-name"])
+    workspace.overlay(sizes, Text("SIZE = (2,)\n"))
+    assert outcome() == ({"first"}, ["undefined-name"])
+
+
+def random_edit(text, rng, history):
+    line = rng.randrange(len(text.lines))
+    start = Position(line, rng.randint(0, len(text.line(line))))
+    whole_line = Range(Position(line, 0), Position(min(line + 1, len(text.lines) - 1), 0))
+    match rng.randrange(7):
+        case 0:
+            return text.replace(Range(start, start), rng.choice([*'()[]:,."x1 \n', "T.", "é😀"]))
+        case 1:
+            return text.replace(Range(start, Position(line, len(text.line(line)))), "")
+        case 2:
+            return text.replace(whole_line, "")
+        case 3:
+            return text.replace(Range(whole_line.start, whole_line.start), rng.choice(text.lines))
+        case 4:
+            return rng.choice(history)
+    try:
+        return Text(slip(text.source, rng))
+    except SyntaxError:
+        return history[0]
+
+
+@pytest.mark.parametrize("seed", range(30))
+def test_any_edits_end_in_a_fresh_analysis(seed):
+    rng, workspace = random.Random(seed), Workspace()
+    pieces = [case.source for case in rng.sample(CASES, 3) if "__future__" not in case.source]
+    history = [Text("\n".join([SOURCE, *pieces] if seed % 2 else [*pieces, SOURCE]))]
+    for step in range(12):
+        analysis = workspace.analyze(0, history[-1])
+        fresh = analyze(history[-1].source)
+        assert (analysis.diagnostics, analysis.failures) == (fresh.diagnostics, ()), history[-1].source
+        if step % 4 == 3:
+            assert meaning(analysis) == meaning(fresh), history[-1].source
+        history.append(random_edit(history[-1], rng, history))

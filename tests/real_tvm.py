@@ -1,0 +1,73 @@
+"""Asks the real TVM. It runs in a child process, because bad IR can crash it."""
+
+import importlib
+import multiprocessing
+import os
+import runpy
+import sys
+import tempfile
+import warnings
+from pathlib import Path
+from typing import NamedTuple
+
+_workers = {}
+
+
+class Verdict(NamedTuple):
+    accepted: bool
+    detail: object
+    """The answer of `inspect` if accepted, and otherwise the reason."""
+
+
+def _nothing(names):
+    return None
+
+
+def run(source, inspect=_nothing, files=None):
+    """Run a Python file, with `files` beside it, and give its globals to `inspect`, a module's function."""
+    if inspect not in _workers:
+        _workers[inspect] = _start(inspect)
+    _workers[inspect].send({**(files or {}), "case.py": source})
+    try:
+        return _workers[inspect].recv()
+    except EOFError:
+        del _workers[inspect]
+        return Verdict(False, "TVM crashed")
+
+
+def _start(inspect):
+    for name in ("tvm.relax", "tvm.script.relax", "tvm.script.tirx"):
+        importlib.import_module(name)
+    context = multiprocessing.get_context("fork")
+    ours, theirs = context.Pipe()
+    with warnings.catch_warnings(action="ignore"):
+        context.Process(target=_serve, args=(theirs, inspect), daemon=True).start()
+    theirs.close()
+    return ours
+
+
+def _serve(connection, inspect):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
+    warnings.simplefilter("ignore")
+    while True:
+        files = connection.recv()
+        with tempfile.TemporaryDirectory() as folder:
+            connection.send(_answer(folder, files, inspect))
+
+
+def _answer(folder, files, inspect):
+    for name, text in files.items():
+        path = Path(folder, name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(text, encoding="utf-8")
+    loaded = set(sys.modules)
+    sys.path.insert(0, folder)
+    try:
+        return Verdict(True, inspect(runpy.run_path(str(Path(folder, "case.py")))))
+    except Exception as error:
+        return Verdict(False, f"{type(error).__name__}: {error}")
+    finally:
+        sys.path.remove(folder)
+        for name in set(sys.modules) - loaded:
+            if (getattr(sys.modules[name], "__file__", None) or "").startswith(folder):
+                del sys.modules[name]
