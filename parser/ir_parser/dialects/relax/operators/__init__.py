@@ -1,12 +1,25 @@
 """Type inference for Relax's operators, by family."""
 
 from ir_parser.dialects.relax.operators import (  # noqa: F401 (each registers its operators)
+    attention,
     broadcast,
+    collective,
     convolution,
     creation,
     elementwise,
+    gradient,
+    image,
+    index_map,
+    indexing,
     joining,
     linear_algebra,
+    losses,
+    memory,
+    normalisation,
+    quantisation,
     reduction,
     reshaping,
+    shapes,
+    slicing,
+    vision,
 )

@@ -104,8 +104,7 @@ def tensor_or_scalar(site: Site, argument: Argument) -> Tensor | Scalar:
     return _view(site, node.ty, argument, "a tensor or a scalar")
 
 
-def tensors(site: Site, argument: Argument) -> list[Tensor] | None:
-    """Read a tuple of at least one tensor."""
+def any_tensors(site: Site, argument: Argument) -> list[Tensor] | None:
     if isinstance(argument.value, tuple | list):
         fields = zip(add_tuple(site, argument), argument.items(), strict=True)
         found = [_view(site, field.ty, item) for field, item in fields]
@@ -117,7 +116,13 @@ def tensors(site: Site, argument: Argument) -> list[Tensor] | None:
     else:
         refuse_kind(site, argument, "a tuple of tensors")
         return None
-    if not found:
+    return found
+
+
+def tensors(site: Site, argument: Argument) -> list[Tensor] | None:
+    """Read a tuple of at least one tensor."""
+    found = any_tensors(site, argument)
+    if found == []:
         raise Fault(rules.OPERAND_KIND, "expected at least one tensor, but the tuple is empty", argument.span)
     return found
 

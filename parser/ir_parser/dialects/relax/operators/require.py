@@ -55,6 +55,12 @@ def extent(x: Tensor, axis: int, wanted: Integer, reason: str = "") -> None:
         raise shape_fault(f"{x}, but {problem}", x)
 
 
+def shape(x: Tensor, wanted: Extents, reason: str) -> None:
+    if x.ndim is None or (x.ndim == len(wanted) and not any(map(differ, x.shape or (), wanted))):
+        return
+    raise shape_fault(f"{x}, but must have shape {x.show_shape(wanted)}, {reason}", x)
+
+
 def divisible(x: Tensor, value: Integer, divisor: Integer, what: str, parts: str) -> None:
     if differ(floormod(value, divisor), 0):
         problem = f"its {x.show(value)} {what} cannot be divided evenly among {x.show(divisor)} {parts}"
