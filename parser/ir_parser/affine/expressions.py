@@ -51,9 +51,13 @@ class _Reader:
                 return _OPERATORS[op](left, right) if op in _OPERATORS else applied(op, left, right)
             case TensorLoad(source=source, indices=indices) if not self._values:
                 return applied(source, *(self.read(index, depth - 1) for index in indices), source=expr)
-        if self._values and any(isinstance(node, Var) and node in self._values for node in walk([expr])):
+        if self._values and self._may_be_replaced(expr):
             return polynomial.unknown()
         return of_atom(Atom(expr, source=expr, is_known=False))
+
+    def _may_be_replaced(self, expr: Expr) -> bool:
+        nodes = enumerate(walk([expr]))
+        return any(at > _MOST_NODES or (isinstance(node, Var) and node in self._values) for at, node in nodes)
 
 
 def to_integer(expr: Expr, values: Mapping[Var, Expr] | None = None) -> Integer:

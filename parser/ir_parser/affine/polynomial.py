@@ -158,10 +158,14 @@ def total(parts: Iterable[Integer]) -> Integer:
 
 
 def differ(a: Integer, b: Integer) -> bool:
-    """Whether two integers are a constant apart, and so unequal whatever their variables hold."""
+    """Whether two integers are unequal whatever their variables hold, as `n * 2` and 3 are."""
     if a == b:
         return False
-    return isinstance(a - b, int)
+    gap = a - b
+    if isinstance(gap, int):
+        return True
+    step = math.gcd(*(factor for monomial, factor in gap.terms.items() if monomial != ONE))
+    return gap.is_known and gap.terms.get(ONE, 0) % step != 0
 
 
 def _cancel(a: Integer, b: Integer) -> tuple[Integer, Integer]:

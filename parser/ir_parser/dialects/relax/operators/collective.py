@@ -53,5 +53,7 @@ def _scatter(site: Site, x: Tensor) -> Result:
         return x
     if x.shape is None or (axis := site.axis("axis", x)) is None:
         return x.blurred()
+    if site["axis"] < 0:
+        raise site.fault("axis", f"cannot be negative here; write {axis}")
     require.divisible(x, x.shape[axis], site["num_workers"], f"slices along axis {axis}", "workers")
     return x.shaped(replaced(x.shape, axis, floordiv(x.shape[axis], site["num_workers"])))

@@ -59,8 +59,8 @@ def _convolve(rank: int, site: Site, x: Tensor, weight: Tensor) -> Result:
     site.positive("groups")
     data_layout, out_layout = _layouts(site, "data_layout", letters)
     kernel_layout = layout.read(site, "kernel_layout", kernel_letters)
-    data = layout.unpack(x, data_layout, letters)
-    kernel = layout.unpack(weight, kernel_layout, kernel_letters)
+    data = layout.unpack(x, data_layout, letters, weight)
+    kernel = layout.unpack(weight, kernel_layout, kernel_letters, x)
     dtype = require.arithmetic_dtype(x, weight) if site.omitted("out_dtype") else site["out_dtype"]
     result = x.typed(dtype).on(require.same_device(x, weight))
     if x.shape is None or weight.shape is None:

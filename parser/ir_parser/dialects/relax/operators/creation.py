@@ -95,7 +95,8 @@ def _arange(site: Site, start: Scalar, end: Scalar | None, step: Scalar) -> Resu
         raise site.fault("step", "cannot be zero")
     codes = {part.dtype and part.dtype.code for part in (start, end, step)}
     natural = None if codes & {None, "bool"} else INT64 if codes == {"int"} else FLOAT32
-    length = _steps(start.value, end.value, step.value)
+    is_exact = codes == {"int"} or not any(isinstance(part.value, Polynomial) for part in (start, end, step))
+    length = _steps(start.value, end.value, step.value) if is_exact else unknown()
     return site.blank().shaped([length]).typed(site.dtype("dtype", natural))
 
 

@@ -41,7 +41,8 @@ def _resize(rank: int, site: Site, x: Tensor, size: Shape) -> Result:
     _check_size(size, rank)
     letters = "NC" + SPATIAL[rank]
     arrangement = layout.read(site, "layout", letters)
-    data, target = layout.unpack(x, arrangement, letters), size.given_to(x)
+    target = size.given_to(x)
+    data = layout.unpack(x, arrangement, letters, target)
     result = x.typed(site.dtype("out_dtype", x.dtype))
     return layout.pack(result, arrangement, letters, (*data[:2], *target.extents(rank)), target)
 
@@ -55,7 +56,7 @@ for _rank in (2, 3):
 def _grid_sample(site: Site, x: Tensor, grid: Tensor) -> Result:
     letters = "NCDHW" if site["layout"] == "NCDHW" else "NCHW"
     arrangement = layout.read(site, "layout", letters)
-    data = layout.unpack(x, arrangement, letters)
+    data = layout.unpack(x, arrangement, letters, grid)
     if arrangement is None or x.shape is None or grid.shape is None:
         return x.ranked(arrangement and len(arrangement.axes))
     require.least_rank(grid, len(letters))

@@ -14,7 +14,7 @@ from ir_parser.ir.types import INT64
 from ir_parser.script import calls
 from ir_parser.script.binder import Arguments
 from ir_parser.script.findings import Fault, count
-from ir_parser.script.values import Argument, Function, Value
+from ir_parser.script.values import Argument, Function
 
 _Extents = dict[object, Integer]
 
@@ -44,11 +44,9 @@ def _last_of(atom: Atom, extents: _Extents) -> Integer:
     return unknown()
 
 
-def _extent(index: Value, extents: _Extents) -> Integer:
-    if isinstance(index, Expr):
-        value = to_integer(index)
-        return _last(value, extents) + 1 if isinstance(value, Polynomial) else unknown()
-    return 1 if index == 0 else unknown()
+def _extent(index: Expr, extents: _Extents) -> Integer:
+    value = to_integer(index)
+    return _last(value, extents) + 1 if isinstance(value, Polynomial) or value == 0 else unknown()
 
 
 @family({"layout_transform": "Moves each element to the indices that a function gives for its own."}, tensor)
@@ -68,7 +66,11 @@ def _layout_transform(site: Site, x: Tensor) -> Result:
         raise site.fault("index_map", f"takes {count(len(indices), 'index', 'indices')}, but {x}")
     arguments = Arguments([Argument(index, span) for index in indices])
     mapped = calls.call(site.call.parser, function, arguments, span)
-    if not isinstance(mapped, tuple | list) or not all(isinstance(index, Expr | int) for index in mapped):
+    if not isinstance(mapped, tuple | list):
+        return x.ranked(None)
+    if numbers := [index for index in mapped if isinstance(index, int)]:
+        raise site.fault("index_map", f"must give expressions; write `T.int64({numbers[0]})`")
+    if not all(isinstance(index, Expr) for index in mapped):
         return x.ranked(None)
     extents: _Extents = dict(zip(indices, x.extents(len(indices)), strict=True))
     return x.derived(_extent(index, extents) for index in mapped)

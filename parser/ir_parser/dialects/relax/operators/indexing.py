@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_parser.affine.polynomial import is_known
 from ir_parser.dialects.relax.operators import operands, require
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, tensor, tensors
@@ -146,4 +147,6 @@ def _scatter_nd(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -> Resu
     if isinstance(coordinates, int):
         _too_many_coordinates(x, indices, coordinates, len(x.shape))
         require.shape(updates, (*positions, *x.shape[coordinates:]), "a slice for each index")
+    elif is_known(coordinates):
+        raise require.shape_fault(f"{indices}, but its last extent must be a constant", indices)
     return x

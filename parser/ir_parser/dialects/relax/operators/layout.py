@@ -41,8 +41,8 @@ def read(site: Site, setting: str, letters: str) -> Layout | None:
     return layout if sorted(outer) == sorted(letters) else None
 
 
-def unpack(x: Tensor, layout: Layout | None, letters: str) -> Extents:
-    """Return the whole extent of each of `letters`."""
+def unpack(x: Tensor, layout: Layout | None, letters: str, *others: Tensor) -> Extents:
+    """Return the whole extent of each of `letters`. TVM looks at extents only if the others have shapes."""
     if layout is None:
         return tuple(unknown() for _ in letters)
     require.rank(x, len(layout.axes), f'for the layout "{layout.text}"')
@@ -50,7 +50,9 @@ def unpack(x: Tensor, layout: Layout | None, letters: str) -> Extents:
     if layout.text == letters:
         return extents
     whole: dict[str, Integer] = {}
-    for (letter, inner), extent in zip(layout.axes, extents, strict=True):
+    for axis, ((letter, inner), extent) in enumerate(zip(layout.axes, extents, strict=True)):
+        if inner and isinstance(extent, int) and all(other.shape is not None for other in others):
+            require.extent(x, axis, inner, f'for the layout "{layout.text}"')
         part = inner or extent
         whole[letter] = whole[letter] * part if letter in whole else part
     return tuple(whole[letter] for letter in letters)

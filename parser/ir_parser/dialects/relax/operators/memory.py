@@ -10,7 +10,7 @@ from ir_parser.dialects.relax.operators.settings import Reader
 from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import IntImm
-from ir_parser.ir.relax import Constant, RelaxCall, RelaxExpr, Tuple
+from ir_parser.ir.relax import Constant, RelaxCall, RelaxExpr, RelaxVar, Tuple
 from ir_parser.ir.relax_types import AnyType, RelaxType, ShapeType, TupleType
 from ir_parser.ir.types import INT64, DType
 from ir_parser.script.values import Argument
@@ -61,6 +61,8 @@ def _storage(site: Site, *_: object) -> Result:
 
 @family({"builtin.alloc_tensor": "Allocates a tensor."}, operands.shape_value, _dtype, scalar, expression)
 def _allocate(site: Site, shape: Shape, dtype: DType | None, *_: object) -> Result:
+    if isinstance(site.args[0], RelaxVar | RelaxCall) and shape.ndim is not None:
+        raise site.fault("shape", "must be written out here, as `R.shape([...])`")
     return shape.given_to(site.blank()).typed(dtype)
 
 

@@ -136,15 +136,17 @@ def broadcast(a: Tensor, first: Extents, b: Tensor, second: Extents) -> Extents 
     if first == second:
         return first
     result: list[Integer] = []
+    is_sure = True
     for left, right in zip(reversed(first), reversed(second), strict=False):
         if left == 1 or right == 1 or left == right:
             result.append(right if left == 1 else left)
-        elif isinstance(left, int) and isinstance(right, int):
+        elif is_sure and isinstance(left, int) and isinstance(right, int):
             raise clash(a, b, f"the extents {left} and {right} cannot be broadcast together")
         elif is_known(left) and is_known(right):
             return None
         else:
-            result.append(left if is_known(left) else right if is_known(right) else unknown())
+            is_sure = False
+            result.append(next((side for side in (left, right) if isinstance(side, int)), None) or unknown())
     longer = max(first, second, key=len)
     return (*longer[: len(longer) - len(result)], *reversed(result))
 

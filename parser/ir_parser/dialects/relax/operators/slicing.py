@@ -58,10 +58,11 @@ def _clamp(index: Integer, extent: Integer, stride: int) -> Integer:
 
 
 def _length(extent: Integer, begin: Integer, end: Integer, stride: Integer, inbound: bool | None) -> Integer:
+    if inbound:
+        return ceildiv(end - begin, stride)
     if inbound is None or not isinstance(stride, int):
-        return ceildiv(end - begin, stride) if inbound else unknown()
-    if not inbound:
-        begin, end = _clamp(begin, extent, stride), _clamp(end, extent, stride)
+        return unknown()
+    begin, end = _clamp(begin, extent, stride), _clamp(end, extent, stride)
     return ceildiv(end - begin, stride) if stride > 0 else ceildiv(begin - end, -stride)
 
 

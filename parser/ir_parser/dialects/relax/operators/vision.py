@@ -40,9 +40,7 @@ def _check_boxes(site: Site, boxes: Tensor) -> None:
 
 
 @family(
-    {
-        "vision.get_valid_counts": "Counts the boxes that pass a threshold, and moves them to the front."
-    },
+    {"vision.get_valid_counts": "Counts the boxes that pass a threshold, and moves them to the front."},
     tensor,
     score_threshold=number,
 )
