@@ -45,8 +45,9 @@ schedule.decompose_reduction(block, k)
 tiled = schedule.mod
 
 lower = s_tir.transform
-passes = [lower.LowerInitBlock(), lower.PlanAndUpdateBufferAllocationLocation(), lower.ConvertBlocksToOpaque()]
-passes += [lower.CompactBufferAllocation(), lower.LowerOpaqueBlock(), tvm.tirx.transform.FlattenBuffer()]
+passes = [lower.LowerInitBlock(), lower.PlanAndUpdateBufferAllocationLocation()]
+passes += [lower.ConvertBlocksToOpaque(), lower.CompactBufferAllocation(), lower.LowerOpaqueBlock()]
+passes += [tvm.tirx.transform.FlattenBuffer()]
 lowered = tvm.transform.Sequential(passes)(tiled)
 """
 

@@ -4,11 +4,6 @@ from __future__ import annotations
 
 from ir_parser.script.findings import Rule
 
-UNBOUND_VARIABLE = Rule(
-    "unbound-variable",
-    "A variable or buffer is used where nothing in the IR defines it. `check_well_formed=False` allows this.",
-    "m = T.int32()\nB[0] = m",
-)
 LOOP_VARIABLE_IN_BLOCK = Rule(
     "loop-variable-in-block",
     "A block that has axes reads an outer loop's variable directly. `check_well_formed=False` allows this.",

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from ir_parser.checks import rules
+from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.ir.expr import Buffer, Let, Var
 from ir_parser.ir.node import Node, children, walk
 from ir_parser.ir.span import Span
@@ -214,13 +215,11 @@ class _Verifier:
         if is_free and kind == "variable" and variable.name and declared.origin is context.origin:
             used = _use_in(context, variable), "used here"
             self._findings.append(
-                Finding(
-                    rules.UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,)
-                )
+                Finding(UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,))
             )
         else:
             problem = _NEVER_DEFINED.get(kind, "is not defined here") if is_free else _OUT_OF_SCOPE
-            self._report(rules.UNBOUND_VARIABLE, variable, problem, context)
+            self._report(UNBOUND_VARIABLE, variable, problem, context)
 
     def _report(
         self,

@@ -60,13 +60,13 @@ class Tuple(RelaxExpr):
 
 @dataclass(eq=False, slots=True)
 class TupleGetItem(RelaxExpr):
-    tuple_value: RelaxExpr
+    tuple_value: Operand
     index: int
 
 
 @dataclass(eq=False, slots=True)
 class RelaxCall(RelaxExpr):
-    op: str | RelaxExpr
+    op: str | Operand
     """An operator by TVM's name, such as `relax.nn.relu`, or the function that is called."""
     args: tuple[Operand, ...]
     attrs: Mapping[str, object] = field(default_factory=dict)

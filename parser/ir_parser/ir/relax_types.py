@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 
 from ir_parser.ir.expr import Expr
 from ir_parser.ir.printer import show_shape
@@ -22,6 +22,13 @@ class TensorType:
     """A virtual device, as in `"cuda:0"`."""
     placement: str | None = None
     """Set for a distributed tensor: its mesh and placement as written, or "" if they cannot be known."""
+    exact: bool = field(default=False, init=False)
+    """Whether TVM itself lacks whatever is None here. A copy made by `replace` is not exact."""
+
+    def as_exact(self) -> TensorType:
+        copy = replace(self)
+        object.__setattr__(copy, "exact", True)
+        return copy
 
     def __post_init__(self) -> None:
         if self.shape is not None:

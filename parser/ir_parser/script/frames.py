@@ -34,6 +34,8 @@ class Frame:
         self.kind = kind
         """What the user would call the scope: "loop", "block", "function"..."""
         self.span = span
+        self.advice = ""
+        """What to do to use one of its names after it has ended."""
         self.bindings: dict[str, Binding] = {}
         self.history: list[Binding] = []
         """Every binding made here, in order, those of untaken branches too."""

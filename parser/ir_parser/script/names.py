@@ -88,7 +88,11 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
     if ended:
         frame, binding = ended
         assert frame.span and binding.span
-        message = f"`{name}` belongs to the {frame.kind} that ended on line ", LastLine(frame.span)
+        message = (
+            f"`{name}` belongs to the {frame.kind} that ended on line ",
+            LastLine(frame.span),
+            frame.advice,
+        )
         bound_here = binding.span, f"`{name}` is bound here"
         parser.report(rules.UNDEFINED_NAME, message, span, bound_here, subject=(name, frame))
         parser.note(node, FAILED, binding.span)

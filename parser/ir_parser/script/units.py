@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
-from ir_parser.script.findings import Finding, closest
+from ir_parser.script.findings import Finding, Rule, closest
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.values import UNKNOWN, Imported, Value, same
 from ir_parser.syntax.tree import Fragment
@@ -127,6 +127,8 @@ class Unit:
         """Marks this unit's frames. A bare token, so that cached frames keep no old run alive."""
         self.top_level: Frame | None = None
         """What a top-level statement has bound so far, ahead of its file's globals."""
+        self.excused: Collection[Rule] = ()
+        """Rules that the real tool does not apply to the code being parsed."""
         self._subjects: dict[object, int] = {}
 
     def lookup(self, frame: Frame, question: Question) -> Binding | None:
@@ -144,7 +146,7 @@ class Unit:
 
     def report(self, finding: Finding) -> None:
         origin, findings = finding.span.origin, self.record.findings
-        if origin.reach is Reach.NEVER or finding.span.damaged:
+        if origin.reach is Reach.NEVER or finding.span.damaged or finding.rule in self.excused:
             return
         if origin.reach is Reach.MAYBE and origin.call and not finding.rule.textual:
             # The caller's values may be the very reason that this branch is not taken.

@@ -14,6 +14,7 @@ from ir_parser.script import rules
 from ir_parser.script.describe import describe
 from ir_parser.script.diagnostics import Diagnostic, Location, Severity
 from ir_parser.script.examples import Example, FileExamples
+from ir_parser.script.findings import Finding
 from ir_parser.script.registry import Description
 from ir_parser.script.run import Run
 from ir_parser.script.units import Failure, Occurrence
@@ -60,7 +61,7 @@ class Analysis:
                 for item in self._tree.problems
             ),
             *self._directives.problems,
-            *place(self._run, (finding for record, _ in self._records for finding in record.findings)),
+            *place(self._run, self._findings()),
         ]
         kept = []
         for diagnostic in found:
@@ -68,6 +69,12 @@ class Analysis:
             if severity and not self._directives.ignores(diagnostic):
                 kept.append(replace(diagnostic, severity=severity))
         return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
+
+    def _findings(self) -> Iterator[Finding]:
+        for record, moves in self._records:
+            for finding in record.findings:
+                related = tuple((_moved(span, moves), text) for span, text in finding.related)
+                yield replace(finding, related=related) if moves else finding
 
     @property
     def failures(self) -> tuple[Failure, ...]:
@@ -130,10 +137,14 @@ class Analysis:
             for record, moves in self._records:
                 for node, occurrence in record.occurrences.get(fragment, {}).items():
                     if node.lineno == lineno and node.col_offset <= column <= (node.end_col_offset or 0):
-                        definition = occurrence.definition
-                        for moved in moves:
-                            definition = definition and moved.get(definition, definition)
+                        definition = occurrence.definition and _moved(occurrence.definition, moves)
                         yield occurrence._replace(definition=definition)
+
+
+def _moved(span: Span, moves: tuple[dict[Span, Span], ...]) -> Span:
+    for moved in moves:
+        span = moved.get(span, span)
+    return span
 
 
 def _preference(occurrence: Occurrence) -> tuple[bool, bool]:

@@ -3,9 +3,15 @@
 from __future__ import annotations
 
 import ast
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
+from ir_parser.dialects.module import callees
+from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.module.rules import MODULE_MEMBER
+from ir_parser.ir.node import Node
+from ir_parser.ir.relax import RelaxFunction
+from ir_parser.ir.relax_types import FuncType
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IRModule, PrimFunc
 from ir_parser.script import rules
@@ -64,6 +70,12 @@ class _ModuleBehaviour(Behaviour[ModuleUnderConstruction]):
         raise Fault(rules.UNKNOWN_ATTRIBUTE, f"`{module.name}` has no function `{name}`{hint}", span)
 
 
+class _Member(NamedTuple):
+    function: Function
+    decorator: Configured | None
+    is_graph: bool
+
+
 def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value:
     if parser.expanding:
         return UNKNOWN
@@ -77,16 +89,38 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
         with parser.reporting():
             for statement in node.body:
                 _parse_setting(parser, node, statement)
-        members = [(function, _declare(parser, node, function)) for function in functions]
-        inherited = {"check_well_formed": options.get("check_well_formed", True)}
-        for function, decorator in members:
-            rule = parser.language.decorators[decorator.entry] if decorator else None
-            if decorator and isinstance(rule, FunctionDecorator):
-                rule.apply(parser, function, {**decorator.options, **inherited})
-    scripts[first:] = [
-        IRModule(span, {item.name: item for item in scripts[first:] if isinstance(item, PrimFunc)})
-    ]
+        members = [_declare(parser, node, function) for function in functions]
+        inherited = {"check_well_formed": options.get("check_well_formed", True), "module": node.name}
+        graphs = [member for member in members if member.is_graph]
+        # A graph is checked against the kernels as they are defined, but a kernel needs only declarations.
+        kernels = [(member, _define(parser, member, inherited)) for member in members if not member.is_graph]
+        for member, function in kernels:
+            _publish(parser, node.name, member, function)
+        for member in graphs:
+            _publish(parser, node.name, member, _define(parser, member, inherited))
+    defined = {item.name: item for item in scripts[first:] if isinstance(item, PrimFunc | RelaxFunction)}
+    scripts[first:] = [IRModule(span, defined)]
     return UNKNOWN
+
+
+def _define(parser: Parser, member: _Member, inherited: Options) -> Node | None:
+    scripts, decorator = parser.unit.record.scripts, member.decorator
+    rule, before = parser.language.decorators[decorator.entry] if decorator else None, len(scripts)
+    if decorator and isinstance(rule, FunctionDecorator):
+        rule.apply(parser, member.function, {**decorator.options, **inherited})
+    return scripts[-1] if len(scripts) > before else None
+
+
+def _publish(parser: Parser, module: str, member: _Member, node: Node | None) -> None:
+    """Let the graphs that follow see a function's full type, and where its parameters are."""
+    function, callee = member.function, callees.defined(module, node) if node else None
+    arguments = function.node.args.args
+    if callee is None or function.span.damaged or len(callee.type.params or ()) != len(arguments):
+        callee = Callee(module, function.name, "function", FuncType())
+    parser.frame.add(Binding(f"{module}.{function.name}", callee, function.span))
+    for index, argument in enumerate(arguments):
+        span = Span(function.span.origin, argument)
+        parser.frame.add(Binding(callee.parameter_key(index), argument.arg, span))
 
 
 def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) -> None:
@@ -98,8 +132,7 @@ def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) ->
             parser.frame.add(Binding(f"{module.name}.{target.id}", UNKNOWN, parser.span(target)))
 
 
-def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> Configured | None:
-    """Bind a function as a member, and return the decorator that parses it."""
+def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> _Member:
     decorators = read_decorators(parser, function)
     decorator = decorators[0] if decorators else None
     rule = parser.language.decorators[decorator.entry] if isinstance(decorator, Configured) else None
@@ -117,8 +150,12 @@ def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> Config
     declared = (
         rule.declare(parser, function) if isinstance(rule, FunctionDecorator) and rule.declare else UNKNOWN
     )
+    if isinstance(declared, Callee):
+        declared = replace(declared, module=module.name)
     parser.frame.add(Binding(name, declared, function.span))
-    return decorator if isinstance(decorator, Configured) else None
+    return _Member(
+        function, decorator if isinstance(decorator, Configured) else None, isinstance(declared, Callee)
+    )
 
 
 def _is_base_module(base: ast.expr) -> bool:
@@ -132,6 +169,9 @@ def _keep_python(parser: Parser, function: Function, options: Options) -> Value:
 
 
 _PYFUNC = FunctionDecorator("Marks a method of a BasePyModule that stays plain Python.", _keep_python)
+dialect.decorators["R.rewriter"] = ClassDecorator(
+    "Makes a rewriter of a `pattern` and its `replacement`.", _parse_module
+)
 dialect.decorators["I.pyfunc"] = _PYFUNC
 dialect.decorators["I.ir_module"] = ClassDecorator(
     "Parses a class of functions into an IRModule.", _parse_module

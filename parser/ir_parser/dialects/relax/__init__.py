@@ -1,6 +1,15 @@
 """Relax, the language of TVM's graphs."""
 
-from ir_parser.dialects.relax import operators  # noqa: F401 (each registers its part of the dialect)
+from ir_parser.dialects.relax import (  # noqa: F401 (each registers its part of the dialect)
+    annotations,
+    bindings,
+    calls,
+    function,
+    literals,
+    operands,
+    operators,
+    statements,
+)
 from ir_parser.dialects.relax.convert import dialect
 
 __all__ = ["dialect"]

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.tir.convert import STRING, is_understood
 from ir_parser.ir.expr import Expr, FloatImm, IntImm, StringImm
-from ir_parser.ir.relax import Operand, RelaxExpr, RelaxOpaque, Tuple
+from ir_parser.ir.relax import GlobalVar, Operand, RelaxExpr, RelaxOpaque, Tuple
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.types import BOOL, INT64, DType
 from ir_parser.script.describe import noun
@@ -27,6 +28,8 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
     value, span = argument
     if isinstance(value, RelaxExpr | Expr):
         return value
+    if isinstance(value, Callee):
+        return GlobalVar(span, value.type, value.name)
     if isinstance(value, int):
         return IntImm(span, BOOL if isinstance(value, bool) else INT64, int(value))
     if isinstance(value, float):

@@ -1,0 +1,184 @@
+"""Collecting bindings into blocks, with nested calls given bindings of their own, as TVM does."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from ir_parser.dialects.relax import rules
+from ir_parser.dialects.relax.relations import shapes_in, variables_in
+from ir_parser.ir.expr import Expr, Role, Var
+from ir_parser.ir.relax import (
+    BindingBlock,
+    DataflowBlock,
+    MatchCast,
+    Operand,
+    RelaxCall,
+    RelaxVar,
+    SeqExpr,
+    ShapeExpr,
+    Tuple,
+    TupleGetItem,
+    VarBinding,
+)
+from ir_parser.ir.relax_types import RelaxType
+from ir_parser.ir.span import Span
+from ir_parser.ir.types import DType
+from ir_parser.script.binder import callee_text
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Scope
+from ir_parser.script.values import Value
+
+Variable = RelaxVar | Var
+_PRIMITIVE = Role("primitive value")
+
+
+@dataclass(eq=False)
+class Dataflow(Scope):
+    exported: list[str] | None = field(default_factory=list)
+    """The names that outlive the block. None if that cannot be known."""
+    ended_at: Span | None = None
+    variables: set[Variable] = field(default_factory=set)
+
+    def enter(self, parser: Parser) -> Value:
+        graph = graph_of(parser)
+        graph.end_block()
+        graph.dataflow = self
+        return None
+
+    def exit(self, parser: Parser) -> None:
+        graph = graph_of(parser)
+        graph.end_block()
+        graph.dataflow = None
+
+
+@dataclass(eq=False)
+class Graph:
+    """The state of one function, or of code whose function is unknown."""
+
+    depth: int | None = None
+    """How many macros were open when the function began. None without a function."""
+    checked: bool = False
+    """Whether TVM will check the function for well-formedness."""
+    private: bool = False
+    blocks: list[BindingBlock] = field(default_factory=list)
+    bindings: list[VarBinding] = field(default_factory=list)
+    dataflow: Dataflow | None = None
+    in_branch: bool = False
+    last: tuple[str, Value, Span] | None = None
+    """The latest name to be bound, which is the result of a branch."""
+    result: tuple[Operand, Span] | None = None
+    attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict)
+    impure_calls: list[Span] = field(default_factory=list)
+    dimensions: dict[Var, None] = field(default_factory=dict)
+    """The primitive variables that have a value."""
+    may_define_any: bool = False
+    has_unknown_attrs: bool = False
+    undefined: list[tuple[Var, Span]] = field(default_factory=list)
+    flattened: dict[Operand, Operand] = field(default_factory=dict)
+
+    def end_block(self) -> None:
+        if self.bindings:
+            kind = DataflowBlock if self.dataflow else BindingBlock
+            self.blocks.append(
+                kind(self.dataflow.span if self.dataflow else self.bindings[0].span, tuple(self.bindings))
+            )
+        self.bindings, self.flattened = [], {}
+
+    def sequence(self, result: Operand, span: Span) -> SeqExpr:
+        self.end_block()
+        return SeqExpr(span, result.ty, tuple(self.blocks), result)
+
+    def define(self, ty: RelaxType | None) -> None:
+        """Give a value to each variable that is a whole extent of the type."""
+        extents = (extent for shape in shapes_in(ty) for extent in shape)
+        self.dimensions.update((extent, None) for extent in extents if isinstance(extent, Var))
+
+    def use(self, ty: RelaxType | None, span: Span) -> None:
+        for shape in shapes_in(ty):
+            self.use_extents(shape, span)
+
+    def use_extents(self, extents: tuple[Expr, ...], span: Span) -> None:
+        self.undefined += ((var, span) for var in variables_in(extents) if var not in self.dimensions)
+
+
+def graph_of(parser: Parser) -> Graph:
+    if not isinstance(parser.builder, Graph):
+        parser.builder = Graph()
+    return parser.builder
+
+
+def new_variable(graph: Graph, ty: RelaxType | None, name: str, span: Span) -> Variable:
+    if isinstance(ty, DType):
+        primitive = Var(span, ty, name, _PRIMITIVE)
+        graph.dimensions[primitive] = None
+        return primitive
+    return RelaxVar(span, ty, name, is_dataflow=graph.dataflow is not None)
+
+
+def emit(
+    parser: Parser, value: Operand, ty: RelaxType | None, name: str, span: Span, *, is_cast: bool = False
+) -> Variable:
+    """Bind a value to a new variable of type `ty`."""
+    graph = graph_of(parser)
+    value = leaf(parser, value) if is_cast else _with_leaves(parser, value)
+    variable = new_variable(graph, ty, name, span)
+    graph.bindings.append(
+        MatchCast(span, variable, value, ty) if is_cast else VarBinding(span, variable, value)
+    )
+    if dataflow := graph.dataflow:
+        dataflow.variables.add(variable)
+        if dataflow.ended_at:
+            ended = dataflow.ended_at, "the block's `R.output`"
+            message = "nothing can be bound after `R.output`; move this above it, or out of the block"
+            parser.report(rules.DATAFLOW, message, span, ended, subject=dataflow)
+    return variable
+
+
+def leaf(parser: Parser, value: Operand) -> Operand:
+    """Return the value as an operand, which takes a binding if it computes anything."""
+    if not isinstance(value, RelaxCall | TupleGetItem | Tuple):
+        return _with_leaves(parser, value)
+    flattened = graph_of(parser).flattened
+    if value not in flattened:
+        is_tuple = isinstance(value, Tuple)
+        flattened[value] = (
+            _with_leaves(parser, value) if is_tuple else emit(parser, value, value.ty, "", value.span)
+        )
+    return flattened[value]
+
+
+def _with_leaves(parser: Parser, value: Operand) -> Operand:
+    graph = graph_of(parser)
+    match value:
+        case RelaxCall(op=op, args=args):
+            _note_effects(parser, graph, value)
+            for ty in value.ty_args:
+                graph.use(ty, value.span)
+            callee = op if isinstance(op, str) else leaf(parser, op)
+            return replace(value, op=callee, args=tuple(leaf(parser, arg) for arg in args))
+        case Tuple(fields=fields):
+            return replace(value, fields=tuple(leaf(parser, item) for item in fields))
+        case TupleGetItem(tuple_value=owner):
+            return replace(value, tuple_value=leaf(parser, owner))
+        case ShapeExpr(values=values):
+            graph.use_extents(values, value.span)
+        case Expr():
+            graph.use_extents((value,), value.span)
+    return value
+
+
+def _note_effects(parser: Parser, graph: Graph, call: RelaxCall) -> None:
+    if call.is_pure is not False:
+        return
+    if not graph.dataflow or call.span.origin.call:
+        graph.impure_calls.append(call.span)
+    elif graph.checked:
+        advice = (
+            "; use `R.call_pure_packed` if it has none"
+            if callee_text(call.span).endswith("call_packed")
+            else ""
+        )
+        message = (
+            f"`{callee_text(call.span)}` may have side effects, which a dataflow block cannot hold{advice}"
+        )
+        parser.report(rules.PURITY, message, call.span, (graph.dataflow.span, "the block"))
