@@ -20,6 +20,7 @@ _SETTINGS = {"scale": optional(immediate), "causal_mask": optional(text), "windo
 def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
     for operand in (query, key, value):
         require.rank(operand, 4, "(batch, sequence, heads, head size)")
+    require.known_shape(query, key, value)
     q, k, v = query.extents(4), key.extents(4), value.extents(4)
     for operand, extents in ((key, k), (value, v)):
         require.equal(query, q[0], operand, extents[0], "batch sizes")
@@ -35,6 +36,7 @@ def _attention(site: Site, query: Tensor, key: Tensor, value: Tensor, bias: Tens
     result = _attend(query, key, value)
     if bias:
         require.rank(bias, 4, "(batch, heads, queries, keys)")
+        require.known_shape(bias)
         q, b = query.extents(4), bias.extents(4)
         shared = {"batch sizes": q[0], "numbers of heads": q[2], "numbers of queries": q[1]}
         for (what, wanted), given in zip(shared.items(), b, strict=False):

@@ -51,6 +51,7 @@ def _scatter(site: Site, x: Tensor) -> Result:
     if site.is_distributed and site.name.startswith("dist."):
         # A distributed tensor's shape is that of the whole.
         return x
+    require.known_shape(x)
     if x.shape is None or (axis := site.axis("axis", x)) is None:
         return x.blurred()
     if site["axis"] < 0:

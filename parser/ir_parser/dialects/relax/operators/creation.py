@@ -37,12 +37,14 @@ def _filled_like(site: Site, x: Tensor) -> Result:
 
 @family({"full": "A tensor that has one value everywhere."}, operands.shape, tensor)
 def _full(site: Site, shape: Shape, value: Tensor) -> Result:
+    require.known_rank(value)
     require.rank(value, 0)
     return shape.given_to(value).typed(site.dtype("dtype", value.dtype))
 
 
 @family({"full_like": "One value everywhere, in the shape of a tensor."}, tensor, tensor)
 def _full_like(site: Site, x: Tensor, value: Tensor) -> Result:
+    require.known_rank(value)
     require.rank(value, 0)
     return x.typed(site.dtype("dtype", x.dtype))
 
@@ -63,6 +65,7 @@ def _eye(site: Site, rows: Scalar, columns: Scalar | None, diagonal: Scalar) -> 
 @family({"eye_like": "Ones on a diagonal, in the shape of a matrix."}, tensor, scalar)
 def _eye_like(site: Site, x: Tensor, diagonal: Scalar) -> Result:
     require.rank(x, 2)
+    require.known_shape(x)
     return x.typed(site.dtype("dtype", x.dtype))
 
 

@@ -23,7 +23,7 @@ from ir_parser.script.values import UNKNOWN, Argument, Value
 Result = Tensor | Sequence[Tensor] | RelaxType | None
 Inference = TypeVar("Inference", bound=Callable[..., Result])
 
-_IMPURE = frozenset(["memory.kill_storage", "memory.kill_tensor", "vm.kill_object"])
+_IMPURE = frozenset(["memory.kill_storage", "memory.kill_tensor", "vm.kill_object", "vm.call_tir_dyn"])
 
 _Plan = tuple[list[tuple[str, Reader]], list[tuple[str, Reader]]]
 

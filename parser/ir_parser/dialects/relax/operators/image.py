@@ -74,5 +74,6 @@ def _affine_grid(site: Site, matrices: Tensor, size: Shape) -> Result:
     if size.ndim is None:
         return matrices.ranked(None)
     batch, target = matrices.extents(3)[0], size.given_to(matrices)
-    require.shape(matrices, (batch, size.ndim, size.ndim + 1), f"for {size.ndim}-D images")
+    for axis in (1, 2):
+        require.constant_extent(matrices, axis, size.ndim + axis - 1, f"for {size.ndim}-D images")
     return matrices.derived((batch, size.ndim, *target.extents()), target)

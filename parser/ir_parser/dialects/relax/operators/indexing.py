@@ -26,6 +26,7 @@ def _take(site: Site, x: Tensor, indices: Tensor | Scalar) -> Result:
         indices = Tensor(indices.span, (), indices.dtype, 0)
     require.integral(indices)
     if site.omitted("axis"):
+        require.known_rank(x)
         require.rank(x, 1, "unless `axis` is given")
     if x.ndim is None or indices.ndim is None:
         return x.ranked(None)

@@ -106,6 +106,7 @@ def _split(site: Site, x: Tensor) -> Result:
 def _meshgrid(site: Site, parts: list[Tensor] | None) -> Result:
     if parts is None or len(parts) > HIGHEST_RANK:
         return None
+    require.known_rank(*parts)
     for part in parts:
         require.rank(part, 1)
     result = _common(parts).ranked(len(parts))

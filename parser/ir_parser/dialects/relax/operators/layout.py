@@ -51,8 +51,8 @@ def unpack(x: Tensor, layout: Layout | None, letters: str, *others: Tensor) -> E
         return extents
     whole: dict[str, Integer] = {}
     for axis, ((letter, inner), extent) in enumerate(zip(layout.axes, extents, strict=True)):
-        if inner and isinstance(extent, int) and all(other.shape is not None for other in others):
-            require.extent(x, axis, inner, f'for the layout "{layout.text}"')
+        if inner and all(other.shape is not None for other in others):
+            require.constant_extent(x, axis, inner, f'for the layout "{layout.text}"')
         part = inner or extent
         whole[letter] = whole[letter] * part if letter in whole else part
     return tuple(whole[letter] for letter in letters)

@@ -60,6 +60,7 @@ def _linear(call: Call) -> Value:
 
 @family({"outer": "The outer product of two vectors."}, tensor, tensor)
 def _outer(site: Site, a: Tensor, b: Tensor) -> Result:
+    require.known_rank(a, b)
     require.rank(a, 1)
     require.rank(b, 1)
     return a.derived((*a.extents(1), *b.extents(1)), b).on(None)

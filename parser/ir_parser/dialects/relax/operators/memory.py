@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import Integer, product, unknown
+from ir_parser.dialects.relax.convert import to_operand
 from ir_parser.dialects.relax.operators import operands, require, settings
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, Shape, expression, scalar, tensor
@@ -12,7 +13,7 @@ from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import IntImm
 from ir_parser.ir.relax import Constant, RelaxCall, RelaxExpr, RelaxVar, Tuple
 from ir_parser.ir.relax_types import AnyType, RelaxType, ShapeType, TupleType
-from ir_parser.ir.types import INT64, DType
+from ir_parser.ir.types import INT64, VOID, DType, parse_dtype
 from ir_parser.script.values import Argument
 
 _PLANNED_STORAGE = {"memory.alloc_storage": "Allocates storage, in a memory plan."}
@@ -33,8 +34,8 @@ def _dtype(site: Site, argument: Argument) -> DType | None:
     value, span = argument
     if not isinstance(value, str | DType):
         operands.add(site, argument)
-        named = value.value if isinstance(value, Constant) else None
-        return settings.dtype(site, Argument(named, span)) if isinstance(named, str | DType) else None
+        named = parse_dtype(str(value.value)) if isinstance(value, Constant) else None
+        return None if named == VOID else named
     site.args.append(Constant(span, AnyType(), str(value)))
     return settings.dtype(site, argument)
 
@@ -77,8 +78,15 @@ def _place(
     return result.typed(dtype)
 
 
+def _converted(site: Site, argument: Argument) -> None:
+    site.args.append(to_operand(site.call.parser, argument))
+
+
+@family(
+    {"vm.call_tir_dyn": "Calls a TIR function whose last argument is a shape to unpack."}, *[_converted] * 2
+)
 @family(_RELEASES, expression)
-def _release(site: Site, _: object) -> Result:
+def _effect(site: Site, *_: object) -> Result:
     return TupleType()
 
 

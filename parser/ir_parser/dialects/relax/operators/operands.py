@@ -7,6 +7,7 @@ from typing import NamedTuple
 from ir_parser.affine.expressions import to_expr, to_extent
 from ir_parser.affine.polynomial import Integer, unknown
 from ir_parser.dialects.relax import rules
+from ir_parser.dialects.relax.convert import FLOAT64
 from ir_parser.dialects.relax.operators.settings import refuse
 from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import HIGHEST_RANK, Extents, Tensor
@@ -18,8 +19,6 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, INT64, DType
 from ir_parser.script.findings import Fault
 from ir_parser.script.values import Argument, Unknown, nodes_in
-
-FLOAT64 = DType("float", 64)
 
 
 class Scalar(NamedTuple):

@@ -19,6 +19,24 @@ def clash(a: Tensor, b: Tensor, problem: str) -> Fault:
     return shape_fault(f"{a} and {b}: {problem}", b)
 
 
+def _lack(x: Tensor, part: str) -> Fault:
+    return shape_fault(
+        f"{x.name} has no known {part}, which is needed here; give it one with `R.match_cast`", x
+    )
+
+
+def known_rank(*operands: Tensor) -> None:
+    for x in operands:
+        if x.exact and x.ndim is None:
+            raise _lack(x, "rank")
+
+
+def known_shape(*operands: Tensor) -> None:
+    for x in operands:
+        if x.exact and x.shape is None:
+            raise _lack(x, "shape")
+
+
 def rank(x: Tensor, ndim: int, reason: str = "") -> None:
     if x.ndim is not None and x.ndim != ndim:
         raise shape_fault(f"{x}, but must have {count(ndim, 'dimension')}{reason and ' '}{reason}", x)
@@ -53,6 +71,12 @@ def extent(x: Tensor, axis: int, wanted: Integer, reason: str = "") -> None:
     if x.shape and differ(x.shape[axis], wanted):
         problem = f"the extent of axis {axis} must be {x.show(wanted)}{reason and ', '}{reason}"
         raise shape_fault(f"{x}, but {problem}", x)
+
+
+def constant_extent(x: Tensor, axis: int, wanted: Integer, reason: str = "") -> None:
+    """Check an extent that TVM compares only if both it and the wanted one are constants."""
+    if x.shape and isinstance(x.shape[axis], int) and isinstance(wanted, int):
+        extent(x, axis, wanted, reason)
 
 
 def shape(x: Tensor, wanted: Extents, reason: str) -> None:

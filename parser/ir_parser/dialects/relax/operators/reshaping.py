@@ -32,6 +32,7 @@ def _resolve(site: Site, x: Tensor, shape: Shape, written: Extents) -> Extents:
     if isinstance(site.args[0], RelaxCall) and isinstance(site.args[0].op, str):
         problem = f"0 and -1 need the shape of {x.name}, which TVM infers only once it is bound to a name"
         raise require.shape_fault(problem, x)
+    require.known_shape(x)
     old = x.extents(len(written))
     if 0 in written[len(old) :]:
         raise fault(f"{x}, so there is no extent for the 0 at axis {written.index(0, len(old))} to copy")
@@ -79,6 +80,8 @@ def _batch_flatten(site: Site, x: Tensor) -> Result:
     {"permute_dims": "Reorders the axes; by default, reverses them."}, tensor, axes=optional(integer_list)
 )
 def _permute(site: Site, x: Tensor) -> Result:
+    if site["axes"] is not None:
+        require.known_rank(x)
     if x.ndim is None:
         return x
     if site.omitted("axes"):
@@ -152,6 +155,7 @@ def _reverse_sequence(site: Site, x: Tensor, lengths: Tensor) -> Result:
 
 @family({"nn.pad": "Adds elements before and after each axis."}, tensor, pad_width=integer_list)
 def _pad(site: Site, x: Tensor) -> Result:
+    require.known_rank(x)
     widths, result = site["pad_width"], x.on(None)
     if widths is None or x.ndim is None:
         return result.blurred()
@@ -168,6 +172,7 @@ def _pad(site: Site, x: Tensor) -> Result:
 )
 def _pixel_shuffle(site: Site, x: Tensor) -> Result:
     site.positive("upscale_factor")
+    require.known_rank(x)
     require.least_rank(x, 3)
     if x.ndim is None:
         return x.on(None)

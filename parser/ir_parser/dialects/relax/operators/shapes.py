@@ -23,6 +23,7 @@ def _size(site: Site, x: Tensor) -> Result:
 
 @family({"tensor_to_shape": "The shape whose extents a vector holds."}, tensor)
 def _to_shape(site: Site, x: Tensor) -> Result:
+    require.known_rank(x)
     require.rank(x, 1)
     (length,) = x.extents(1)
     return ShapeType(None, length if isinstance(length, int) and length >= 0 else None)

@@ -103,6 +103,7 @@ def _strided_slice(
 def _dynamic_slice(site: Site, x: Tensor, *bounds: Tensor) -> Result:
     if x.ndim is not None:
         for bound in bounds:
+            require.known_shape(bound)
             require.shape(bound, (x.ndim,), f"a value for each axis of {x.name}")
             require.dtype(bound, "int64")
     return x.blurred()

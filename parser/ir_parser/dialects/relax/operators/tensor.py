@@ -28,18 +28,22 @@ class Tensor:
     dtype: DType | None = None
     ndim: int | None = None
     vdevice: str | None = None
+    exact: bool = False
+    """Whether TVM itself lacks whatever is None here. Only an unchanged operand keeps it."""
 
     @staticmethod
     def of(ty: TensorType, span: Span) -> Tensor:
         dtype = None if ty.dtype == VOID else ty.dtype
+        exact = ty.exact and ty.dtype != VOID and (ty.shape is None or dtype is None)
         if ty.ndim is None or not 0 <= ty.ndim <= HIGHEST_RANK:
-            return Tensor(span, None, dtype, None, ty.vdevice)
+            return Tensor(span, None, dtype, None, ty.vdevice, exact and ty.ndim is None)
         shape = None if ty.shape is None else tuple(map(to_extent, ty.shape))
-        return Tensor(span, shape, dtype, ty.ndim, ty.vdevice)
+        return Tensor(span, shape, dtype, ty.ndim, ty.vdevice, exact)
 
     def to_type(self, span: Span, placement: str | None) -> TensorType:
         shape = None if self.shape is None else tuple([to_expr(extent, span) for extent in self.shape])
-        return TensorType(shape, self.dtype, self.ndim, self.vdevice, placement)
+        ty = TensorType(shape, self.dtype, self.ndim, self.vdevice, placement)
+        return ty.as_exact() if self.exact else ty
 
     def extents(self, ndim: int = 0) -> Extents:
         """Return the shape, made of unknown extents if need be; `ndim` of them if the rank is unknown too."""

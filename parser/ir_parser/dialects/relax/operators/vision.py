@@ -26,7 +26,7 @@ def _regions(site: Site, x: Tensor, regions: Tensor) -> Result:
     channels = layout.unpack(x, arrangement, "NCHW")[1]
     total = regions.extents(2)[:1]
     require.rank(regions, 2)
-    require.extent(regions, 1, 5, "for a batch index and four coordinates")
+    require.constant_extent(regions, 1, 5, "for a batch index and four coordinates")
     return layout.pack(x, arrangement, "NCHW", (*total, channels, *site["pooled_size"]), regions)
 
 
@@ -74,6 +74,7 @@ def _suppress(site: Site, boxes: Tensor, counts: Tensor, indices: Tensor) -> Res
     *[tensor] * 5,
 )
 def _suppress_by_class(site: Site, boxes: Tensor, scores: Tensor, *limits: Tensor) -> Result:
+    require.known_shape(boxes, scores)
     require.rank(boxes, 3, "(batch, boxes, 4)")
     require.rank(scores, 3, "(batch, classes, boxes)")
     batch, each = boxes.extents(3)[0], scores.extents(3)[1] * boxes.extents(3)[1]
@@ -102,9 +103,7 @@ def _decode_boxes(site: Site, scores: Tensor, offsets: Tensor, anchors: Tensor) 
     batch, classes, total = scores.extents(3)
     require.rank(offsets, 2)
     require.rank(anchors, 3)
-    # TVM compares only constants here.
     for operand, wanted in ((offsets, (batch, total * 4)), (anchors, (1, total, 4))):
         for axis, extent in enumerate(wanted):
-            if isinstance(extent, int):
-                require.extent(operand, axis, extent)
+            require.constant_extent(operand, axis, extent)
     return scores.derived((batch, total, 4)), scores.derived((batch, classes, total))
