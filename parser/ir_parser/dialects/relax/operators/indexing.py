@@ -139,7 +139,7 @@ def _scatter_elements(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -
     *[tensor] * 3,
 )
 def _scatter_nd(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -> Result:
-    require.same_dtype(x, updates)
+    require.identical_dtype(x, updates)
     require.integral(indices)
     if x.shape is None or indices.shape is None or updates.shape is None:
         return x

@@ -83,7 +83,7 @@ def _einsum(site: Site, parts: list[Tensor] | None) -> Result:
     result = parts[0].ranked(None).on(require.shared_device(parts))
     if site["subscripts"] is None or any(part.shape is None for part in parts):
         return result
-    require.same_dtype(*parts)
+    require.identical_dtype(*parts)
     equation = site["subscripts"].replace(" ", "")
     if not _EQUATION.fullmatch(equation):
         if "," in equation.partition("->")[2]:

@@ -33,7 +33,7 @@ def _softmax(site: Site, x: Tensor) -> Result:
 
 def _check_parameters(x: Tensor, parameters: Sequence[Tensor], axes: list[int] | None) -> bool:
     """Check parameters that span some axes of `x`. Return whether TVM sees that their extents agree."""
-    require.same_dtype(x, *parameters)
+    require.identical_dtype(x, *parameters)
     require.known_rank(*parameters)
     if axes is None:
         return True

@@ -127,6 +127,16 @@ def same_dtype(*operands: Tensor) -> DType | None:
     return known[0].dtype if len(known) == len(operands) else None
 
 
+def identical_dtype(*operands: Tensor) -> None:
+    """Like `same_dtype`, for an operator to which a missing dtype is unlike any other."""
+    same_dtype(*operands)
+    typed = next((x for x in operands if x.dtype), None)
+    for x in operands:
+        if typed and x.exact and x.dtype is None:
+            message = f"{x.name} has no dtype, but must be {typed.dtype} like {typed.name}"
+            raise Fault(rules.OPERAND_DTYPE, message, x.span)
+
+
 def arithmetic_dtype(a: Tensor, b: Tensor) -> DType | None:
     """Return the dtype of arithmetic, in which bool goes with anything and the left operand decides."""
     if a.dtype is None or b.dtype is None:
