@@ -27,6 +27,11 @@ WRAPPERS = {
         'rows: R.Tensor(("n", 8), "float32"), flag: R.Tensor((), "bool")):\n'
     ),
 }
+WRAPPERS["module"] = "@I.ir_module\nclass Module:\n" + textwrap.indent(
+    "@T.prim_func(s_tir=True)\ndef kernel(A: T.Buffer((4, 8)), B: T.Buffer((4, 8))):\n    B[0, 0] = A[0, 0]\n"
+    + WRAPPERS["relax"],
+    "    ",
+)
 _PIECE = re.compile(r"^#+ (.+)$|^```python ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
 _MARKER = re.compile(r"# (error|warning|information|hint|hover|goto|here): (.*?)(?=  # |$)")
 
@@ -50,7 +55,7 @@ class Case:
 
 
 def wrap(body, style="tirx"):
-    return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    ")
+    return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
 
 
 def _cases(name, words, code, files):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 from collections.abc import Callable
+from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Span
@@ -29,6 +30,8 @@ from ir_parser.script.values import (
 from ir_parser.syntax.tree import HOLE
 
 _BUILTINS = frozenset(dir(builtins))
+_PRINTED = {"metadata": "; TVM left out the constants, so print the script again with `show_meta=True`"}
+"""Names that TVM's printer uses without defining them."""
 
 
 def entry_value(parser: Parser, entry: Entry) -> Value:
@@ -88,8 +91,9 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
     if ended:
         frame, binding = ended
         assert frame.span and binding.span
+        relation = "is local to" if frame.advice else "belongs to"
         message = (
-            f"`{name}` belongs to the {frame.kind} that ended on line ",
+            f"`{name}` {relation} the {frame.kind} that ended on line ",
             LastLine(frame.span),
             frame.advice,
         )
@@ -98,7 +102,7 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
         parser.note(node, FAILED, binding.span)
     else:
         similar = parser.unit.lookup(parser.frame, Spelling(name))
-        hint = did_you_mean(similar.name if similar else None)
+        hint = _PRINTED.get(name) or did_you_mean(similar.name if similar else None)
         parser.report(rules.UNDEFINED_NAME, f"`{name}` is not defined{hint}", span, subject=name)
 
 
@@ -121,12 +125,21 @@ def assign(parser: Parser, name: str, value: Value, span: Span) -> None:
     parser.frame.add(Binding(name, value, span, rebound=rebound))
 
 
+def note_binding(parser: Parser, span: Span, value: Value, definition: Span | None) -> None:
+    """Record a name where it is bound. The name of a local function lies in that function's own fragment."""
+    if span.origin.fragment is parser.origin.fragment:
+        parser.note(span.node, value, definition)
+    else:
+        with parser.switched(origin=replace(parser.origin, fragment=span.origin.fragment)):
+            parser.note(span.node, value, definition)
+
+
 def declare(parser: Parser, name: str, value: Value, span: Span, advice: str = "") -> None:
     """Bind a name by TVM's rule: once in each frame, unless to what it already holds."""
     frame = parser.frame
     earlier = frame.bindings.get(name)
     if earlier and same(earlier.value, value) and not isinstance(value, Unknown):
-        parser.note(span.node, value, earlier.span)
+        note_binding(parser, span, value, earlier.span)
         return
     if earlier and earlier.certain and frame.shadowable.get(name) is not earlier:
         if isinstance(earlier.value, Unknown) or isinstance(value, Unknown):
@@ -137,7 +150,7 @@ def declare(parser: Parser, name: str, value: Value, span: Span, advice: str = "
             parser.report(rules.REDEFINITION, message + advice, span, *first, subject=span.node.lineno)
             value = join(parser, earlier.value, value)
     frame.add(Binding(name, value, span))
-    parser.note(span.node, value, span)
+    note_binding(parser, span, value, span)
 
 
 def is_local(parser: Parser, binding: Binding) -> bool:

@@ -155,7 +155,7 @@ def to_vdevice(value: Value) -> str | None:
     Category.SPECIAL,
     {
         "R.Tensor": "The type of a tensor. In a signature, a string in its shape names a symbolic extent.",
-        "R.DTensor": "The type of a tensor that is spread over a mesh of devices.",
+        "R.dist.DTensor": "The type of a tensor that is spread over a mesh of devices.",
     },
 )
 def _tensor(call: Call) -> Value:
@@ -165,8 +165,13 @@ def _tensor(call: Call) -> Value:
     extents, rank, exact = _extents(call, shape)
     element = to_dtype(call.parser, dtype) if dtype and dtype.value not in ("", "void") else None
     placement = None
-    if call.entry.name == "R.DTensor":
+    if call.entry.name == "R.dist.DTensor":
         parts = call["device_mesh"].value, call["placement"].value
+        if call.given("device_mesh") and parts[1] == "":
+            message = (
+                'a distributed tensor needs a placement for each axis of its mesh, such as "S[0]" or "R"'
+            )
+            call.parser.report(core.ARGUMENTS, message, call.span)
         placement = (
             ", ".join(f'"{part}"' for part in parts) if all(isinstance(part, str) for part in parts) else ""
         )
@@ -209,6 +214,8 @@ def _callable(call: Call) -> Value:
     params, result, purity = call.given("params"), call.given("ret"), call["purity"].value
     if params and isinstance(params.value, Unknown):
         return _UNKNOWN
+    if params and result is None:
+        call.parser.report(core.ARGUMENTS, f"`{call.name}` with parameters also needs `ret`", call.span)
     is_pure = bool(params) if purity is None else purity if isinstance(purity, bool) else None
     parts = _parts(call.parser, [params]) if params else None
     return _nested(FuncType(purity=is_pure), parts, to_annotation(call.parser, result) if result else None)

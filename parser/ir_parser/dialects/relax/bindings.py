@@ -10,10 +10,10 @@ from dataclasses import dataclass, replace
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import resolve, to_annotation, to_type
-from ir_parser.dialects.relax.builder import Dataflow, Variable, emit, graph_of
+from ir_parser.dialects.relax.builder import Dataflow, Variable, computes, emit, graph_of
 from ir_parser.dialects.relax.convert import dialect, to_operand
 from ir_parser.dialects.relax.literals import constant
-from ir_parser.dialects.relax.relations import conflict
+from ir_parser.dialects.relax.relations import conflict, is_complete, not_provably_equal
 from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.dialects.tir.convert import is_understood
@@ -53,7 +53,7 @@ class _Declared:
 def bind_name(parser: Parser, name: str, value: Value, span: Span) -> None:
     """Bind a name, which in Relax may be done any number of times."""
     parser.frame.add(Binding(name, value, span))
-    parser.note(span.node, value, span)
+    names.note_binding(parser, span, value, span)
 
 
 @contextmanager
@@ -129,8 +129,9 @@ def _bound(parser: Parser, name: str, source: Argument, declared: _Declared | No
     if isinstance(value, Meta):
         return value.value
     if isinstance(value, PendingCast):
-        if declared:
-            _check_annotation(parser, declared, value.ty)
+        if declared and (reason := conflict(declared.ty, value.ty, not_provably_equal, vague=True)):
+            message = f"the annotation says {declared.ty} but the cast is to {value.ty}: {reason}"
+            parser.report(rules.TYPE_MISMATCH, message, declared.span)
         return _emit_cast(parser, value, name, span)
     if isinstance(value, Unknown):
         ty = _unchecked(declared.ty) if declared else None
@@ -154,16 +155,18 @@ def _unchecked(ty: RelaxType | None) -> RelaxType | None:
 def emit_annotated(
     parser: Parser, value: Operand, declared: _Declared | None, name: str, span: Span
 ) -> Variable:
-    ty = value.ty
-    if declared and isinstance(value, RelaxCall):
-        graph = graph_of(parser)
+    ty, graph = value.ty, graph_of(parser)
+    if declared and isinstance(value, RelaxCall) and not any(map(computes, value.args)):
         graph.use(declared.ty, declared.span)
         if graph.checked:
             _check_annotation(parser, declared, ty)
         ty = declared.ty
     elif declared:
-        _check_annotation(parser, declared, ty)
-        ty = ty or _unchecked(declared.ty)
+        # TVM rebuilds a call that holds other calls, and in doing so drops its annotation unread.
+        if not isinstance(value, RelaxCall):
+            _check_annotation(parser, declared, ty)
+        if not is_complete(ty) and not conflict(declared.ty, ty):
+            ty = _unchecked(declared.ty) or ty
     return emit(parser, value, ty, name, span)
 
 

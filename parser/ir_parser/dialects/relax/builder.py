@@ -13,6 +13,7 @@ from ir_parser.ir.relax import (
     MatchCast,
     Operand,
     RelaxCall,
+    RelaxOpaque,
     RelaxVar,
     SeqExpr,
     ShapeExpr,
@@ -132,6 +133,13 @@ def emit(
             message = "nothing can be bound after `R.output`; move this above it, or out of the block"
             parser.report(rules.DATAFLOW, message, span, ended, subject=dataflow)
     return variable
+
+
+def computes(value: Operand) -> bool:
+    """Whether an operand needs bindings of its own, or may."""
+    if isinstance(value, Tuple):
+        return any(map(computes, value.fields))
+    return isinstance(value, RelaxCall | TupleGetItem | RelaxOpaque)
 
 
 def leaf(parser: Parser, value: Operand) -> Operand:

@@ -216,6 +216,8 @@ def _check_kernel(call: Call, callee: Value, args: Tuple, spans: list[Span], out
 
 
 def _runtime_function(parser: Parser, given: Argument) -> Operand:
+    if isinstance(given.value, tuple | list):
+        reject(parser, given, "a function or its name")
     return extern(given.value, given.span) if isinstance(given.value, str) else to_operand(parser, given)
 
 
