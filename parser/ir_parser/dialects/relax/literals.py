@@ -103,9 +103,8 @@ def _string(call: Call) -> Value:
 @dialect.builtin(Category.INTRINSIC, {"R.dtype": "A dtype as a value."})
 def _dtype(call: Call) -> Value:
     given = call["value"]
-    return Constant(
-        call.span, AnyType(), str(to_dtype(call.parser, given)) if given.value != "handle" else "handle"
-    )
+    dtype = None if given.value == "handle" else to_dtype(call.parser, given)
+    return Constant(call.span, AnyType(), dtype and str(dtype))
 
 
 def extern(name: str | None, span: Span) -> ExternFunc:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation
 from ir_parser.dialects.relax.calls import call_function
 from ir_parser.dialects.relax.convert import dialect
@@ -42,6 +43,11 @@ def _operator(parser: Parser, op: type[ast.AST], operands: list[Argument], span:
     if op not in _OPERATORS:
         advice = "; use `R.matmul`" if op is ast.MatMult else "; call the operator of `R` instead"
         raise Fault(core.INVALID_OPERATION, f"Relax does not have this operator{advice}")
+    for value, where in operands:
+        if isinstance(value, int | float):
+            raise Fault(
+                rules.OPERAND_KIND, f"write this number as a tensor: `R.const({where.text()}, dtype)`", where
+            )
     return calls.call(
         parser, parser.language.catalog.find(f"R.{_OPERATORS[op]}") or UNKNOWN, Arguments(operands), span
     )

@@ -23,7 +23,7 @@ OPERAND_DTYPE = Rule(
 OPERAND_KIND = Rule(
     "operand-kind",
     "An operator is given a tuple, shape or Python value where it needs a tensor, or the reverse.",
-    _function("return R.add(x, 1.0)"),
+    _function("return R.full((2,), 1.0)"),
 )
 OPERATOR_ATTRIBUTE = Rule(
     "operator-attribute",

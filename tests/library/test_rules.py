@@ -1,0 +1,26 @@
+"""Each rule's example breaks it, and the reference page is the table of rules."""
+
+from pathlib import Path
+
+import pytest
+
+import real_tvm
+import rule_reference
+from ir_parser import Severity, analyze
+from ir_parser.workspace import RULES
+
+
+@pytest.mark.parametrize("code", RULES)
+def test_the_example_breaks_its_rule_alone(code):
+    source = rule_reference.program(RULES[code])
+    assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
+
+
+@pytest.mark.parametrize("code", [code for code, rule in RULES.items() if rule.severity is Severity.ERROR])
+def test_tvm_rejects_the_example_of_an_error(code):
+    assert not real_tvm.run(rule_reference.program(RULES[code])).accepted
+
+
+def test_the_reference_page_is_current():
+    page = Path(__file__).parents[2] / "docs" / "rules.md"
+    assert page.read_text(encoding="utf-8") == rule_reference.page()
