@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import queue
 import subprocess
 import sys
@@ -15,6 +16,11 @@ PULL = {
     "workspace": {"configuration": True, "diagnostics": {"refreshSupport": True}},
     "textDocument": {"diagnostic": {}, "hover": {"contentFormat": ["markdown", "plaintext"]}},
 }
+
+NO_TVM = """
+from ir_parser.catalog import installed
+installed.load_installation = lambda python, **_: None
+"""
 
 
 def command(*arguments, patch=None):
@@ -39,11 +45,17 @@ def span(line, start, end):
 
 
 class Client:
-    """An internal error that the server shows fails the test, unless the test takes it with `shown`."""
+    """An internal error that the server shows fails the test, unless the test takes it with `shown`.
 
-    def __init__(self, patch=None):
+    The server finds no TVM, unless it is given a `cache` folder for what it reads.
+    """
+
+    def __init__(self, patch=None, cache=None):
         self.process = subprocess.Popen(
-            command("--stdio", patch=patch), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            command("--stdio", patch=patch if cache else NO_TVM + (patch or "")),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            env={**os.environ, "IR_LSP_CACHE_DIR": str(cache)} if cache else None,
         )
         self.received = []
         """Messages that no test has taken yet."""
@@ -214,6 +226,12 @@ class Document:
 
     def hover(self, line, character):
         return self.client.request("textDocument/hover", textDocument=self.id, position=at(line, character))
+
+    def actions(self, selection, **context):
+        context = {"diagnostics": [], **context}
+        return self.client.request(
+            "textDocument/codeAction", textDocument=self.id, range=selection, context=context
+        )
 
     def definition(self, line, character):
         return self.client.request(

@@ -19,6 +19,7 @@ from ir_parser.workspace import RULES
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"
 TVM_VERSIONS = ("auto", *VERSIONS)
+TVM_VERSIONS_IN_WORDS = f'"auto", "legacy" or a release from "{VERSIONS[0]}" to "{VERSIONS[-1]}"'
 
 _NAMES = ("tvmVersion", "rules", "exclude", "python")
 _LEVELS: dict[str, Severity | None] = {**{severity.value: severity for severity in Severity}, "off": None}
@@ -76,6 +77,11 @@ class Configuration:
         earlier, self._section = self._section, _parse(values, self._reporter(f"{SECTION} settings"))
         return self._section != earlier
 
+    @property
+    def python(self) -> str | None:
+        """The interpreter, which holds for every folder since no project may name one."""
+        return self._section.python or self._options.python or None
+
     def settings(self, folder: Path | None) -> Settings:
         """Return the settings in an absolute folder or, given None, for a document that is not a file."""
         folders = (folder, *folder.parents) if folder else ()
@@ -83,14 +89,13 @@ class Configuration:
         projects = ((layer, above) for above in folders if (layer := self._project(above / PYPROJECT)))
         layers = (next(projects, (_Layer(), None)), (self._options, root), (self._section, root))
 
-        tvm_version, rules, python, exclude, exclude_base = "auto", {}, None, None, None
+        tvm_version, rules, exclude, exclude_base = "auto", {}, None, None
         for layer, base in layers:
             tvm_version = layer.tvm_version or tvm_version
             rules.update(layer.rules)
-            python = layer.python or python
             if layer.exclude is not None:
                 exclude, exclude_base = layer.exclude, base
-        return Settings(tvm_version, rules, python, exclude, exclude_base)
+        return Settings(tvm_version, rules, self.python, exclude, exclude_base)
 
     def _project(self, path: Path) -> _Layer | None:
         # Read every time: it takes microseconds, and not every editor watches files for us.
@@ -135,7 +140,7 @@ def _parse(values: object, report: Report) -> _Layer:
             case "tvmVersion" if isinstance(value, str) and value in TVM_VERSIONS:
                 layer.tvm_version = value
             case "tvmVersion":
-                report(f'`tvmVersion` must be {_one_of(TVM_VERSIONS)}, not {_show(value)}; using "auto"')
+                report(f'`tvmVersion` must be {TVM_VERSIONS_IN_WORDS}, not {_show(value)}; using "auto"')
                 layer.tvm_version = "auto"
             case "rules":
                 layer.rules = _parse_rules(value, report)

@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sysconfig
+import venv
 from pathlib import Path
 
 import pytest
@@ -31,12 +32,15 @@ def test_open_edit_hover_and_jump(nvim, tmp_path):
     body = 'T.evaluate(T.call_extern("int32", "é😀")); A[i, j] = missing'
     script.write_text(f"# a form\ffeed\n{kernel(body)}", encoding="utf-8")
     (tmp_path / "pyproject.toml").touch()
+    venv.create(tmp_path / "without-tvm", symlinks=os.name != "nt")
 
     result = subprocess.run(
         [nvim, "--headless", "--clean", "-n", "-l", HERE / "session.lua", configuration, script],
         env={
             **os.environ,
             **{f"XDG_{kind}_HOME": str(tmp_path / "home") for kind in ("CACHE", "DATA", "STATE")},
+            "VIRTUAL_ENV": str(tmp_path / "without-tvm"),
+            "PYTHONPATH": "",
             "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
         },
         stdin=subprocess.DEVNULL,

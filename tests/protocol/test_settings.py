@@ -94,12 +94,12 @@ def test_a_changed_project_takes_effect_at_the_next_save(pushing, tmp_path, path
 
 
 def test_a_bad_value_is_shown_once_and_costs_that_value_alone(client, tmp_path, path):
-    write_project(tmp_path, 'tvmVersion = "0.1"\nrules.index-count = "warning"')
+    write_project(tmp_path, 'tvmVersion = "9.1"\nrules.index-count = "warning"')
     document = client.open(path, ONE_INDEX)
     assert severities(document) == severities(document) == [2]
     [message] = client.shown()
     assert message.startswith(str(tmp_path / "pyproject.toml"))
-    assert message.endswith('not "0.1"; using "auto"')
+    assert message.endswith('not "9.1"; using "auto"')
 
 
 @pytest.mark.parametrize(

@@ -28,9 +28,8 @@ class Cache:
         if not folder.is_absolute():
             folder = platformdirs.user_cache_path("ir-lsp", appauthor=False)
         self._path = folder / f"tvm-{_digest([interpreter, packages['tvm']])}.json.gz"
-        sources = (
-            file for root in (Path(__file__).parent, *packages.values()) for file in _files(Path(root))
-        )
+        roots = [Path(__file__).parent, *map(Path, packages.values())]
+        sources = (file for root in roots for file in _files(root))
         # Taken before the extraction, so that an edit during it leaves the entry stale.
         self._state = _digest(map(_stamp, sorted([*sources, *_libraries(Path(packages["tvm"]))])))
 

@@ -3,8 +3,18 @@
 from __future__ import annotations
 
 from ir_parser import Analysis, Location, Position
+from ir_parser.catalog.installed import Installation
 
 
-def definition(analysis: Analysis, position: Position) -> list[Location]:
+def definition(
+    analysis: Analysis, position: Position, installation: Installation | None = None
+) -> list[Location]:
+    """The user's own binding of the name, else its place in TVM's source."""
     symbol = analysis.symbol_at(position)
-    return [symbol.definition] if symbol and symbol.definition else []
+    if symbol is None:
+        return []
+    if symbol.definition:
+        return [symbol.definition]
+    entry = symbol.description.entry
+    source = installation.source(entry) if installation and entry else None
+    return [Location(source.range, source.path)] if source else []

@@ -6,11 +6,11 @@ import re
 import reprlib
 from dataclasses import dataclass
 
+from ir_lsp.features import markdown
+from ir_lsp.features.docstring import Docstring
 from ir_parser import Analysis, Position, Range
+from ir_parser.catalog.installed import Installation
 from ir_parser.workspace.analysis import Symbol
-
-_PUNCTUATION = re.compile(r"[\\`*_\[\]<>&|~#!$]")
-_BACKTICKS = re.compile(r"`+")
 
 
 @dataclass(frozen=True)
@@ -19,17 +19,19 @@ class Hover:
     code: str
     notes: tuple[str, ...]
     """Plain text, which may quote the user's."""
+    docstring: Docstring | None = None
 
     def plain(self) -> str:
-        return "\n".join((self.code, *self.notes))
+        docstring = ["", self.docstring.plain()] if self.docstring else []
+        return "\n".join((self.code, *self.notes, *docstring))
 
     def markdown(self) -> str:
-        fence = "`" * max([3, *(len(run) + 1 for run in _BACKTICKS.findall(self.code))])
-        notes = (_PUNCTUATION.sub(r"\\\g<0>", " ".join(note.split())) for note in self.notes)
-        return "\n\n".join((f"{fence}python\n{self.code}\n{fence}", *notes))
+        docstring = [self.docstring.markdown()] if self.docstring else []
+        notes = map(markdown.prose, self.notes)
+        return "\n\n".join((markdown.fenced(self.code, "python"), *notes, *docstring))
 
 
-def hover(analysis: Analysis, position: Position) -> Hover | None:
+def hover(analysis: Analysis, position: Position, installation: Installation | None = None) -> Hover | None:
     symbol = analysis.symbol_at(position)
     if symbol is None:
         return None
@@ -48,7 +50,9 @@ def hover(analysis: Analysis, position: Position) -> Hover | None:
         notes.append("Its value is not known until the file runs.")
     if symbol.call and symbol.call.path is None:
         notes.append(f"As called on line {symbol.call.range.start.line + 1}.")
-    return Hover(symbol.range, code, tuple(notes))
+    entry = symbol.description.entry
+    text = installation.documentation(entry) if installation and entry else None
+    return Hover(symbol.range, code, tuple(notes), Docstring.of(text) if text else None)
 
 
 def _code(analysis: Analysis, symbol: Symbol) -> str:

@@ -20,6 +20,9 @@ class Client:
     answers_configuration: bool
     registers_configuration: bool
     registers_watchers: bool
+    shows_progress: bool
+    takes_code_actions: bool
+    takes_versioned_edits: bool
 
     @staticmethod
     def of(capabilities: lsp.ClientCapabilities) -> Client:
@@ -36,4 +39,8 @@ class Client:
                 capability("workspace.did_change_configuration.dynamic_registration")
             ),
             registers_watchers=bool(capability("workspace.did_change_watched_files.dynamic_registration")),
+            shows_progress=bool(capability("window.work_done_progress")),
+            takes_code_actions=capability("text_document.code_action.code_action_literal_support")
+            is not None,
+            takes_versioned_edits=bool(capability("workspace.workspace_edit.document_changes")),
         )

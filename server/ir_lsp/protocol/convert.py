@@ -6,7 +6,8 @@ from lsprotocol import types as lsp
 
 from ir_lsp.features.hover import Hover
 from ir_lsp.protocol.client import Client
-from ir_parser.script.diagnostics import Diagnostic, Location, Severity
+from ir_parser.catalog.installed import Installation
+from ir_parser.script.diagnostics import Diagnostic, Fix, Location, Severity
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis
 
@@ -24,10 +25,15 @@ class View:
 
     analysis: Analysis
     uri: str
+    version: int
     client: Client
+    installation: Installation | None
 
     def position(self, position: lsp.Position) -> Position:
         return self.analysis.text.position(position.line, position.character, self.client.encoding)
+
+    def selection(self, span: lsp.Range) -> Range:
+        return Range(*sorted((self.position(span.start), self.position(span.end))))
 
     def diagnostic(self, diagnostic: Diagnostic) -> lsp.Diagnostic:
         related = [
@@ -43,6 +49,19 @@ class View:
             related_information=related or None,
         )
 
+    def quick_fix(self, fix: Fix, mended: list[Diagnostic]) -> lsp.CodeAction:
+        edits = [lsp.TextEdit(self._range(self.analysis.text, edit.range), edit.text) for edit in fix.edits]
+        document = lsp.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
+        return lsp.CodeAction(
+            title=fix.title,
+            kind=lsp.CodeActionKind.QuickFix,
+            diagnostics=[self.diagnostic(diagnostic) for diagnostic in mended],
+            is_preferred=True,
+            edit=lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(document, edits)])
+            if self.client.takes_versioned_edits
+            else lsp.WorkspaceEdit(changes={self.uri: edits}),
+        )
+
     def hover(self, hover: Hover) -> lsp.Hover:
         kind = self.client.hover_markup
         content = hover.markdown() if kind is lsp.MarkupKind.Markdown else hover.plain()
@@ -51,8 +70,10 @@ class View:
     def location(self, location: Location) -> lsp.Location:
         if location.path is None:
             return lsp.Location(self.uri, self._range(self.analysis.text, location.range))
-        text = self.analysis.imports[location.path]
-        return lsp.Location(location.path.as_uri(), self._range(text, location.range))
+        if (text := self.analysis.imports.get(location.path)) is not None:
+            return lsp.Location(location.path.as_uri(), self._range(text, location.range))
+        # In TVM's source, where only indentation and `def` or `class` precede a name, all encodings agree.
+        return lsp.Location(location.path.as_uri(), lsp.Range(*(lsp.Position(*at) for at in location.range)))
 
     def _range(self, text: Text, span: Range) -> lsp.Range:
         return lsp.Range(*(lsp.Position(at.line, text.units(at, self.client.encoding)) for at in span))

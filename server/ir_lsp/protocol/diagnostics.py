@@ -80,8 +80,7 @@ class Diagnostics:
 
     async def _current(self, uri: str) -> list[lsp.Diagnostic]:
         await self.configured.wait()
-        document = self._session.documents.get(uri)
-        if document and document.path and self._session.settings(document).excludes(document.path):
+        if self._session.is_excluded(uri):
             return []
         return await self._session.ask_latest(uri, _convert) or []
 

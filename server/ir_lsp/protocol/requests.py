@@ -4,16 +4,20 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.features.definition import definition
+from ir_lsp.features.fixes import fixes
 from ir_lsp.features.hover import hover
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session import Session
+
+# A kind covers those below it, and the empty one covers all.
+_QUICK_FIX_KINDS = frozenset({lsp.CodeActionKind.Empty, lsp.CodeActionKind.QuickFix})
 
 
 def register(server: LanguageServer, session: Session) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_HOVER)
     async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
         def question(view: View) -> lsp.Hover | None:
-            found = hover(view.analysis, view.position(params.position))
+            found = hover(view.analysis, view.position(params.position), view.installation)
             return view.hover(found) if found else None
 
         return await session.ask(params.text_document.uri, question)
@@ -21,8 +25,21 @@ def register(server: LanguageServer, session: Session) -> None:
     @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
     async def on_definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
         def question(view: View) -> list[lsp.Location]:
-            return [
-                view.location(found) for found in definition(view.analysis, view.position(params.position))
-            ]
+            found = definition(view.analysis, view.position(params.position), view.installation)
+            return [view.location(location) for location in found]
 
         return await session.ask(params.text_document.uri, question)
+
+    async def on_code_action(params: lsp.CodeActionParams) -> list[lsp.CodeAction] | None:
+        def question(view: View) -> list[lsp.CodeAction]:
+            found = fixes(view.analysis, view.selection(params.range))
+            return [view.quick_fix(fix, mended) for fix, mended in found.items()]
+
+        uri, kinds = params.text_document.uri, params.context.only
+        if session.is_excluded(uri) or (kinds and not _QUICK_FIX_KINDS.intersection(kinds)):
+            return []
+        return await session.ask(uri, question)
+
+    if session.client.takes_code_actions:
+        options = lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix])
+        server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(on_code_action)

@@ -10,6 +10,7 @@ from ir_lsp.protocol import requests, sync, workspace
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics
+from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.protocol.session import AnalysisError, Session
 
@@ -38,8 +39,10 @@ def create_server(version: str) -> Server:
         session = Session(Client.of(params.capabilities), server.messages)
         diagnostics = Diagnostics(server, session)
         diagnostics.register()
+        loader = InstallationLoader(server, session, diagnostics, server.messages)
+        session.on_script = loader.start
         sync.register(server, session, diagnostics)
-        workspace.register(server, session, diagnostics, params)
+        workspace.register(server, session, diagnostics, loader, params)
         requests.register(server, session)
 
     return server

@@ -13,7 +13,8 @@ from ir_lsp.protocol.documents import Document
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.protocol.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
-from ir_parser.workspace import Cancelled
+from ir_parser.catalog.installed import Installation
+from ir_parser.workspace import Analysis, Cancelled
 
 
 class AnalysisError(JsonRpcInternalError):
@@ -27,6 +28,10 @@ class Session:
         """The open Python documents, by URI."""
         self.configuration = Configuration(messages.warning)
         self.worker = Worker(messages)
+        self.installation: Installation | None = None
+        """The user's TVM, once it has been read."""
+        self.on_script: Callable[[], None] = lambda: None
+        """Called after each analysis that finds a script."""
         self._messages = messages
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -36,6 +41,10 @@ class Session:
 
     def settings(self, document: Document) -> Settings:
         return self.configuration.settings(document.path.parent if document.path else None)
+
+    def is_excluded(self, uri: str) -> bool:
+        document = self.documents.get(uri)
+        return bool(document and document.path and self.settings(document).excludes(document.path))
 
     async def ask(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
         """Answer for the text as it is now, to which a request's positions refer, whatever edits follow."""
@@ -73,13 +82,19 @@ class Session:
     async def _ask(
         self, document: Document, question: Callable[[View], Answer], superseded: Callable[[], bool]
     ) -> Answer:
+        loop, settings = asyncio.get_running_loop(), self.settings(document)
+        installation, is_auto = self.installation, settings.tvm_version == "auto"
+        if installation and not (is_auto or installation.is_release(settings.tvm_version)):
+            installation = None
+
+        def answer(analysis: Analysis) -> Answer:
+            if analysis.scripts:
+                loop.call_soon_threadsafe(self.on_script)
+            return question(View(analysis, document.uri, document.version, self.client, installation))
+
         try:
-            return await self.worker.ask(
-                document,
-                self.settings(document),
-                lambda analysis: question(View(analysis, document.uri, self.client)),
-                superseded,
-            )
+            catalog = installation.catalog if installation and is_auto else None
+            return await self.worker.ask(document, settings, catalog, answer, superseded)
         except Cancelled:
             raise
         except Exception as error:

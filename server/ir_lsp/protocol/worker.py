@@ -15,6 +15,7 @@ from typing import TypeVar
 from ir_lsp.protocol.documents import Document
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.settings import Settings
+from ir_parser.catalog.model import Catalog
 from ir_parser.workspace import Analysis, Cancelled, Workspace
 
 Answer = TypeVar("Answer")
@@ -35,6 +36,7 @@ class Worker:
         self,
         document: Document,
         settings: Settings,
+        installed: Catalog | None,
         question: Callable[[Analysis], Answer],
         superseded: Callable[[], bool] = lambda: False,
     ) -> Answer:
@@ -53,6 +55,7 @@ class Worker:
                 document.text,
                 path=document.path,
                 tvm_version=settings.tvm_version,
+                installed=installed,
                 rules=settings.rules,
                 cancelled=cancelled,
             )

@@ -11,6 +11,7 @@ from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.diagnostics import Diagnostics
 from ir_lsp.protocol.documents import path_of
+from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.session import Session
 from ir_lsp.settings import PYPROJECT, SECTION
 
@@ -19,7 +20,11 @@ _CONFIGURATION_WAIT_SECONDS = 2
 
 
 def register(
-    server: LanguageServer, session: Session, diagnostics: Diagnostics, start: lsp.InitializeParams
+    server: LanguageServer,
+    session: Session,
+    diagnostics: Diagnostics,
+    loader: InstallationLoader,
+    start: lsp.InitializeParams,
 ) -> None:
     client, configuration = session.client, session.configuration
     fetching: asyncio.Task[None] | None = None
@@ -32,6 +37,7 @@ def register(
 
     def set_section(values: object) -> None:
         if configuration.set_section(values):
+            loader.follow_settings()
             diagnostics.invalidate_all()
 
     def fetch_section() -> None:

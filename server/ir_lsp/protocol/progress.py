@@ -1,0 +1,23 @@
+"""Work-done progress, which no work waits for."""
+
+import asyncio
+import uuid
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+from pygls.lsp.server import LanguageServer
+
+
+async def show_progress(server: LanguageServer, title: str, steps: asyncio.Queue[str | None]) -> None:
+    """Show each step until None comes. Work without steps shows nothing."""
+    if (step := await steps.get()) is None:
+        return
+    token = str(uuid.uuid4())
+    try:
+        await server.window_work_done_progress_create_async(lsp.WorkDoneProgressCreateParams(token))
+    except JsonRpcException:
+        return
+    server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressBegin(title=title, message=step)))
+    while (step := await steps.get()) is not None:
+        server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressReport(message=step)))
+    server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressEnd()))
