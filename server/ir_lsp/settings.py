@@ -119,6 +119,10 @@ class Configuration:
         return report
 
 
+def is_tvm_version(value: str) -> bool:
+    return value in TVM_VERSIONS
+
+
 def _parse_project(content: bytes, report: Report) -> _Layer | None:
     try:
         tool = tomllib.loads(content.decode()).get("tool")
@@ -137,7 +141,7 @@ def _parse(values: object, report: Report) -> _Layer:
     layer = _Layer()
     for name, value in _entries(values, "the settings", report):
         match name:
-            case "tvmVersion" if isinstance(value, str) and value in TVM_VERSIONS:
+            case "tvmVersion" if isinstance(value, str) and is_tvm_version(value):
                 layer.tvm_version = value
             case "tvmVersion":
                 report(f'`tvmVersion` must be {TVM_VERSIONS_IN_WORDS}, not {_show(value)}; using "auto"')

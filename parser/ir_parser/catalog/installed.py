@@ -13,12 +13,12 @@ from ir_parser.catalog import model
 from ir_parser.catalog.installed_cache import Cache
 from ir_parser.catalog.installed_interpreter import ExtractionError, Interpreter, find_interpreter
 from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.catalog.profile import LEGACY, nearest
 from ir_parser.syntax.text import Position, Range
 
 __all__ = ["ExtractionError", "Installation", "Source", "load_installation"]
 
 _TIME_LIMIT_SECONDS = 300
-_BEFORE_TIRX = "legacy"
 _RELEASED = re.compile(r"\d+\.\d+\.\d+(\.post\d+)?")
 
 
@@ -38,8 +38,8 @@ class Installation:
 
     def is_release(self, tvm_version: str) -> bool:
         """Whether this is the release that a `tvmVersion` other than "auto" names."""
-        if tvm_version == _BEFORE_TIRX:
-            return self.catalog is model.load(_BEFORE_TIRX)
+        if tvm_version == LEGACY:
+            return self.catalog is model.load(LEGACY)
         return tvm_version == _release(self.version)
 
     def documentation(self, entry: Entry) -> str | None:
@@ -82,11 +82,9 @@ def _extract(interpreter: Interpreter, progress: Callable[[str], object]) -> dic
     content = {"version": version, "documentation": survey["documentation"]}
     if "T" not in survey["catalog"]["roots"]:
         raise ExtractionError(f"TVM {version} has neither `tvm.script.tirx` nor `tvm.script.tir`")
-    if not survey["has_tirx"]:
-        # The strict rules describe the parser that came with `tirx`.
-        if _BEFORE_TIRX not in model.VERSIONS:
-            raise ExtractionError(f"TVM {version} is older than `tvm.script.tirx`")
-        return {**content, "embedded": _BEFORE_TIRX}
+    # The strict rules describe only the parser of the later releases.
+    if not survey["has_tirx"] or nearest(version).name == LEGACY:
+        return {**content, "embedded": LEGACY}
     if _is_embedded(version, survey["catalog"]):
         return {**content, "embedded": _release(version)}
     progress("behaviour of the builtins")
