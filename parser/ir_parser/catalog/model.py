@@ -10,9 +10,15 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from ir_parser.catalog import changes
+from ir_parser.catalog.legacy import legacy_data
+from ir_parser.catalog.profile import LEGACY, PROFILES, Profile, nearest
 from ir_parser.catalog.ptx import PtxTable
 
-VERSIONS: tuple[str, ...] = ("0.27",)
+_FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
+VERSIONS: tuple[str, ...] = tuple(PROFILES)
+"""Oldest first."""
+_LEGACY_NUMBERS = frozenset(f"0.{minor}" for minor in range(7, 25))
 
 _DATA = Path(__file__).parent / "data"
 
@@ -105,6 +111,17 @@ class Entry:
             return None
         return _read_signature(self._record["signature"], self._record.get("rejects", {}))
 
+    def takes(self, keyword: str) -> bool:
+        """Whether it has a parameter of this name."""
+        return bool(self.signature and any(item.name == keyword for item in self.signature.parameters))
+
+    @cached_property
+    def newest_names(self) -> Mapping[str, str]:
+        """For each parameter that a later release renamed, the name by which rules know it."""
+        parameters = self.signature.parameters if self.signature else ()
+        found = ((item.name, changes.keyword_change(self.name, item.name)) for item in parameters)
+        return {old: change.new for old, change in found if change and change.new}
+
     def __repr__(self) -> str:
         return f"<Entry {self.name}>"
 
@@ -113,16 +130,27 @@ class Catalog:
     def __init__(self, data: Mapping[str, Any], ptx_file: Path) -> None:
         self._ptx_file = ptx_file
         self.version: str = data["version"]
+        self.profile: Profile = nearest(self.version)
         self._entries = _Entries(data["entries"])
         self._roots = _Members(data["roots"], self._entries)
         self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
 
     @cached_property
     def ptx(self) -> PtxTable:
+        """For a release whose `T.ptx` is a chain of modifiers."""
         return PtxTable(json.loads(self._ptx_file.read_bytes()))
 
     def find(self, name: str) -> Entry | None:
-        """Follow attributes from `T`, `Tx`, `I`, `R` or `tvm`."""
+        """Follow attributes from `T`, `Tx`, `I`, `R` or `tvm`. A newer name finds its older spelling."""
+        return next(iter(self.spellings(name)), None)
+
+    def spellings(self, name: str) -> list[Entry]:
+        """Return the entries that mean what `name` does in the newest release."""
+        paths = (name, changes.OLDER_NAMES[name]) if name in changes.OLDER_NAMES else (name,)
+        found = [entry for path in paths if (entry := self._follow(path))]
+        return found[:1] if self.profile.exact else found
+
+    def _follow(self, name: str) -> Entry | None:
         root, *attributes = name.split(".")
         entry = self._roots.get(root)
         for attribute in attributes:
@@ -139,12 +167,29 @@ class Catalog:
         return self._fields.get(type_name, {})
 
 
-@cache
 def load(version: str) -> Catalog:
-    """The catalog of one of `VERSIONS`."""
-    if version not in VERSIONS:
+    """The catalog of one of `VERSIONS`. The number of an older release means `legacy`."""
+    if version not in VERSIONS and version not in _LEGACY_NUMBERS:
         raise ValueError(f"no catalog for TVM {version}; there is one for {', '.join(VERSIONS)}")
-    return Catalog(json.loads((_DATA / f"tvm-{version}.json").read_bytes()), _DATA / f"ptx-{version}.json")
+    return _embedded(nearest(version).name)
+
+
+@cache
+def _embedded(name: str) -> Catalog:
+    data = legacy_data(_read(_FIRST)) if name == LEGACY else _read(name)
+    return Catalog(data, _DATA / f"ptx-{name}.json")
+
+
+def _read(release: str) -> dict[str, Any]:
+    data: dict[str, Any] = json.loads((_DATA / f"tvm-{release}.json").read_bytes())
+    if "base" in data:
+        base = _read(data["base"])["entries"]
+        patched = {name: base.get(name, {}) | patch for name, patch in data["entries"].items()}
+        data["entries"] = base | {
+            name: {key: value for key, value in record.items() if value is not None}
+            for name, record in patched.items()
+        }
+    return data
 
 
 class _Entries(dict[str, Entry]):

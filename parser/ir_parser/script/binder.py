@@ -83,7 +83,7 @@ class Call:
 def _defaults(entry: Entry) -> dict[str, Value]:
     parameters = entry.signature.parameters if entry.signature else ()
     return {
-        parameter.name: ast.literal_eval(source)
+        entry.newest_names.get(parameter.name, parameter.name): ast.literal_eval(source)
         if (source := parameter.default or "...") != "..."
         else UNKNOWN
         for parameter in parameters

@@ -16,6 +16,7 @@ from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.members import class_member
+from ir_parser.script.migration.keywords import settle
 from ir_parser.script.names import assign, join
 from ir_parser.script.parser import Flow, Parser
 from ir_parser.script.registry import PYTHON, Scope
@@ -94,11 +95,17 @@ def _call_builtin(
         and entry.dtype_keyword == "first"
     ):
         arguments.positional.insert(0, dtype)
-    bound = bind(parser, entry.signature, arguments, span)
+    if arguments.keywords:
+        settle(parser, entry, arguments, span)
+    builtin = parser.language.builtin(entry)
+    # Older releases gave many intrinsics other operands, which no catalog records.
+    with parser.muting(not (parser.language.catalog.profile.exact or parser.language.has_own_rule(entry))):
+        bound = bind(parser, entry.signature, arguments, span)
+    if entry.newest_names:
+        bound.named = {entry.newest_names.get(name, name): given for name, given in bound.named.items()}
     if entry in parser.language.decorators:
         options = {name: argument.value for name, argument in bound.named.items()}
         return UNKNOWN if arguments.positional else Configured(entry, options)
-    builtin = parser.language.builtin(entry)
     if builtin is None:
         return _opaque(parser, entry, arguments)
     if bound.faulty or span.damaged or not arguments.complete:

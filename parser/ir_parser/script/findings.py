@@ -21,6 +21,8 @@ class Rule:
     severity: Severity = Severity.ERROR
     textual: bool = False
     """Whether the text alone breaks the rule, whatever values reach it."""
+    migration: bool = False
+    """Whether its fixes keep the script's meaning, and so can be applied unseen."""
 
 
 class LastLine(NamedTuple):
@@ -33,6 +35,19 @@ Message = str | tuple[str | LastLine, ...]
 Note = tuple[Span, str]
 
 
+Replacement = tuple[Span, str]
+
+
+@dataclass(frozen=True, slots=True)
+class Remedy:
+    """A fix that has no place in a file yet."""
+
+    title: str
+    replacements: tuple[Replacement, ...]
+    whole_file: bool = False
+    """Whether it removes the sign that the file is old, so that every other migration must come with it."""
+
+
 @dataclass(frozen=True, slots=True)
 class Finding:
     rule: Rule
@@ -41,6 +56,7 @@ class Finding:
     related: tuple[Note, ...] = ()
     subject: object = None
     """Findings of one rule with the same subject are one mistake, which is reported at the first."""
+    remedy: Remedy | None = None
 
 
 class Fault(Exception):

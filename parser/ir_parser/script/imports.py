@@ -10,6 +10,7 @@ from ir_parser.ir.span import Piece, Span
 from ir_parser.script import standard
 from ir_parser.script.expressions import python
 from ir_parser.script.frames import STAR, Binding
+from ir_parser.script.migration.modules import newest_path
 from ir_parser.script.names import assign, entry_value
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Imported, Native, Value
@@ -20,10 +21,16 @@ POSTPONED_ANNOTATIONS = Native("__future__.annotations")
 def _module(parser: Parser, level: int, dotted: str) -> Value:
     root = dotted.partition(".")[0]
     if level == 0 and parser.language.catalog.module(root):
-        return parser.language.catalog.module(dotted) or UNKNOWN
+        return _tvm_module(parser, dotted)
     if level == 0 and root in sys.stdlib_module_names:
         return Native(dotted) if dotted in standard.MODULES else UNKNOWN
     return Imported(parser.frame.file, level, dotted)
+
+
+def _tvm_module(parser: Parser, dotted: str) -> Value:
+    """An old path gives the module that it became, so that the file's scripts are still served."""
+    catalog = parser.language.catalog
+    return catalog.module(dotted) or catalog.module(newest_path(catalog, dotted)) or UNKNOWN
 
 
 def _bound_span(parser: Parser, alias: ast.alias) -> Span:
@@ -57,6 +64,8 @@ def _member(parser: Parser, module: Value, name: str) -> Value:
     match module:
         case Entry(members=members) if name in members:
             return entry_value(parser, members[name])
+        case Entry(name=owner):
+            return _tvm_module(parser, f"{owner}.{name}")
         case Native():
             return standard.member(module, name)
         case Imported(importer=importer, level=level, module=dotted):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import operator
 from collections.abc import Iterable
 from dataclasses import replace
@@ -11,10 +12,14 @@ from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault, closest, count, did_you_mean
+from ir_parser.script.migration import edits
+from ir_parser.script.migration.members import explain, successor
+from ir_parser.script.migration.modules import newest_path
 from ir_parser.script.names import entry_value
 from ir_parser.script.operators import as_constant, bounded
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import (
+    FAILED,
     UNKNOWN,
     Argument,
     Class,
@@ -38,9 +43,17 @@ def no_member(owner: str, name: str, candidates: Iterable[str], span: Span) -> F
 def entry_member(parser: Parser, owner: Argument, entry: Entry, name: str, span: Span) -> Value:
     if name in entry.members:
         return entry_value(parser, entry.members[name])
-    if entry.closed and not name.startswith("_"):
+    catalog = parser.language.catalog
+    if (path := newest_path(catalog, f"{entry.name}.{name}")) != f"{entry.name}.{name}":
+        return catalog.module(path) or UNKNOWN
+    if not entry.closed or name.startswith("_"):
+        return UNKNOWN
+    node = edits.parent(span.origin, owner.span.node) if parser.in_script else None
+    finding = explain(catalog, entry, span.origin, node) if isinstance(node, ast.Attribute) else None
+    if finding is None:
         raise no_member(owner.span.text(), name, entry.members, span)
-    return UNKNOWN
+    parser.report(finding.rule, finding.message, span, remedy=finding.remedy)
+    return successor(catalog, entry, name) or FAILED
 
 
 def module_member(parser: Parser, module: Module, name: str, span: Span) -> Value:

@@ -11,7 +11,7 @@ from typing import Protocol
 
 from ir_parser.ir.span import Extent, Origin, Reach, Span
 from ir_parser.script import rules
-from ir_parser.script.findings import Fault, Finding, Message, Note, Rule
+from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
 from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.registry import PYTHON, Language
 from ir_parser.script.units import Occurrence, Surroundings, Unit
@@ -104,10 +104,16 @@ class Parser:
         return Flow.NEXT
 
     def report(
-        self, rule: Rule, message: Message, span: Span, *related: Note, subject: object = None
+        self,
+        rule: Rule,
+        message: Message,
+        span: Span,
+        *related: Note,
+        subject: object = None,
+        remedy: Remedy | None = None,
     ) -> None:
         if self.in_script and not self.muted:
-            self.unit.report(Finding(rule, message, span, related, subject))
+            self.unit.report(Finding(rule, message, span, related, subject, remedy))
 
     def blame(self, fault: Fault, node: Extent) -> None:
         self.report(fault.rule, fault.message, fault.span or self.span(node), *fault.related)

@@ -9,6 +9,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.catalog.profile import Profile
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.script.findings import Finding
@@ -191,16 +192,28 @@ def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast
 class Language:
     """Dialects and checks, bound to the catalog of one release."""
 
-    def __init__(self, catalog: Catalog, dialects: Sequence[Dialect], checks: Sequence[Check] = ()) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        dialects: Sequence[Dialect],
+        checks: Sequence[Check] = (),
+        written: Profile | None = None,
+    ) -> None:
         self.catalog = catalog
+        self.written = written or catalog.profile
+        """What the author meant: an older profile than the catalog's, in a file that awaits migration."""
         self.checks = checks
         own = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
         self.handlers = {token: own[PYTHON] | handlers for token, handlers in own.items()}
         self.decorators = self._by_entry(dialect.decorators for dialect in dialects)
-        self.values = self._by_entry(dialect.values for dialect in dialects)
+        self.values = {
+            entry: value
+            for entry, value in self._by_entry(dialect.values for dialect in dialects).items()
+            if entry.name not in catalog.profile.namespaces
+        }
         self.subscripts = [rule for dialect in dialects for rule in dialect.subscripts]
-        self._builtins: dict[Entry, Builtin | None] = {}
-        self._builtins.update(self._by_entry(dialect.builtins for dialect in dialects))
+        self._own_rules = self._by_entry(dialect.builtins for dialect in dialects)
+        self._builtins: dict[Entry, Builtin | None] = {**self._own_rules}
         self._families = [family for dialect in dialects for family in dialect.families]
         self._behaviours: dict[type, Behaviour[Any] | None] = {
             value_type: behaviour
@@ -213,10 +226,13 @@ class Language:
         for table in tables:
             for name, registered in table.items():
                 owner, _, method = name.partition(":")
-                entry = self.catalog.fields(owner).get(method) if method else self.catalog.find(name)
-                if entry:
+                entries = [self.catalog.fields(owner).get(method)] if method else self.catalog.spellings(name)
+                for entry in filter(None, entries):
                     found[entry] = registered
         return found
+
+    def has_own_rule(self, entry: Entry) -> bool:
+        return entry in self._own_rules or entry in self.decorators
 
     def builtin(self, entry: Entry) -> Builtin | None:
         if entry not in self._builtins:

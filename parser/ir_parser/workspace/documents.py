@@ -10,9 +10,10 @@ from types import MappingProxyType
 from ir_parser.catalog.model import Catalog
 from ir_parser.script.diagnostics import Severity
 from ir_parser.script.frames import Globals
+from ir_parser.script.migration import modules, spelling
 from ir_parser.script.registry import Language
 from ir_parser.script.run import File, Run
-from ir_parser.script.units import Record
+from ir_parser.script.units import Record, Use
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
@@ -49,14 +50,21 @@ class Workspace:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
         """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
-        language, document = language_for(tvm_version, installed), self._documents.get(key)
+        document = self._documents.get(key)
+        tree = document.tree if document else None
+        if tree is None or tree.text is not text:
+            tree = parse(text, tree)
+        language = language_for(tvm_version, installed, tree)
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
-        if document.tree is None or document.tree.text is not text:
-            document.tree = parse(text, document.tree)
+        document.tree = tree
         search = Search(self._sources, self.roots)
-        run = Run(language, File(document.globals, document.tree), search, document.memo, cancelled)
+        run = Run(language, File(document.globals, tree), search, document.memo, cancelled)
         run.execute()
+        if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
+            # These depend on the whole file, so no unit can hold them.
+            record = Record(None, None, findings=modules.findings(language.catalog, tree))
+            run.uses.append(Use(record, {}))
         return Analysis(run, rules)
 
     def overlay(self, path: Path, text: Text | None) -> None:

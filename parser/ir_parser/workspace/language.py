@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 
 from ir_parser.catalog import model
+from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
 from ir_parser.checks import launch_shape, well_formed
 from ir_parser.checks import rules as check_rules
 from ir_parser.dialects import module, relax, tir
@@ -15,7 +16,9 @@ from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.script import rules as core_rules
 from ir_parser.script.expressions import python
 from ir_parser.script.findings import Rule
+from ir_parser.script.migration import spelling
 from ir_parser.script.registry import Language
+from ir_parser.syntax.tree import Tree
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
@@ -25,13 +28,17 @@ RULES: Mapping[str, Rule] = {
 }
 
 
-def language_for(tvm_version: str, installed: model.Catalog | None) -> Language:
+def language_for(tvm_version: str, installed: model.Catalog | None, tree: Tree | None = None) -> Language:
+    """`auto` means the installed TVM, else the release that the text is spelt for, else the newest."""
     if tvm_version != "auto":
-        return _language(model.load(tvm_version))
-    return _language(installed or model.load(model.VERSIONS[-1]))
+        catalog = model.load(tvm_version)
+    else:
+        catalog = installed or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
+    is_old = tree and catalog.module("tvm.script.tirx") and spelling.imports_old_tir(tree)
+    return _language(catalog, PROFILES[LEGACY] if is_old else catalog.profile)
 
 
-@lru_cache(maxsize=8)
-def _language(catalog: model.Catalog) -> Language:
+@lru_cache(maxsize=16)
+def _language(catalog: model.Catalog, written: Profile) -> Language:
     dialects = python, module.dialect, tir.dialect, relax.dialect
-    return Language(catalog, dialects, (well_formed.check, launch_shape.check))
+    return Language(catalog, dialects, (well_formed.check, launch_shape.check), written)

@@ -6,10 +6,12 @@ from collections.abc import Hashable, Iterable
 from dataclasses import replace
 
 from ir_parser.ir.span import Reach, Span
-from ir_parser.script.diagnostics import Diagnostic, Location, Related, Severity
-from ir_parser.script.findings import Finding, Message, Note
+from ir_parser.script.diagnostics import Diagnostic, Edit, Fix, Location, Related, Severity
+from ir_parser.script.findings import Finding, Message, Note, Remedy
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Encoding, Range
+from ir_parser.workspace.directives import Directives
+from ir_parser.workspace.fixes import migration_edits
 
 _MOST_RELATED = 12
 
@@ -37,6 +39,7 @@ def _calls(span: Span) -> list[Span]:
 def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
     """A fault inside an expansion shows at the call, unless it has been shown further in."""
     shown: dict[Hashable, Diagnostic] = {}
+    whole_file: list[Hashable] = []
     for finding in sorted(findings, key=lambda finding: len(_calls(finding.span))):
         chain = _calls(finding.span)
         places = [locate(run, span) for span in chain]
@@ -45,10 +48,27 @@ def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
         key = next((key for key in keys if key in shown), keys[-1])
         if diagnostic and key not in shown:
             shown[key] = diagnostic
+            whole_file += [key] if diagnostic.fix and finding.remedy and finding.remedy.whole_file else []
         elif diagnostic and diagnostic.severity is Severity.ERROR is not shown[key].severity:
             # A call reaches what the body alone left in doubt.
             shown[key] = replace(shown[key], severity=Severity.ERROR, message=_text(run, finding.message))
+    if whole_file:
+        directives = Directives(run.document.tree)
+        edits = migration_edits(item for item in shown.values() if not directives.ignores(item))
+        for key in whole_file:
+            if fix := shown[key].fix:
+                shown[key] = replace(shown[key], fix=Fix(fix.title, edits))
     return list(shown.values())
+
+
+def _fix(run: Run, remedy: Remedy) -> Fix | None:
+    edits = []
+    for span, text in remedy.replacements:
+        where = locate(run, span)
+        if where is None or where.path or span.damaged:
+            return None
+        edits.append(Edit(where.range, text))
+    return Fix(remedy.title, tuple(sorted(edits, key=lambda edit: edit.range)))
 
 
 def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location | None) -> Diagnostic | None:
@@ -62,7 +82,8 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
         message, severity = f"{message} (an error if this branch is taken)", Severity.WARNING
     located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
     related = tuple(Related(place, text) for place, text in located if place and place != where)
-    return Diagnostic(finding.rule.code, severity, message, where.range, related[:_MOST_RELATED])
+    fix = _fix(run, finding.remedy) if finding.remedy else None
+    return Diagnostic(finding.rule.code, severity, message, where.range, related[:_MOST_RELATED], fix)
 
 
 def _text(run: Run, message: Message) -> str:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.report import Totals
+from ir_parser.script.diagnostics import Fix
 from ir_parser.syntax.text import Range
 from ir_parser.workspace import Analysis
 
@@ -24,6 +25,7 @@ class JsonReport:
                     {**_place(note.location.path or path, note.location.range), "message": note.message}
                     for note in diagnostic.related
                 ],
+                "fix": _fix(diagnostic.fix) if diagnostic.fix else None,
             }
             for diagnostic in analysis.diagnostics
         )
@@ -31,9 +33,17 @@ class JsonReport:
     def finish(self, totals: Totals) -> None:
         unchecked = [{"path": display(path), "message": message} for path, message in totals.problems]
         report = {"files": totals.files, "diagnostics": self._diagnostics, "unchecked": unchecked}
-        print(json.dumps(report, indent=2))
+        print(json.dumps(report | {"migrated": [display(path) for path in totals.migrated]}, indent=2))
+
+
+def _fix(fix: Fix) -> dict[str, object]:
+    return {"title": fix.title, "edits": [{**_range(edit.range), "text": edit.text} for edit in fix.edits]}
 
 
 def _place(path: Path, span: Range) -> dict[str, object]:
+    return {"path": display(path), **_range(span)}
+
+
+def _range(span: Range) -> dict[str, object]:
     start, end = ({"line": at.line + 1, "column": at.column + 1} for at in span)
-    return {"path": display(path), "start": start, "end": end}
+    return {"start": start, "end": end}

@@ -47,6 +47,14 @@ def _run(arguments: Sequence[str] | None) -> int:
     checker.add_argument(
         "--tvm-version", type=_tvm_version, metavar="VERSION", help="override the tvmVersion setting"
     )
+    checker.add_argument(
+        "--python", metavar="INTERPRETER", help="whose TVM `auto` means; default: the active one"
+    )
+    migration = checker.add_mutually_exclusive_group()
+    migration.add_argument(
+        "--fix", action="store_true", help="migrate the files to the newest TVM, or to --tvm-version"
+    )
+    migration.add_argument("--diff", action="store_true", help="print what --fix would change")
     options = parser.parse_args(arguments)
 
     if options.version:
@@ -59,19 +67,23 @@ def _run(arguments: Sequence[str] | None) -> int:
 
         serve(_version())
 
-    from ir_lsp.cli.check import check
-    from ir_lsp.cli.json_report import JsonReport
-    from ir_lsp.cli.text_report import TextReport
+    if options.diff and options.format == "json":
+        checker.error("--diff prints a patch, and cannot be combined with --format json")
 
+    from ir_lsp.cli.check import Options, check
+    from ir_lsp.cli.json_report import JsonReport
+    from ir_lsp.cli.text_report import DiffReport, TextReport
+
+    report = DiffReport() if options.diff else JsonReport() if options.format == "json" else TextReport()
     return check(
-        options.paths, options.tvm_version, JsonReport() if options.format == "json" else TextReport()
+        options.paths, Options(options.tvm_version, options.python, options.fix, options.diff), report
     )
 
 
 def _tvm_version(value: str) -> str:
-    from ir_lsp.settings import TVM_VERSIONS
+    from ir_lsp.settings import TVM_VERSIONS, is_tvm_version
 
-    if value not in TVM_VERSIONS:
+    if not is_tvm_version(value):
         raise argparse.ArgumentTypeError(f"must be {' or '.join(TVM_VERSIONS)}, not {value!r}")
     return value
 

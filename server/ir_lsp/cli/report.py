@@ -15,6 +15,7 @@ class Totals:
     severities: Counter[Severity] = field(default_factory=Counter)
     problems: list[tuple[Path, str]] = field(default_factory=list)
     """What could not be checked, and why."""
+    migrated: list[Path] = field(default_factory=list)
 
 
 class Report(Protocol):

@@ -9,7 +9,7 @@ from ir_lsp.cli.report import Totals
 from ir_lsp.cli.terminal import columns, harmless, paint
 from ir_parser.script.diagnostics import Severity
 from ir_parser.syntax.text import Range, Text
-from ir_parser.workspace import Analysis
+from ir_parser.workspace import RULES, Analysis
 
 # Of a longer line, such as a generated one, this many characters are shown before, in and after the range.
 _LONGEST_PART = 120
@@ -38,15 +38,34 @@ class TextReport:
                 text = analysis.imports[other] if other else analysis.text
                 print(f"{_paint('note', 'note')}: {harmless(note.message)}")
                 print(_snippet(other or path, text, note.location.range, "note"))
+            if diagnostic.fix and RULES[diagnostic.code].migration:
+                print(f"{_paint('fix', 'note')}: {harmless(diagnostic.fix.title)} (`--fix` applies it)")
             print()
 
     def finish(self, totals: Totals) -> None:
         found = [_count(n, noun) for severity, noun in _NOUNS.items() if (n := totals.severities[severity])]
         summary = f"Checked {_count(totals.files, 'file')}: {', '.join(found) or 'no errors'}."
+        if totals.migrated:
+            summary = f"Migrated {_count(len(totals.migrated), 'file')}. {summary}"
         if totals.problems:
             paths = _count(len({path for path, _ in totals.problems}), "path")
             summary = f"Incomplete: {paths} could not be checked in full. {summary}"
         print(summary)
+
+
+class DiffReport:
+    """Standard output holds the patch alone, so what would remain is only counted."""
+
+    def add(self, path: Path, analysis: Analysis) -> None:
+        pass
+
+    def finish(self, totals: Totals) -> None:
+        sys.stdout.flush()
+        files, errors = (
+            _count(len(totals.migrated), "file"),
+            _count(totals.severities[Severity.ERROR], "error"),
+        )
+        print(f"Would migrate {files}, and leave {errors}.", file=sys.stderr)
 
 
 def _snippet(path: Path, text: Text, span: Range, style: str) -> str:

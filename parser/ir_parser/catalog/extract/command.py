@@ -8,6 +8,7 @@ import os
 import sys
 import warnings
 from contextlib import redirect_stdout
+from pathlib import Path
 from typing import Any
 
 from .installed import lookup
@@ -19,6 +20,7 @@ from .ptx import ptx_table
 def main() -> int:
     parser = argparse.ArgumentParser(prog="extract", description="Print the catalog of the installed TVM.")
     parser.add_argument("--ptx", action="store_true", help="print the table behind T.ptx instead")
+    parser.add_argument("--base", type=Path, metavar="FILE", help="leave out the entries that FILE has too")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     # Probing provokes many thousands of errors, and a native backtrace for each would take minutes.
@@ -32,6 +34,8 @@ def main() -> int:
             "version": ".".join(tvm.__version__.split(".")[:2]),
             **(ptx_table() if options.ptx else _catalog()),
         }
+    if options.base:
+        data = _difference(data, json.loads(options.base.read_bytes()))
     sys.stdout.write(_one_entry_a_line(data))
     return 0
 
@@ -41,6 +45,20 @@ def _catalog() -> dict[str, Any]:
     data = walk.run()
     add_behaviour(walk.objects, data["entries"])
     return data
+
+
+def _difference(data: dict[str, Any], base: dict[str, Any]) -> dict[str, Any]:
+    """Keep the keys that differ, with null for one that is gone. No name leads to an entry that is."""
+    entries = json.loads(json.dumps(data["entries"]))
+    changed = {}
+    for name, record in entries.items():
+        known = base["entries"].get(name)
+        if record != known:
+            keys = sorted({*record, *(known or {})})
+            changed[name] = {
+                key: record.get(key) for key in keys if record.get(key) != (known or {}).get(key)
+            }
+    return {**data, "base": base["version"], "entries": changed}
 
 
 def _one_entry_a_line(data: dict[str, Any]) -> str:

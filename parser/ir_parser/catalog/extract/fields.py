@@ -12,9 +12,9 @@ from .signatures import constructor, interface, method_interface
 
 def field_records() -> dict[str, dict[str, dict[str, Any]]]:
     """For each kind of value, the record of each attribute that any of its classes has."""
-    expression = lookup("tvm.ir.expr.ExprWithOp", "tvm.tirx.PrimExpr", "tvm.tir.PrimExpr")
+    expression = lookup("tvm.ir.expr.ExprWithOp", "tvm.tirx.PrimExpr", "tvm.tir.PrimExpr", "tvm.ir.Expr")
     classes = {
-        "Var": [lookup("tvm.tirx.Var", "tvm.tir.Var")],
+        "Var": [lookup("tvm.tirx.Var", "tvm.tir.Var"), *_separate_buffer_class()],
         "Expr": [cls for cls in _family(expression) if not cls.__module__.startswith("tvm.relax")],
         "TensorRegion": [lookup("tvm.ir.TensorRegion", "tvm.tirx.BufferRegion", "tvm.tir.BufferRegion")],
         "Layout": _family(lookup("tvm.tirx.layout.Layout")),
@@ -22,6 +22,12 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
         "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
     }
     return {name: _union([cls for cls in group if inspect.isclass(cls)]) for name, group in classes.items()}
+
+
+def _separate_buffer_class() -> list[Any]:
+    """Buffers became variables in 0.26, and are looked up as such in every release."""
+    is_variable = lookup("tvm.tirx.Var.vload") is not None
+    return [] if is_variable else [lookup("tvm.tirx.Buffer", "tvm.tir.Buffer")]
 
 
 def _family(cls: Any) -> list[Any]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.linear import constant_difference
-from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.arithmetic import cast, operate, same_lanes
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.convert import defined_here, index_count, opaque, to_number
@@ -107,6 +107,8 @@ def _narrow(parser: Parser, outer: Range, item: Argument) -> Range:
         extent = opaque(item) if isinstance(part, Unknown) else _point(parser, index, span).extent
         return Range(span, _offset(outer, index), extent)
     step = None if part.step is None else to_number(parser, Argument(part.step, span))
+    if isinstance(step, IntImm) and step.value != 1 and migration.written(parser).vector_slices:
+        return Range(span, opaque(item), Opaque(span, None, "", nodes_in(part)))
     if isinstance(step, IntImm) and step.value != 1:
         raise Fault(
             core.INVALID_OPERATION, "a region cannot have a step; load a `T.Ramp` of indices instead", span

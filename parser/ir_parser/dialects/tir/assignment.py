@@ -7,11 +7,11 @@ from collections.abc import Callable
 from functools import partial
 
 from ir_parser.catalog.model import Entry
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.buffers import to_shape
 from ir_parser.dialects.tir.builtins.types import annotated_type, bind_value, let_value
-from ir_parser.dialects.tir.convert import is_understood, literal, reject, to_number
+from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, literal, reject, to_number
 from ir_parser.dialects.tir.values import SCALAR, ArrayAnnotation, LetAnnotation, Meta, NewScalar
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
@@ -64,7 +64,11 @@ def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
     elif isinstance(target, ast.Attribute):
         if buffer := _scalar_in(parser.evaluate(target)):
             _store_scalar(parser, buffer, target, source)
-    elif not (isinstance(target, ast.Name) and _assign_existing(parser, target, source)):
+    elif not (
+        isinstance(target, ast.Name)
+        and migration.written(parser).mutable_scalars
+        and _assign_existing(parser, target, source)
+    ):
         bind_targets(parser, target, source, partial(_bind, source=source.span))
 
 
@@ -161,6 +165,8 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
             parser.report(rules.UNBINDABLE, f"`{source.text()}` gives nothing to assign", source)
             return FAILED
         return name_value(parser, name, entered, span)
+    if is_vector_slice(parser, Argument(value, source)) and not migration.written(parser).mutable_scalars:
+        value = to_number(parser, Argument(value, source))
     if isinstance(value, NewScalar):
         return name_value(parser, name, TensorLoad(span, value.ty, value.source, value.indices), span)
     if isinstance(value, Var) and (declared := _redeclared_dimension(parser, name, value, source)):
@@ -171,6 +177,14 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         return name_value(parser, name, value, span)
     if isinstance(value, Expr) and not value.is_primitive:
         return name_value(parser, name, bind_value(parser, value, value.ty, span), span)
+    makes_bindings = not migration.written(parser).mutable_scalars
+    if makes_bindings and isinstance(value, Expr | int | float):
+        expr = to_number(parser, Argument(value, source))
+        if depth == 0:
+            migration.report_binding(parser, span)
+        return name_value(parser, name, bind_value(parser, expr, expr.ty, span), span)
+    if makes_bindings and isinstance(value, Unknown) and value is not FAILED and depth == 0:
+        migration.report_binding(parser, span, is_number=isinstance(source.node, ast.BinOp | ast.Compare))
     if isinstance(value, Expr | int | float):
         expr = to_number(parser, Argument(value, source))
         scalar = access.allocate_scalar(parser, expr.dtype, "local", span)
@@ -232,6 +246,9 @@ def _declare(parser: Parser, annotation: Argument, source: Argument | None, span
         if source is None:
             raise Fault(rules.ANNOTATION, "`T.let` needs a value")
         return _let(parser, kind.type if isinstance(kind, LetAnnotation) else None, source, span)
+    if source and not migration.written(parser).mutable_scalars:
+        migration.report_binding(parser, span)
+        return _let(parser, annotation, source, span)
     ty = annotated_type(parser, annotation)
     if isinstance(kind, Unknown):
         return kind if kind is FAILED else UNKNOWN

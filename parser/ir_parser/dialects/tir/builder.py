@@ -82,6 +82,10 @@ class FunctionScope(TirScope):
     may_define_any: bool = False
     """Whether a shape or thread that could not be read may have defined some variable."""
     has_blocks: bool = False
+    has_old_blocks: bool = False
+    """Whether it is written for a release before 0.24, though its file's imports are not."""
+    lacks_flag: bool = False
+    """Whether it was written when every function was schedulable, and nothing has yet said so."""
     params: list[Var | Buffer] = field(default_factory=list)
     matched: dict[Var | Buffer, int] = field(default_factory=dict)
     """The position of each parameter as it was declared, before `T.match_buffer` replaced it."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.dialects.tir import arithmetic
+from ir_parser.dialects.tir import arithmetic, migration
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import is_understood, wrong_kind
 from ir_parser.dialects.tir.operands import OPERATORS
@@ -25,7 +25,8 @@ def _compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument,
     if op not in OPERATORS or not (isinstance(left.value, _IR) or isinstance(right.value, _IR)):
         return operators.compare(parser, op, left, right, span)
     # Only an ordering with an expression on its left goes through TVM's promoting operators.
-    if op in (ast.Eq, ast.NotEq) or not isinstance(left.value, Expr | Unknown):
+    promotes = op not in (ast.Eq, ast.NotEq) and isinstance(left.value, Expr | Unknown)
+    if not (promotes or migration.written(parser).promoting_comparisons):
         return arithmetic.compare_exactly(parser, OPERATORS[op], left, right, span)
     return operators.binary(parser, op, left, right, span)
 

@@ -3,10 +3,21 @@
 from __future__ import annotations
 
 from ir_parser.catalog.model import Entry
-from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.values import Meta
-from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion
-from ir_parser.ir.types import BOOL, COMMON_DTYPES, FLOAT32, INT32, INT64, DType, OpaqueType, parse_dtype
+from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Type
+from ir_parser.ir.span import Span
+from ir_parser.ir.types import (
+    BOOL,
+    COMMON_DTYPES,
+    FLOAT32,
+    INT32,
+    INT64,
+    DType,
+    OpaqueType,
+    PointerType,
+    parse_dtype,
+)
 from ir_parser.script import rules as core
 from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault, Note, are, closest, count, did_you_mean
@@ -75,6 +86,25 @@ def literal(argument: Argument) -> Expr | None:
     return FloatImm(span, FLOAT32, value) if isinstance(value, float) else None
 
 
+def is_vector_slice(parser: Parser, argument: Argument) -> bool:
+    """Whether this is a slice that stands for a load, as it did before 0.27."""
+    value = argument.value
+    is_slice = isinstance(value, TensorRegion) and value.point_indices is None
+    return is_slice and migration.written(parser).vector_slices
+
+
+def is_untyped_pointer(parser: Parser, ty: Type | None) -> bool:
+    """Whether this is a pointer in a release where that is just a value of the dtype "handle"."""
+    return isinstance(ty, PointerType) and not migration.written(parser).typed_pointers
+
+
+def _vector_load(region: TensorRegion, span: Span) -> Expr:
+    dtype, last = region.source.ty.dtype, region.region[-1].extent if region.region else None
+    lanes = last.value if isinstance(last, IntImm) and last.value > 0 else None
+    vector = DType(dtype.code, dtype.bits, dtype.lanes * lanes) if dtype and lanes else None
+    return Opaque(span, vector, "", (region,))
+
+
 def to_number(parser: Parser, argument: Argument, wanted: str = "a number") -> Expr:
     """Return a scalar or vector expression."""
     value = argument.value
@@ -82,6 +112,11 @@ def to_number(parser: Parser, argument: Argument, wanted: str = "a number") -> E
         return value
     if found := literal(argument):
         return found
+    if isinstance(value, TensorRegion) and is_vector_slice(parser, argument):
+        migration.report_vector_slice(parser, value, argument.span)
+        return _vector_load(value, argument.span)
+    if isinstance(value, Expr) and is_untyped_pointer(parser, value.ty):
+        return Opaque(argument.span, None, "", (value,))
     reject(parser, argument, wanted)
     return opaque(argument)
 
@@ -140,7 +175,9 @@ def to_dtype(parser: Parser, argument: Argument) -> DType | None:
     spelling = to_string(parser, argument, 'a dtype such as "float32"')
     if spelling is None or spelling.startswith("custom["):
         return None
-    dtype = parse_dtype(spelling)
+    if spelling == "handle" and not migration.written(parser).typed_pointers:
+        return None
+    dtype = parse_dtype(spelling) or parse_dtype(migration.newest_dtype(parser, spelling, span))
     if dtype is None and spelling:
         hint = did_you_mean(closest(spelling, COMMON_DTYPES))
         problem = (

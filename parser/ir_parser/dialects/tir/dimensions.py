@@ -27,6 +27,12 @@ def require_postponement(parser: Parser, span: Span) -> None:
         parser.report(rules.ANNOTATION, message, span, subject=message)
 
 
+def report_too_new(parser: Parser, what: str, release: str, span: Span) -> None:
+    version = parser.language.catalog.version
+    message = f"{what} can be a dimension here since TVM {release}, and this is checked against {version}"
+    parser.report(rules.ANNOTATION, message, span, subject=message)
+
+
 def parse_dimension(parser: Parser, text: str, span: Span) -> ast.expr | None:
     """Parse a dimension's string into nodes that lie where its characters do."""
     if len(text) > _LONGEST:
@@ -53,6 +59,8 @@ def names_in(nodes: Iterable[ast.AST]) -> list[ast.Name]:
 def declare_type_parameters(parser: Parser, function: Function) -> None:
     for parameter in function.fragment.type_parameters:
         span = parser.span(parameter)
+        if not parser.language.catalog.profile.type_variables:
+            report_too_new(parser, "a type parameter", "0.27", span)
         if not parameter.plain:
             message = f"`{parameter.name}` must be a plain type parameter: no default, and no bound but `int`"
             parser.report(rules.ANNOTATION, message, span)
@@ -65,6 +73,8 @@ def declare_type_variable(parser: Parser, use: ast.Name) -> bool:
     if binding is None or not isinstance(binding.value, TypeVariable):
         return False
     span = parser.span(use)
+    if not parser.language.catalog.profile.type_variables:
+        report_too_new(parser, "a `TypeVar`", "0.27", span)
     if binding.value.name != use.id:
         parser.report(
             rules.ANNOTATION, f"`{use.id}` must be named as its TypeVar is, `{binding.value.name}`", span

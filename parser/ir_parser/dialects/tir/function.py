@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
 from ir_parser.dialects.tir.signature import parse_signature
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
+from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Options
 from ir_parser.script.values import Function, Unknown, nodes_in
@@ -33,9 +35,14 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     )
     scope.check_well_formed = bool(_flag(options, "check_well_formed", True))
     builder = parser.builder = Builder(scope)
+    scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
+    if "s_tir" not in options and not migration.written(parser).s_tir_flag:
+        scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
     with parser.scope("function", node):
         result = parse_signature(parser, function, scope, jit)
         parser.execute(node.body)
+    if scope.lacks_flag:
+        migration.report_unflagged(parser, scope.decorator)
     if len(builder.stack) > 1:
         builder.stack[1].exit(parser)
     body = sequence(scope.statements, span)

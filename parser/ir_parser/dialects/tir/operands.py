@@ -6,7 +6,7 @@ import ast
 
 from ir_parser.dialects.tir import access, arithmetic, rules
 from ir_parser.dialects.tir.builder import TirScope, dialect
-from ir_parser.dialects.tir.convert import is_understood, to_operand, wrong_kind
+from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, to_number, to_operand, wrong_kind
 from ir_parser.dialects.tir.values import (
     OPTIONAL_PARAMETER,
     SCALAR,
@@ -67,7 +67,7 @@ def member(parser: Parser, owner: Argument, catalog_type: str, name: str, span: 
     fields = parser.language.catalog.fields(catalog_type)
     if name in fields:
         return BuiltinMethod(owner.value, fields[name]) if fields[name].callable else UNKNOWN
-    if fields and not name.startswith("_"):
+    if fields and parser.language.catalog.profile.exact and not name.startswith("_"):
         raise no_member(owner.span.text(), name, fields, span)
     return UNKNOWN
 
@@ -107,6 +107,8 @@ class _ExprBehaviour(Behaviour[Expr]):
             return value.value
         if isinstance(value, TensorLoad) and name == "source":
             return value.source
+        if name == "dtype" and parser.language.catalog.profile.expression_dtype:
+            return str(value.dtype) if value.dtype else UNKNOWN
         if name in ("dtype", "shape", "data", "strides", "elem_offset", "ptr_to") and not isinstance(
             value, IntImm
         ):
@@ -204,6 +206,8 @@ class _NotANumber(Behaviour[Buffer | TensorRegion]):
     def binary(self, parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
         if not (is_understood(left.value) and is_understood(right.value)):
             return UNKNOWN
+        if op in OPERATORS and any(is_vector_slice(parser, side) for side in (left, right)):
+            return arithmetic.operate(OPERATORS[op], to_number(parser, left), to_number(parser, right), span)
         for side in (left, right):
             if isinstance(side.value, Buffer | TensorRegion):
                 parser.blame(wrong_kind(parser, side, "a number"), side.span.node)

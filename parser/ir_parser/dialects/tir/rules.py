@@ -72,6 +72,7 @@ SCHEDULABLE_ONLY = Rule(
     "schedulable-only",
     "Blocks and their buffers need `@T.prim_func(s_tir=True)`.",
     '@T.prim_func\ndef f(A: T.Buffer((8,))):\n    with T.sblock("b"):\n        A[0] = 0.0',
+    migration=True,
 )
 PTX = Rule(
     "ptx",

@@ -16,6 +16,7 @@ from ir_parser.dialects.tir.dimensions import (
     declare_type_variable,
     names_in,
     parse_dimension,
+    report_too_new,
     require_postponement,
 )
 from ir_parser.dialects.tir.values import OPTIONAL_PARAMETER, PARAMETER, OptionalAnnotation
@@ -80,7 +81,10 @@ def _read_shape_strings(
             for item in getattr(shape, "elts", ()):
                 if isinstance(item, ast.Constant) and isinstance(item.value, str):
                     span = parser.span(item)
-                    require_postponement(parser, span)
+                    if parser.language.catalog.profile.string_dimensions:
+                        require_postponement(parser, span)
+                    else:
+                        report_too_new(parser, "a string", "0.26", span)
                     tree = parse_dimension(parser, item.value, span)
                     for name in names_in([tree] if tree else []):
                         _introduce(parser, function, scope, name)

@@ -6,7 +6,7 @@ import ast
 from contextlib import ExitStack
 from functools import partial
 
-from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.assignment import bind_targets, name_value
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, dialect, emit
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
@@ -19,6 +19,7 @@ from ir_parser.ir.stmt import Evaluate, Return
 from ir_parser.ir.types import VOID
 from ir_parser.script import branches, names, scan
 from ir_parser.script import rules as core
+from ir_parser.script.binder import callee_text
 from ir_parser.script.definitions import decorate, make_function
 from ir_parser.script.describe import noun
 from ir_parser.script.expressions import evaluate_arguments
@@ -102,11 +103,26 @@ def _while(parser: Parser, node: ast.While) -> None:
     _body(parser, WhileScope(parser.span(node.test), "loop", condition), node, node.body)
 
 
+def _was_scope(parser: Parser, header: Span) -> bool:
+    """Whether `header` is a declaration, which older releases let follow `with`."""
+    name = callee_text(header).rpartition(".")[2]
+    return name == "LetStmt" or (
+        name in ("allocate", "allocate_const", "decl_buffer")
+        and migration.written(parser).scoped_declarations
+    )
+
+
 @dialect.handles(ast.With)
 def _with(parser: Parser, node: ast.With) -> None:
     with parser.scope("`with` statement", node) as frame, ExitStack() as stack:
         for item in node.items:
             context = value, span = parser.argument(item.context_expr)
+            if isinstance(value, Var | Buffer) and _was_scope(parser, span):
+                if isinstance(value, Buffer):
+                    migration.report_declaration_scope(parser, node, span)
+                if item.optional_vars:
+                    bind_targets(parser, item.optional_vars, context, name_value)
+                continue
             if not isinstance(value, Scope) and is_understood(value):
                 report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
             scope = value if isinstance(value, Scope) else UnknownScope(span, frame.kind)

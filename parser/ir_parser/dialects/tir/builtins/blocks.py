@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import TirScope, UnknownScope, at_top_of, builder_of, dialect, sequence
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import (
@@ -87,10 +87,12 @@ class InitScope(TirScope):
 def require_schedulable(call: Call, advice: str = "") -> None:
     """Report a builtin that only schedulable functions may use, once for each function."""
     function = builder_of(call.parser).function
-    if function and function.s_tir is False:
+    if function and (function.s_tir is False or function.lacks_flag):
+        function.lacks_flag = False
         message = f"`{call.name}` needs `s_tir=True` on this decorator{advice}"
         used = call.span, f"`{call.name}` is used here"
-        call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used)
+        remedy = migration.schedulable_remedy(function.decorator)
+        call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used, remedy=remedy)
 
 
 @dialect.builtin(

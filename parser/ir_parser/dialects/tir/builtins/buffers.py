@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import ast
+
 from ir_parser.affine.linear import constant_difference
 from ir_parser.catalog.model import Entry
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
+from ir_parser.dialects.tir.builtins.types import bind_value
 from ir_parser.dialects.tir.convert import (
     defined_here,
     opaque,
@@ -16,7 +19,7 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_string,
 )
-from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Role, TensorLoad, TensorRegion, Var
+from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Role, TensorLoad, TensorRegion, Var
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
@@ -24,6 +27,7 @@ from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Call
 from ir_parser.script.findings import Fault
+from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Unknown, Value
@@ -97,6 +101,15 @@ def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> 
         "T.buffer": "Describes a buffer without declaring it.",
     },
 )
+def _describe(call: Call) -> Buffer:
+    buffer, parser = _plain(call), call.parser
+    if parser.token == dialect.token and migration.written(parser).undeclared_buffers:
+        parser.escaped.append(buffer)
+        if call.given("data") and isinstance(edits.parent(call.span.origin, call.span.node), ast.Assign):
+            migration.report_undeclared_buffer(call)
+    return buffer
+
+
 def _plain(call: Call) -> Buffer:
     return _buffer(call, to_shape(call.parser, call["shape"]), _dtype(call))
 
@@ -111,6 +124,9 @@ def _plain(call: Call) -> Buffer:
     },
 )
 def _allocate(call: Call) -> Value:
+    if call.entry.name == "T.alloc_buffer" and not migration.written(call.parser).allocation_is_statement:
+        migration.report_block_allocation(call)
+        return _give_to_block(call)
     buffer = _plain(call)
     emit(call.parser, AllocBuffer(call.span, buffer))
     return buffer
@@ -121,8 +137,12 @@ def _allocate(call: Call) -> Value:
     {"T.sblock_alloc_buffer": "Allocates a buffer that belongs to the enclosing block or the root."},
 )
 def _allocate_in_block(call: Call) -> Value:
-    buffer, builder = _plain(call), builder_of(call.parser)
     require_schedulable(call, "; otherwise use `T.alloc_buffer`")
+    return _give_to_block(call)
+
+
+def _give_to_block(call: Call) -> Buffer:
+    buffer, builder = _plain(call), builder_of(call.parser)
     if block := builder.nearest(BlockScope):
         block.buffers.append(buffer)
     elif builder.function and not builder.undecided:
@@ -180,6 +200,20 @@ def _declare(call: Call) -> Value:
 def _allocate_scalar(call: Call) -> Value:
     scope = {"T.local_scalar": "local", "T.shared_scalar": "shared"}.get(call.entry.name) or _scope(call)
     return access.allocate_scalar(call.parser, _dtype(call), scope, call.span)
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "T.allocate": "Allocates memory, and gives a pointer to it.",
+        "T.allocate_const": "Embeds constant data, and gives a pointer to it.",
+    },
+)
+def _allocate_memory(call: Call) -> Value:
+    parser, scope = call.parser, call["scope"].value if call.entry.takes("scope") else "global"
+    ty = PointerType(_dtype(call), scope or "global" if isinstance(scope, str) else None)
+    memory = Opaque(call.span, ty, "", to_shape(parser, call["extents"]) or ())
+    return bind_value(parser, memory, ty, call.span)
 
 
 @dialect.builtin(Category.SPECIAL, {"T.decl_scalar": "Declares a mutable scalar over existing memory."})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ir_parser.catalog.model import Entry, ParameterKind, Result
 from ir_parser.dialects.tir.builder import dialect, emit
-from ir_parser.dialects.tir.convert import to_dtype, to_operand, wrong_kind
+from ir_parser.dialects.tir.convert import is_vector_slice, to_dtype, to_number, to_operand, wrong_kind
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
@@ -67,7 +67,9 @@ def _check_arguments(call: Call) -> None:
         for argument in (
             (call.bound.rest or ()) if is_rest else filter(None, [call.bound.named.get(parameter.name)])
         ):
-            if _kind_of(argument.value) in parameter.rejects:
+            if is_vector_slice(call.parser, argument) and "region" in parameter.rejects:
+                to_number(call.parser, argument)
+            elif _kind_of(argument.value) in parameter.rejects:
                 wanted = _wanted(parameter.rejects) + f" for `{parameter.name}`"
                 call.parser.blame(wrong_kind(call.parser, argument, wanted), argument.span.node)
                 call.parser.escaped.append(argument.value)
@@ -107,7 +109,8 @@ def _result_type(call: Call, result: Result) -> Type | None:
 
 
 def _catalogued(call: Call) -> Value:
-    _check_arguments(call)
+    if call.parser.language.catalog.profile.exact:
+        _check_arguments(call)
     result, operands = call.entry.result, tuple(map(to_operand, call.ordered()))
     if result is None:
         call.parser.escaped += operands

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.builder import (
     FunctionScope,
     Marker,
@@ -134,6 +134,7 @@ def _hint(call: Call) -> Value:
 def _function_attributes(call: Call) -> Value:
     parser, span = call.parser, call["attrs"].span
     attrs, function = to_mapping(parser, call["attrs"]), at_top_of(call, FunctionScope, "function")
+    migration.report_old_attributes(parser, call["attrs"])
     if function is None or attrs is None or builder_of(parser).undecided:
         return None
     if function.private and "global_symbol" in attrs:

@@ -6,7 +6,15 @@ from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.arithmetic import cast
 from ir_parser.dialects.tir.builder import dialect, emit
-from ir_parser.dialects.tir.convert import is_understood, to_dtype, to_expr, to_number, to_operand, to_string
+from ir_parser.dialects.tir.convert import (
+    is_understood,
+    is_untyped_pointer,
+    to_dtype,
+    to_expr,
+    to_number,
+    to_operand,
+    to_string,
+)
 from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, Meta, OptionalAnnotation
 from ir_parser.ir.expr import Expr, FloatImm, Let, Opaque, Role, Type, Var
 from ir_parser.ir.span import Span
@@ -154,7 +162,9 @@ def let_value(parser: Parser, source: Argument) -> Expr:
 
 def bind_value(parser: Parser, value: Expr, ty: Type | None, span: Span, var: Var | None = None) -> Var:
     """Emit an immutable binding of `value` to a variable of type `ty`."""
-    if _differ(ty, value.ty):
+    if _differ(ty, value.ty) and not (
+        is_untyped_pointer(parser, ty) and is_untyped_pointer(parser, value.ty)
+    ):
         message = f"the binding is declared {ty} but its value is {value.ty}; TVM does not convert here"
         parser.report(rules.DTYPE_MISMATCH, message, value.span if not isinstance(value, Var) else span)
     if var is None or not var.name:

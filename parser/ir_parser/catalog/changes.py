@@ -1,0 +1,131 @@
+"""What TVM renamed or removed, where comparing two catalogs cannot tell the new spelling."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class Change(NamedTuple):
+    release: str
+    """The first release without the old spelling."""
+    new: str | None = None
+    """The name that takes the same arguments and means the same."""
+    advice: str = ""
+
+
+def _all(names: str, change: Change) -> dict[str, Change]:
+    return dict.fromkeys(names.split(), change)
+
+
+NAMES: dict[str, Change] = {
+    **{
+        f"T.{old}{lanes}": Change("0.20", f"T.{new}{lanes}")
+        for old, new in (("e4m3_float8", "float8_e4m3fn"), ("e5m2_float8", "float8_e5m2"))
+        for lanes in ("", "x4", "x8", "x16", "x32", "x64")
+    },
+    **_all("T.prefetch T.tvm_check_return", Change("0.21")),
+    "R.gpu": Change("0.21", "R.cuda"),
+    "T.block": Change("0.24", "T.sblock"),
+    "T.block_attr": Change("0.24", "T.sblock_attr"),
+    "T.allocate": Change("0.24", advice="use the `.data` of a `T.alloc_buffer`"),
+    "T.allocate_const": Change("0.24", advice="pass the constant as a parameter"),
+    "T.realize": Change("0.24", advice="use `T.alloc_buffer`"),
+    "T.LetStmt": Change("0.24", "T.bind"),
+    **_all(
+        "T.ptx_mma T.ptx_mma_sp T.ptx_ldmatrix T.ptx_cp_async T.ptx_cp_async_bulk T.ptx_commit_group "
+        "T.ptx_wait_group T.ptx_cp_async_barrier T.ptx_init_barrier_thread_count T.ptx_arrive_barrier "
+        "T.ptx_arrive_barrier_expect_tx T.ptx_wait_barrier T.create_barriers",
+        Change("0.25", advice="PTX instructions are under `T.ptx`, with other operands"),
+    ),
+    **_all("T.mma_store T.mma_fill", Change("0.25", advice="see `T.cuda.mma_store` and `T.cuda.mma_fill`")),
+    **{
+        f"T.{name}": Change("0.25", f"T.metal.{name}")
+        for name in (
+            "make_filled_simdgroup_matrix",
+            "simdgroup_load",
+            "simdgroup_store",
+            "simdgroup_multiply_accumulate",
+        )
+    },
+    "T.ret": Change("0.26", advice="use a `return` statement"),
+    "T.SizeVar": Change("0.26", "T.Var"),
+    "R.emit_with_sinfo": Change("0.26", "R.emit_with_ty"),
+    "R.func_ret_struct_info": Change("0.26", "R.func_ret_ty"),
+    "T.StringImm": Change("0.27", advice="use `I.StringImm`, or a plain string"),
+}
+
+OLDER_NAMES: dict[str, str] = {
+    **{change.new: old for old, change in NAMES.items() if change.new and old != "T.SizeVar"},
+    "R.Any": "R.Object",
+    "tvm.tirx.const": "tvm.tir.const",
+}
+"""Where to find a builtin, whose rule is registered by its newest name, in an older catalog."""
+
+KEYWORDS: dict[str, Change] = {
+    "out_sinfo": Change("0.26", "out_ty"),
+    "sinfo_args": Change("0.26", "ty_args"),
+    "struct_info": Change("0.26", "ty"),
+    "annotate_struct_info": Change("0.26", "annotate_ty"),
+    "tir_vars": Change(
+        "0.26", advice="pass scalars in the argument tuple, and put their parameters before the outputs"
+    ),
+}
+"""Keywords of any builtin."""
+
+OWN_KEYWORDS: dict[tuple[str, str], Change] = {
+    ("T.cast", "src"): Change("0.26", "value"),
+    ("T.Var", "dtype"): Change("0.26", "ty"),
+    ("T.attr", "node"): Change("0.25", "node_or_dict"),
+    ("R.Prim", "value"): Change("0.26", advice="give the dtype alone"),
+}
+"""Keywords of one builtin."""
+
+INERT_ARGUMENTS: dict[str, tuple[object, ...]] = {
+    "axis_separators": (None, [], ()),
+    "input_axis_separators": (None, [], ()),
+    "buffer_type": ("", "default"),
+    "is_size_var": (False, True),
+    "tir_vars": (None,),
+}
+"""The values with which a removed keyword can be left out, and the program computes the same."""
+
+MODULES: dict[str, Change] = {
+    "tvm.script.tir": Change("0.24", "tvm.script.tirx"),
+    "tvm.script.parser.tir": Change("0.24", "tvm.script.parser.tirx"),
+    "tvm.script.ir_builder.tir": Change("0.24", "tvm.script.ir_builder.tirx"),
+    "tvm.tir": Change("0.24", "tvm.tirx"),
+    **{
+        f"tvm.tir.{name}": Change("0.24", f"tvm.s_tir.{name}")
+        for name in (
+            "schedule",
+            "tensor_intrin",
+            "Schedule",
+            "ScheduleError",
+            "ScheduleState",
+            "TensorIntrin",
+        )
+    },
+    "tvm.meta_schedule": Change("0.24", "tvm.s_tir.meta_schedule"),
+    "tvm.dlight": Change("0.24", "tvm.s_tir.dlight"),
+}
+"""Import paths. The longest one that matches applies."""
+
+DTYPES = {"e4m3_float8": Change("0.20", "float8_e4m3fn"), "e5m2_float8": Change("0.20", "float8_e5m2")}
+
+ATTRIBUTES: dict[str, Change] = {
+    f"tir.{key}": Change("0.24", f"tirx.{key}")
+    for key in ("noalias", "is_entry_func", "is_global_func", "is_host_func", "is_scheduled")
+}
+"""Keys of a function's attributes. TVM takes any key, so an old one just has no effect."""
+
+
+def keyword_change(builtin: str, keyword: str) -> Change | None:
+    return OWN_KEYWORDS.get((builtin, keyword)) or KEYWORDS.get(keyword)
+
+
+def moved(dotted: str) -> tuple[str, Change] | None:
+    """Return the newest spelling of an import path that has moved, and the move."""
+    prefix = dotted
+    while prefix and prefix not in MODULES:
+        prefix = prefix.rpartition(".")[0]
+    return (f"{MODULES[prefix].new}{dotted[len(prefix) :]}", MODULES[prefix]) if prefix else None

@@ -1,0 +1,1 @@
+"""Old spellings: recognising them, explaining them, and rewriting them for a newer release."""

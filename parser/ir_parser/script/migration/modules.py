@@ -1,0 +1,178 @@
+"""Modules that moved: their imports, and their uses throughout an old file, host code included."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ir_parser.catalog import changes
+from ir_parser.catalog.model import Catalog
+from ir_parser.ir.span import Origin, Span
+from ir_parser.script import rules
+from ir_parser.script.findings import Finding, Remedy, Replacement
+from ir_parser.script.migration import edits, members
+from ir_parser.script.migration.spelling import dotted, imported_path
+from ir_parser.syntax.tree import Fragment, Tree
+
+Import = ast.Import | ast.ImportFrom
+
+
+class _Syntax(NamedTuple):
+    """What one chunk holds that can name a module."""
+
+    imports: list[Import]
+    paths: list[tuple[list[str], ast.Attribute]]
+    """Each `a.b` and `a.b.c`."""
+    assigned: set[str]
+
+
+_syntax: WeakKeyDictionary[Fragment, _Syntax] = WeakKeyDictionary()
+
+
+def _read(chunk: Fragment) -> _Syntax:
+    if chunk not in _syntax:
+        found = _Syntax([], [], set())
+        for node in (node for root in chunk.body for node in ast.walk(root)):
+            if isinstance(node, Import):
+                found.imports.append(node)
+            elif isinstance(node, ast.Attribute) and (names := dotted(node)):
+                found.paths.append((names, node))
+            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+                found.assigned.add(node.id)
+            elif isinstance(node, ast.arg):
+                found.assigned.add(node.arg)
+        _syntax[chunk] = found
+    return _syntax[chunk]
+
+
+def newest_path(catalog: Catalog, path: str) -> str:
+    """Return where `catalog` has what was at an import path."""
+    move = changes.moved(path)
+    return move[0] if move and members.has_happened(move[1], catalog) else path
+
+
+def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
+    """Report all that an old file takes from a module that `catalog` has elsewhere."""
+    chunks = [(Origin(chunk), _read(chunk)) for chunk in tree.chunks]
+    assigned = {name for _, syntax in chunks for name in syntax.assigned}
+    aliases: dict[str, str] = {}
+    for node in (node for _, syntax in chunks for node in syntax.imports):
+        for alias in node.names:
+            name = alias.asname or alias.name.partition(".")[0]
+            path = name if isinstance(node, ast.Import) and not alias.asname else imported_path(node, alias)
+            if aliases.setdefault(name, path) != path and "script" not in path.split("."):
+                assigned.add(name)
+    aliases = {name: path for name, path in aliases.items() if name not in assigned and path[:3] == "tvm"}
+
+    uses = [
+        (origin, node, ".".join([aliases[names[0]], *names[1:-1]]))
+        for origin, syntax in chunks
+        for names, node in syntax.paths
+        if names[0] in aliases
+    ]
+    scheduling = [(origin, node) for origin, node, owner in uses if _left_tir(owner, node)]
+    found = [
+        finding
+        for origin, syntax in chunks
+        for node in syntax.imports
+        if not _is_guarded(origin, node)
+        for finding in _of_import(catalog, origin, node, scheduling)
+    ]
+    return [*found, *filter(None, (_of_use(catalog, *use) for use in uses))]
+
+
+def _left_tir(owner: str, node: ast.Attribute) -> bool:
+    """Whether this is `tir.Schedule` or the like, which did not follow its module."""
+    is_bare = isinstance(node.value, ast.Name)
+    return is_bare and owner == "tvm.tir" and f"{owner}.{node.attr}" in changes.MODULES
+
+
+def _is_guarded(origin: Origin, node: Import) -> bool:
+    """Whether the author expects that the import can fail."""
+    return isinstance(edits.parent(origin, node), ast.Try | ast.ExceptHandler)
+
+
+def _moved(catalog: Catalog, path: str, span: Span, made: list[Replacement]) -> Finding:
+    move, new = changes.moved(path), newest_path(catalog, path)
+    assert move
+    title = f"Migrate this file to TVM {catalog.version}"
+    remedy = Remedy(title, tuple(made), whole_file=True) if made else None
+    message = f"`{path}` became `{new}` in TVM {move[1].release}"
+    return Finding(rules.OLD_SPELLING, message, span, remedy=remedy)
+
+
+def _of_import(
+    catalog: Catalog, origin: Origin, node: Import, scheduling: list[tuple[Origin, ast.Attribute]]
+) -> Iterator[Finding]:
+    paths = {alias: imported_path(node, alias) for alias in node.names}
+    new = {alias: newest_path(catalog, path) for alias, path in paths.items()}
+    moved = [alias for alias in node.names if new[alias] != paths[alias]]
+    if not moved:
+        return
+    if isinstance(node, ast.Import):
+        for alias in moved:
+            span = Span(origin, alias)
+            yield _moved(catalog, paths[alias], span, [(span, _aliased(new[alias], alias.asname))])
+        return
+
+    made: list[Replacement] = []
+    homes: dict[str, list[str]] = {}
+    for alias in node.names:
+        home, _, name = new[alias].rpartition(".")
+        text = _aliased(name, alias.asname or alias.name)
+        if paths[alias] == "tvm.tir" and scheduling:
+            text += ", s_tir"
+            made += [(Span(where, use.value), "s_tir") for where, use in scheduling]
+        homes.setdefault(home, []).append(text)
+    first = moved[0]
+    rewritten = _rehome(origin, node, homes)
+    yield _moved(
+        catalog, paths[first].removesuffix(".*"), Span(origin, first), rewritten and rewritten + made
+    )
+
+
+def _aliased(name: str, alias: str | None) -> str:
+    return name if alias in (None, name) else f"{name} as {alias}"
+
+
+def _rehome(origin: Origin, node: ast.ImportFrom, homes: dict[str, list[str]]) -> list[Replacement]:
+    """Rewrite a `from` import in place, or as several if its names went different ways."""
+    span = Span(origin, node)
+    text = edits.source(span)
+    if len(homes) > 1:
+        line = origin.fragment.lines[node.lineno - origin.fragment.first_lineno]
+        indent, ending = line[: node.col_offset], line[len(line.rstrip("\r\n")) :]
+        separator = "; " if indent.strip() or not ending else ending + indent
+        statements = (f"from {home} import {', '.join(names)}" for home, names in homes.items())
+        return [] if "#" in text else [(span, separator.join(statements))]
+    [(home, names)] = homes.items()
+    made = [(Span(origin, alias), name) for alias, name in zip(node.names, names, strict=True)]
+    module = node.module or ""
+    if module not in text.partition("\n")[0]:
+        return []
+    column = node.col_offset + text.index(module, len("from"))
+    made.append((edits.between(origin, (node.lineno, column), (node.lineno, column + len(module))), home))
+    return [(where, new) for where, new in made if edits.source(where) != new]
+
+
+def _of_use(catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str) -> Finding | None:
+    path, new_owner = f"{owner}.{node.attr}", newest_path(catalog, owner)
+    if path not in changes.MODULES:
+        entry = catalog.module(new_owner)
+        is_missing = entry and entry.closed and node.attr not in entry.members
+        return members.explain(catalog, entry, origin, node) if entry and is_missing else None
+    if _left_tir(owner, node):
+        return None
+    outer = edits.parent(origin, node)
+    if isinstance(outer, ast.Attribute) and f"{path}.{outer.attr}" in changes.MODULES:
+        return None
+    # The path changes from the first name that the move did not keep.
+    old, new = path.split("."), newest_path(catalog, path).split(".")
+    kept = next(index for index, name in enumerate(old) if name != new[index])
+    first = node if kept == len(old) - 1 else node.value
+    if not isinstance(first, ast.Attribute):
+        return None
+    span = edits.between(origin, edits.start(edits.last_name(origin, first).node), edits.end(node))
+    return _moved(catalog, path, span, [(span, ".".join(new[kept:]))])

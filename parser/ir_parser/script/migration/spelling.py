@@ -1,0 +1,107 @@
+"""The release that a file was written for, as far as its text shows."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator
+from enum import Flag, auto
+from weakref import WeakKeyDictionary
+
+from ir_parser.catalog import changes
+from ir_parser.catalog.profile import LEGACY
+from ir_parser.script import scan
+from ir_parser.syntax.tree import Fragment, Tree
+
+
+class _Sign(Flag):
+    TIR = auto()
+    TIRX = auto()
+    BLOCK = auto()
+    SBLOCK = auto()
+    SINFO = auto()
+    TY = auto()
+
+
+_KEYWORDS = {
+    "out_sinfo": _Sign.SINFO,
+    "sinfo_args": _Sign.SINFO,
+    "out_ty": _Sign.TY,
+    "ty_args": _Sign.TY,
+}
+_signs: WeakKeyDictionary[Fragment, _Sign] = WeakKeyDictionary()
+
+
+def dotted(node: ast.expr) -> list[str]:
+    """Return the names of `a.b.c`, or none for any other expression."""
+    names = []
+    while isinstance(node, ast.Attribute):
+        names.append(node.attr)
+        node = node.value
+    return [node.id, *reversed(names)] if isinstance(node, ast.Name) else []
+
+
+def imported_path(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+    if isinstance(node, ast.Import):
+        return alias.name
+    return f"{'.' * node.level}{node.module or ''}.{alias.name}"
+
+
+def _of_path(path: str) -> Iterator[_Sign]:
+    parts = path.split(".")
+    if parts[0] == "tvm" and "tirx" in parts:
+        yield _Sign.TIRX
+    elif "tir" in parts and changes.moved(path):
+        yield _Sign.TIR
+
+
+def _of_statement(node: ast.AST) -> Iterator[_Sign]:
+    match node:
+        case ast.Import() | ast.ImportFrom():
+            for alias in node.names:
+                yield from _of_path(imported_path(node, alias))
+        case ast.FunctionDef(decorator_list=decorators):
+            for decorator in decorators:
+                yield from _of_path(".".join(dotted(getattr(decorator, "func", decorator))))
+        case ast.With(items=[ast.withitem(context_expr=ast.Call(func=ast.Attribute(attr=name))), *_]):
+            yield from {"block": [_Sign.BLOCK], "sblock": [_Sign.SBLOCK]}.get(name, ())
+        case ast.Assign(value=ast.Call(keywords=keywords)) | ast.AnnAssign(value=ast.Call(keywords=keywords)):
+            yield from (_KEYWORDS[item.arg] for item in keywords if item.arg in _KEYWORDS)
+        case ast.Expr(value=ast.Call(keywords=keywords)) | ast.Return(value=ast.Call(keywords=keywords)):
+            yield from (_KEYWORDS[item.arg] for item in keywords if item.arg in _KEYWORDS)
+
+
+def _of_chunk(chunk: Fragment) -> _Sign:
+    if chunk not in _signs:
+        signs = _Sign(0)
+        for node in scan.statements(chunk.body):
+            for sign in _of_statement(node):
+                signs |= sign
+        _signs[chunk] = signs
+    return _signs[chunk]
+
+
+def _of_tree(tree: Tree) -> _Sign:
+    signs = _Sign(0)
+    for chunk in tree.chunks:
+        signs |= _of_chunk(chunk)
+    return signs
+
+
+def imports_old_tir(tree: Tree) -> bool:
+    """Whether the file takes TIR from where it was before 0.24, and from nowhere else."""
+    return _of_tree(tree) & (_Sign.TIR | _Sign.TIRX) == _Sign.TIR
+
+
+def has_old_blocks(fragment: Fragment) -> bool:
+    """Whether the code opens blocks, and spells every one as before 0.24."""
+    return ".block" in fragment.source and _of_chunk(fragment) & (_Sign.BLOCK | _Sign.SBLOCK) == _Sign.BLOCK
+
+
+def own_version(tree: Tree) -> str | None:
+    """Return the version that the file's spelling needs, unless the newest will do."""
+    signs = _of_tree(tree)
+    old_relax = signs & (_Sign.SINFO | _Sign.TY) == _Sign.SINFO
+    if _Sign.TIRX in signs:
+        return "0.25" if old_relax else None
+    old_blocks = signs & (_Sign.BLOCK | _Sign.SBLOCK) == _Sign.BLOCK
+    return LEGACY if _Sign.TIR in signs or old_relax or old_blocks else None

@@ -1,0 +1,53 @@
+"""Combining the fixes that migrate a file, and applying them."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
+
+from ir_parser.script.diagnostics import Diagnostic, Edit
+from ir_parser.syntax.text import Position, Range, Text
+from ir_parser.workspace.language import RULES
+
+
+def migration_edits(diagnostics: Iterable[Diagnostic]) -> tuple[Edit, ...]:
+    """Return the edits of every migration, in order. A fix that overlaps an earlier one is left out whole."""
+    fixes = {
+        id(item.fix.edits): item.fix.edits for item in diagnostics if item.fix and RULES[item.code].migration
+    }
+    taken: list[Edit] = []
+    known: set[Edit] = set()
+    for edits in sorted(fixes.values(), key=len, reverse=True):
+        new = [edit for edit in edits if edit not in known]
+        if not any(_collides(taken, edit) for edit in new):
+            known.update(new)
+            for edit in new:
+                taken.insert(bisect_left(taken, edit.range, key=_range), edit)
+    return tuple(taken)
+
+
+def _range(edit: Edit) -> Range:
+    return edit.range
+
+
+def _collides(taken: list[Edit], edit: Edit) -> bool:
+    index = bisect_left(taken, edit.range, key=_range)
+    start, end = edit.range
+    neighbours = (other.range for other in taken[max(index - 1, 0) : index + 1])
+    return any(other == edit.range or (other.start < end and start < other.end) for other in neighbours)
+
+
+def apply(text: Text, edits: Sequence[Edit]) -> Text:
+    """Apply edits that are in order and do not overlap."""
+    offsets = [0]
+    for line in text.lines:
+        offsets.append(offsets[-1] + len(line))
+
+    def offset(position: Position) -> int:
+        return offsets[position.line] + position.column
+
+    parts, done = [], 0
+    for edit in edits:
+        parts += text.source[done : offset(edit.range.start)], edit.text
+        done = offset(edit.range.end)
+    return Text("".join(parts) + text.source[done:])

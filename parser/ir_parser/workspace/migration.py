@@ -1,0 +1,69 @@
+"""Migrating a whole text to a release."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from ir_parser.script import rules
+from ir_parser.script.diagnostics import Diagnostic, Edit
+from ir_parser.syntax.text import Text
+from ir_parser.syntax.tree import parse
+from ir_parser.workspace.analysis import Analysis
+from ir_parser.workspace.fixes import apply, migration_edits
+
+_MOST_PASSES = 8
+"""A pass leaves out the fixes that overlap, and one fix can uncover another."""
+
+
+class Leftover(NamedTuple):
+    """A change of meaning without a fix. The migrated text no longer shows that it is old."""
+
+    line: int
+    message: str
+
+
+class Migration(NamedTuple):
+    analysis: Analysis
+    """Of the migrated text."""
+    leftovers: tuple[Leftover, ...] = ()
+    refusal: str | None = None
+    """Why the text was left as it was."""
+
+
+def migrate(text: Text, analyze: Callable[[Text], Analysis]) -> Migration:
+    """Apply every migration, or none if some may have been missed."""
+    first = analysis = analyze(text)
+    leftovers: list[Leftover] = []
+    for _ in range(_MOST_PASSES):
+        edits = migration_edits(analysis.diagnostics)
+        if not edits:
+            break
+        if refusal := _obstacle(analysis):
+            return Migration(first, refusal=refusal if analysis is first else "a fix would break it")
+        leftovers += filter(None, map(_leftover, analysis.diagnostics))
+        leftovers = [Leftover(_moved(line, edits), message) for line, message in leftovers]
+        analysis = analyze(apply(analysis.text, edits))
+    if analysis is not first and _obstacle(analysis):
+        return Migration(first, refusal="a fix would break it")
+    still_shown = set(map(_leftover, analysis.diagnostics))
+    return Migration(analysis, tuple(item for item in dict.fromkeys(leftovers) if item not in still_shown))
+
+
+def _obstacle(analysis: Analysis) -> str | None:
+    if parse(analysis.text).problems:
+        return "it has a syntax error"
+    return "it could not be checked in full" if analysis.failures else None
+
+
+def _leftover(diagnostic: Diagnostic) -> Leftover | None:
+    if diagnostic.code == rules.CHANGED_MEANING.code and diagnostic.fix is None:
+        return Leftover(diagnostic.range.start.line, diagnostic.message)
+    return None
+
+
+def _moved(line: int, edits: Sequence[Edit]) -> int:
+    above = (edit for edit in edits if edit.range.start.line < line)
+    return line + sum(
+        len(Text(edit.text).lines) - 1 - (edit.range.end.line - edit.range.start.line) for edit in above
+    )

@@ -1,0 +1,24 @@
+"""The TVM of the user's interpreter, for a command that can go on without it."""
+
+import sys
+
+from ir_lsp.cli.terminal import complain
+from ir_parser.catalog.model import Catalog
+
+
+def installed_catalog(python: str | None) -> Catalog | None:
+    # An explicit version has no use for the subprocess machinery.
+    from ir_parser.catalog.installed import ExtractionError, load_installation
+
+    def progress(step: str) -> None:
+        if sys.stderr.isatty():
+            complain("note", f"reading the installed TVM, which is done once: {step}")
+
+    try:
+        installation = load_installation(python, progress=progress)
+    except ExtractionError as error:
+        complain("warning", f"cannot read the installed TVM, so the embedded profiles are used: {error}")
+        return None
+    if installation is None and python:
+        complain("warning", f"{python} has no TVM, so the embedded profiles are used")
+    return installation.catalog if installation else None
