@@ -11,6 +11,8 @@ class Change(NamedTuple):
     new: str | None = None
     """The name that takes the same arguments and means the same."""
     advice: str = ""
+    interim: str | None = None
+    """What `new` was called in the releases between."""
 
 
 def _all(names: str, change: Change) -> dict[str, Change]:
@@ -32,12 +34,16 @@ NAMES: dict[str, Change] = {
     "T.realize": Change("0.24", advice="use `T.alloc_buffer`"),
     "T.LetStmt": Change("0.24", "T.bind"),
     **_all(
-        "T.ptx_mma T.ptx_mma_sp T.ptx_ldmatrix T.ptx_cp_async T.ptx_cp_async_bulk T.ptx_commit_group "
+        "T.ptx_mma_sp T.ptx_cp_async_bulk T.ptx_commit_group "
         "T.ptx_wait_group T.ptx_cp_async_barrier T.ptx_init_barrier_thread_count T.ptx_arrive_barrier "
         "T.ptx_arrive_barrier_expect_tx T.ptx_wait_barrier T.create_barriers",
         Change("0.25", advice="PTX instructions are under `T.ptx`, with other operands"),
     ),
-    **_all("T.mma_store T.mma_fill", Change("0.25", advice="see `T.cuda.mma_store` and `T.cuda.mma_fill`")),
+    "T.ptx_mma": Change("0.25", "T.ptx_legacy.mma", interim="T.ptx.mma.legacy"),
+    "T.ptx_ldmatrix": Change("0.25", "T.ptx_legacy.ldmatrix", interim="T.ptx.ldmatrix_legacy"),
+    "T.ptx_cp_async": Change("0.25", "T.s_tir.cp_async_raw.legacy", interim="T.ptx.cp_async.legacy"),
+    "T.mma_store": Change("0.25", "T.cuda.mma_store_legacy"),
+    "T.mma_fill": Change("0.25", "T.cuda.mma_fill_legacy"),
     **{
         f"T.{name}": Change("0.25", f"T.metal.{name}")
         for name in (

@@ -16,9 +16,8 @@ from ir_parser.catalog.profile import LEGACY, PROFILES, Profile, nearest
 from ir_parser.catalog.ptx import PtxTable
 
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
-VERSIONS: tuple[str, ...] = tuple(PROFILES)
-"""Oldest first."""
-_LEGACY_NUMBERS = frozenset(f"0.{minor}" for minor in range(7, 25))
+VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES)
+"""What `load` takes, oldest first. The numbers before `legacy` all mean it."""
 
 _DATA = Path(__file__).parent / "data"
 
@@ -168,8 +167,8 @@ class Catalog:
 
 
 def load(version: str) -> Catalog:
-    """The catalog of one of `VERSIONS`. The number of an older release means `legacy`."""
-    if version not in VERSIONS and version not in _LEGACY_NUMBERS:
+    """The catalog of one of `VERSIONS`."""
+    if version not in VERSIONS:
         raise ValueError(f"no catalog for TVM {version}; there is one for {', '.join(VERSIONS)}")
     return _embedded(nearest(version).name)
 

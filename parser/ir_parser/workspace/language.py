@@ -34,7 +34,7 @@ def language_for(tvm_version: str, installed: model.Catalog | None, tree: Tree |
         catalog = model.load(tvm_version)
     else:
         catalog = installed or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
-    is_old = tree and catalog.module("tvm.script.tirx") and spelling.imports_old_tir(tree)
+    is_old = tree and spelling.has_old_scripts(tree)
     return _language(catalog, PROFILES[LEGACY] if is_old else catalog.profile)
 
 

@@ -81,10 +81,10 @@ def _run(arguments: Sequence[str] | None) -> int:
 
 
 def _tvm_version(value: str) -> str:
-    from ir_lsp.settings import TVM_VERSIONS, is_tvm_version
+    from ir_lsp.settings import TVM_VERSIONS_IN_WORDS, is_tvm_version
 
     if not is_tvm_version(value):
-        raise argparse.ArgumentTypeError(f"must be {' or '.join(TVM_VERSIONS)}, not {value!r}")
+        raise argparse.ArgumentTypeError(f"must be {TVM_VERSIONS_IN_WORDS}, not {value!r}")
     return value
 
 

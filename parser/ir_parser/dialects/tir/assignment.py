@@ -184,7 +184,7 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
             migration.report_binding(parser, span)
         return name_value(parser, name, bind_value(parser, expr, expr.ty, span), span)
     if makes_bindings and isinstance(value, Unknown) and value is not FAILED and depth == 0:
-        migration.report_binding(parser, span, is_number=isinstance(source.node, ast.BinOp | ast.Compare))
+        migration.report_binding(parser, span, is_number=migration.is_arithmetic(source))
     if isinstance(value, Expr | int | float):
         expr = to_number(parser, Argument(value, source))
         scalar = access.allocate_scalar(parser, expr.dtype, "local", span)
@@ -248,6 +248,8 @@ def _declare(parser: Parser, annotation: Argument, source: Argument | None, span
         return _let(parser, kind.type if isinstance(kind, LetAnnotation) else None, source, span)
     if source and not migration.written(parser).mutable_scalars:
         migration.report_binding(parser, span)
+        if is_vector_slice(parser, source):
+            source = Argument(to_number(parser, source), source.span)
         return _let(parser, annotation, source, span)
     ty = annotated_type(parser, annotation)
     if isinstance(kind, Unknown):

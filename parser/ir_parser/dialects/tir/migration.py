@@ -91,6 +91,16 @@ def report_declaration_scope(parser: Parser, node: ast.With, header: Span) -> No
         parser.report(rules.OLD_SPELLING, message, header, remedy=remedy)
 
 
+def is_arithmetic(source: Span) -> bool:
+    """Whether the text alone shows that a value is an expression."""
+    match source.node:
+        case ast.Call(func=ast.Attribute(attr="vload" | "astype")) | ast.Compare() | ast.UnaryOp():
+            return True
+        case ast.BinOp(left=left, right=right):
+            return not any(isinstance(side, ast.List | ast.Tuple | ast.ListComp) for side in (left, right))
+    return False
+
+
 def report_binding(parser: Parser, name: Span, is_number: bool = True) -> None:
     """Report an assignment that made a binding. A value that cannot be known may be no number at all."""
     if not target(parser).mutable_scalars:

@@ -214,6 +214,10 @@ class _NotANumber(Behaviour[Buffer | TensorRegion]):
         return Opaque(span, None)
 
     def unary(self, parser: Parser, op: type[ast.AST], operand: Argument, span: Span) -> Value:
+        if is_vector_slice(parser, operand):
+            return _ExprBehaviour().unary(
+                parser, op, Argument(to_number(parser, operand), operand.span), span
+            )
         raise wrong_kind(parser, operand, "a number")
 
     def items(self, value: Buffer | TensorRegion) -> Value:

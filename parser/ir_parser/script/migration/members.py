@@ -22,7 +22,10 @@ def _change(catalog: Catalog, owner: Entry, name: str) -> changes.Change | None:
     # The builder's modules offer the dialects' names too.
     dialect = {"tirx": "T", "relax": "R"}.get(owner.name.removesuffix(".ir").rpartition(".")[2], owner.name)
     change = changes.NAMES.get(f"{dialect if '.script.' in owner.name else owner.name}.{name}")
-    return change if change and has_happened(change, catalog) else None
+    if change is None or not has_happened(change, catalog):
+        return None
+    offered = (new for new in (change.new, change.interim) if new and catalog.find(new))
+    return change._replace(new=next(offered, None))
 
 
 def successor(catalog: Catalog, owner: Entry, name: str) -> Entry | None:
@@ -39,6 +42,8 @@ def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute)
     if change and change.new:
         new = change.new.partition(".")[2]
         message = f"{old} became `{prefix}.{new}` in TVM {change.release}"
+        if change.interim:
+            message = f"{old} was removed in TVM {change.release}; use `{prefix}.{new}`"
         remedy = _as_statement(origin, node, f"Use `{prefix}.{new}`", [(span, new)])
         return Finding(rules.OLD_SPELLING, message, span, remedy=remedy)
     if change:

@@ -13,7 +13,7 @@ from ir_parser.ir.span import Origin, Span
 from ir_parser.script import rules
 from ir_parser.script.findings import Finding, Remedy, Replacement
 from ir_parser.script.migration import edits, members
-from ir_parser.script.migration.spelling import dotted, imported_path
+from ir_parser.script.migration.spelling import dotted, imported_path, imports_new_tir
 from ir_parser.syntax.tree import Fragment, Tree
 
 Import = ast.Import | ast.ImportFrom
@@ -57,14 +57,25 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
     """Report all that an old file takes from a module that `catalog` has elsewhere."""
     chunks = [(Origin(chunk), _read(chunk)) for chunk in tree.chunks]
     assigned = {name for _, syntax in chunks for name in syntax.assigned}
+    serves_both = imports_new_tir(tree)
+    imports = [
+        (origin, node)
+        for origin, syntax in chunks
+        for node in syntax.imports
+        if not (serves_both and _is_guarded(origin, node))
+    ]
     aliases: dict[str, str] = {}
-    for node in (node for _, syntax in chunks for node in syntax.imports):
+    for _, node in imports:
         for alias in node.names:
             name = alias.asname or alias.name.partition(".")[0]
             path = name if isinstance(node, ast.Import) and not alias.asname else imported_path(node, alias)
             if aliases.setdefault(name, path) != path and "script" not in path.split("."):
                 assigned.add(name)
-    aliases = {name: path for name, path in aliases.items() if name not in assigned and path[:3] == "tvm"}
+    aliases = {
+        name: path
+        for name, path in aliases.items()
+        if name not in assigned and path.partition(".")[0] == "tvm"
+    }
 
     uses = [
         (origin, node, ".".join([aliases[names[0]], *names[1:-1]]))
@@ -73,13 +84,7 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
         if names[0] in aliases
     ]
     scheduling = [(origin, node) for origin, node, owner in uses if _left_tir(owner, node)]
-    found = [
-        finding
-        for origin, syntax in chunks
-        for node in syntax.imports
-        if not _is_guarded(origin, node)
-        for finding in _of_import(catalog, origin, node, scheduling)
-    ]
+    found = [finding for origin, node in imports for finding in _of_import(catalog, origin, node, scheduling)]
     return [*found, *filter(None, (_of_use(catalog, *use) for use in uses))]
 
 
@@ -90,15 +95,16 @@ def _left_tir(owner: str, node: ast.Attribute) -> bool:
 
 
 def _is_guarded(origin: Origin, node: Import) -> bool:
-    """Whether the author expects that the import can fail."""
-    return isinstance(edits.parent(origin, node), ast.Try | ast.ExceptHandler)
+    """Whether the import may be one of several, each for its own release."""
+    return isinstance(edits.parent(origin, node), ast.Try | ast.ExceptHandler | ast.If)
 
 
 def _moved(catalog: Catalog, path: str, span: Span, made: list[Replacement]) -> Finding:
     move, new = changes.moved(path), newest_path(catalog, path)
     assert move
-    title = f"Migrate this file to TVM {catalog.version}"
-    remedy = Remedy(title, tuple(made), whole_file=True) if made else None
+    whole_file = isinstance(span.node, ast.alias) or "script" in path.split(".")
+    title = f"Migrate this file to TVM {catalog.version}" if whole_file else f"Use `{new}`"
+    remedy = Remedy(title, tuple(made), whole_file) if made else None
     message = f"`{path}` became `{new}` in TVM {move[1].release}"
     return Finding(rules.OLD_SPELLING, message, span, remedy=remedy)
 

@@ -16,6 +16,8 @@ from ir_parser.syntax.tree import Fragment, Tree
 class _Sign(Flag):
     TIR = auto()
     TIRX = auto()
+    SCRIPT_TIR = auto()
+    SCRIPT_TIRX = auto()
     BLOCK = auto()
     SBLOCK = auto()
     SINFO = auto()
@@ -49,9 +51,9 @@ def imported_path(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
 def _of_path(path: str) -> Iterator[_Sign]:
     parts = path.split(".")
     if parts[0] == "tvm" and "tirx" in parts:
-        yield _Sign.TIRX
+        yield _Sign.TIRX | _Sign.SCRIPT_TIRX if "script" in parts else _Sign.TIRX
     elif "tir" in parts and changes.moved(path):
-        yield _Sign.TIR
+        yield _Sign.TIR | _Sign.SCRIPT_TIR if "script" in parts else _Sign.TIR
 
 
 def _of_statement(node: ast.AST) -> Iterator[_Sign]:
@@ -88,8 +90,20 @@ def _of_tree(tree: Tree) -> _Sign:
 
 
 def imports_old_tir(tree: Tree) -> bool:
-    """Whether the file takes TIR from where it was before 0.24, and from nowhere else."""
-    return _of_tree(tree) & (_Sign.TIR | _Sign.TIRX) == _Sign.TIR
+    """Whether the file takes anything of TIR from where it was before 0.24."""
+    return _Sign.TIR in _of_tree(tree)
+
+
+def imports_new_tir(tree: Tree) -> bool:
+    return _Sign.TIRX in _of_tree(tree)
+
+
+def has_old_scripts(tree: Tree) -> bool:
+    """Whether the imports show that the file's scripts were written before 0.24."""
+    signs = _of_tree(tree)
+    if signs & (_Sign.SCRIPT_TIR | _Sign.SCRIPT_TIRX):
+        return _Sign.SCRIPT_TIRX not in signs
+    return signs & (_Sign.TIR | _Sign.TIRX) == _Sign.TIR
 
 
 def has_old_blocks(fragment: Fragment) -> bool:
@@ -101,7 +115,7 @@ def own_version(tree: Tree) -> str | None:
     """Return the version that the file's spelling needs, unless the newest will do."""
     signs = _of_tree(tree)
     old_relax = signs & (_Sign.SINFO | _Sign.TY) == _Sign.SINFO
-    if _Sign.TIRX in signs:
+    if _Sign.TIRX in signs and not has_old_scripts(tree):
         return "0.25" if old_relax else None
     old_blocks = signs & (_Sign.BLOCK | _Sign.SBLOCK) == _Sign.BLOCK
     return LEGACY if _Sign.TIR in signs or old_relax or old_blocks else None

@@ -24,8 +24,9 @@ from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
 from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
+from ir_parser.script import calls
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import Arguments, Call
 from ir_parser.script.findings import Fault
 from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
@@ -108,6 +109,13 @@ def _describe(call: Call) -> Buffer:
         if call.given("data") and isinstance(edits.parent(call.span.origin, call.span.node), ast.Assign):
             migration.report_undeclared_buffer(call)
     return buffer
+
+
+@dialect.builtin(Category.SPECIAL, {"T.buffer_decl": "An older name of T.Buffer."})
+def _describe_by_older_name(call: Call) -> Value:
+    parser, given = call.parser, call.bound
+    arguments = Arguments(given.rest or [], given.extra, given.rest is None, given.more_extra)
+    return calls.call(parser, parser.language.catalog.find("T.buffer"), arguments, call.span)
 
 
 def _plain(call: Call) -> Buffer:

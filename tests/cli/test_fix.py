@@ -1,0 +1,104 @@
+"""`ir-lsp check --fix`, `--diff` and `--python`, as real processes."""
+
+import json
+import os
+import subprocess
+
+import pytest
+
+from lsp_client import PATIENCE_SECONDS, command
+
+OLD = """\
+from tvm.script import tir as T  # é
+
+@T.prim_func
+def f(B: T.Buffer((4,), "int32")):
+    with T.block("é"):
+        B[0] = 0"""
+NEW = OLD.replace("tir as", "tirx as").replace("T.block", "T.sblock").replace("func\n", "func(s_tir=True)\n")
+
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
+
+
+@pytest.fixture
+def file(tmp_path):
+    path = tmp_path / "a.py"
+    path.write_bytes(OLD.encode())
+    return path
+
+
+def check(file, *arguments, patch=None):
+    return subprocess.run(
+        command("check", file.name, *arguments, patch=patch),
+        cwd=file.parent,
+        env={**os.environ, "PYTHONIOENCODING": "utf-8"},
+        capture_output=True,
+        encoding="utf-8",
+        timeout=PATIENCE_SECONDS,
+    )
+
+
+@pytest.mark.parametrize(
+    ("header", "ending", "encoding"),
+    [("", "\r\n", "utf-8-sig"), ("# coding: latin-1\n", "\n", "latin-1"), ("", "\r", "utf-8")],
+)
+def test_fix_keeps_the_encoding_and_line_ends(file, header, ending, encoding):
+    before, after = ((header + text).replace("\n", ending).encode(encoding) for text in (OLD, NEW))
+    file.write_bytes(before)
+    result = check(file, "--fix")
+    assert (result.returncode, result.stdout) == (0, "Migrated 1 file. Checked 1 file: no errors.\n")
+    assert file.read_bytes() == after
+
+
+@posix_only
+def test_fix_keeps_links_and_permissions_and_writes_once(file):
+    file.chmod(0o751)
+    link = file.with_name("link.py")
+    link.symlink_to(file)
+    check(link, "--fix")
+    status = file.stat()
+    assert (link.is_symlink(), status.st_mode & 0o777, file.read_text("utf-8")) == (True, 0o751, NEW)
+    assert check(link, "--fix").stdout == "Checked 1 file: no errors.\n"
+    assert file.stat().st_ino == status.st_ino
+
+
+def test_a_failed_write_leaves_the_file_and_nothing_else(file):
+    patch = "import os\ndef full(descriptor): raise OSError(28, 'No space left')\nos.fsync = full"
+    result = check(file, "--fix", patch=patch)
+    assert (result.returncode, list(file.parent.iterdir()), file.read_text("utf-8")) == (2, [file], OLD)
+    assert "cannot be written: No space left" in result.stderr
+
+
+def test_fix_goes_to_the_newest_release_and_reports_what_remains(file):
+    file.write_bytes(OLD.replace("B[0]", "B[0, 0]").encode())
+    file.with_name("pyproject.toml").write_text('[tool.ir-lsp]\ntvmVersion = "0.19"\n')
+    result = check(file, "--fix", "--format", "json")
+    report = json.loads(result.stdout)
+    assert [item["code"] for item in report["diagnostics"]] == ["index-count"]
+    assert (result.returncode, report["migrated"]) == (1, ["a.py"])
+
+
+def test_diff_prints_a_patch_and_changes_nothing(file):
+    result = check(file, "--diff")
+    assert (result.returncode, file.read_text("utf-8")) == (1, OLD)
+    assert result.stdout.startswith("--- a.py\n+++ a.py\n@@")
+    assert '+    with T.sblock("é"):\n         B[0] = 0\n\\ No newline at end of file\n' in result.stdout
+    assert result.stderr == "Would migrate 1 file, and leave 0 errors.\n"
+
+
+def test_json_carries_fixes(file):
+    last = json.loads(check(file, "--tvm-version", "0.27", "--format", "json").stdout)["diagnostics"][-1]
+    edit = {"start": {"line": 5, "column": 12}, "end": {"line": 5, "column": 17}, "text": "sblock"}
+    assert last["fix"] == {"title": "Use `T.sblock`", "edits": [edit]}
+
+
+def test_a_broken_interpreter_is_told_once_and_the_spelling_decides(file):
+    file.with_name("b.py").write_bytes(OLD.encode())
+    result = check(file, "b.py", "--python", str(file.with_name("missing")))
+    assert (result.returncode, result.stderr.count("warning")) == (0, 1)
+
+
+def test_an_explicit_version_asks_no_interpreter(file):
+    patch = "import sys; sys.modules['ir_parser.catalog.installed'] = None"
+    result = check(file, "--tvm-version", "0.19", patch=patch)
+    assert (result.returncode, result.stderr) == (0, "")
