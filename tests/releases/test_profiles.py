@@ -25,7 +25,8 @@ def old_kernel(body):
 
 
 def graph(call):
-    return f'{RELAX}@R.function(pure=False)\ndef g(x: R.Tensor((4,), "float32")):\n    y = {call}\n    return y\n'
+    head = '@R.function(pure=False)\ndef g(x: R.Tensor((4,), "float32")):'
+    return f"{RELAX}{head}\n    y = {call}\n    return y\n"
 
 
 def found(source, version):
@@ -165,3 +166,8 @@ def test_a_fallback_import_is_not_an_old_file():
 
 def test_an_old_import_beside_new_scripts_changes_no_meaning():
     assert codes(kernel("x = 0\nx = B[0]", f"from tvm import tir\n{NEW}"), "0.27") == ["old-spelling"]
+
+
+@pytest.mark.parametrize("version", ["legacy", "0.25", "0.27"])
+def test_a_graph_may_use_what_depends_on_the_release_in_a_kernel(version):
+    assert codes(NEW + graph("R.assert_op(T.int64(4) % 2 == 0)"), version) == []

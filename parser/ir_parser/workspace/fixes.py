@@ -46,7 +46,8 @@ def apply(text: Text, edits: Sequence[Edit]) -> Text:
     def offset(position: Position) -> int:
         return offsets[position.line] + position.column
 
-    parts, done = [], 0
+    parts: list[str] = []
+    done = 0
     for edit in edits:
         parts += text.source[done : offset(edit.range.start)], edit.text
         done = offset(edit.range.end)

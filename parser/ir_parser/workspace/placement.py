@@ -55,9 +55,9 @@ def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
     if whole_file:
         directives = Directives(run.document.tree)
         edits = migration_edits(item for item in shown.values() if not directives.ignores(item))
-        for key in whole_file:
-            if fix := shown[key].fix:
-                shown[key] = replace(shown[key], fix=Fix(fix.title, edits))
+        for each in whole_file:
+            if fix := shown[each].fix:
+                shown[each] = replace(shown[each], fix=Fix(fix.title, edits))
     return list(shown.values())
 
 

@@ -6,7 +6,7 @@ import ast
 
 from ir_parser.catalog import changes
 from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
-from ir_parser.dialects.tir.builder import builder_of
+from ir_parser.dialects.tir.builder import Builder
 from ir_parser.ir.expr import IntImm, TensorRegion
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
@@ -20,7 +20,8 @@ from ir_parser.script.values import Argument
 
 def written(parser: Parser) -> Profile:
     """Return the profile by which the author wrote this code."""
-    function = builder_of(parser).function
+    # Other dialects share TIR's expressions, and their builder must stay in place.
+    function = parser.builder.function if isinstance(parser.builder, Builder) else None
     return PROFILES[LEGACY] if function and function.has_old_blocks else parser.language.written
 
 
