@@ -73,9 +73,10 @@ def test_plain_functions_have_their_own_parameters(objects):
 @pytest.mark.parametrize("module", ["tvm.script.tirx", "tvm.script.tirx.tile", "tvm.script.relax"])
 def test_exports_are_what_a_star_import_binds(module):
     pytest.importorskip("tvm")
-    bound = {}
-    exec(f"from {module} import *", bound)
-    assert set(load("0.27").module(module).exports) == bound.keys() - {"__builtins__"}
+    # Importing through an alias loads parts of TVM twice, which breaks every later parse.
+    program = f"bound = {{}}; exec('from {module} import *', bound); print(*bound)"
+    bound = subprocess.check_output([sys.executable, "-c", program], text=True).split()
+    assert set(load("0.27").module(module).exports) == set(bound) - {"__builtins__"}
 
 
 def test_results_hold_for_dtypes_that_were_not_probed():

@@ -208,9 +208,10 @@ def test_the_json_shape(run):
         "code": "undefined-name",
         "message": undefined["message"],
         "related": [],
+        "fix": None,
     }
     assert note == {**place("b.py", 3, 10, 11), "message": note["message"]}
-    assert report.keys() == {"files", "diagnostics", "unchecked"}
+    assert report.keys() == {"files", "diagnostics", "unchecked", "migrated"}
     assert report["files"] == 2
     assert report["unchecked"] == [
         {"path": "gone.py", "message": "cannot be read: No such file or directory"}

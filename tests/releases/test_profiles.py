@@ -171,3 +171,42 @@ def test_an_old_import_beside_new_scripts_changes_no_meaning():
 @pytest.mark.parametrize("version", ["legacy", "0.25", "0.27"])
 def test_a_graph_may_use_what_depends_on_the_release_in_a_kernel(version):
     assert codes(NEW + graph("R.assert_op(T.int64(4) % 2 == 0)"), version) == []
+
+
+MODULE = """\
+from tvm.script import ir as I, relax as R, tirx as T
+
+@I.ir_module
+class M:
+    @T.prim_func(s_tir=True)
+    def k(a: T.handle, b: T.handle, n: T.int64):
+        A = T.match_buffer(a, (n * 2,))
+        B = T.match_buffer(b, (n * 2,))
+
+    @R.function
+    def main(x: R.Tensor(("m * 2",), "float32"), s: R.Shape(["m"])):
+        m = T.int64()
+        y = R.call_tir(M.k, (x,), R.Tensor((m * 2,), "float32"), tir_vars=SCALARS)
+        return y
+"""
+
+
+@pytest.mark.parametrize(
+    ("scalars", "version", "expected"),
+    [
+        ("R.shape([m])", "0.25", []),
+        ("[m]", "0.25", []),
+        ("s", "0.25", []),
+        ("R.shape([m, m])", "0.25", ["call-tir"]),
+        ("None", "0.25", ["call-tir"]),
+        ("R.shape([m])", "0.26", ["old-spelling"]),
+    ],
+)
+def test_scalars_followed_a_kernels_outputs(scalars, version, expected):
+    assert codes(MODULE.replace("SCALARS", scalars), version) == expected
+
+
+def test_a_primitive_parameter_declared_a_dimension():
+    source = f'{RELAX}@R.function\ndef g(p: R.Prim(value="n"), x: R.Tensor(["n * 2"])):\n    return x\n'
+    assert codes(source, "0.25") == []
+    assert codes(source, "0.26")[0] == "old-spelling"

@@ -42,11 +42,6 @@ class Profile:
     namespaces: tuple[str, ...] = ()
     """Plain namespaces of functions that later became values with a behaviour of their own."""
 
-    scalars_follow_outputs: bool = False
-    """Whether `R.call_tir` passes scalars in `tir_vars=`, to parameters after the outputs."""
-    prim_values: bool = False
-    """Whether a number in Relax is wrapped in a `PrimValue`, whose type `R.Prim(value=)` can pin."""
-
 
 _0_27 = Profile("0.27")
 _0_26 = replace(_0_27, name="0.26", type_variables=False, vector_slices=True, namespaces=("T.ptx",))
@@ -56,8 +51,6 @@ _0_25 = replace(
     expression_dtype=True,
     typed_pointers=False,
     string_dimensions=False,
-    scalars_follow_outputs=True,
-    prim_values=True,
 )
 _LEGACY = replace(
     _0_25,

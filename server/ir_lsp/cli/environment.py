@@ -1,7 +1,9 @@
 """The TVM of the user's interpreter, for a command that can go on without it."""
 
 import sys
+from pathlib import Path
 
+from ir_lsp.cli.files import absolute
 from ir_lsp.cli.terminal import complain
 from ir_parser.catalog.model import Catalog
 
@@ -14,6 +16,8 @@ def installed_catalog(python: str | None) -> Catalog | None:
         if sys.stderr.isatty():
             complain("note", f"reading the installed TVM, which is done once: {step}")
 
+    if python and Path(python).name != python:
+        python = str(absolute(Path(python)))
     try:
         installation = load_installation(python, progress=progress)
     except ExtractionError as error:

@@ -229,6 +229,9 @@ def _any(call: Call) -> Value:
 @dialect.builtin(Category.SPECIAL, {"R.Prim": "The type of a primitive value, as `T.int64` is."})
 def _primitive(call: Call) -> Value:
     dtype = call.given("dtype")
+    if call.entry.takes("value") and (value := call.given("value")):
+        # Before 0.26, a string here declared a symbolic variable, as one in a shape does.
+        return Annotation(None, (value,) if isinstance(value.value, str) else None, exact=False)
     element = to_dtype(call.parser, dtype) if dtype and dtype.value != "handle" else None
     return Annotation(element, exact=element is not None)
 

@@ -10,10 +10,16 @@ from ir_parser.dialects.relax.annotations import resolve, to_annotation, to_type
 from ir_parser.dialects.relax.builder import graph_of
 from ir_parser.dialects.relax.convert import dialect, to_operand
 from ir_parser.dialects.relax.literals import extern
-from ir_parser.dialects.relax.relations import conflict, match_variables, not_provably_equal, specialise
+from ir_parser.dialects.relax.relations import (
+    conflict,
+    match_variables,
+    not_provably_equal,
+    specialise,
+    unequal_constants,
+)
 from ir_parser.dialects.tir.convert import reject
 from ir_parser.ir.expr import Expr, Var
-from ir_parser.ir.relax import GlobalVar, Operand, RelaxCall, RelaxExpr, RelaxOpaque, Tuple
+from ir_parser.ir.relax import GlobalVar, Operand, RelaxCall, RelaxExpr, RelaxOpaque, ShapeExpr, Tuple
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.script import rules as core
@@ -174,6 +180,16 @@ def _inplace_indices(call: Call, arguments: int, outputs: int | None) -> list[in
     return indices
 
 
+def _trailing_scalars(call: Call) -> int | None:
+    """Return how many scalars follow the outputs, as `tir_vars` had them before 0.26, if that is known."""
+    given = call.given("tir_vars") if call.entry.takes("tir_vars") else None
+    if given is None:
+        return None if call.bound.more_extra else 0
+    if isinstance(given.value, tuple | list):
+        return len(given.value)
+    return len(given.value.values) if isinstance(given.value, ShapeExpr) else None
+
+
 def _check_kernel(call: Call, callee: Value, args: Tuple, spans: list[Span], outputs: list[Argument]) -> None:
     parser, inputs = call.parser, len(args.fields)
     overwritten = [-1] * len(outputs)
@@ -187,11 +203,13 @@ def _check_kernel(call: Call, callee: Value, args: Tuple, spans: list[Span], out
         params is None
         or not isinstance(callee, Callee)
         or any(getattr(arg.ty, "placement", None) is not None for arg in args.fields)
+        or (scalars := _trailing_scalars(call)) is None
     ):
         return
     fresh = overwritten.count(-1)
-    if inputs + fresh != len(params):
+    if inputs + fresh + scalars != len(params):
         given = f"{count(inputs, 'argument')} and {count(fresh, 'output')}"
+        given += f", with {scalars} in `tir_vars`" if scalars else ""
         related = _parameter(parser, callee, 0)[1]
         raise Fault(
             rules.CALL_TIR,
@@ -206,7 +224,8 @@ def _check_kernel(call: Call, callee: Value, args: Tuple, spans: list[Span], out
     ):
         position = next(positions) if index < 0 else index
         written = specialise(params[position], values or {})
-        if reason := conflict(written, ty, not_provably_equal, vague=True):
+        # The scalars may give values to variables of the output's shape.
+        if reason := conflict(written, ty, unequal_constants if scalars else not_provably_equal, vague=True):
             name, related = _parameter(parser, callee, position)
             parser.report(
                 rules.CALL_TIR, f"{name} is {written} here but the output is {ty}: {reason}", span, *related
