@@ -195,3 +195,13 @@ def test_a_file_with_a_syntax_error_is_not_half_migrated():
     text = Text(old("x = (B[0] +"))
     result = migrate(text, analyser())
     assert (result.analysis.text, result.refusal) == (text, "it has a syntax error")
+
+
+def test_a_scope_is_kept_where_its_name_would_hide_another():
+    body = "with T.LetStmt(B[0]) as h:\n    B[1] = h\nT.evaluate(h)"
+    assert migrated(old(body)) == new(body)
+
+
+def test_a_namespace_that_is_spelt_out_is_migrated_in_what_a_fix_adds():
+    source = "import tvm\n@tvm.script.tir.prim_func\ndef f(n: tvm.script.tir.int32):\n    x = n + 1\n"
+    assert real_tvm.run(migrated(source)).accepted

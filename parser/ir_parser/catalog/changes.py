@@ -60,6 +60,9 @@ NAMES: dict[str, Change] = {
     "T.StringImm": Change("0.27", advice="use `I.StringImm`, or a plain string"),
 }
 
+CALLS = {"T.let": Change("0.25", advice="use `T.Let(body, where={x: value})` or `T.bind`")}
+"""Names that remain, but can no longer be called."""
+
 OLDER_NAMES: dict[str, str] = {
     **{change.new: old for old, change in NAMES.items() if change.new and old != "T.SizeVar"},
     "R.Any": "R.Object",

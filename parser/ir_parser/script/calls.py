@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from functools import reduce
 
+from ir_parser.catalog import changes
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.script import rules, scan, standard
@@ -83,6 +84,9 @@ def _call_builtin(
     parser: Parser, entry: Entry, arguments: Arguments, span: Span, receiver: Value = None
 ) -> Value:
     if entry.closed and not entry.callable:
+        if change := changes.CALLS.get(entry.name):
+            message = f"`{callee_text(span)}` cannot be called since TVM {change.release}; {change.advice}"
+            raise Fault(rules.OLD_SPELLING, message)
         raise Fault(rules.INVALID_OPERATION, f"`{callee_text(span)}` cannot be called")
     if entry.deprecated:
         message = f"`{callee_text(span)}` is deprecated; use `{entry.deprecated}`"

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ir_parser.script import rules
-from ir_parser.script.diagnostics import Diagnostic, Edit
+from ir_parser.script.diagnostics import Edit
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import parse
 from ir_parser.workspace.analysis import Analysis
@@ -41,12 +41,12 @@ def migrate(text: Text, analyze: Callable[[Text], Analysis]) -> Migration:
             break
         if refusal := _obstacle(analysis):
             return Migration(first, refusal=refusal if analysis is first else "a fix would break it")
-        leftovers += filter(None, map(_leftover, analysis.diagnostics))
+        leftovers += _leftovers(analysis, set(edits))
         leftovers = [Leftover(_moved(line, edits), message) for line, message in leftovers]
         analysis = analyze(apply(analysis.text, edits))
     if analysis is not first and _obstacle(analysis):
         return Migration(first, refusal="a fix would break it")
-    still_shown = set(map(_leftover, analysis.diagnostics))
+    still_shown = _leftovers(analysis, set())
     return Migration(analysis, tuple(item for item in dict.fromkeys(leftovers) if item not in still_shown))
 
 
@@ -56,10 +56,12 @@ def _obstacle(analysis: Analysis) -> str | None:
     return "it could not be checked in full" if analysis.failures else None
 
 
-def _leftover(diagnostic: Diagnostic) -> Leftover | None:
-    if diagnostic.code == rules.CHANGED_MEANING.code and diagnostic.fix is None:
-        return Leftover(diagnostic.range.start.line, diagnostic.message)
-    return None
+def _leftovers(analysis: Analysis, applied: set[Edit]) -> list[Leftover]:
+    return [
+        Leftover(item.range.start.line, item.message)
+        for item in analysis.diagnostics
+        if item.code == rules.CHANGED_MEANING.code and not (item.fix and applied.issuperset(item.fix.edits))
+    ]
 
 
 def _moved(line: int, edits: Sequence[Edit]) -> int:

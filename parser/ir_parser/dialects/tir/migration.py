@@ -35,7 +35,8 @@ def namespace(span: Span) -> str | None:
     for decorator in getattr(span.origin.fragment.body[0], "decorator_list", ())[-1:]:
         path = decorator.func if isinstance(decorator, ast.Call) else decorator
         if isinstance(path, ast.Attribute):
-            return edits.source(Span(span.origin, path.value))
+            text = edits.source(Span(span.origin, path.value))
+            return move[0] if (move := changes.moved(text)) else text
     return None
 
 

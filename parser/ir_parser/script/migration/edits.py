@@ -6,6 +6,7 @@ import ast
 from weakref import WeakKeyDictionary
 
 from ir_parser.ir.span import Extent, Origin, Piece, Span
+from ir_parser.script import scan
 from ir_parser.script.findings import Replacement
 from ir_parser.syntax.tree import Fragment
 
@@ -80,6 +81,26 @@ def drop_keyword(origin: Origin, keyword: ast.keyword) -> Replacement:
     return between(origin, (line, column), (last, stop + len(tail) - len(rest))), ""
 
 
+def _set_free(statement: ast.stmt) -> set[str]:
+    """Return the names that a statement binds in its own scope, once each declaration's `with` is gone."""
+    if isinstance(statement, ast.With) and any(item.optional_vars for item in statement.items):
+        return set(scan.assigned(statement.items)).union(*map(_set_free, statement.body))
+    return set() if hasattr(statement, "body") else set(scan.assigned([statement]))
+
+
+def _would_clash(origin: Origin, node: ast.With) -> bool:
+    """Whether a name that ends with the `with` is bound beside it, or read after it."""
+    outer, names = parent(origin, node), _set_free(node).union(*map(_set_free, node.body))
+    siblings = next(
+        body for field in ("body", "orelse", "finalbody") if node in (body := getattr(outer, field, [node]))
+    )
+    index = siblings.index(node)
+    later = (inner for statement in siblings[index + 1 :] for inner in ast.walk(statement))
+    return any(names & _set_free(statement) for statement in siblings[:index]) or any(
+        isinstance(inner, ast.Name) and inner.id in names for inner in later
+    )
+
+
 def flatten(origin: Origin, node: ast.With) -> list[Replacement] | None:
     """Turn `with value as name:` into `name = value` above its body, if the layout allows."""
     item, first = node.items[0], node.body[0]
@@ -92,6 +113,7 @@ def flatten(origin: Origin, node: ast.With) -> list[Replacement] | None:
         or first.lineno == line
         or not tail.lstrip().startswith(b":")
         or any(inner.lineno != inner.end_lineno for inner in strings)
+        or _would_clash(origin, node)
     ):
         return None
     target = f"{source(Span(origin, item.optional_vars))} = " if item.optional_vars else ""
