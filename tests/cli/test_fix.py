@@ -102,3 +102,13 @@ def test_an_explicit_version_asks_no_interpreter(file):
     patch = "import sys; sys.modules['ir_parser.catalog.installed'] = None"
     result = check(file, "--tvm-version", "0.19", patch=patch)
     assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_auto_means_the_installed_release(file):
+    patch = (
+        "from types import SimpleNamespace as Found\n"
+        "from ir_parser.catalog import installed, model\n"
+        "installed.load_installation = lambda python, progress: Found(catalog=model.load('0.26'))"
+    )
+    assert check(file).returncode == 0
+    assert "Migrate this file to TVM 0.26" in check(file, patch=patch).stdout

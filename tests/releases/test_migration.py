@@ -64,6 +64,10 @@ BODIES = [
         'T.evaluate(T.mma_fill(4, A.data, 0, dtype="float32"))',
         'T.evaluate(T.cuda.mma_fill_legacy(4, A.data, 0, dtype="float32"))',
     ),
+    (
+        'B[0] = T.call_intrin("int32", "tirx.call_extern", "f", B[0:4])',
+        'B[0] = T.call_intrin("int32", "tirx.call_extern", "f", B[T.Ramp(0, 1, 4)])',
+    ),
     ("T.evaluate(T.ret(0))", "return 0"),
     ('X = T.match_buffer(h, (4,), "e4m3_float8")', 'X = T.match_buffer(h, (4,), "float8_e4m3fn")'),
     ("X = T.match_buffer(h, (4,), axis_separators=[])", "X = T.match_buffer(h, (4,))"),

@@ -1,6 +1,8 @@
 """The TVM of the user's interpreter, for a command that can go on without it."""
 
+import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 from ir_lsp.cli.files import absolute
@@ -9,6 +11,9 @@ from ir_parser.catalog.model import Catalog
 
 
 def installed_catalog(python: str | None) -> Catalog | None:
+    is_own = not (python or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"))
+    if is_own and find_spec("tvm") is None:
+        return None
     # An explicit version has no use for the subprocess machinery.
     from ir_parser.catalog.installed import ExtractionError, load_installation
 

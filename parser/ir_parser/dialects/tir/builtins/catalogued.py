@@ -112,6 +112,9 @@ def _catalogued(call: Call) -> Value:
     if call.parser.language.catalog.profile.exact:
         _check_arguments(call)
     result, operands = call.entry.result, tuple(map(to_operand, call.ordered()))
+    for argument in (call.bound.rest or ()) if result and result.kind != "statement" else ():
+        if is_vector_slice(call.parser, argument):
+            to_number(call.parser, argument)
     if result is None:
         call.parser.escaped += operands
         return UNKNOWN
