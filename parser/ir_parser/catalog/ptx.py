@@ -1,16 +1,18 @@
 """Matches `T.ptx.ld.global_.f32` and `T.ptx["ld.global.f32"]` against a release's instruction table.
 
 A mnemonic stands for several forms of an instruction. Each modifier, in any order, takes the first free slot
-that lists it, and rules out the forms that have none. TVM also forbids some combinations of modifiers; those
-rules are code rather than data, so they go unchecked here.
+that lists it, and rules out the forms that have none. Which combinations of modifiers are legal, and what
+each operand takes, are decision trees over the slots.
 """
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from keyword import iskeyword
 from typing import Any
+
+from ir_parser.catalog.ptx_operands import Operand, either, group_problem
 
 _MOST_FORMS = 4
 _MOST_CHOICES = 6
@@ -31,6 +33,7 @@ class _Candidate:
     slots: tuple[_Slot, ...]
     operands: Sequence[Sequence[Any]]
     modifiers: tuple[str, ...]
+    legal: Any
 
     def free_slots(self) -> list[_Slot]:
         return [slot for slot, modifier in zip(self.slots, self.modifiers, strict=True) if not modifier]
@@ -42,18 +45,48 @@ class _Candidate:
         for index, slot in enumerate(self.slots):
             if not self.modifiers[index] and modifier in slot.choices:
                 modifiers = (*self.modifiers[:index], modifier, *self.modifiers[index + 1 :])
-                return _Candidate(self.mnemonic, self.slots, self.operands, modifiers)
+                return _Candidate(self.mnemonic, self.slots, self.operands, modifiers, self.legal)
         return None
+
+    def decide(self, tree: Any) -> Any:
+        """Follow a decision tree by the modifiers. None means that the answer is unknown."""
+        chosen = {slot.name: modifier for slot, modifier in zip(self.slots, self.modifiers, strict=True)}
+        while isinstance(tree, list):
+            slot, cases, rest = tree
+            tree = next((case for key, case in cases.items() if chosen[slot] in key.split(",")), rest)
+        return tree
 
     def widths(self) -> list[tuple[str, int | None]]:
         """Each operand with the number of arguments that it takes, or None if that is unknown."""
-        chosen = {slot.name: modifier for slot, modifier in zip(self.slots, self.modifiers, strict=True)}
-        widths = []
-        for name, width in self.operands:
-            if isinstance(width, dict):
-                width = width["is"].get(" ".join(chosen[slot] for slot in width["by"]))
-            widths.append((name, width))
-        return widths
+        return [(name, self.decide(width)) for name, width, _ in self.operands]
+
+    def remedy(self) -> str:
+        """Return the change of one modifier that would make the combination legal, if there is one."""
+        for index, slot in enumerate(self.slots):
+            present, options = self.modifiers[index], ["", *slot.choices] if slot.optional else slot.choices
+            trials = {
+                option: (*self.modifiers[:index], option, *self.modifiers[index + 1 :]) for option in options
+            }
+            legal = [
+                option
+                for option, trial in trials.items()
+                if replace(self, modifiers=trial).decide(self.legal)
+            ]
+            if "" in legal:
+                return f"; it would be without `.{present}`"
+            if legal:
+                listed = either([f"`.{option}`" for option in legal[:_MOST_CHOICES]])
+                return f"; it would be with {listed}" + (f" for `.{present}`" if present else "")
+        return ""
+
+    def operand_problem(self, arguments: Sequence[Operand]) -> tuple[int, str] | None:
+        start = 0
+        for name, width, accepted in self.operands:
+            end, wanted = start + self.decide(width), self.decide(accepted)
+            if problem := wanted and group_problem(name, wanted, arguments[start:end]):
+                return start + problem[0], problem[1]
+            start = end
+        return None
 
     def count(self) -> int | None:
         widths = [width for _, width in self.widths()]
@@ -121,17 +154,32 @@ class PtxMatch:
             return None
         for keyword in keywords:
             if keyword not in self._table.keywords:
-                known = _either(f"`{name}`" for name in self._table.keywords)
+                known = either([f"`{name}`" for name in self._table.keywords])
                 return f"`{self.name}` has no keyword `{keyword}`; it takes only {known}"
         closest = self._closest()
         if missing := closest[0].missing():
             return f"`{self.name}` lacks " + " and ".join(map(_describe_slot, missing))
-        counts = {candidate.count() for candidate in closest}
+        if not self._legal():
+            return f"`{self.name}` is not a legal combination of modifiers{closest[0].remedy()}"
+        counts = {candidate.count() for candidate in self._legal()}
         if None in counts or positional in counts:
             return None
-        wanted = _either(map(str, sorted(count or 0 for count in counts)))
+        wanted = either([str(count) for count in sorted(count or 0 for count in counts)])
         noun = "operand" if counts == {1} else "operands"
-        return f"`{self.name}` takes {wanted} {noun}, but got {positional}: expected {_either(self.forms)}"
+        return f"`{self.name}` takes {wanted} {noun}, but got {positional}: expected {either(self.forms)}"
+
+    def operand_problem(self, arguments: Sequence[Operand]) -> tuple[int, str] | None:
+        """The argument that no form accepts and why, for a call that has no `call_problem`."""
+        problems = []
+        for candidate in self._legal():
+            if candidate.count() is None:
+                return None
+            if candidate.count() == len(arguments):
+                problems.append(candidate.operand_problem(arguments))
+        return None if None in problems else max(filter(None, problems), default=None)
+
+    def _legal(self) -> list[_Candidate]:
+        return [candidate for candidate in self._closest() if candidate.decide(candidate.legal) is not False]
 
     def _closest(self) -> list[_Candidate]:
         """The candidates that lack the fewest modifiers."""
@@ -186,7 +234,7 @@ def _read_candidate(form: Mapping[str, Any]) -> _Candidate:
         _Slot(name.removesuffix("?"), choices, optional=name.endswith("?"))
         for name, choices in form["slots"].items()
     )
-    return _Candidate(form["mnemonic"], slots, form["operands"], ("",) * len(slots))
+    return _Candidate(form["mnemonic"], slots, form["operands"], ("",) * len(slots), form["legal"])
 
 
 def _as_attribute(token: str) -> str:
@@ -202,11 +250,6 @@ def _describe_slot(slot: _Slot) -> str:
     if len(choices) == 1:
         return f"the modifier {choices[0]}"
     listed = (
-        _either(choices) if len(choices) <= _MOST_CHOICES else ", ".join([*choices[:_MOST_CHOICES], "..."])
+        either(choices) if len(choices) <= _MOST_CHOICES else ", ".join([*choices[:_MOST_CHOICES], "..."])
     )
     return f"its {slot.name} modifier ({listed})"
-
-
-def _either(options: Iterable[str]) -> str:
-    *others, last = options
-    return f"{', '.join(others)} or {last}" if others else last

@@ -76,9 +76,14 @@ SCHEDULABLE_ONLY = Rule(
 )
 PTX = Rule(
     "ptx",
-    "A PTX instruction has an unknown or missing modifier, or the wrong operands.",
+    "A PTX instruction has an unknown, missing or conflicting modifier, or the wrong number of operands.",
     "T.ptx.ld.globl.f32(A[0, 0], A.ptr_to([0, 1]))",
     textual=True,
+)
+PTX_OPERAND = Rule(
+    "ptx-operand",
+    "An operand of a PTX instruction has the wrong dtype or address space, or a destination is not writable.",
+    "T.ptx.ld.global_.f32(n, A.ptr_to([0, 1]))",
 )
 STATIC_ASSERT = Rule(
     "static-assert", "The condition of `T.static_assert` is false.", "T.static_assert(8 % 3 == 0)"

@@ -5,12 +5,13 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.catalog.ptx import PtxMatch
+from ir_parser.catalog.ptx_operands import Operand
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_operand
-from ir_parser.ir.expr import Call
+from ir_parser.ir.expr import Call, Expr, Opaque, TensorLoad
 from ir_parser.ir.span import Span
-from ir_parser.ir.types import VOID
+from ir_parser.ir.types import VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
 from ir_parser.script.findings import Fault, closest, did_you_mean
 from ir_parser.script.parser import Parser
@@ -34,6 +35,22 @@ def _rejected(token: str, match: PtxMatch, span: Span) -> Fault:
     if not hint and 0 < len(match.expected) <= _LISTED:
         hint = "; expected " + ", ".join(f"`{option}`" for option in match.expected)
     return Fault(rules.PTX, f"`{token}` is not {what}{hint}", span)
+
+
+def _operand(argument: Argument) -> Operand:
+    value, text = argument.value, argument.span.text()
+    match value:
+        case bool():
+            return Operand(text, "bool")
+        case int() | float():
+            return Operand(text, "int" if isinstance(value, int) else "float")
+        case Expr(ty=PointerType(storage_scope=scope)):
+            return Operand(text, "pointer", scope)
+        case TensorLoad(ty=dtype):
+            return Operand(text, "element", str(dtype) if dtype else None)
+        case Expr(ty=DType() as dtype) if not isinstance(value, Opaque):
+            return Operand(text, "expression", str(dtype))
+    return Operand(text, "unknown")
 
 
 @dialect.behaviour(Instruction)
@@ -73,6 +90,8 @@ class _InstructionBehaviour(Behaviour[Instruction]):
         is_plain = arguments.complete and not isinstance(last, str | Unknown)
         if is_plain and (problem := value.match.call_problem(len(arguments.positional), arguments.keywords)):
             parser.report(rules.PTX, problem, span)
+        elif is_plain and (misfit := value.match.operand_problem([*map(_operand, arguments.positional)])):
+            parser.report(rules.PTX_OPERAND, misfit[1], arguments.positional[misfit[0]].span)
         operands = tuple(map(to_operand, (*arguments.positional, *arguments.keywords.values())))
         return Call(span, VOID, f"tirx.ptx.{value.match.name}", operands)
 
