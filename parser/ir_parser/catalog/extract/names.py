@@ -28,12 +28,18 @@ _MODULES = """
     tvm.script.ir_builder.relax tvm.script.ir_builder.relax.ir
     tvm.tirx tvm.tirx.layout tvm.tirx.op tvm.tir tvm.tir.op tvm.ir
 """.split()  # noqa: SIM905
+# These come after the namespaces of R, which name the same operators.
+_RELAX_MODULES = ("tvm.relax.op", "tvm.relax.dpl")
 _MODULES_WITH_SUBMODULES = ("tvm.backend.cuda.lang", "tvm.tirx.lang")
 _PARTIAL_MODULES = {
     "tvm": ("DataType", "IRModule", "backend", "ir", "relax", "script", "tir", "tirx"),
     "tvm.backend": ("cuda",),
     "tvm.backend.cuda": ("lang",),
-    "tvm.relax": ("BasePyModule", "base_py_module", "script"),
+    "tvm.relax": (
+        *("BasePyModule", "base_py_module", "dpl", "op", "script"),
+        *("ExternFunc", "ShapeExpr", "TupleGetItem", "const"),
+        *("call_dps_packed", "call_pure_packed", "call_tir", "call_tir_inplace", "call_tir_with_grad"),
+    ),
     "tvm.relax.base_py_module": ("BasePyModule",),
 }
 # Aliases that scripts use more than the object's own name.
@@ -123,6 +129,7 @@ def _covered_modules() -> dict[str, Any]:
         value = getattr(modules["R"], name, None)
         if inspect.ismodule(value) and name not in _submodules(modules["R"]):
             modules[f"R.{name}"] = value
+    modules.update({path: lookup(path) for path in _RELAX_MODULES})
     # Lazy attributes join a module when first read. Read them now, so that the order of the walk is moot.
     for name, module in modules.items():
         if module is not None:
