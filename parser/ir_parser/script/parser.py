@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
-from typing import Protocol
+from typing import Protocol, TypeVar, cast
 
 from ir_parser.ir.span import Extent, Origin, Reach, Span
 from ir_parser.script import rules
@@ -21,6 +21,8 @@ from ir_parser.syntax.tree import Fragment
 HOST_STEPS = 5_000
 SCRIPT_STEPS = 60_000
 """The most statements and items that calls, expansions and loops may add to one function."""
+
+B = TypeVar("B")
 
 
 class Flow(Enum):
@@ -79,6 +81,17 @@ class Parser:
         self.escaped: list[Value] = []
         """Values that were handed to code beyond the analysis."""
         self._exceeded: set[str] = set()
+        self._guests: dict[type, object] = {}
+
+    def builder_as(self, kind: type[B], make: Callable[[], B]) -> B:
+        """Return the builder, or a spare one for another dialect's builtin, which must not displace it."""
+        if self.builder is None:
+            self.builder = make()
+        if isinstance(self.builder, kind):
+            return self.builder
+        if kind not in self._guests:
+            self._guests[kind] = make()
+        return cast("B", self._guests[kind])
 
     def span(self, node: Extent) -> Span:
         return Span(self.origin, node)

@@ -103,9 +103,7 @@ class Graph:
 
 
 def graph_of(parser: Parser) -> Graph:
-    if not isinstance(parser.builder, Graph):
-        parser.builder = Graph()
-    return parser.builder
+    return parser.builder_as(Graph, Graph)
 
 
 def new_variable(graph: Graph, ty: RelaxType | None, name: str, span: Span) -> Variable:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import Integer, product, unknown
+from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.convert import to_operand
 from ir_parser.dialects.relax.operators import operands, require, settings
 from ir_parser.dialects.relax.operators.family import Result, family
@@ -14,6 +15,7 @@ from ir_parser.ir.expr import IntImm
 from ir_parser.ir.relax import Constant, RelaxCall, RelaxExpr, RelaxVar, Tuple
 from ir_parser.ir.relax_types import AnyType, RelaxType, ShapeType, TupleType
 from ir_parser.ir.types import INT64, VOID, DType, parse_dtype
+from ir_parser.script.findings import Fault
 from ir_parser.script.values import Argument
 
 _PLANNED_STORAGE = {"memory.alloc_storage": "Allocates storage, in a memory plan."}
@@ -142,7 +144,7 @@ def _view(
     offset: tuple[Scalar, ...],
 ) -> Result:
     view = (shape[0].as_tensor() if shape else x).typed(dtype[0] if dtype else x.dtype).on(x.vdevice)
-    start: Integer = 0
+    start = 0
     if offset:
         require.dtype(Tensor(offset[0].span, dtype=offset[0].dtype), "int64")
         start = offset[0].value if isinstance(offset[0].value, int) else 0
@@ -150,4 +152,12 @@ def _view(
     if isinstance(excess := needed - held, int) and excess > 0:
         sizes = f"{x.name} holds {x.show(held)} bytes, but the view reaches to byte {x.show(needed)}"
         raise require.shape_fault(sizes, view)
+    if not shape and not dtype and start > 0:
+        message = f"a view of all of {x.name} cannot start {start} bytes into it; give a smaller shape"
+        raise Fault(rules.OPERAND_SHAPE, message, offset[0].span)
+    if not dtype and x.shape is not None and view.shape is not None:
+        needed, held = product(view.shape), product(x.shape)
+        if isinstance(excess := needed - held, int) and excess > 0:
+            sizes = f"{x.name} has {x.show(held)} elements, but the view has {x.show(needed)}"
+            raise require.shape_fault(sizes, view)
     return view
