@@ -6,6 +6,7 @@ import ast
 from contextlib import ExitStack
 from functools import partial
 
+from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.assignment import bind_targets, name_value
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, dialect, emit
@@ -13,7 +14,7 @@ from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, as
 from ir_parser.dialects.tir.builtins.loops import LoopScope, range_loop
 from ir_parser.dialects.tir.conditions import read_condition
 from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wrong_kind
-from ir_parser.ir.expr import Buffer, Call, Expr, TensorRegion, Var
+from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorRegion, Var
 from ir_parser.ir.span import Piece, Reach, Span
 from ir_parser.ir.stmt import Evaluate, Return
 from ir_parser.ir.types import VOID
@@ -76,6 +77,19 @@ def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt])
         scope.exit(parser)
 
 
+def _unknown_variables(parser: Parser, node: ast.For, loop: Value) -> Value:
+    """Whichever builtin `for i, j in T.gird(...)` meant, each name is one index, so counts still hold."""
+    match node:
+        case ast.For(
+            target=ast.Tuple(elts=targets), iter=ast.Call(func=ast.Attribute(value=ast.Name(id=owner)))
+        ):
+            namespace = names.resolve(parser, owner)
+            is_builtin = namespace is not None and isinstance(namespace.value, Entry)
+            if is_builtin and all(isinstance(target, ast.Name) for target in targets):
+                return tuple(Opaque(parser.span(target), None) for target in targets)
+    return FAILED if loop is FAILED else UNKNOWN
+
+
 @dialect.handles(ast.For)
 def _for(parser: Parser, node: ast.For) -> None:
     span = parser.span(node.iter)
@@ -91,7 +105,7 @@ def _for(parser: Parser, node: ast.For) -> None:
         loop = FAILED
     scope = loop if isinstance(loop, LoopScope) else UnknownScope(span, "loop")
     with parser.scope("loop", node):
-        variables = scope.enter(parser) or (FAILED if loop is FAILED else UNKNOWN)
+        variables = scope.enter(parser) or _unknown_variables(parser, node, loop)
         bind_targets(parser, node.target, Argument(variables, span), name_value)
         parser.execute(node.body)
         scope.exit(parser)
