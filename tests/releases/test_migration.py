@@ -162,6 +162,21 @@ def test_the_meaning_is_kept():
     assert real_tvm.run(migrated(PROGRAM), meaning) == (True, (True, True, [8]))
 
 
+def result_dtype(names):
+    return str(names["g"].ret_ty.dtype)
+
+
+@pytest.mark.parametrize(
+    "call", ['R.matmul(x, x, out_dtype="void")', 'R.linear(x, x, None, "")', 'R.zeros_like(x, dtype="void")']
+)
+def test_a_void_dtype_still_keeps_the_operands(call):
+    head = 'from tvm.script import relax as R\n@R.function\ndef g(x: R.Tensor((4, 4), "float16")):\n'
+    source = f"{head}    return {call}\n"
+    assert real_tvm.run(source, result_dtype) == (True, "")
+    assert real_tvm.run(migrated(source), result_dtype) == (True, "float16")
+    assert migrated(source, "0.25") == source
+
+
 def test_an_older_target_keeps_what_it_understands():
     result = migrated(PROGRAM, "0.25")
     assert "T.sblock(" in result

@@ -41,6 +41,8 @@ class Profile:
     """Whether a `TypeVar` or a type parameter is a symbolic dimension, in TIR and Relax alike."""
     namespaces: tuple[str, ...] = ()
     """Plain namespaces of functions that later became values with a behaviour of their own."""
+    void_is_omitted: bool = False
+    """Whether `out_dtype="void"` asks a Relax operator for its operand's dtype, as None does."""
 
 
 _0_27 = Profile("0.27")
@@ -51,6 +53,7 @@ _0_25 = replace(
     expression_dtype=True,
     typed_pointers=False,
     string_dimensions=False,
+    void_is_omitted=True,
 )
 _LEGACY = replace(
     _0_25,

@@ -10,6 +10,7 @@ from typing import TypeVar
 from ir_parser.affine.polynomial import Polynomial
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.relax.convert import dialect
+from ir_parser.dialects.relax.operators.migration import settle_void_dtype
 from ir_parser.dialects.relax.operators.settings import Reader, like_default
 from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
@@ -49,6 +50,7 @@ class _Family:
         return self._plans[call.entry]
 
     def apply(self, name: str, call: Call) -> RelaxCall:
+        settle_void_dtype(call)
         site = Site(call, name)
         faults: list[Fault] = []
 
