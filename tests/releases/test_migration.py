@@ -177,6 +177,36 @@ def test_a_void_dtype_still_keeps_the_operands(call):
     assert migrated(source, "0.25") == source
 
 
+TYPES_AND_TARGETS = """
+from tvm.script import ir as I, relax as R, tirx as T
+
+@I.ir_module
+class Module:
+    I.module_global_infos({"vdevice": [I.vdevice("cuda -arch=sm_80 -max_num_threads=512")]})
+
+    @T.prim_func(s_tir=True)
+    def kernel():
+        T.func_attr({"target": T.target("cuda", host="llvm -mattr=+avx2,+fma")})
+        T.evaluate(0)
+
+    @R.function
+    def main(x: R.Tensor((4,), "float32")):
+        return R.call_dps_packed("f", x, x.struct_info)
+"""
+
+
+def types_and_targets(names):
+    module = names["Module"]
+    device, host = module.global_infos["vdevice"][0].target, module["kernel"].attrs["target"].host
+    return int(device.attrs["max_num_threads"]), [*map(str, host.attrs["mattr"])], module["main"].ret_ty.ndim
+
+
+def test_types_and_targets_are_respelt():
+    assert real_tvm.run(migrated(TYPES_AND_TARGETS), types_and_targets) == (True, (512, ["+avx2", "+fma"], 1))
+    assert "x.struct_info" in migrated(TYPES_AND_TARGETS, "0.25")
+    assert not analyser("legacy")(Text(TYPES_AND_TARGETS.replace("s_tir=True", ""))).diagnostics
+
+
 def test_an_older_target_keeps_what_it_understands():
     result = migrated(PROGRAM, "0.25")
     assert "T.sblock(" in result

@@ -210,3 +210,9 @@ def test_a_primitive_parameter_declared_a_dimension():
     source = f'{RELAX}@R.function\ndef g(p: R.Prim(value="n"), x: R.Tensor(["n * 2"])):\n    return x\n'
     assert codes(source, "0.25") == []
     assert codes(source, "0.26")[0] == "old-spelling"
+
+
+@pytest.mark.parametrize("member", ["shape[0]", "dtype", "ndim"])
+def test_a_tensor_had_its_types_members(member):
+    assert codes(graph(f"x.{member}"), "0.25") == []
+    assert codes(graph(f"x.{member}"), "0.26") == ["unknown-attribute"]

@@ -89,6 +89,9 @@ OWN_KEYWORDS: dict[tuple[str, str], Change] = {
 }
 """Keywords of one builtin."""
 
+TARGET_READERS = frozenset(["T.target", "I.vdevice"])
+"""Builtins whose strings name targets. The releases before 0.25 took options in them."""
+
 INERT_ARGUMENTS: dict[str, tuple[object, ...]] = {
     "axis_separators": (None, [], ()),
     "input_axis_separators": (None, [], ()),

@@ -41,6 +41,8 @@ class Profile:
     """Whether a `TypeVar` or a type parameter is a symbolic dimension, in TIR and Relax alike."""
     namespaces: tuple[str, ...] = ()
     """Plain namespaces of functions that later became values with a behaviour of their own."""
+    struct_info: bool = False
+    """Whether a Relax value's type is its `.struct_info`, and a tensor has `.shape` and the like itself."""
     void_is_omitted: bool = False
     """Whether `out_dtype="void"` asks a Relax operator for its operand's dtype, as None does."""
 
@@ -53,6 +55,7 @@ _0_25 = replace(
     expression_dtype=True,
     typed_pointers=False,
     string_dimensions=False,
+    struct_info=True,
     void_is_omitted=True,
 )
 _LEGACY = replace(

@@ -18,6 +18,7 @@ from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.members import class_member
 from ir_parser.script.migration.keywords import settle
+from ir_parser.script.migration.targets import report_command_lines
 from ir_parser.script.names import assign, join
 from ir_parser.script.parser import Flow, Parser
 from ir_parser.script.registry import PYTHON, Scope
@@ -101,6 +102,8 @@ def _call_builtin(
         arguments.positional.insert(0, dtype)
     if arguments.keywords:
         settle(parser, entry, arguments, span)
+    if entry.name in changes.TARGET_READERS and parser.language.catalog.profile.exact:
+        report_command_lines(parser, arguments)
     builtin = parser.language.builtin(entry)
     # Older releases gave many intrinsics other operands, which no catalog records.
     with parser.muting(not (parser.language.catalog.profile.exact or parser.language.has_own_rule(entry))):

@@ -17,7 +17,7 @@ from ir_parser.ir.span import Span
 from ir_parser.script import calls, members
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Fault
+from ir_parser.script.findings import Fault, Remedy
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Behaviour, Description
 from ir_parser.script.values import UNKNOWN, Argument, Partial, Value
@@ -66,11 +66,16 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         value = owner.value
         assert isinstance(value, RelaxExpr)
-        if name == "ty":
+        is_old = parser.language.catalog.profile.struct_info
+        if name == "struct_info" and not is_old:
+            remedy = Remedy("Use `ty`", ((span, "ty"),))
+            parser.report(core.OLD_SPELLING, "`struct_info` became `ty` in TVM 0.26", span, remedy=remedy)
+        if name in ("ty", "struct_info"):
             return Annotation(value.ty, exact=False)
         if name == "astype":
             return Partial(parser.language.catalog.find("R.astype") or UNKNOWN, (value,))
-        if name in ("shape", "dtype") and isinstance(value, RelaxVar) and isinstance(value.ty, TensorType):
+        is_tensor = isinstance(value, RelaxVar) and isinstance(value.ty, TensorType)
+        if name in ("shape", "dtype", "ndim") and is_tensor and not is_old:
             raise Fault(core.UNKNOWN_ATTRIBUTE, f"a Relax tensor has no `{name}`; use `.ty.{name}`", span)
         return UNKNOWN
 
