@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from ir_parser.checks import rules
 from ir_parser.ir.expr import IntImm
-from ir_parser.ir.node import Node, children
-from ir_parser.ir.stmt import DEVICE_ENTRY, AttrStmt, PrimFunc, ScopeIdDef, ScopeIdDefStmt, Stmt, Undecided
+from ir_parser.ir.node import Node
+from ir_parser.ir.outline import OutlineVisitor
+from ir_parser.ir.stmt import DEVICE_ENTRY, AttrStmt, PrimFunc, ScopeIdDef, ScopeIdDefStmt, Undecided
+from ir_parser.ir.visit import Outcome, Visit, Walk
 from ir_parser.script.findings import Finding
 
 Level = tuple[str, str]
@@ -43,25 +45,32 @@ class _Conflict(Exception):
 def check(function: Node) -> Iterator[Finding]:
     if not (isinstance(function, PrimFunc) and function.check_well_formed and function.s_tir is False):
         return
-    for statement in _statements(function.body):
-        if isinstance(statement, AttrStmt) and statement.attr_key == DEVICE_ENTRY:
-            ids = [inner.def_ for inner in _statements(statement) if isinstance(inner, ScopeIdDefStmt)]
-            try:
-                _verify(ids)
-            except _Conflict as conflict:
-                *others, last = sorted(conflict.sources, key=ids.index)
-                related = tuple((other.span, "also declared here") for other in others)
-                yield Finding(rules.LAUNCH_SHAPE, conflict.message, last.span, related)
+    finder = _KernelFinder()
+    finder.visit(function)
+    for ids in finder.kernels.values():
+        try:
+            _verify(ids)
+        except _Conflict as conflict:
+            *others, last = sorted(conflict.sources, key=ids.index)
+            related = tuple((other.span, "also declared here") for other in others)
+            yield Finding(rules.LAUNCH_SHAPE, conflict.message, last.span, related)
 
 
-def _statements(root: Stmt) -> Iterator[Stmt]:
-    """Yield the statements that are surely there, in order."""
-    pending = [root]
-    while pending:
-        statement = pending.pop()
-        yield statement
-        if not isinstance(statement, Undecided):
-            pending.extend(child for child in reversed([*children(statement)]) if isinstance(child, Stmt))
+class _KernelFinder(OutlineVisitor):
+    """Lists the scope ids that are surely under each device entry."""
+
+    def __init__(self) -> None:
+        self.kernels: dict[Visit, list[ScopeIdDef]] = {}
+
+    def enter(self, visit: Visit) -> Outcome:
+        node, outer = visit.node, visit.parent
+        if isinstance(node, AttrStmt) and node.attr_key == DEVICE_ENTRY:
+            self.kernels[visit] = []
+        elif isinstance(node, ScopeIdDefStmt):
+            while outer:
+                self.kernels.get(outer, []).append(node.def_)
+                outer = outer.parent
+        return Walk.SKIP if isinstance(node, Undecided) else None
 
 
 def _phrase(level: Level, number: int) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ir_parser.ir.node import NOTE, Node
+from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.types import DType, OpaqueType, PointerType
 
 Type = DType | PointerType | OpaqueType
@@ -43,7 +43,7 @@ class Role:
 class Var(Expr):
     """One node serves every use of a variable; its span is the definition."""
 
-    name: str = ""
+    name: str = field(default="", metadata=IGNORED)
     role: Role = field(default=Role("variable"), metadata=NOTE)
 
 
@@ -51,9 +51,14 @@ class Var(Expr):
 class BufferType(Node):
     dtype: DType | None
     storage_scope: str | None
-    shape: tuple[Expr, ...] | None
-    strides: tuple[Expr, ...] = ()
-    elem_offset: Expr | None = None
+    shape: tuple[Expr, ...] | None = field(metadata=DEFINES_ALL)
+    strides: tuple[Expr, ...] = field(default=(), metadata=DEFINES_ALL)
+    elem_offset: Expr | None = field(default=None, metadata=DEFINES_ALL)
+    """None for the default, which is zero."""
+    data_alignment: object = 64
+    offset_factor: object = 1
+    layout: object = "default"
+    allocated_addr: object = None
 
 
 @dataclass(eq=False, slots=True)
@@ -61,7 +66,7 @@ class Buffer(Node):
     """A buffer variable. A mutable scalar is a buffer of one element."""
 
     ty: BufferType
-    name: str = ""
+    name: str = field(default="", metadata=IGNORED)
     kind: str = field(default="buffer", metadata=NOTE)
 
 
@@ -90,7 +95,7 @@ class StringImm(Expr):
 
 @dataclass(eq=False, slots=True)
 class Binary(Expr):
-    op: str
+    op: str = field(metadata=NOTE)
     """The name of TVM's node class: `Add`, `FloorDiv`, `LT`, `And`..."""
     a: Expr
     b: Expr
@@ -98,7 +103,7 @@ class Binary(Expr):
 
 @dataclass(eq=False, slots=True)
 class Unary(Expr):
-    op: str
+    op: str = field(metadata=NOTE)
     a: Expr
 
 
@@ -129,7 +134,7 @@ class Broadcast(Expr):
 
 @dataclass(eq=False, slots=True)
 class Let(Expr):
-    var: Var
+    var: Var = field(metadata=DEFINES)
     value: Expr
     body: Expr
 

@@ -6,13 +6,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ir_parser.ir.expr import Expr
-from ir_parser.ir.node import NOTE, Node
+from ir_parser.ir.node import DEFINES_ALL, IGNORED, NOTE, Node
+from ir_parser.ir.omission import Omission
 from ir_parser.ir.relax_types import RelaxType, Shape
 
 
 @dataclass(eq=False, slots=True)
 class RelaxExpr(Node):
-    ty: RelaxType | None
+    ty: RelaxType | None = field(metadata=IGNORED)
+    """It follows from the other fields, except in a variable or a constant."""
 
 
 Operand = RelaxExpr | Expr
@@ -20,8 +22,9 @@ Operand = RelaxExpr | Expr
 
 @dataclass(eq=False, slots=True)
 class RelaxVar(RelaxExpr):
-    name: str = ""
-    is_dataflow: bool = False
+    ty: RelaxType | None = field()
+    name: str = field(default="", metadata=IGNORED)
+    is_dataflow: bool = field(default=False, metadata=NOTE)
     kind: str = field(default="variable", metadata=NOTE)
 
 
@@ -34,6 +37,7 @@ class RelaxOpaque(RelaxExpr):
 
 @dataclass(eq=False, slots=True)
 class Constant(RelaxExpr):
+    ty: RelaxType | None = field()
     value: object = None
     """Its numbers as Python values, where they are known."""
 
@@ -77,13 +81,13 @@ class RelaxCall(RelaxExpr):
 
 @dataclass(eq=False, slots=True)
 class VarBinding(Node):
-    var: RelaxVar | Expr
+    var: RelaxVar | Expr = field(metadata=DEFINES_ALL)
     value: Operand
 
 
 @dataclass(eq=False, slots=True)
 class MatchCast(VarBinding):
-    ty: RelaxType | None = None
+    ty: RelaxType | None = field(default=None, metadata=DEFINES_ALL)
 
 
 @dataclass(eq=False, slots=True)
@@ -109,11 +113,14 @@ class If(RelaxExpr):
     false_branch: SeqExpr
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class RelaxFunction(RelaxExpr):
-    params: tuple[RelaxVar | Expr, ...]
+    params: tuple[RelaxVar | Expr, ...] = field(metadata=DEFINES_ALL)
     body: SeqExpr
     ret_ty: RelaxType | None
     is_pure: bool | None
     attrs: Mapping[str, object]
     name: str = field(metadata=NOTE)
+    declared_ty: RelaxType | None = field(default=None, metadata=NOTE)
+    """The annotation of the result, which `ret_ty` may refine."""
+    omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)

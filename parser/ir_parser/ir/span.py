@@ -58,6 +58,14 @@ class Span(NamedTuple):
         return self.node.end_lineno or self.node.lineno
 
     @property
+    def outermost(self) -> Span:
+        """The span itself or, inside an expansion, the call in the script's own text that led to it."""
+        span = self
+        while span.origin.call:
+            span = span.origin.call
+        return span
+
+    @property
     def damaged(self) -> bool:
         """Whether the span starts in a statement that had to be repaired."""
         return self.node.lineno in self.origin.fragment.damaged

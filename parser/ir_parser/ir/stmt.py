@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ir_parser.ir.expr import Buffer, Expr, Range, TensorRegion, Type, Var
-from ir_parser.ir.node import NOTE, Node
+from ir_parser.ir.expr import Buffer, Expr, Range, StringImm, TensorRegion, Type, Var
+from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
+from ir_parser.ir.omission import Omission
 
 DEVICE_ENTRY = "tirx.device_entry"
 
@@ -33,18 +34,19 @@ class Return(Stmt):
 
 @dataclass(eq=False, slots=True)
 class Bind(Stmt):
-    var: Var
+    var: Var = field(metadata=DEFINES)
     value: Expr
 
 
 @dataclass(eq=False, slots=True)
 class AllocBuffer(Stmt):
-    buffer: Buffer
+    buffer: Buffer = field(metadata=DEFINES)
+    annotations: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
 class DeclBuffer(Stmt):
-    buffer: Buffer
+    buffer: Buffer = field(metadata=DEFINES)
     data: Expr
 
 
@@ -58,12 +60,14 @@ class BufferStore(Stmt):
 @dataclass(eq=False, slots=True)
 class AssertStmt(Stmt):
     condition: Expr
+    error_kind: StringImm | None = None
+    message_parts: tuple[StringImm, ...] | None = None
 
 
 @dataclass(eq=False, slots=True)
 class IterVar(Node):
     dom: Range | None
-    var: Var
+    var: Var = field(metadata=DEFINES)
     iter_type: str
     """TVM's name for the kind: `DataPar`, `CommReduce`, `Ordered`, `Opaque` or `ThreadIndex`."""
     thread_tag: str | None = None
@@ -79,13 +83,14 @@ class AttrStmt(Stmt):
 
 @dataclass(eq=False, slots=True)
 class For(Stmt):
-    loop_var: Var
+    loop_var: Var = field(metadata=DEFINES)
     min: Expr
     extent: Expr
     kind: str
     body: Stmt
     thread_binding: IterVar | None = None
     step: Expr | None = None
+    annotations: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
@@ -110,7 +115,7 @@ class Undecided(Stmt):
 
 @dataclass(eq=False, slots=True)
 class MatchBufferRegion(Node):
-    buffer: Buffer
+    buffer: Buffer = field(metadata=DEFINES)
     source: TensorRegion
 
 
@@ -121,11 +126,12 @@ class SBlock(Stmt):
     iter_vars: tuple[IterVar, ...]
     reads: tuple[TensorRegion, ...] | None
     writes: tuple[TensorRegion, ...] | None
-    name_hint: str | None
-    alloc_buffers: tuple[Buffer, ...]
+    name_hint: str | None = field(metadata=IGNORED)
+    alloc_buffers: tuple[Buffer, ...] = field(metadata=DEFINES)
     match_buffers: tuple[MatchBufferRegion, ...]
     init: Stmt | None
     body: Stmt
+    annotations: Mapping[str, object] = field(default_factory=dict)
 
 
 @dataclass(eq=False, slots=True)
@@ -137,7 +143,7 @@ class SBlockRealize(Stmt):
 
 @dataclass(eq=False, slots=True)
 class ScopeIdDef(Node):
-    def_ids: tuple[Var, ...]
+    def_ids: tuple[Var, ...] = field(metadata=DEFINES)
     extents: tuple[Expr, ...] | None
     scope: tuple[str, str]
     """The enclosing unit and the unit that is numbered, such as `("cta", "thread")`."""
@@ -154,9 +160,9 @@ class TilePrimitiveCall(Stmt):
     args: tuple[Node, ...]
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class PrimFunc(Node):
-    params: tuple[Var | Buffer, ...]
+    params: tuple[Var | Buffer, ...] = field(metadata=DEFINES_ALL)
     ret_type: Type | None
     body: Stmt
     attrs: Mapping[str, object]
@@ -165,8 +171,10 @@ class PrimFunc(Node):
     check_well_formed: bool = field(metadata=NOTE)
     unaccounted: frozenset[Var | Buffer] | None = field(metadata=NOTE)
     """Variables that code beyond the analysis may have defined. None if it may have defined any."""
+    omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)
 class IRModule(Node):
     functions: Mapping[str, Node]
+    omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)

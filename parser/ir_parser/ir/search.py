@@ -1,0 +1,157 @@
+"""From a place in the source to the path of the node that is written there."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from functools import cached_property
+from weakref import WeakKeyDictionary
+
+from ir_parser.ir.expr import Buffer
+from ir_parser.ir.fields import Variable
+from ir_parser.ir.node import Node
+from ir_parser.ir.outline import OutlineVisitor
+from ir_parser.ir.path import ObjectPath
+from ir_parser.ir.relax import BindingBlock, If, RelaxFunction, SeqExpr, VarBinding
+from ir_parser.ir.source import (
+    annotation_of,
+    contains,
+    is_definition,
+    named_variable,
+    own_source,
+    source_in_type,
+    source_of,
+    statements_around,
+)
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import (
+    PrimFunc,
+    SeqStmt,
+    Stmt,
+)
+from ir_parser.ir.visit import Outcome, Visit, Visitor, Walk
+from ir_parser.syntax.tree import Fragment
+
+Function = PrimFunc | RelaxFunction
+
+_OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
+
+# A cached function outlives many edits, and so do the paths of its diagnostics.
+_answers: WeakKeyDictionary[Function, dict[Span, ObjectPath]] = WeakKeyDictionary()
+
+
+class PathFinder:
+    """Searches one function. It lists the statements once, and looks inside only those at the place."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+
+    def path_at(self, place: Span) -> ObjectPath:
+        """Return the path of the smallest node around a place. In a macro, `place` may name the call."""
+        answers = _answers.setdefault(self._function, {})
+        if place not in answers:
+            answers[place] = self._search(place)
+        return answers[place]
+
+    def _search(self, place: Span) -> ObjectPath:
+        fragment = place.origin.fragment
+        for statement in reversed(statements_around(fragment, place.node)):
+            suite = getattr(statement, "body", None)
+            last = max(suite[0].lineno - 1, statement.lineno) if suite else statement.end_lineno
+            lines = range(statement.lineno, (last or statement.lineno) + 1)
+            listed = [visit for line in lines for visit in self._outline.get((fragment, line), ())]
+            if found := [visit for visit in listed if _is_expansion(visit.node.span, place)]:
+                return _smallest(found, place) or _whole(found).path
+        return self._search(place.origin.call) if place.origin.call else ObjectPath()
+
+    @cached_property
+    def _outline(self) -> dict[tuple[Fragment, int], list[Visit]]:
+        lister = _Lister()
+        lister.visit(self._function)
+        return lister.by_line
+
+
+class _Lister(OutlineVisitor):
+    def __init__(self) -> None:
+        self.by_line: defaultdict[tuple[Fragment, int], list[Visit]] = defaultdict(list)
+
+    def enter(self, visit: Visit) -> None:
+        origin, extent = visit.node.span
+        self.by_line[origin.fragment, extent.lineno].append(visit)
+
+
+def _is_expansion(span: Span, place: Span) -> bool:
+    """Whether a span belongs to the expansion that `place` is in, if it names one."""
+    mine, wanted = span.origin.call, place.origin.call
+    while wanted and mine and mine.node is wanted.node:
+        mine, wanted = mine.origin.call, wanted.origin.call
+    return wanted is None
+
+
+def _is_group(node: Node) -> bool:
+    """Whether a node only gathers others, and borrows its span from one of them."""
+    return isinstance(node, SeqStmt | SeqExpr) or type(node) is BindingBlock
+
+
+def _whole(visits: list[Visit]) -> Visit:
+    return next((visit for visit in visits if not _is_group(visit.node)), visits[0])
+
+
+def _smallest(statements: list[Visit], place: Span) -> ObjectPath | None:
+    search = _Search(place)
+    for statement in statements:
+        search.within(statement)
+    return search.best
+
+
+class _Search(Visitor):
+    """Looks through the parts of a statement, but not those of the statements inside it."""
+
+    def __init__(self, place: Span) -> None:
+        self.best: ObjectPath | None = None
+        self._place = place
+        self._best_span: Span | None = None
+        self._prefix = ObjectPath()
+        self._sources: dict[Visit, tuple[Span, Span | None]] = {}
+        """For each visit, its source or else its nearest ancestor's, and the annotation that it is in."""
+        self._seen: set[Node] = set()
+
+    def within(self, statement: Visit) -> None:
+        self._prefix = statement.path
+        self.visit(statement.node)
+
+    def fields(self, node: Node) -> tuple[str, ...] | None:
+        return () if isinstance(node, SeqStmt | BindingBlock) else None
+
+    def enter(self, visit: Visit) -> Outcome:
+        node, parent = visit.node, visit.parent
+        if parent is None:
+            self._sources[visit] = own_source(node), None
+            self._consider(visit, None if _is_group(node) else self._sources[visit][0])
+            return None
+        variable = named_variable(node)
+        if isinstance(node, _OUTLINE) or (node in self._seen and variable is None):
+            return Walk.SKIP
+        self._seen.add(node)
+        around, annotation = self._sources[parent]
+        if visit.steps[0].key in ("ty", "ret_ty", "ty_args") and not isinstance(parent.node, Buffer):
+            annotation = annotation_of(parent.node, visit.steps[0].key)
+            if annotation is None:
+                return Walk.SKIP
+        if annotation:
+            span: Span | None = source_in_type(node, annotation)
+        else:
+            span = source_of(node, parent.node, visit.steps, around)
+        self._sources[visit] = span or around, annotation
+        is_defined = isinstance(node, Variable) and is_definition(parent.node, visit.steps)
+        # A branch's result is not written again: it shares the span of its definition.
+        is_borrowed = span == annotation or (isinstance(parent.node, SeqExpr) and span == node.span)
+        self._consider(visit, None if is_borrowed else span)
+        return Walk.SKIP if variable and not is_defined else None
+
+    def _consider(self, visit: Visit, span: Span | None) -> None:
+        place, best = self._place, self._best_span
+        if span is None or span.origin.fragment is not place.origin.fragment:
+            return
+        # Of several nodes with one extent, the outermost is met first.
+        if contains(span.node, place.node) and not (best and contains(span.node, best.node)):
+            self.best, self._best_span = self._prefix.extended(visit.path.steps[1:]), span
