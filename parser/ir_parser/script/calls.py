@@ -68,7 +68,9 @@ def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Val
             return standard.call(parser, callee, arguments, span)
     behaviour = parser.language.behaviour(callee)
     result = (
-        behaviour.call(parser, callee, arguments, span) if behaviour else _opaque(parser, callee, arguments)
+        behaviour.call(parser, callee, arguments, span)
+        if behaviour
+        else _opaque(parser, callee, arguments, span)
     )
     if result is NotImplemented or isinstance(callee, (*SCALARS, tuple, list, dict)):
         message = f"`{callee_text(span)}` is {noun(parser, callee)}, which cannot be called"
@@ -76,8 +78,12 @@ def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Val
     return result
 
 
-def _opaque(parser: Parser, callee: Value, arguments: Arguments) -> Value:
+def _opaque(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Value:
     parser.escaped += arguments.values()
+    written: dict[str, Value] = {name: argument.value for name, argument in arguments.keywords.items()}
+    is_known = isinstance(callee, Entry) and arguments.complete
+    written["*"] = [argument.value for argument in arguments.positional] if is_known else UNKNOWN
+    parser.omit(span, callee.name if isinstance(callee, Entry) else "", written)
     return unknown_from(callee)
 
 
@@ -93,7 +99,7 @@ def _call_builtin(
         message = f"`{callee_text(span)}` is deprecated; use `{entry.deprecated}`"
         parser.report(rules.DEPRECATED, message, parser.span(getattr(span.node, "func", span.node)))
     if entry.signature is None:
-        return _opaque(parser, entry, arguments)
+        return _opaque(parser, entry, arguments, span)
     if (
         entry.dtype_keyword
         and (dtype := arguments.keywords.pop("dtype", None))
@@ -114,7 +120,7 @@ def _call_builtin(
         options = {name: argument.value for name, argument in bound.named.items()}
         return UNKNOWN if arguments.positional else Configured(entry, options)
     if builtin is None:
-        return _opaque(parser, entry, arguments)
+        return _opaque(parser, entry, arguments, span)
     if bound.faulty or span.damaged or not arguments.complete:
         parser.escaped += arguments.values()
     try:
@@ -128,7 +134,21 @@ def _call_builtin(
         raise
     if isinstance(result, Scope):
         result.builtin = builtin
+    parser.omit(span, entry.name, _written(bound, receiver))
     return result
+
+
+def _written(bound: Bound, receiver: Value) -> dict[str, Value]:
+    written = {name: argument.value for name, argument in bound.named.items()}
+    if bound.rest != []:
+        written["*"] = UNKNOWN if bound.rest is None else [argument.value for argument in bound.rest]
+    if bound.extra or bound.more_extra:
+        written["**"] = (
+            UNKNOWN if bound.more_extra else {name: item.value for name, item in bound.extra.items()}
+        )
+    if receiver is not None:
+        written["self"] = receiver
+    return written
 
 
 def _admit(parser: Parser, function: Function, arguments: Arguments, span: Span) -> Bound | None:
@@ -181,7 +201,7 @@ def _call_function(parser: Parser, function: Function, arguments: Arguments, spa
     suspends = isinstance(node, ast.AsyncFunctionDef) or scan.facts(function.fragment).generator
     bound = None if suspends else _admit(parser, function, arguments, span)
     if bound is None:
-        return _opaque(parser, function, arguments)
+        return _opaque(parser, function, arguments, span)
     with _entered(parser, function, bound, function.closure, PYTHON, span):
         if isinstance(node, ast.Lambda):
             return parser.evaluate(node.body)
@@ -195,7 +215,7 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
     function = macro.function
     bound = _admit(parser, function, arguments, span) if parser.in_script else None
     if bound is None:
-        return _opaque(parser, macro, arguments)
+        return _opaque(parser, macro, arguments, span)
     outer = function.closure if macro.kind.hygienic else parser.frame
     with _entered(parser, function, bound, outer, macro.kind.token, span) as frame:
         frame.captured = macro.kind.hygienic
@@ -206,7 +226,7 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
 def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -> Value:
     # An object is mutable, so only one that lives and dies within a script can be followed.
     if not (parser.in_script and cls.transparent):
-        return _opaque(parser, cls, arguments)
+        return _opaque(parser, cls, arguments, span)
     instance = Instance(cls)
     if "__init__" in cls.members:
         call(parser, class_member(cls, instance, "__init__"), arguments, span)
@@ -218,7 +238,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
     function = macro.function
     frame = parser.new_frame(function.closure, "macro")
     frame.captured = True
-    builder, parser.builder = parser.builder, None
+    builder, parser.builder, known = parser.builder, None, len(parser.omissions)
     origin = Origin(function.fragment, parser.origin.reach)
     with parser.switched(token=macro.kind.token, origin=origin), parser.inside(frame):
         frame.span = parser.span(function.node)
@@ -233,6 +253,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
             parser.note(where.node, UNKNOWN, where)
         parser.execute(function.body)
     parser.builder = builder
+    del parser.omissions[known:]
 
 
 def _assume_callers_names(parser: Parser, function: Function) -> None:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum
 from pathlib import Path
 
+from ir_parser.ir.path import ObjectPath
 from ir_parser.syntax.text import Range
 
 
@@ -58,3 +59,5 @@ class Diagnostic:
     range: Range
     related: tuple[Related, ...] = ()
     fix: Fix | None = None
+    object_path: ObjectPath | None = None
+    """The smallest node around the mistake, from the root of its script. None outside a script's function."""

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
+from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.script import rules, scan
 from ir_parser.script.describe import noun
@@ -168,6 +169,8 @@ def join(parser: Parser, first: Value, second: Value) -> Value:
     if same(first, second):
         return first
     if type(first) is type(second) and (behaviour := parser.language.behaviour(first)):
+        if isinstance(first, Node):
+            parser.gap(first.span, "is one of several values, of which the file picks one when it runs")
         return behaviour.join(first, second)
     return UNKNOWN
 

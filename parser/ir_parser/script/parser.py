@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
 from typing import Protocol, TypeVar, cast
 
-from ir_parser.ir.span import Extent, Origin, Reach, Span
+from ir_parser.ir.omission import Omission
+from ir_parser.ir.span import Extent, Origin, Piece, Reach, Span
 from ir_parser.script import rules
 from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
 from ir_parser.script.frames import STAR, Binding, Frame
@@ -80,6 +81,8 @@ class Parser:
         """Host definitions to analyse once all that they can see is bound."""
         self.escaped: list[Value] = []
         """Values that were handed to code beyond the analysis."""
+        self.omissions: list[Omission] = []
+        """The builtins that were called and the gaps that were met, for a comparison to reckon with."""
         self._exceeded: set[str] = set()
         self._guests: dict[type, object] = {}
 
@@ -95,6 +98,18 @@ class Parser:
 
     def span(self, node: Extent) -> Span:
         return Span(self.origin, node)
+
+    def line(self, lineno: int) -> Span:
+        text = self.origin.fragment.line(lineno).encode("utf-8", "surrogatepass")
+        return self.span(Piece(lineno, len(text) - len(text.lstrip()), lineno, len(text)))
+
+    def omit(self, span: Span, what: str, arguments: Mapping[str, object] | None) -> None:
+        if self.in_script:
+            self.omissions.append(Omission(span, what, arguments))
+
+    def gap(self, span: Span, problem: str = "is not known until the file runs") -> None:
+        """Record that TVM's IR may have statements here that ours lacks."""
+        self.omit(span, problem, None)
 
     def evaluate(self, node: ast.expr) -> Value:
         try:
@@ -164,6 +179,7 @@ class Parser:
             span = span.origin.call
         if message not in self._exceeded:
             self._exceeded.add(message)
+            self.gap(span, "expands further than the analysis follows")
             self.report(rules.LIMIT, message, span)
 
     def assume_any_name(self) -> None:
@@ -225,10 +241,12 @@ class Parser:
         """Parse code that is never reached, so that the editor knows its names, and undo its effects."""
         frame, bindings, builder, returned = self.frame, self.frame.bindings, self.builder, self.returned
         frame.bindings, self.builder, self.returned = dict(bindings), None, []
+        known = len(self.omissions)
         try:
             with self.switched(origin=self.lowered(Reach.NEVER)):
                 yield
         finally:
+            del self.omissions[known:]
             frame.bindings, self.builder, self.returned = bindings, builder, returned
 
     def lowered(self, reach: Reach) -> Origin:

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from ir_parser.dialects.module import callees
 from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.omissions import dropped
 from ir_parser.dialects.module.rules import MODULE_MEMBER
 from ir_parser.ir.node import Node
+from ir_parser.ir.omission import Omission
 from ir_parser.ir.relax import RelaxFunction
 from ir_parser.ir.relax_types import FuncType
 from ir_parser.ir.span import Span
@@ -81,7 +83,7 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
         return UNKNOWN
     span = parser.span(name_piece(parser.origin.fragment, node))
     scripts = parser.unit.record.scripts
-    first = len(scripts)
+    first, known = len(scripts), len(parser.omissions)
     with parser.inside(class_frame(parser)) as frame:
         complete = not any(parser.span(statement).damaged for statement in node.body)
         frame.add(Binding(node.name, ModuleUnderConstruction(node.name, frame.key, complete, frame), span))
@@ -89,6 +91,7 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
         with parser.reporting():
             for statement in node.body:
                 _parse_setting(parser, node, statement)
+        omissions = dropped(parser.omissions[known:])
         members = [_declare(parser, node, function) for function in functions]
         inherited = {"check_well_formed": options.get("check_well_formed", True), "module": node.name}
         graphs = [member for member in members if member.is_graph]
@@ -99,8 +102,19 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
         for member in graphs:
             _publish(parser, node.name, member, _define(parser, member, inherited))
     defined = {item.name: item for item in scripts[first:] if isinstance(item, PrimFunc | RelaxFunction)}
-    scripts[first:] = [IRModule(span, defined)]
+    omissions += (
+        Omission(member.function.span, "is a member that the analysis cannot read")
+        for member in members
+        if member.function.name not in defined and not _is_python(parser, member)
+    )
+    if not complete:
+        omissions.append(Omission(span, "has a syntax error"))
+    scripts[first:] = [IRModule(span, defined, tuple(omissions))]
     return UNKNOWN
+
+
+def _is_python(parser: Parser, member: _Member) -> bool:
+    return member.decorator is not None and parser.language.decorators[member.decorator.entry] is _PYFUNC
 
 
 def _define(parser: Parser, member: _Member, inherited: Options) -> Node | None:
@@ -129,6 +143,7 @@ def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) ->
             parser.evaluate(value)
         case ast.Assign(targets=[ast.Name() as target], value=value):
             parser.evaluate(value)
+            parser.gap(parser.span(target), "may be a function that is defined elsewhere")
             parser.frame.add(Binding(f"{module.name}.{target.id}", UNKNOWN, parser.span(target)))
 
 

@@ -59,6 +59,7 @@ def to_annotation(parser: Parser, argument: Argument) -> Annotation:
             f"expected a type such as `R.Tensor(...)`, but `{argument.span.text()}` is {noun(parser, value)}"
         )
         parser.report(tir_rules.ANNOTATION, message, argument.span)
+    parser.omit(argument.span, "", {"annotation": UNKNOWN})
     return _UNKNOWN
 
 

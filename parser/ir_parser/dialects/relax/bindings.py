@@ -134,6 +134,7 @@ def _bound(parser: Parser, name: str, source: Argument, declared: _Declared | No
             parser.report(rules.TYPE_MISMATCH, message, declared.span)
         return _emit_cast(parser, value, name, span)
     if isinstance(value, Unknown):
+        parser.gap(source.span)
         ty = _unchecked(declared.ty) if declared else None
         variable = emit(parser, RelaxOpaque(source.span, None), ty, name, span)
         return variable if declared or value is FAILED else value

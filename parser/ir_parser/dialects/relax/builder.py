@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.relations import shapes_in, variables_in
 from ir_parser.ir.expr import Expr, Role, Var
+from ir_parser.ir.node import walk
 from ir_parser.ir.relax import (
     BindingBlock,
     DataflowBlock,
@@ -48,8 +49,20 @@ class Dataflow(Scope):
 
     def exit(self, parser: Parser) -> None:
         graph = graph_of(parser)
+        graph.bindings = [part for binding in graph.bindings for part in self._rebuilt(binding)]
         graph.end_block()
         graph.dataflow = None
+
+    def _rebuilt(self, binding: VarBinding) -> list[VarBinding]:
+        """TVM rebuilds a cast that touches an output, and only then gives its operand a binding."""
+        value = binding.value
+        if not (isinstance(binding, MatchCast) and isinstance(value, RelaxCall | TupleGetItem)):
+            return [binding]
+        touched = (node for node in walk([binding]) if isinstance(node, RelaxVar) and node in self.variables)
+        if all(variable.is_dataflow for variable in touched):
+            return [binding]
+        operand = RelaxVar(value.span, value.ty, is_dataflow=True)
+        return [VarBinding(value.span, operand, value), replace(binding, value=operand)]
 
 
 @dataclass(eq=False)
@@ -80,9 +93,12 @@ class Graph:
     def end_block(self) -> None:
         if self.bindings:
             kind = DataflowBlock if self.dataflow else BindingBlock
-            self.blocks.append(
-                kind(self.dataflow.span if self.dataflow else self.bindings[0].span, tuple(self.bindings))
-            )
+            block = kind(self.dataflow.span if self.dataflow else self.bindings[0].span, tuple(self.bindings))
+            if self.blocks and type(self.blocks[-1]) is kind:
+                # TVM merges neighbouring blocks of one kind.
+                earlier = self.blocks.pop()
+                block = kind(earlier.span, earlier.bindings + block.bindings)
+            self.blocks.append(block)
         self.bindings, self.flattened = [], {}
 
     def sequence(self, result: Operand, span: Span) -> SeqExpr:
@@ -119,7 +135,7 @@ def emit(
 ) -> Variable:
     """Bind a value to a new variable of type `ty`."""
     graph = graph_of(parser)
-    value = leaf(parser, value) if is_cast else _with_leaves(parser, value)
+    value = _with_leaves(parser, value)
     variable = new_variable(graph, ty, name, span)
     graph.bindings.append(
         MatchCast(span, variable, value, ty) if is_cast else VarBinding(span, variable, value)

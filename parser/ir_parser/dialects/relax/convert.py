@@ -42,4 +42,5 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
     if is_understood(value) and not isinstance(value, tuple | list):
         message = f"expected a Relax expression, but `{span.text()}` is {noun(parser, value)}"
         parser.report(rules.OPERAND_KIND, message, span)
+    parser.gap(span)
     return RelaxOpaque(span, None, nodes_in(value))

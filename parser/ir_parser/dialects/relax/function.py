@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 
 from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.omissions import omissions_of
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation, resolve, to_annotation
@@ -135,7 +136,12 @@ def parse_function(
         _check_well_formed(parser, function, graph, is_pure, in_module="module" in options)
     ty = FuncType(tuple(param.ty for param in params), result, is_pure)
     attrs = {key: value for key, (value, _) in graph.attrs.items()}
-    return RelaxFunction(span, ty, params, body, result, is_pure, attrs, function.name)
+    if not graph.private:
+        attrs.setdefault(
+            "global_symbol", UNKNOWN if _flag(options, "private", False) is None else function.name
+        )
+    omissions = () if outer else omissions_of(parser)
+    return RelaxFunction(span, ty, params, body, result, is_pure, attrs, function.name, declared, omissions)
 
 
 def _refines(found: RelaxType | None, declared: RelaxType | None) -> bool:
@@ -225,6 +231,7 @@ def _local_function(parser: Parser, node: ast.FunctionDef) -> None:
         if not isinstance(decorator, Unknown):
             message = f"`{node.name}` is defined inside a Relax function, so it needs `@R.function`"
             parser.report(core.UNSUPPORTED_SYNTAX, message, function.span)
+        parser.gap(function.span)
         bind_name(parser, node.name, FAILED, function.span)
         return
     with parser.switched(origin=replace(parser.origin, fragment=function.fragment)):

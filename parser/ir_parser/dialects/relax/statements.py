@@ -13,7 +13,8 @@ from ir_parser.dialects.relax.convert import dialect, to_operand
 from ir_parser.dialects.relax.relations import common, restrict
 from ir_parser.dialects.tir.convert import is_understood
 from ir_parser.ir.expr import Expr
-from ir_parser.ir.relax import If, RelaxExpr, RelaxOpaque, SeqExpr
+from ir_parser.ir.node import walk
+from ir_parser.ir.relax import If, RelaxExpr, RelaxOpaque, RelaxVar, SeqExpr
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Piece, Span
 from ir_parser.script import rules as core
@@ -58,6 +59,7 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
             rules.GRAPH_RESULT, "`R.match_cast` takes effect only when it is bound to a name, such as `_`"
         )
     elif isinstance(value, Unknown):
+        parser.gap(span)
         graph.last = _UNNAMED, value, span
     elif value is not None and is_understood(value):
         advice = "; Relax takes no docstring, so use a comment" if isinstance(value, str) else ""
@@ -76,6 +78,8 @@ def _with(parser: Parser, node: ast.With) -> None:
     if not isinstance(value, Scope) and is_understood(value):
         report_misuse(parser, context, "`R.dataflow()`")
     block = value if isinstance(value, Dataflow) else Dataflow(span, "block", exported=None)
+    if block is not value:
+        parser.gap(span)
     outer, checked = graph.dataflow, graph.checked
     graph.checked = checked and block is value
     with parser.scope(block.kind, node) as frame:
@@ -188,6 +192,10 @@ def _set_result(parser: Parser, result: Argument, span: Span) -> None:
     graph.result = leaf(parser, to_operand(parser, result)), span
     if block:
         block.ended_at = ended
+        # What is returned from inside a block outlives it.
+        for node in walk([graph.result[0]]):
+            if isinstance(node, RelaxVar):
+                node.is_dataflow = False
 
 
 @dialect.builtin(Category.SPECIAL, {"R.func_ret_value": "Sets the function's result, as `return` does."})

@@ -61,9 +61,12 @@ def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
         else:
             reject(parser, owner, "a buffer to store to")
             parser.escaped += index.value, source.value
+            parser.gap(owner.span)
     elif isinstance(target, ast.Attribute):
         if buffer := _scalar_in(parser.evaluate(target)):
             _store_scalar(parser, buffer, target, source)
+        else:
+            parser.gap(parser.span(target))
     elif not (
         isinstance(target, ast.Name)
         and migration.written(parser).mutable_scalars
@@ -130,6 +133,7 @@ def _assign_existing(parser: Parser, target: ast.Name, source: Argument) -> bool
         return False
     else:
         parser.escaped.append(value)
+        parser.gap(span)
     parser.note(target, current, binding.span)
     return True
 
@@ -194,6 +198,8 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         advice = "" if value is None else "; wrap it in `T.meta_var(...)` to use it while parsing"
         parser.report(rules.UNBINDABLE, f"`{name}` cannot be assigned {noun(parser, value)}{advice}", source)
         return FAILED if value is None else value
+    if isinstance(value, Unknown):
+        parser.gap(source)
     return value
 
 
@@ -253,6 +259,7 @@ def _declare(parser: Parser, annotation: Argument, source: Argument | None, span
         return _let(parser, annotation, source, span)
     ty = annotated_type(parser, annotation)
     if isinstance(kind, Unknown):
+        parser.gap(annotation.span)
         return kind if kind is FAILED else UNKNOWN
     if ty is not None and not isinstance(ty, DType):
         raise Fault(

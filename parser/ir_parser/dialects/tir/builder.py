@@ -20,9 +20,19 @@ S = TypeVar("S", bound="TirScope")
 
 
 def sequence(statements: Sequence[Stmt], span: Span) -> Stmt:
-    if len(statements) > 1:
-        return SeqStmt(statements[0].span, tuple(statements))
-    return statements[0] if statements else Evaluate(span, IntImm(span, INT32, 0))
+    """Join statements as TVM does, which flattens sequences and drops `T.evaluate(0)`."""
+    flat = [item for part in statements for item in (part.seq if isinstance(part, SeqStmt) else (part,))]
+    kept = [statement for statement in flat if not _does_nothing(statement)]
+    if len(kept) > 1:
+        return SeqStmt(kept[0].span, tuple(kept))
+    span = flat[0].span if flat else span
+    return kept[0] if kept else Evaluate(span, IntImm(span, INT32, 0))
+
+
+def _does_nothing(statement: Stmt) -> bool:
+    return (
+        isinstance(statement, Evaluate) and isinstance(statement.value, IntImm) and not statement.value.value
+    )
 
 
 @dataclass(eq=False)
@@ -63,6 +73,10 @@ class Marker(TirScope):
 @dataclass(eq=False)
 class Branch(TirScope):
     """An arm of an `if` whose condition cannot be known. It may be a scope, or none at all."""
+
+    def enter(self, parser: Parser) -> Value:
+        parser.gap(self.span)
+        return super().enter(parser)
 
     def wrap(self, body: Stmt) -> Stmt:
         return Undecided(self.span, body)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.dialects.module.omissions import omissions_of
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
 from ir_parser.dialects.tir.signature import parse_signature
@@ -14,7 +15,7 @@ from ir_parser.ir.types import BOOL
 from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Options
-from ir_parser.script.values import Function, Unknown, nodes_in
+from ir_parser.script.values import UNKNOWN, Function, Unknown, nodes_in
 
 
 def _flag(options: Options, name: str, default: bool) -> bool | None:
@@ -54,12 +55,22 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         tuple(scope.params),
         result,
         body,
-        {key: value for key, (value, _) in scope.attrs.items()},
+        _attributes(function, scope, options),
         name=function.name,
         s_tir=scope.s_tir,
         check_well_formed=scope.check_well_formed,
         unaccounted=_unaccounted(parser, scope),
+        omissions=omissions_of(parser),
     )
+
+
+def _attributes(function: Function, scope: FunctionScope, options: Options) -> dict[str, object]:
+    """Return the attributes that the author set, and those that the decorator implies."""
+    flags = {"s_tir": scope.s_tir, "tirx.persistent_kernel": _flag(options, "persistent", False)}
+    attrs: dict[str, object] = {key: flag or UNKNOWN for key, flag in flags.items() if flag is not False}
+    if not scope.private:
+        attrs["global_symbol"] = UNKNOWN if _flag(options, "private", False) is None else function.name
+    return attrs | {key: value for key, (value, _) in scope.attrs.items()}
 
 
 def _needs_root(scope: FunctionScope, body: Stmt) -> bool:

@@ -47,10 +47,14 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
         if isinstance(value, Var | Buffer):
             scope.matched[value] = len(scope.params)
             scope.params.append(value)
+        else:
+            parser.gap(span)
         names.declare(parser, arg.arg, name_value(parser, arg.arg, value, span), span)
     if node.returns:
         _read_shape_strings(parser, function, scope, node.returns)
     result = instantiate(parser, parser.argument(node.returns)) if node.returns else None
+    if node.returns and result is not None and not (isinstance(result, Var) and result.ty):
+        parser.gap(parser.span(node.returns))
     return result.ty if isinstance(result, Var) else None
 
 

@@ -62,7 +62,9 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
         emit(parser, Evaluate(span, to_expr(parser, result)))
     elif isinstance(value, TensorRegion) and value.point_indices is not None:
         raise wrong_kind(parser, result, "a statement")
-    elif is_understood(value):
+    elif not is_understood(value):
+        parser.gap(span)
+    else:
         advice = "; use `pass`" if value is ... else "; remove the comma" if isinstance(value, tuple) else ""
         raise Fault(rules.UNBINDABLE, f"{noun(parser, value)} cannot stand as a statement{advice}")
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ir_parser.ir.expr import Buffer, TensorLoad, Type
+from ir_parser.ir.omission import Made
 from ir_parser.ir.types import DType
 from ir_parser.script.values import Argument, Value
 
@@ -52,7 +53,7 @@ class SubIndexer:
 
 
 @dataclass(frozen=True)
-class Foreign:
+class Foreign(Made):
     """An object of TVM's, such as a layout, of which only the class is known."""
 
     kind: str

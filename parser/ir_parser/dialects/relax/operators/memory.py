@@ -111,7 +111,9 @@ def _or_unchanged(reader: Reader) -> Reader:
 
     def read(site: Site, argument: Argument) -> object:
         value, span = argument
-        if value is None:
+        if value is None and reader is _dtype:
+            site.args.append(RelaxCall(span, AnyType(), "relax.null_value", ()))
+        elif value is None:
             site.args.append(Tuple(span, TupleType(), ()))
         elif isinstance(value, RelaxExpr) and (
             (isinstance(value.ty, TupleType) and not value.ty.fields)

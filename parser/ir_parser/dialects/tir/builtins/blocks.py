@@ -65,6 +65,7 @@ class BlockScope(TirScope):
             tuple(self.matches),
             self.init,
             body,
+            self.attrs,
         )
         if not self.realized:
             return block
@@ -168,6 +169,9 @@ def _attributes(call: Call) -> Value:
     if block and not builder.undecided:
         for key, value in attrs.items():
             earlier = block.attrs.setdefault(key, value)
+            if earlier is not value and isinstance(value, dict):
+                # TVM merges the two dictionaries.
+                block.attrs[key] = UNKNOWN
             if earlier != value and is_plain(earlier, value) and not isinstance(value, dict):
                 message = f"this block's `{key}` is already {earlier!r}"
                 raise Fault(rules.REPEATED_DECLARATION, message, call["attrs"].span)

@@ -9,6 +9,7 @@ from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
+from ir_parser.dialects.tir.builtins.loops import annotations_of
 from ir_parser.dialects.tir.builtins.types import bind_value
 from ir_parser.dialects.tir.convert import (
     defined_here,
@@ -92,7 +93,16 @@ def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> 
     if offset is None and isinstance(factor.value, int) and factor.value:
         offset = Var(factor.span, index_type, "elem_offset", _IMPLIED)
     strides = _strides(call, index_type if call.entry.name == "T.match_buffer" else INT32)
-    return Buffer(call.span, BufferType(call.span, dtype, _scope(call), shape, strides, offset))
+    ty = BufferType(call.span, dtype, _scope(call), shape, strides, offset)
+    if (align := call.given("align")) and not (isinstance(align.value, int) and align.value <= 0):
+        ty.data_alignment = align.value
+    if factor.value != 0:
+        ty.offset_factor = factor.value
+    layout, address = call.bound.named.get("layout"), call.given("allocated_addr")
+    ty.layout, ty.allocated_addr = layout.value if layout else "default", address and address.value
+    if ty.layout == "default" and builder_of(call.parser).s_tir:
+        ty.layout = None
+    return Buffer(call.span, ty)
 
 
 @dialect.builtin(
@@ -136,7 +146,7 @@ def _allocate(call: Call) -> Value:
         migration.report_block_allocation(call)
         return _give_to_block(call)
     buffer = _plain(call)
-    emit(call.parser, AllocBuffer(call.span, buffer))
+    emit(call.parser, AllocBuffer(call.span, buffer, annotations_of(call)))
     return buffer
 
 

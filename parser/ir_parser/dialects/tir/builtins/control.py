@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from dataclasses import dataclass
 
 from ir_parser.dialects.tir import migration, rules
@@ -16,6 +17,7 @@ from ir_parser.dialects.tir.builder import (
     sequence,
 )
 from ir_parser.dialects.tir.convert import (
+    STRING,
     reject,
     to_condition,
     to_expr,
@@ -25,7 +27,7 @@ from ir_parser.dialects.tir.convert import (
     to_string,
 )
 from ir_parser.dialects.tir.values import Foreign
-from ir_parser.ir.expr import Buffer, Expr, IntImm, Opaque
+from ir_parser.ir.expr import Buffer, Expr, IntImm, Opaque, StringImm
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AssertStmt, AttrStmt, Evaluate, IfThenElse, Return, Stmt, While
@@ -36,7 +38,7 @@ from ir_parser.script.findings import Fault
 from ir_parser.script.operators import truth
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
-from ir_parser.script.values import Argument, Unknown, Value
+from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, is_plain
 
 
 @dataclass(eq=False)
@@ -183,17 +185,28 @@ def _arm(call: Call) -> Value:
     return Arm(call.span, "branch", at_top_of(call, IfScope, "`T.If`"), is_else=call.entry.name == "T.Else")
 
 
-def assertion(parser: Parser, condition: Argument, message: Argument | None, span: Span) -> Marker:
+def assertion(
+    parser: Parser, condition: Argument, message: Argument | None, span: Span, kind: Value = "RuntimeError"
+) -> Marker:
     """Emit an assertion, and return the scope that TVM opens after it."""
     if message and not isinstance(message.value, str | tuple | list):
         reject(parser, message, "a message")
-    emit(parser, AssertStmt(span, to_condition(parser, condition)))
+    text, place = message or (None, span)
+    if isinstance(text, tuple) and len(text) == 2 and isinstance(span.node, ast.Assert):
+        kind, text = text
+    parts = [_string(part, place) for part in (text if isinstance(text, tuple | list) else [text])]
+    known = tuple(filter(None, parts)) if all(parts) else None
+    emit(parser, AssertStmt(span, to_condition(parser, condition), _string(kind, place), known))
     return Marker(span, "assertion")
+
+
+def _string(value: Value, span: Span) -> StringImm | None:
+    return StringImm(span, STRING, value) if isinstance(value, str) else None
 
 
 @dialect.builtin(Category.WITH, {"T.Assert": "Checks a condition when the code runs."}, concise=True)
 def _assert(call: Call) -> Value:
-    return assertion(call.parser, call["condition"], call["message"], call.span)
+    return assertion(call.parser, call["condition"], call["message"], call.span, call["error_kind"].value)
 
 
 @dialect.builtin(Category.SPECIAL, {"T.static_assert": "Checks a Python condition while parsing."})
@@ -211,4 +224,6 @@ def _static_assert(call: Call) -> Value:
 def _target(call: Call) -> Value:
     if not isinstance(call["target_config"].value, str | dict):
         reject(call.parser, call["target_config"], "a target's name or configuration")
-    return Foreign("target")
+    parts = [call[name].value for name in ("target_config", "host")]
+    written = [part.recipe or UNKNOWN if isinstance(part, Foreign) else part for part in parts]
+    return Foreign("target", recipe=repr(written) if is_plain(written) else None)

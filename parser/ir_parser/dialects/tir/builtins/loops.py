@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.arithmetic import cast
@@ -34,6 +34,7 @@ class LoopScope(TirScope):
     loop_kind: str = "serial"
     step: Expr | None = None
     thread: str | None = None
+    annotations: dict[str, Value] = field(default_factory=dict)
 
     def enter(self, parser: Parser) -> Value:
         super().enter(parser)
@@ -49,7 +50,17 @@ class LoopScope(TirScope):
                 if bound
                 else None
             )
-            body = For(self.span, var, domain.min, domain.extent, self.loop_kind, body, thread, self.step)
+            body = For(
+                self.span,
+                var,
+                domain.min,
+                domain.extent,
+                self.loop_kind,
+                body,
+                thread,
+                self.step,
+                self.annotations,
+            )
         return body
 
 
@@ -67,6 +78,11 @@ def index_dtype(call: Call) -> DType | None:
             call["dtype"].span,
         )
     return dtype
+
+
+def annotations_of(call: Call) -> dict[str, Value]:
+    given = call.given("annotations")
+    return (to_mapping(call.parser, given) if given else None) or {}
 
 
 def _bounds(parser: Parser, start: Argument, stop: Argument | None) -> tuple[Expr, Expr]:
@@ -97,8 +113,7 @@ def _loop(call: Call) -> Value:
     parser, kind = call.parser, _KINDS[call.entry.name]
     start, stop = _bounds(parser, call["start"], call.given("stop"))
     dtype = index_dtype(call) if call.given("dtype") else _common_dtype(start, stop)
-    if annotations := call.given("annotations"):
-        to_mapping(parser, annotations)
+    annotations = annotations_of(call)
     unroll = call.given("unroll")
     if unroll and not (isinstance(unroll.value, int) and (unroll.value is False or unroll.value >= 1)):
         reject(parser, unroll, "a bool or a positive number")
@@ -108,7 +123,7 @@ def _loop(call: Call) -> Value:
         start, stop = cast(start, dtype, start.span), cast(stop, dtype, stop.span)
     detail = f"Loop: {kind}" + (f", in steps of {given.span.text()}" if given else "")
     variable = _variable(access.between(start, stop, call.span), dtype, detail)
-    return LoopScope(call.span, "loop", (variable,), kind, step)
+    return LoopScope(call.span, "loop", (variable,), kind, step, annotations=annotations)
 
 
 def range_loop(parser: Parser, arguments: Arguments, span: Span) -> Value:
@@ -141,7 +156,9 @@ def _thread_loop(call: Call) -> Value:
     variable = _variable(
         access.between(first, last, call.span), _common_dtype(first, last), f"Thread: {tag or 'unknown'}"
     )
-    return LoopScope(call.span, "loop", (variable,), "thread_binding", thread=tag)
+    return LoopScope(
+        call.span, "loop", (variable,), "thread_binding", thread=tag, annotations=annotations_of(call)
+    )
 
 
 @dialect.builtin(Category.FOR, {"T.grid": "Nested serial loops, one for each extent."}, concise=True)

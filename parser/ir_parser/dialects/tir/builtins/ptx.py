@@ -93,6 +93,9 @@ class _InstructionBehaviour(Behaviour[Instruction]):
         elif is_plain and (misfit := value.match.operand_problem([*map(_operand, arguments.positional)])):
             parser.report(rules.PTX_OPERAND, misfit[1], arguments.positional[misfit[0]].span)
         operands = tuple(map(to_operand, (*arguments.positional, *arguments.keywords.values())))
+        written = [item.value for item in arguments.positional] if arguments.complete else UNKNOWN
+        keywords = {name: item.value for name, item in arguments.keywords.items()}
+        parser.omit(span, ".".join(("T.ptx", *value.tokens)), {"*": written, **keywords})
         return Call(span, VOID, f"tirx.ptx.{value.match.name}", operands)
 
 

@@ -33,6 +33,7 @@ from ir_parser.script.registry import Behaviour, Category, Description
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 _GROUP = re.compile(r"\(([^)]*)\)|(\S+)")
+_SEVERAL = "declares a chain of views, of which the analysis keeps the last"
 Shape = tuple[Expr, ...] | None
 
 
@@ -43,7 +44,7 @@ def _receiver(call: Call) -> Buffer:
 
 
 def _view(parser: Parser, buffer: Buffer, shape: Shape, dtype: DType | None, span: Span) -> Buffer:
-    ty = BufferType(span, dtype, buffer.ty.storage_scope, shape)
+    ty = BufferType(span, dtype, buffer.ty.storage_scope, shape, layout=UNKNOWN)
     return declare(parser, Buffer(span, ty, kind="buffer view"), buffer_data(buffer, span), span)
 
 
@@ -117,6 +118,7 @@ def _permute(call: Call) -> Value:
 @dialect.builtin(Category.SPECIAL, {"Var:rearrange": "Views a buffer with its axes split, moved and merged."})
 def _rearrange(call: Call) -> Value:
     buffer, pattern = _receiver(call), call["pattern"]
+    call.parser.gap(call.span, _SEVERAL)
     shape = None
     if isinstance(pattern.value, str) and pattern.value.count("->") == 1 and buffer.ty.shape is not None:
         before, after = (
@@ -189,6 +191,7 @@ class _TiledBehaviour(Behaviour[_Tiled]):
 
     def subscript(self, parser: Parser, value: _Tiled, index: Argument, span: Span) -> Value:
         ty, picks = value.buffer.ty, list(index.value) if isinstance(index.value, tuple) else [index.value]
+        parser.gap(span, _SEVERAL)
         if value.factors is None or ty.shape is None or any(isinstance(pick, Unknown) for pick in picks):
             return _view(parser, value.buffer, None, ty.dtype, span)
         wanted = sum(map(len, value.factors.values()))
@@ -254,6 +257,8 @@ class _SubBehaviour(Behaviour[SubIndexer]):
     def subscript(self, parser: Parser, value: SubIndexer, index: Argument, span: Span) -> Value:
         buffer, old = value.buffer, value.buffer.ty.shape
         given = index.items() if isinstance(index.value, tuple) else [index]
+        if len(given) > 1 or not isinstance(index.value, int | Expr):
+            parser.gap(span, _SEVERAL)
         if old is None or any(isinstance(item.value, Unknown) for item in given):
             return _view(parser, buffer, None, buffer.ty.dtype, span)
         if len(given) > len(old):
