@@ -5,11 +5,44 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from ir_parser import nodes
+from ir_parser.ir.diff import Comparison, Verdict, structural_diff
+from ir_parser.ir.node import DefRegion
+from ir_parser.ir.path import GlobalName, ObjectPath, PrintedKey, Step, StepKind
+from ir_parser.ir.visit import Interrupt, Visit, Visitor, Walk, WalkError, structural_walk
 from ir_parser.script.diagnostics import Diagnostic, Location, Related, Severity
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis, Workspace
+from ir_parser.workspace.scripts import Located, Script
 
-__all__ = ["Analysis", "Diagnostic", "Location", "Position", "Range", "Related", "Severity", "analyze"]
+__all__ = [
+    "Analysis",
+    "Comparison",
+    "DefRegion",
+    "Diagnostic",
+    "GlobalName",
+    "Interrupt",
+    "Located",
+    "Location",
+    "ObjectPath",
+    "Position",
+    "PrintedKey",
+    "Range",
+    "Related",
+    "Script",
+    "Severity",
+    "Step",
+    "StepKind",
+    "Verdict",
+    "Visit",
+    "Visitor",
+    "Walk",
+    "WalkError",
+    "analyze",
+    "nodes",
+    "structural_diff",
+    "structural_walk",
+]
 
 
 def analyze(text: str, *, path: str | os.PathLike[str] | None = None, tvm_version: str = "auto") -> Analysis:

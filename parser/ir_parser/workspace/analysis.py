@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_parser.ir.node import Node
+from ir_parser.ir.path import ObjectPath
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import describe
@@ -22,6 +23,7 @@ from ir_parser.script.values import Function, Macro, Partial, Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.placement import locate, place
+from ir_parser.workspace.scripts import PathIndex, Script, placed
 
 
 class Symbol(NamedTuple):
@@ -61,7 +63,7 @@ class Analysis:
                 for item in self._tree.problems
             ),
             *self._directives.problems,
-            *place(self._run, self._findings()),
+            *place(self._run, self._findings(), lambda span: self._paths.of_span(span)),
         ]
         kept = []
         for diagnostic in found:
@@ -93,6 +95,44 @@ class Analysis:
     def scripts(self) -> list[Node]:
         """The IR of each module and free-standing function."""
         return [script for record, _ in self._records for script in record.scripts]
+
+    def find_scripts(self, name: str | None = None) -> list[Script]:
+        """Return every module and free-standing function, or those whose dotted name ends with `name`.
+
+        A name that none of them has may pick a function of a module.
+        """
+        if name is None:
+            return list(self._placed)
+        members = [function for script in self._placed for function in script.functions]
+        for group in (self._placed, members):
+            exact = [script for script in group if script.name == name]
+            if found := exact or [script for script in group if script.name.endswith(f".{name}")]:
+                return found
+        return []
+
+    def script_at(self, line: int) -> Script | None:
+        """Return the module or free-standing function at a line, which may be a decorator's."""
+        return next(
+            (item for item in self._placed if item.range.start.line <= line <= item.range.end.line), None
+        )
+
+    def top_level_lines(self, line: int) -> range:
+        """Return the lines of the top-level statement that holds a line."""
+        chunk = self._tree.chunk_at(line)
+        first = chunk.first_lineno + (self._tree.shift(chunk) or 0) if chunk else 0
+        return range(first, first + len(chunk.lines) if chunk else 0)
+
+    def path_at(self, position: Position) -> ObjectPath | None:
+        """Return the path of the smallest node that is written at a position in a script's function."""
+        return self._paths.of_position(position)
+
+    @cached_property
+    def _placed(self) -> list[Script]:
+        return sorted(placed(self._run, self.scripts), key=lambda script: script.range)
+
+    @cached_property
+    def _paths(self) -> PathIndex:
+        return PathIndex(self._run, self.scripts)
 
     @property
     def analysed(self) -> list[str]:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
+from ir_parser.ir.path import ObjectPath
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script.diagnostics import Diagnostic, Edit, Fix, Location, Related, Severity
 from ir_parser.script.findings import Finding, Message, Note, Remedy
@@ -36,7 +37,9 @@ def _calls(span: Span) -> list[Span]:
     return chain
 
 
-def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
+def place(
+    run: Run, findings: Iterable[Finding], path_of: Callable[[Span], ObjectPath | None]
+) -> list[Diagnostic]:
     """A fault inside an expansion shows at the call, unless it has been shown further in."""
     shown: dict[Hashable, Diagnostic] = {}
     whole_file: list[Hashable] = []
@@ -47,7 +50,7 @@ def place(run: Run, findings: Iterable[Finding]) -> list[Diagnostic]:
         diagnostic = _diagnostic(run, finding, chain, places[-1])
         key = next((key for key in keys if key in shown), keys[-1])
         if diagnostic and key not in shown:
-            shown[key] = diagnostic
+            shown[key] = replace(diagnostic, object_path=path_of(finding.span))
             whole_file += [key] if diagnostic.fix and finding.remedy and finding.remedy.whole_file else []
         elif diagnostic and diagnostic.severity is Severity.ERROR is not shown[key].severity:
             # A call reaches what the body alone left in doubt.
