@@ -57,6 +57,7 @@ def test_values_from_a_newer_protocol_are_dropped(path):
 
 def test_only_what_works_is_advertised(client, pushing):
     common = {"positionEncoding", "textDocumentSync", "hoverProvider", "definitionProvider", "workspace"}
+    common.add("workspaceSymbolProvider")
     assert set(pushing.capabilities) == common
     assert set(client.capabilities) == {*common, "diagnosticProvider"}
     assert client.capabilities["diagnosticProvider"]["interFileDependencies"]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_lsp.features.object_paths import mentioned_at
 from ir_parser import Analysis, Location, Position
 from ir_parser.catalog.installed import Installation
 
@@ -9,10 +10,10 @@ from ir_parser.catalog.installed import Installation
 def definition(
     analysis: Analysis, position: Position, installation: Installation | None = None
 ) -> list[Location]:
-    """The user's own binding of the name, else its place in TVM's source."""
+    """The user's own binding of the name, else its place in TVM's source. Or where a written path leads."""
     symbol = analysis.symbol_at(position)
     if symbol is None:
-        return []
+        return [Location(match.located.range) for match in mentioned_at(analysis, position)]
     if symbol.definition:
         return [symbol.definition]
     entry = symbol.description.entry

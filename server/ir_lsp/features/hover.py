@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from ir_lsp.features import markdown
 from ir_lsp.features.docstring import Docstring
-from ir_parser import Analysis, Position, Range
+from ir_lsp.features.object_paths import brief
+from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.catalog.installed import Installation
 from ir_parser.workspace.analysis import Symbol
 
@@ -20,15 +21,18 @@ class Hover:
     notes: tuple[str, ...]
     """Plain text, which may quote the user's."""
     docstring: Docstring | None = None
+    path: ObjectPath | None = None
 
     def plain(self) -> str:
         docstring = ["", self.docstring.plain()] if self.docstring else []
-        return "\n".join((self.code, *self.notes, *docstring))
+        path = [f"Path: {brief(self.path)}"] if self.path else []
+        return "\n".join((self.code, *self.notes, *path, *docstring))
 
     def markdown(self) -> str:
         docstring = [self.docstring.markdown()] if self.docstring else []
         notes = map(markdown.prose, self.notes)
-        return "\n\n".join((markdown.fenced(self.code, "python"), *notes, *docstring))
+        path = [f"Path: `{brief(self.path)}`"] if self.path else []
+        return "\n\n".join((markdown.fenced(self.code, "python"), *notes, *path, *docstring))
 
 
 def hover(analysis: Analysis, position: Position, installation: Installation | None = None) -> Hover | None:
@@ -52,7 +56,10 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
         notes.append(f"As called on line {symbol.call.range.start.line + 1}.")
     entry = symbol.description.entry
     text = installation.documentation(entry) if installation and entry else None
-    return Hover(symbol.range, code, tuple(notes), Docstring.of(text) if text else None)
+    # The root is no news, and is what a name that leaves nothing in the IR gets.
+    path = analysis.path_at(symbol.range.start)
+    docstring = Docstring.of(text) if text else None
+    return Hover(symbol.range, code, tuple(notes), docstring, path if path and path.parent else None)
 
 
 def _code(analysis: Analysis, symbol: Symbol) -> str:

@@ -47,6 +47,7 @@ class View:
             code=diagnostic.code,
             source="ir-lsp",
             related_information=related or None,
+            data={"objectPath": str(diagnostic.object_path)} if diagnostic.object_path else None,
         )
 
     def quick_fix(self, fix: Fix, mended: list[Diagnostic]) -> lsp.CodeAction:

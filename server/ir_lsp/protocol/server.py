@@ -23,9 +23,11 @@ class Server(LanguageServer):
         self.messages = Messages(self)
 
     def report_server_error(self, error: Exception, source: object) -> None:
+        if isinstance(error, AnalysisError | requests.BadPathRequest):
+            return
         if isinstance(error, JsonRpcInvalidParams):
             self.messages.warning(f"ir-lsp ignored a message from the editor. {error.message}")
-        elif not isinstance(error, AnalysisError):
+        else:
             # pygls passes a summary, without the traceback of the exception that it is handling.
             self.messages.exception("a message from the editor", sys.exception() or error)
 
