@@ -4,7 +4,7 @@ import argparse
 import gc
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
@@ -44,17 +44,13 @@ def _run(arguments: Sequence[str] | None) -> int:
         "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder of .py files"
     )
     checker.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    checker.add_argument(
-        "--tvm-version", type=_tvm_version, metavar="VERSION", help="override the tvmVersion setting"
-    )
-    checker.add_argument(
-        "--python", metavar="INTERPRETER", help="whose TVM `auto` means; default: the active one"
-    )
+    _add_release_options(checker)
     migration = checker.add_mutually_exclusive_group()
     migration.add_argument(
         "--fix", action="store_true", help="migrate the files to the newest TVM, or to --tvm-version"
     )
     migration.add_argument("--diff", action="store_true", help="print what --fix would change")
+    _add_path_commands(commands.add_parser)
     options = parser.parse_args(arguments)
 
     if options.version:
@@ -67,6 +63,9 @@ def _run(arguments: Sequence[str] | None) -> int:
 
         serve(_version())
 
+    if options.command in ("locate", "diff"):
+        return _run_path_command(options)
+
     if options.diff and options.format == "json":
         checker.error("--diff prints a patch, and cannot be combined with --format json")
 
@@ -78,6 +77,55 @@ def _run(arguments: Sequence[str] | None) -> int:
     return check(
         options.paths, Options(options.tvm_version, options.python, options.fix, options.diff), report
     )
+
+
+def _add_release_options(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--tvm-version", type=_tvm_version, metavar="VERSION", help="override the tvmVersion setting"
+    )
+    command.add_argument(
+        "--python", metavar="INTERPRETER", help="whose TVM `auto` means; default: the active one"
+    )
+
+
+def _add_path_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
+    locator = add(
+        "locate",
+        help="find the source of an object path in TVM's error",
+        description="Show where an object path, such as '<root>.body.seq[2]', leads in a file.",
+        epilog="Exit codes: 0 every path was found, 1 one was not, 2 misuse or a malformed path.",
+    )
+    locator.add_argument("file", type=Path, metavar="FILE")
+    locator.add_argument(
+        "path", nargs="?", metavar="PATH", help="default: each path in an error or log on standard input"
+    )
+    locator.add_argument("--script", metavar="NAME", help="a script, a test that holds scripts, or a line")
+    differ = add(
+        "diff",
+        help="show the first structural difference between two scripts",
+        description="Compare two scripts as tvm.ir.assert_structural_equal would, without running them.",
+        epilog="Exit codes: 0 equal, 1 different, 2 misuse, 3 undecided.",
+    )
+    differ.add_argument("left", metavar="FILE::SCRIPT", help="a script by its name or line")
+    differ.add_argument("right", metavar="FILE::SCRIPT", help="the one to compare it with")
+    for command in (locator, differ):
+        _add_release_options(command)
+
+
+def _run_path_command(options: argparse.Namespace) -> int:
+    from ir_lsp.cli.diff import diff
+    from ir_lsp.cli.locate import locate
+    from ir_lsp.cli.scripts import Misuse, Reader
+    from ir_lsp.cli.terminal import complain
+
+    reader = Reader(options.tvm_version, options.python)
+    try:
+        if options.command == "diff":
+            return diff(options.left, options.right, reader)
+        return locate(options.file, options.path, options.script, reader)
+    except Misuse as error:
+        complain("error", str(error))
+        return 2
 
 
 def _tvm_version(value: str) -> str:

@@ -1,5 +1,6 @@
 """Write to a terminal: colour where it is wanted, and nothing from a user's file that it would obey."""
 
+import io
 import os
 import sys
 from typing import TextIO
@@ -18,6 +19,12 @@ _STYLES = {
 def harmless(text: str) -> str:
     """Return one printable line: a tab as four spaces, and any other control character as its escape."""
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text.replace("\t", "    "))
+
+
+def tolerate_any_character() -> None:
+    """Standard output's encoding may lack a source's characters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def columns(text: str) -> int:

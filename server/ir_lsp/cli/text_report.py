@@ -1,12 +1,11 @@
 """The default output: each diagnostic over its source line, then a summary."""
 
-import io
 import sys
 from pathlib import Path
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.report import Totals
-from ir_lsp.cli.terminal import columns, harmless, paint
+from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
 from ir_parser.script.diagnostics import Severity
 from ir_parser.syntax.text import Range, Text
 from ir_parser.workspace import RULES, Analysis
@@ -24,8 +23,7 @@ _NOUNS = {
 
 class TextReport:
     def __init__(self) -> None:
-        if isinstance(sys.stdout, io.TextIOWrapper):
-            sys.stdout.reconfigure(errors="backslashreplace")  # Its encoding may lack a source's characters.
+        tolerate_any_character()
 
     def add(self, path: Path, analysis: Analysis) -> None:
         for diagnostic in analysis.diagnostics:
@@ -69,6 +67,12 @@ class DiffReport:
 
 
 def _snippet(path: Path, text: Text, span: Range, style: str) -> str:
+    number = str(span.start.line + 1)
+    place = f"{harmless(display(path))}:{number}:{span.start.column + 1}"
+    return f"{' ' * len(number)}{_paint('-->', 'margin')} {place}\n{excerpt(text, span, style)}"
+
+
+def excerpt(text: Text, span: Range, style: str) -> str:
     """Return the first line of a range, with carets under the range."""
     start, end = span
     line = text.line(start.line)
@@ -84,7 +88,6 @@ def _snippet(path: Path, text: Text, span: Range, style: str) -> str:
     carets = " " * columns(before) + _paint("^" * max(columns(marked), 1), style)
     return "\n".join(
         (
-            f"{blank}{_paint('-->', 'margin')} {harmless(display(path))}:{number}:{start.column + 1}",
             _paint(f"{blank} |", "margin"),
             f"{_paint(f'{number} |', 'margin')} {before}{marked}{after}".rstrip(),
             f"{_paint(f'{blank} |', 'margin')} {carets}",

@@ -1,0 +1,72 @@
+"""Reading a file and picking its scripts, for `locate` and `diff`."""
+
+import functools
+from pathlib import Path
+
+from ir_lsp.cli.environment import installed_catalog
+from ir_lsp.cli.files import absolute, display
+from ir_lsp.cli.source import Source
+from ir_lsp.cli.terminal import complain
+from ir_lsp.settings import Configuration
+from ir_parser import Analysis, Script
+from ir_parser.catalog.model import Catalog
+from ir_parser.workspace import Workspace
+
+_MOST_LISTED = 20
+
+
+class Misuse(Exception):
+    """The command cannot do what it was asked. The message says why."""
+
+
+class Reader:
+    """Analyses files under the settings that `check` would use."""
+
+    def __init__(self, tvm_version: str | None, python: str | None) -> None:
+        self._configuration = Configuration(functools.partial(complain, "warning"))
+        self._configuration.set_options({"tvmVersion": tvm_version})
+        self._python = python
+        self._workspace = Workspace([Path.cwd()])
+
+    def analyze(self, file: Path) -> Analysis:
+        path = absolute(file)
+        try:
+            text = Source.read(path).text
+        except OSError as error:
+            raise Misuse(f"{display(path)}: cannot be read: {error.strerror}") from None
+        except (SyntaxError, ValueError, LookupError) as error:
+            raise Misuse(f"{display(path)}: cannot be decoded: {error}") from None
+        version = self._configuration.settings(path.parent).tvm_version
+        installed = self._installed if version == "auto" else None
+        analysis = self._workspace.analyze(path, text, path=path, tvm_version=version, installed=installed)
+        for failure in analysis.failures:
+            problem = f"{display(path)}: internal error; `{failure.function}` was not read"
+            complain("warning", problem, failure.traceback)
+        return analysis
+
+    @functools.cached_property
+    def _installed(self) -> Catalog | None:
+        return installed_catalog(self._python)
+
+
+def select(file: Path, analysis: Analysis, wanted: str | None) -> list[Script]:
+    """Return the scripts that a name or a line number picks: at least one."""
+    every, name = analysis.find_scripts(), display(absolute(file))
+    if not every:
+        raise Misuse(f"{name} has no TVMScript module or function")
+    if wanted is None:
+        return every
+    if wanted.isascii() and wanted.isdigit() and len(wanted) < 10:
+        found = [*filter(None, [analysis.script_at(int(wanted) - 1)])]
+    else:
+        dotted = wanted.replace("::", ".")
+        found = analysis.find_scripts(dotted) or [item for item in every if f".{dotted}." in f".{item.name}"]
+    if not found:
+        raise Misuse(f"{name} has no script `{wanted}`; it has {listing(every)}")
+    return found
+
+
+def listing(scripts: list[Script]) -> str:
+    shown = [f"{script.name} (line {script.range.start.line + 1})" for script in scripts[:_MOST_LISTED]]
+    rest = len(scripts) - len(shown)
+    return ", ".join(shown) + (f" and {rest} more" if rest else "")
