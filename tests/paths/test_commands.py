@@ -38,7 +38,7 @@ def run(tmp_path):
 
 
 def test_locate_prints_the_place_and_a_snippet(run):
-    result = run("locate", "test.py", SUM, "--script", "Before")
+    result = run("locate", "test.py", "--script", "Before", SUM)
     assert result.returncode == 0
     assert result.stdout.splitlines()[:5] == [
         SUM,

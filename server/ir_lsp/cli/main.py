@@ -51,7 +51,12 @@ def _run(arguments: Sequence[str] | None) -> int:
     )
     migration.add_argument("--diff", action="store_true", help="print what --fix would change")
     _add_path_commands(commands.add_parser)
-    options = parser.parse_args(arguments)
+    options, rest = parser.parse_known_args(arguments)
+    if options.command == "locate" and options.path is None and rest and not rest[0].startswith("--"):
+        # argparse gives up on an optional positional argument at the first option.
+        options.path = rest.pop(0)
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
     if options.version:
         print("ir-lsp", _version())
