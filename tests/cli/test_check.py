@@ -209,6 +209,7 @@ def test_the_json_shape(run):
         "message": undefined["message"],
         "related": [],
         "fix": None,
+        "objectPath": "<root>.body.body.body.value",
     }
     assert note == {**place("b.py", 3, 10, 11), "message": note["message"]}
     assert report.keys() == {"files", "diagnostics", "unchecked", "migrated"}

@@ -1,5 +1,6 @@
 """`ir-lsp locate` and `ir-lsp diff`, as real processes."""
 
+import json
 import os
 import subprocess
 import textwrap
@@ -103,3 +104,8 @@ def test_diff_does_not_claim_what_it_cannot_know(run):
     result = run("diff", "a.py", "a.py", a="import os\n" + wrap("B[0] = os.size"))
     assert result.returncode == 3
     assert result.stdout.startswith("undecided: `os.size` is not known until the file runs\n")
+
+
+def test_the_json_of_check_has_the_path(run):
+    report = json.loads(run("check", "a.py", "--format", "json", a=wrap("B[0] = n + missing")).stdout)
+    assert [item["objectPath"] for item in report["diagnostics"]] == ["<root>.body.value.b"]

@@ -26,6 +26,7 @@ class JsonReport:
                     for note in diagnostic.related
                 ],
                 "fix": _fix(diagnostic.fix) if diagnostic.fix else None,
+                "objectPath": str(diagnostic.object_path) if diagnostic.object_path else None,
             }
             for diagnostic in analysis.diagnostics
         )
