@@ -29,10 +29,12 @@ def run(source, inspect=_nothing, files=None):
         _workers[inspect] = _start(inspect)
     _workers[inspect].send({**(files or {}), "case.py": source})
     try:
-        return _workers[inspect].recv()
+        verdict, is_spent = _workers[inspect].recv()
     except EOFError:
+        verdict, is_spent = Verdict(False, "TVM crashed"), True
+    if is_spent:
         del _workers[inspect]
-        return Verdict(False, "TVM crashed")
+    return verdict
 
 
 def _start(inspect):
@@ -49,10 +51,12 @@ def _start(inspect):
 def _serve(connection, inspect):
     os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
     warnings.simplefilter("ignore")
-    while True:
+    builder = importlib.import_module("tvm.script.ir_builder").IRBuilder
+    # Some failures leave TVM's builder entered, which would change the verdict on later modules.
+    while not builder.is_in_scope():
         files = connection.recv()
         with tempfile.TemporaryDirectory() as folder:
-            connection.send(_answer(folder, files, inspect))
+            connection.send((_answer(folder, files, inspect), builder.is_in_scope()))
 
 
 def _answer(folder, files, inspect):
