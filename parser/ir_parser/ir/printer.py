@@ -35,6 +35,8 @@ def show(expr: Expr, outer: int = 0, depth: int = 0) -> str:
             symbol, precedence = _INFIX[op]
             text = f"{show(a, precedence, depth + 1)} {symbol} {show(b, precedence + 1, depth + 1)}"
             return f"({text})" if precedence < outer else text
+        case Binary(op="Min" | "Max" as op, a=a, b=b):
+            return f"{op.lower()}({show(a, 0, depth + 1)}, {show(b, 0, depth + 1)})"
         case _:
             return expr.span.text()
 
