@@ -55,6 +55,10 @@ EQUAL = {
         )
         for gap in ("", "    R.output()\nwith R.dataflow():\n")
     ),
+    "a branch that ends with a copy": tuple(
+        wrap(f"if R.const(True):\n    {then}\nelse:\n    y = x\nreturn y", "relax")
+        for then in ("y = R.abs(x)", "z = R.abs(x); y = z")
+    ),
     "a target": (wrap('T.func_attr({"target": T.target("llvm")})'),) * 2,
 }
 
@@ -70,6 +74,7 @@ DIFFERENT = [
     (*changed(THREADS, "no work", "idle"), '"no work"', '"idle"'),
     (*changed(MODULE, "keepdims=True", "keepdims=False"), "keepdims=True", "keepdims=False"),
     (*changed(MODULE, "R.const(2.0", "R.const(2.5"), 'R.const(2.0, "float32")', 'R.const(2.5, "float32")'),
+    (*changed(wrap('B[0] = T.call_extern("int32", "f", n, 1)'), "n, 1", "n, 2"), "1", "2"),
     (block("B[v] = 0"), block("T.writes(B[0])", "B[v] = 0"), "v", "0"),
 ]
 
@@ -107,6 +112,15 @@ UNDECIDED = {
     "regions that need the simplifier": (
         block("B[v] = B[7 - v]"),
         block("T.reads(B[7 - v])", "B[v] = B[7 - v]"),
+    ),
+    "a whole buffer": (wrap("Tx.zero(B)"), wrap("Tx.zero(B[0:8])")),
+    "a scalable extent": tuple(
+        wrap(f"for i in T.vectorized({extent}):\n    B[i] = 0")
+        for extent in ("4 * T.vscale()", "T.vscale() * 4")
+    ),
+    "an empty tuple": tuple(wrap(f"y = R.tuple()\nreturn {end}", "relax") for end in ("y", "R.tuple()")),
+    "a device in short": tuple(
+        wrap(f'return R.to_vdevice(x, "{device}")', "relax") for device in ("cuda", "cuda:0:global")
     ),
     "floats that TVM folds": (wrap("A[0, 0] = T.float32(2) * T.float32(3)"), wrap("A[0, 0] = 6.0")),
 }

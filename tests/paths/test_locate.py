@@ -51,6 +51,7 @@ WRITTEN = [
     ),
     (MODULE, f"{MAIN}.body.body.fields[1]", "(r, $d)", "d"),
     (SYMBOLIC, "<root>.body.body", "return $c", "c"),
+    (wrap('B[0] = T.call_extern("int32", "f", n + 1)'), "<root>.body.value.args[1].b", "n + $1", "1"),
 ]
 
 
@@ -100,6 +101,7 @@ def test_parts_that_are_not_nodes_and_older_names(source, path, text):
         (MODULE, f"{BINDINGS}[2].var", ".ty.shape.ty.values[0].value", "infers this type"),
         (MODULE, "<root>.functions", '[<missing:I.GlobalVar("other")>]', "this one lacks"),
         (wrap("B[0] = len(open('f').read())"), "<root>.body.value", ".a", "not known"),
+        (wrap("Tx.zero(B)"), "<root>.body.args[0]", ".region[0]", "may build other IR"),
     ],
     ids=lambda value: value[-30:],
 )

@@ -7,11 +7,25 @@ import math
 from collections.abc import Mapping
 from itertools import takewhile
 
-from ir_parser.ir.expr import Binary, Broadcast, Call, Cast, Expr, FloatImm, IntImm, Opaque, Unary
+from ir_parser.ir.expr import (
+    Binary,
+    Broadcast,
+    Buffer,
+    Call,
+    Cast,
+    Expr,
+    FloatImm,
+    IntImm,
+    Opaque,
+    TensorLoad,
+    TensorRegion,
+    Unary,
+)
 from ir_parser.ir.fields import is_rewritten
 from ir_parser.ir.node import Node, children
 from ir_parser.ir.pairing import Pair
-from ir_parser.ir.relax import Constant, RelaxCall
+from ir_parser.ir.relax import Constant, RelaxCall, RelaxVar, Tuple
+from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
 
@@ -23,7 +37,7 @@ _LOGICAL = ("And", "Or", "Not")
 def may_be_alike(pair: Pair) -> bool:
     """Whether TVM may turn the two values that differ here into the same thing."""
     sides = pair.left, pair.right
-    if pair.field == "layout" or _is_rounding(pair):
+    if pair.field == "layout" or _is_rounding(pair) or _is_one_device(pair) or _is_stand_in(pair):
         return True
     if isinstance(pair.owner, RelaxCall) and any(outer.field == "attrs" for outer in pair.ancestry()):
         # An operator has a default for a setting that is absent, and converts one that is given.
@@ -36,7 +50,7 @@ def may_be_alike(pair: Pair) -> bool:
     if pair.field == "op" and all(str(side).startswith("tirx.ptx.") for side in sides):
         # The modifiers of an instruction may also be given as trailing strings.
         return str(max(sides)).startswith(min(sides))
-    if any(outer.field == "lanes" and isinstance(outer.left, Binary) for outer in pair.ancestry()):
+    if any(_is_scalable(outer.left) and _is_scalable(outer.right) for outer in pair.ancestry()):
         # TVM puts `T.vscale()` first.
         return True
     nodes = [outer.sides for outer in pair.ancestry() if isinstance(outer.left, Node)]
@@ -49,6 +63,31 @@ def may_be_alike(pair: Pair) -> bool:
 def _has_defaults(call: object) -> bool:
     """Whether the node keeps only the arguments that were written, to which TVM adds the defaults."""
     return isinstance(call, Call | TilePrimitiveCall) and "." in call.op and ".call_" not in call.op
+
+
+def _is_scalable(value: object) -> bool:
+    factors = (value.a, value.b) if isinstance(value, Binary) and value.op == "Mul" else ()
+    return any(isinstance(factor, Call) and factor.op.endswith("vscale") for factor in factors)
+
+
+def _is_one_device(pair: Pair) -> bool:
+    """Whether one side may leave out what TVM completes from the module's devices."""
+    if pair.field not in ("vdevice", "dst_vdevice"):
+        return False
+    shorter, longer = sorted((str(pair.left or ""), str(pair.right or "")), key=len)
+    return longer.startswith(shorter)
+
+
+def _is_stand_in(pair: Pair) -> bool:
+    """Whether TVM replaces one side by something of the other's kind."""
+    for one, other in ((pair.left, pair.right), (pair.right, pair.left)):
+        # An intrinsic takes a buffer for all of it, or for its first element.
+        if isinstance(one, Buffer) and isinstance(other, TensorRegion | TensorLoad):
+            return True
+        if isinstance(one, RelaxVar) and isinstance(other, Tuple) and not other.fields:
+            # A variable that holds the empty tuple is inlined.
+            return one.ty is None or (isinstance(one.ty, TupleType) and not one.ty.fields)
+    return False
 
 
 def _is_rounding(pair: Pair) -> bool:

@@ -134,6 +134,7 @@ class _Trail:
         self._annotation: Span | None = None
         self._is_derived = False
         """Whether the path has entered a type that was inferred, whose parts are written elsewhere."""
+        self._is_in_intrinsic = False
         self.gaps = _gaps(root)
 
     def follow(self, step: Step, length: int) -> bool:
@@ -183,6 +184,7 @@ class _Trail:
         elif not self._is_derived:
             self.reason = _unwritten(node)
         self.node, self._steps = node, ()
+        self._is_in_intrinsic |= _keeps_written_arguments(node)
         self.gaps += _gaps(node)
 
     def _enter_type(self, step: Step, length: int) -> None:
@@ -225,7 +227,7 @@ class _Trail:
         is_empty = value is None and self._steps[-1].key in ("else_case", "init", "thread_binding", "step")
         if not (is_kept or is_empty or isinstance(owner, IRModule)):
             return "the analysis does not follow paths further into this"
-        if self.gaps or _keeps_written_arguments(self.node) or may_be_reshaped(self.node):
+        if self.gaps or self._is_in_intrinsic or may_be_reshaped(self.node):
             return "TVM may build other IR here than the analysis does"
         raise PathMismatch(_mismatch(value, self._steps, step))
 

@@ -14,7 +14,7 @@ from ir_parser.dialects.relax.relations import common, restrict
 from ir_parser.dialects.tir.convert import is_understood
 from ir_parser.ir.expr import Expr
 from ir_parser.ir.node import walk
-from ir_parser.ir.relax import If, RelaxExpr, RelaxOpaque, RelaxVar, SeqExpr
+from ir_parser.ir.relax import Constant, If, RelaxExpr, RelaxOpaque, RelaxVar, SeqExpr, VarBinding
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Piece, Span
 from ir_parser.script import rules as core
@@ -114,10 +114,13 @@ def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt])
     graph.may_define_any |= inner.may_define_any
     result = inner.last[1] if inner.last else None
     span = parser.span(extent)
-    sequence = inner.sequence(
-        result if isinstance(result, RelaxExpr | Expr) else RelaxOpaque(span, None), span
-    )
-    sequence.ty = restrict(sequence.ty, graph.dimensions)
+    body_value = result if isinstance(result, RelaxExpr | Expr) else RelaxOpaque(span, None)
+    ty, ending = body_value.ty, inner.bindings[-1] if inner.bindings else None
+    # TVM takes the last binding's value for the result, and binds it again only if it computes something.
+    if type(ending) is VarBinding and ending.var is result and isinstance(ending.value, RelaxVar | Constant):
+        body_value = inner.bindings.pop().value
+    sequence = inner.sequence(body_value, span)
+    sequence.ty = restrict(ty, graph.dimensions)
     return sequence, inner
 
 

@@ -111,7 +111,10 @@ def _result_type(call: Call, result: Result) -> Type | None:
 def _catalogued(call: Call) -> Value:
     if call.parser.language.catalog.profile.exact:
         _check_arguments(call)
-    result, operands = call.entry.result, tuple(map(to_operand, call.ordered()))
+    result = call.entry.result
+    # The dtype that a call names becomes its type, and is not among its arguments.
+    dtype = call.given(result.parameter or "") if result and result.kind == "named" else None
+    operands = tuple(to_operand(argument) for argument in call.ordered() if argument is not dtype)
     for argument in (call.bound.rest or ()) if result and result.kind != "statement" else ():
         if is_vector_slice(call.parser, argument):
             to_number(call.parser, argument)
