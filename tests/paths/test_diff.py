@@ -146,6 +146,12 @@ def test_the_paths_lead_to_the_first_difference(left, right, old, new):
         assert oracle.compare(left, right)[0].message
 
 
+def test_the_default_offset_of_a_scalar_buffer_has_64_bits():
+    sides = changed(wrap("C = T.decl_buffer((), data=A.data)\nC[()] = x"), "data)", "data, elem_offset=0)")
+    assert compare(*sides).verdict is Verdict.DIFFERENT
+    assert oracle.compare(*sides)[0].message
+
+
 @pytest.mark.parametrize("name", UNDECIDED)
 def test_unknown_prevents_a_verdict(name):
     found = compare(*UNDECIDED[name])

@@ -81,8 +81,8 @@ def _is_one_device(pair: Pair) -> bool:
 def _is_stand_in(pair: Pair) -> bool:
     """Whether TVM replaces one side by something of the other's kind."""
     for one, other in ((pair.left, pair.right), (pair.right, pair.left)):
-        # An intrinsic takes a buffer for all of it, or for its first element.
-        if isinstance(one, Buffer) and isinstance(other, TensorRegion | TensorLoad):
+        # An intrinsic takes a buffer for all of it, for its first element, or for an array made of it.
+        if isinstance(one, Buffer) and isinstance(other, TensorRegion | TensorLoad | Call):
             return True
         if isinstance(one, RelaxVar) and isinstance(other, Tuple) and not other.fields:
             # A variable that holds the empty tuple is inlined.

@@ -15,7 +15,7 @@ from ir_parser.ir.regions import inferred_regions
 from ir_parser.ir.relax import MatchCast, RelaxFunction, RelaxVar, VarBinding
 from ir_parser.ir.relax_types import FuncType, ShapeType, TensorType
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize
-from ir_parser.ir.types import INT32
+from ir_parser.ir.types import INT64
 
 
 class Trust(Enum):
@@ -131,7 +131,7 @@ def _absent(pair: Pair, owner: object, name: str) -> object:
     if name in _OPTIONAL:
         return None
     if isinstance(owner, BufferType) and name == "elem_offset":
-        dtype = owner.shape[0].dtype if owner.shape else INT32
+        dtype = owner.shape[0].dtype if owner.shape else INT64
         return IntImm(owner.span, dtype, 0) if dtype else Opaque(owner.span, None)
     if isinstance(owner, SBlock) and is_inferred(owner, name):
         regions = {name: ()} if _is_root(pair) else inferred_regions(owner)

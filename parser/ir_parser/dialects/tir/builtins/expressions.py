@@ -166,6 +166,8 @@ def _constant(call: Call) -> Value:
 )
 def _reinterpret(call: Call) -> Value:
     target, value = call["dtype"], to_expr(call.parser, call["value"])
+    if isinstance(target.value, Expr) and is_understood(target.value):
+        raise wrong_kind(call.parser, target, "a dtype first")
     if not isinstance(target.value, str):
         call.parser.escaped.append(value)
         return UNKNOWN
