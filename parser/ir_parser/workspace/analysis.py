@@ -63,7 +63,7 @@ class Analysis:
                 for item in self._tree.problems
             ),
             *self._directives.problems,
-            *place(self._run, self._findings(), lambda span: self._paths.of_span(span)),
+            *place(self._run, self._findings(), self._directives, lambda span: self._paths.of_span(span)),
         ]
         kept = []
         for diagnostic in found:

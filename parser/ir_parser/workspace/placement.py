@@ -38,7 +38,10 @@ def _calls(span: Span) -> list[Span]:
 
 
 def place(
-    run: Run, findings: Iterable[Finding], path_of: Callable[[Span], ObjectPath | None]
+    run: Run,
+    findings: Iterable[Finding],
+    directives: Directives,
+    path_of: Callable[[Span], ObjectPath | None],
 ) -> list[Diagnostic]:
     """A fault inside an expansion shows at the call, unless it has been shown further in."""
     shown: dict[Hashable, Diagnostic] = {}
@@ -56,7 +59,6 @@ def place(
             # A call reaches what the body alone left in doubt.
             shown[key] = replace(shown[key], severity=Severity.ERROR, message=_text(run, finding.message))
     if whole_file:
-        directives = Directives(run.document.tree)
         edits = migration_edits(item for item in shown.values() if not directives.ignores(item))
         for each in whole_file:
             if fix := shown[each].fix:

@@ -137,10 +137,9 @@ class Builder:
 
 def builder_of(parser: Parser) -> Builder:
     """Return the function's builder. Code without a function gets one whose IR is dropped."""
-    if isinstance(parser.builder, Builder):
-        return parser.builder
-    start = parser.span(parser.origin.fragment.body[0])
-    return parser.builder_as(Builder, lambda: Builder(UnknownScope(start, "caller")))
+    return parser.builder_as(
+        Builder, lambda: Builder(UnknownScope(parser.span(parser.origin.fragment.body[0]), "caller"))
+    )
 
 
 def emit(parser: Parser, statement: Stmt) -> None:
