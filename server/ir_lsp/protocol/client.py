@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,6 +24,8 @@ class Client:
     shows_progress: bool
     takes_code_actions: bool
     takes_versioned_edits: bool
+    capability: Callable[[str], Any]
+    """Look up any other by its dotted path, such as `text_document.rename.prepare_support`."""
 
     @staticmethod
     def of(capabilities: lsp.ClientCapabilities) -> Client:
@@ -43,4 +46,5 @@ class Client:
             takes_code_actions=capability("text_document.code_action.code_action_literal_support")
             is not None,
             takes_versioned_edits=bool(capability("workspace.workspace_edit.document_changes")),
+            capability=capability,
         )

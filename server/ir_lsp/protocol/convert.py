@@ -1,5 +1,6 @@
 """The analysis's plain data, in the protocol's types and the client's units."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from lsprotocol import types as lsp
@@ -35,6 +36,31 @@ class View:
     def selection(self, span: lsp.Range) -> Range:
         return Range(*sorted((self.position(span.start), self.position(span.end))))
 
+    @property
+    def extent(self) -> Range:
+        """The part of the analysed text that the document shows."""
+        text = self.analysis.text
+        return Range(Position(0, 0), text.position(len(text.lines), 0, self.client.encoding))
+
+    def range(self, span: Range) -> lsp.Range:
+        """Convert a range that lies within `extent`."""
+        return self._range(self.analysis.text, span)
+
+    def edit(self, changes: Iterable[tuple[Location, str]]) -> lsp.WorkspaceEdit:
+        edits: dict[str, list[lsp.TextEdit]] = {}
+        for location, text in changes:
+            place = self.location(location)
+            edits.setdefault(place.uri, []).append(lsp.TextEdit(place.range, text))
+        if not self.client.takes_versioned_edits:
+            return lsp.WorkspaceEdit(changes=edits)
+        documents = {
+            uri: lsp.OptionalVersionedTextDocumentIdentifier(uri, self.version if uri == self.uri else None)
+            for uri in edits
+        }
+        return lsp.WorkspaceEdit(
+            document_changes=[lsp.TextDocumentEdit(documents[uri], edits[uri]) for uri in edits]
+        )
+
     def diagnostic(self, diagnostic: Diagnostic) -> lsp.Diagnostic:
         related = [
             lsp.DiagnosticRelatedInformation(self.location(note.location), note.message)
@@ -51,16 +77,12 @@ class View:
         )
 
     def quick_fix(self, fix: Fix, mended: list[Diagnostic]) -> lsp.CodeAction:
-        edits = [lsp.TextEdit(self._range(self.analysis.text, edit.range), edit.text) for edit in fix.edits]
-        document = lsp.OptionalVersionedTextDocumentIdentifier(uri=self.uri, version=self.version)
         return lsp.CodeAction(
             title=fix.title,
             kind=lsp.CodeActionKind.QuickFix,
             diagnostics=[self.diagnostic(diagnostic) for diagnostic in mended],
             is_preferred=True,
-            edit=lsp.WorkspaceEdit(document_changes=[lsp.TextDocumentEdit(document, edits)])
-            if self.client.takes_versioned_edits
-            else lsp.WorkspaceEdit(changes={self.uri: edits}),
+            edit=self.edit((Location(edit.range), edit.text) for edit in fix.edits),
         )
 
     def hover(self, hover: Hover) -> lsp.Hover:

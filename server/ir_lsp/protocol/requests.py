@@ -11,6 +11,7 @@ from ir_lsp.features.fixes import fixes
 from ir_lsp.features.hover import hover
 from ir_lsp.features.object_paths import locate_path, matches, queried
 from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import Session
 from ir_parser import Location, ObjectPath
 from ir_parser.ir.fields import kind_of
@@ -24,10 +25,10 @@ class BadPathRequest(JsonRpcInvalidParams):
     """The reply tells the client, so the user needs no message as well."""
 
 
-def register(server: LanguageServer, session: Session) -> None:
+def register(server: LanguageServer, routes: Routes, session: Session) -> None:
     _register_object_paths(server, session)
 
-    @server.feature(lsp.TEXT_DOCUMENT_HOVER)
+    @routes.request(lsp.TEXT_DOCUMENT_HOVER)
     async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
         def question(view: View) -> lsp.Hover | None:
             found = hover(view.analysis, view.position(params.position), view.installation)
@@ -35,7 +36,7 @@ def register(server: LanguageServer, session: Session) -> None:
 
         return await session.ask(params.text_document.uri, question)
 
-    @server.feature(lsp.TEXT_DOCUMENT_DEFINITION)
+    @routes.request(lsp.TEXT_DOCUMENT_DEFINITION)
     async def on_definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
         def question(view: View) -> list[lsp.Location]:
             found = definition(view.analysis, view.position(params.position), view.installation)
@@ -55,7 +56,7 @@ def register(server: LanguageServer, session: Session) -> None:
 
     if session.client.takes_code_actions:
         options = lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix])
-        server.feature(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(on_code_action)
+        routes.request(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(on_code_action)
 
 
 def _register_object_paths(server: LanguageServer, session: Session) -> None:

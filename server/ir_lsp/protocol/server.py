@@ -12,6 +12,7 @@ from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics
 from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import AnalysisError, Session
 
 
@@ -45,6 +46,7 @@ def create_server(version: str) -> Server:
         session.on_script = loader.start
         sync.register(server, session, diagnostics)
         workspace.register(server, session, diagnostics, loader, params)
-        requests.register(server, session)
+        routes = Routes(server, session.language_of)
+        requests.register(server, routes, session)
 
     return server

@@ -11,6 +11,7 @@ from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.documents import Document
 from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.routes import PYTHON
 from ir_lsp.protocol.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.catalog.installed import Installation
@@ -41,6 +42,9 @@ class Session:
 
     def settings(self, document: Document) -> Settings:
         return self.configuration.settings(document.path.parent if document.path else None)
+
+    def language_of(self, uri: str) -> str:
+        return PYTHON
 
     def is_excluded(self, uri: str) -> bool:
         document = self.documents.get(uri)
