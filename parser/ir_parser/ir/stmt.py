@@ -14,7 +14,8 @@ DEVICE_ENTRY = "tirx.device_entry"
 
 @dataclass(eq=False, slots=True)
 class Stmt(Node):
-    pass
+    memo: dict[object, object] | None = field(default=None, init=False, repr=False, metadata=NOTE)
+    """What passes have worked out about it. See `memo.py`."""
 
 
 @dataclass(eq=False, slots=True)

@@ -1,0 +1,28 @@
+"""Results that are kept on a statement. An edit rebuilds only the statements around it, so most survive."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from functools import wraps
+from typing import TypeVar, TypeVarTuple, cast
+
+from ir_parser.ir.stmt import Stmt
+
+S = TypeVar("S", bound=Stmt)
+R = TypeVar("R")
+Context = TypeVarTuple("Context")
+
+
+def per_statement(compute: Callable[[S, *Context], R]) -> Callable[[S, *Context], R]:
+    """Keep the result for a statement's latest context, which is compared with `==`."""
+
+    @wraps(compute)
+    def remembered(statement: S, /, *context: *Context) -> R:
+        if statement.memo is None:
+            statement.memo = {}
+        known = cast("tuple[Hashable, R] | None", statement.memo.get(compute))
+        if known is None or known[0] != context:
+            known = statement.memo[compute] = context, compute(statement, *context)
+        return known[1]
+
+    return remembered
