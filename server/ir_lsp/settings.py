@@ -21,7 +21,9 @@ PYPROJECT = "pyproject.toml"
 TVM_VERSIONS = ("auto", *VERSIONS)
 TVM_VERSIONS_IN_WORDS = f'"auto", "legacy" or a release from "{VERSIONS[0]}" to "{VERSIONS[-1]}"'
 
-_NAMES = ("tvmVersion", "rules", "exclude", "python")
+INLAY_HINTS = ("types", "dtypes", "axes", "aliases")
+
+_NAMES = ("tvmVersion", "rules", "exclude", "python", "inlayHints", "sharedMemoryLimit")
 _LEVELS: dict[str, Severity | None] = {**{severity.value: severity for severity in Severity}, "off": None}
 
 Report = Callable[[str], None]
@@ -37,6 +39,10 @@ class Settings:
     python: str | None
     exclude: GitIgnoreSpec | None
     exclude_base: Path | None
+    inlay_hints: frozenset[str]
+    """The kinds of hint that are on."""
+    shared_memory_limit: int | None
+    """The bytes of shared memory that one TileLang kernel may use."""
 
     def excludes(self, path: Path) -> bool:
         if self.exclude is None or self.exclude_base is None:
@@ -52,6 +58,8 @@ class _Layer:
     rules: dict[str, Severity | None] = field(default_factory=dict)
     python: str | None = None
     exclude: GitIgnoreSpec | None = None
+    inlay_hints: dict[str, bool] = field(default_factory=dict)
+    shared_memory_limit: int | None = None
 
 
 class Configuration:
@@ -89,13 +97,17 @@ class Configuration:
         projects = ((layer, above) for above in folders if (layer := self._project(above / PYPROJECT)))
         layers = (next(projects, (_Layer(), None)), (self._options, root), (self._section, root))
 
-        tvm_version, rules, exclude, exclude_base = "auto", {}, None, None
+        tvm_version, rules, exclude, exclude_base, memory_limit = "auto", {}, None, None, None
+        hints = dict.fromkeys(INLAY_HINTS, True)
         for layer, base in layers:
             tvm_version = layer.tvm_version or tvm_version
             rules.update(layer.rules)
+            hints.update(layer.inlay_hints)
+            memory_limit = layer.shared_memory_limit or memory_limit
             if layer.exclude is not None:
                 exclude, exclude_base = layer.exclude, base
-        return Settings(tvm_version, rules, self.python, exclude, exclude_base)
+        shown = frozenset(kind for kind, is_on in hints.items() if is_on)
+        return Settings(tvm_version, rules, self.python, exclude, exclude_base, shown, memory_limit)
 
     def _project(self, path: Path) -> _Layer | None:
         # Read every time: it takes microseconds, and not every editor watches files for us.
@@ -154,6 +166,12 @@ def _parse(values: object, report: Report) -> _Layer:
                 layer.python = value
             case "python":
                 report(f"`python` must be the path of an interpreter, not {_show(value)}")
+            case "inlayHints":
+                layer.inlay_hints = _parse_inlay_hints(value, report)
+            case "sharedMemoryLimit" if type(value) is int and value > 0:
+                layer.shared_memory_limit = value
+            case "sharedMemoryLimit":
+                report(f"`sharedMemoryLimit` must be a positive whole number of bytes, not {_show(value)}")
             case _:
                 report(f"there is no setting `{name}`{_suggest(name, _NAMES)}")
     return layer
@@ -169,6 +187,18 @@ def _parse_rules(values: object, report: Report) -> dict[str, Severity | None]:
         else:
             report(f"the rule `{code}` must be {_one_of(_LEVELS)}, not {_show(level)}")
     return rules
+
+
+def _parse_inlay_hints(values: object, report: Report) -> dict[str, bool]:
+    hints = {}
+    for kind, is_on in _entries(values, "`inlayHints`", report):
+        if kind not in INLAY_HINTS:
+            report(f"there is no inlay hint `{kind}`{_suggest(kind, INLAY_HINTS)}")
+        elif isinstance(is_on, bool):
+            hints[kind] = is_on
+        else:
+            report(f"`inlayHints.{kind}` must be true or false, not {_show(is_on)}")
+    return hints
 
 
 def _parse_exclude(values: object, report: Report) -> GitIgnoreSpec | None:

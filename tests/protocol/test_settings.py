@@ -174,3 +174,23 @@ def test_a_broken_project_is_reported_once(configuration, problems, tmp_path, co
     )
     [message] = problems
     assert "not valid TOML" in message
+
+
+def test_inlay_hints_are_on_until_a_source_switches_them_off(tmp_path, configuration, problems):
+    assert configuration.settings(tmp_path).inlay_hints == {"types", "dtypes", "axes", "aliases"}
+    write_project(tmp_path, "inlayHints = {types = false, axes = false}")
+    configuration.set_section({"inlayHints": {"axes": True, "dtypes": False, "aliases": "no", "type": True}})
+    assert configuration.settings(tmp_path).inlay_hints == {"axes", "aliases"}
+    assert problems == [
+        'ir-lsp settings: `inlayHints.aliases` must be true or false, not "no"',
+        "ir-lsp settings: there is no inlay hint `type`; did you mean `types`?",
+    ]
+
+
+@pytest.mark.parametrize("bad", [0, -1, True, 1.5, "48K"])
+def test_the_shared_memory_limit_is_a_positive_whole_number(tmp_path, configuration, problems, bad):
+    assert configuration.settings(tmp_path).shared_memory_limit is None
+    write_project(tmp_path, "sharedMemoryLimit = 49152")
+    configuration.set_section({"sharedMemoryLimit": bad})
+    assert configuration.settings(tmp_path).shared_memory_limit == 49152
+    assert len(problems) == 1

@@ -61,3 +61,5 @@ class Diagnostic:
     fix: Fix | None = None
     object_path: ObjectPath | None = None
     """The smallest node around the mistake, from the root of its script. None outside a script's function."""
+    faded: bool = False
+    """Whether the range is code that has no effect."""

@@ -23,6 +23,10 @@ class Rule:
     """Whether the text alone breaks the rule, whatever values reach it."""
     migration: bool = False
     """Whether its fixes keep the script's meaning, and so can be applied unseen."""
+    faded: bool = False
+    """Whether it marks code that has no effect, which editors grey out."""
+    enabled: bool = True
+    """False if it is off until the `rules` setting gives it a level."""
 
 
 class LastLine(NamedTuple):

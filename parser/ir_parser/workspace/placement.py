@@ -88,7 +88,8 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
     located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
     related = tuple(Related(place, text) for place, text in located if place and place != where)
     fix = _fix(run, finding.remedy) if finding.remedy else None
-    return Diagnostic(finding.rule.code, severity, message, where.range, related[:_MOST_RELATED], fix)
+    rule, related = finding.rule, related[:_MOST_RELATED]
+    return Diagnostic(rule.code, severity, message, where.range, related, fix, faded=rule.faded)
 
 
 def _text(run: Run, message: Message) -> str:
