@@ -72,6 +72,7 @@ class View:
             severity=_SEVERITIES[diagnostic.severity],
             code=diagnostic.code,
             source="ir-lsp",
+            tags=[lsp.DiagnosticTag.Unnecessary] if diagnostic.faded else None,
             related_information=related or None,
             data={"objectPath": str(diagnostic.object_path)} if diagnostic.object_path else None,
         )
