@@ -2,8 +2,10 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Generic
 
 from lsprotocol import types as lsp
+from typing_extensions import TypeVar
 
 from ir_lsp.features.hover import Hover
 from ir_lsp.protocol.client import Client
@@ -11,6 +13,9 @@ from ir_parser.catalog.installed import Installation
 from ir_parser.script.diagnostics import Diagnostic, Fix, Location, Severity
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis
+from ir_parser.workspace.checked import Checked
+
+Analysed = TypeVar("Analysed", bound=Checked, default=Analysis, covariant=True)
 
 _SEVERITIES = {
     Severity.ERROR: lsp.DiagnosticSeverity.Error,
@@ -21,10 +26,10 @@ _SEVERITIES = {
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class View(Generic[Analysed]):
     """One document's analysis as one client sees it. It reads the analysis, so it stays on the worker."""
 
-    analysis: Analysis
+    analysis: Analysed
     uri: str
     version: int
     client: Client
