@@ -1,7 +1,9 @@
 """The analysis's plain data, in the protocol's types and the client's units."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import Generic
 
 from lsprotocol import types as lsp
@@ -9,8 +11,10 @@ from typing_extensions import TypeVar
 
 from ir_lsp.features.hover import Hover
 from ir_lsp.protocol.client import Client
+from ir_lsp.protocol.documents import Document
 from ir_parser.catalog.installed import Installation
 from ir_parser.script.diagnostics import Diagnostic, Fix, Location, Severity
+from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis
 from ir_parser.workspace.checked import Checked
@@ -25,42 +29,59 @@ _SEVERITIES = {
 }
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class View(Generic[Analysed]):
     """One document's analysis as one client sees it. It reads the analysis, so it stays on the worker."""
 
     analysis: Analysed
     uri: str
-    version: int
+    version: int | None
     client: Client
     installation: Installation | None
+    cells: Sequence[Document] = ()
+    """If the document is a cell, all those of its notebook. They were analysed as one text."""
+    others: Mapping[Path, Document] = field(default_factory=dict)
+    """Files that an answer names, though the analysis may not have imported them."""
 
     def position(self, position: lsp.Position) -> Position:
-        return self.analysis.text.position(position.line, position.character, self.client.encoding)
+        own = self.cells[self._cell].text if self.cells else self.analysis.text
+        place = own.position(position.line, position.character, self.client.encoding)
+        return self._notebook.joined(self._cell, place) if self.cells else place
 
     def selection(self, span: lsp.Range) -> Range:
         return Range(*sorted((self.position(span.start), self.position(span.end))))
 
-    @property
+    @cached_property
     def extent(self) -> Range:
         """The part of the analysed text that the document shows."""
+        if self.cells:
+            return self._notebook.extent(self._cell)
         text = self.analysis.text
         return Range(Position(0, 0), text.position(len(text.lines), 0, self.client.encoding))
 
+    def shows(self, span: Range) -> bool:
+        """Whether a range of the analysed text starts in this document, and not in another cell."""
+        return not self.cells or self._notebook.cell_at(span.start.line) == self._cell
+
     def range(self, span: Range) -> lsp.Range:
-        """Convert a range that lies within `extent`."""
+        """Convert a range that the document shows."""
+        if self.cells:
+            return self.location(Location(span)).range
         return self._range(self.analysis.text, span)
 
     def edit(self, changes: Iterable[tuple[Location, str]]) -> lsp.WorkspaceEdit:
         edits: dict[str, list[lsp.TextEdit]] = {}
         for location, text in changes:
             place = self.location(location)
+            if self.cells and location.path is None:
+                *_, text = self._notebook.split_edit(location.range, text)
             edits.setdefault(place.uri, []).append(lsp.TextEdit(place.range, text))
         if not self.client.takes_versioned_edits:
             return lsp.WorkspaceEdit(changes=edits)
+        known = (*self.others.values(), *self.cells)
+        versions = {document.uri: document.version for document in known} | {self.uri: self.version}
         documents = {
-            uri: lsp.OptionalVersionedTextDocumentIdentifier(uri, self.version if uri == self.uri else None)
-            for uri in edits
+            uri: lsp.OptionalVersionedTextDocumentIdentifier(uri, versions.get(uri)) for uri in edits
         }
         return lsp.WorkspaceEdit(
             document_changes=[lsp.TextDocumentEdit(documents[uri], edits[uri]) for uri in edits]
@@ -72,7 +93,7 @@ class View(Generic[Analysed]):
             for note in diagnostic.related
         ]
         return lsp.Diagnostic(
-            range=self._range(self.analysis.text, diagnostic.range),
+            range=self.range(diagnostic.range),
             message=diagnostic.message,
             severity=_SEVERITIES[diagnostic.severity],
             code=diagnostic.code,
@@ -94,15 +115,29 @@ class View(Generic[Analysed]):
     def hover(self, hover: Hover) -> lsp.Hover:
         kind = self.client.hover_markup
         content = hover.markdown() if kind is lsp.MarkupKind.Markdown else hover.plain()
-        return lsp.Hover(lsp.MarkupContent(kind, content), self._range(self.analysis.text, hover.range))
+        return lsp.Hover(lsp.MarkupContent(kind, content), self.range(hover.range))
 
     def location(self, location: Location) -> lsp.Location:
+        if location.path is None and self.cells:
+            index, within = self._notebook.split(location.range)
+            return lsp.Location(self.cells[index].uri, self._range(self.cells[index].text, within))
         if location.path is None:
             return lsp.Location(self.uri, self._range(self.analysis.text, location.range))
+        if other := self.others.get(location.path):
+            return lsp.Location(other.uri, self._range(other.text, location.range))
         if (text := self.analysis.imports.get(location.path)) is not None:
             return lsp.Location(location.path.as_uri(), self._range(text, location.range))
         # In TVM's source, where only indentation and `def` or `class` precede a name, all encodings agree.
         return lsp.Location(location.path.as_uri(), lsp.Range(*(lsp.Position(*at) for at in location.range)))
+
+    @cached_property
+    def _cell(self) -> int:
+        return [cell.uri for cell in self.cells].index(self.uri)
+
+    @property
+    def _notebook(self) -> Notebook:
+        assert isinstance(self.analysis.text, Notebook)
+        return self.analysis.text
 
     def _range(self, text: Text, span: Range) -> lsp.Range:
         return lsp.Range(*(lsp.Position(at.line, text.units(at, self.client.encoding)) for at in span))
