@@ -85,6 +85,12 @@ class Configuration:
         earlier, self._section = self._section, _parse(values, self._reporter(f"{SECTION} settings"))
         return self._section != earlier
 
+    def silent_copy(self) -> Configuration:
+        """Return a copy that reports nothing, for use on another thread."""
+        copy = Configuration(lambda _: None)
+        copy.roots, copy._options, copy._section = self.roots, self._options, self._section
+        return copy
+
     @property
     def python(self) -> str | None:
         """The interpreter, which holds for every folder since no project may name one."""
@@ -207,14 +213,14 @@ def _parse_exclude(values: object, report: Report) -> GitIgnoreSpec | None:
         return None
     patterns = []
     for value in values:
-        if _is_pattern(value):
+        if is_pattern(value):
             patterns.append(value)
         else:
             report(f"{_show(value)} in `exclude` is not a gitignore pattern")
     return GitIgnoreSpec.from_lines(patterns)
 
 
-def _is_pattern(value: object) -> bool:
+def is_pattern(value: object) -> bool:
     try:
         return isinstance(value, str) and GitIgnoreSpec.from_lines([value]) is not None
     except (ValueError, re.error):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
@@ -10,6 +11,12 @@ from typing import NamedTuple
 
 from ir_parser.ir.span import Span
 from ir_parser.script.diagnostics import Severity
+
+ALSO_USED = "also used here"
+"""The note on a later finding that is the same mistake."""
+
+_SUGGESTION = re.compile(r"; did you mean `([^`]+)`\?")
+_QUOTED = re.compile(r'`([^`]+)`|"([^"]+)"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +34,8 @@ class Rule:
     """Whether it marks code that has no effect, which editors grey out."""
     enabled: bool = True
     """False if it is off until the `rules` setting gives it a level."""
+    language: str = "python"
+    """Of the example."""
 
 
 class LastLine(NamedTuple):
@@ -96,3 +105,24 @@ def _closest(word: str, candidates: frozenset[str]) -> str | None:
 
 def did_you_mean(suggestion: str | None, prefix: str = "") -> str:
     return f"; did you mean `{prefix}{suggestion}`?" if suggestion else ""
+
+
+class Correction(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def correction(message: str, line: str, start: int, end: int) -> Correction | None:
+    """Return what a message's `did_you_mean` changes in a line, if it quotes a word of `line[start:end]`."""
+    suggested = _SUGGESTION.search(message)
+    if suggested is None:
+        return None
+    for quoted in reversed(_QUOTED.findall(message, 0, suggested.start())):
+        word = "".join(quoted).strip('"')
+        if found := re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(line, start, end):
+            # The suggestion repeats the owner of a member.
+            owner, dot, name = suggested[1].rpartition(".")
+            has_owner = dot and line.endswith(owner + dot, 0, found.start())
+            return Correction(*found.span(), name if has_owner else suggested[1].strip('"'))
+    return None

@@ -1,13 +1,26 @@
-"""Combining the fixes that migrate a file, and applying them."""
+"""Making fixes of suggestions, combining the fixes that migrate a file, and applying them."""
 
 from __future__ import annotations
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from ir_parser.script.diagnostics import Diagnostic, Edit
+from ir_parser.script.diagnostics import Diagnostic, Edit, Fix
+from ir_parser.script.findings import correction
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace.language import RULES
+
+
+def respelling(text: Text, message: str, *uses: Range) -> Fix | None:
+    """Return the fix for a message that ends in "did you mean", at each use of the misspelt word."""
+    edits = set()
+    for (line, start), (last, end) in uses:
+        found = correction(message, text.line(line), start, end) if line == last else None
+        if found is None:
+            return None
+        edits.add(Edit(Range(Position(line, found.start), Position(line, found.end)), found.text))
+    ordered = tuple(sorted(edits, key=_range))
+    return Fix(f"Change to `{ordered[0].text}`", ordered)
 
 
 def migration_edits(diagnostics: Iterable[Diagnostic]) -> tuple[Edit, ...]:

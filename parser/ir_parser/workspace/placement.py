@@ -8,11 +8,11 @@ from dataclasses import replace
 from ir_parser.ir.path import ObjectPath
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script.diagnostics import Diagnostic, Edit, Fix, Location, Related, Severity
-from ir_parser.script.findings import Finding, Message, Note, Remedy
+from ir_parser.script.findings import ALSO_USED, Finding, Message, Note, Remedy
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Encoding, Range
 from ir_parser.workspace.directives import Directives
-from ir_parser.workspace.fixes import migration_edits
+from ir_parser.workspace.fixes import migration_edits, respelling
 
 _MOST_RELATED = 12
 
@@ -88,6 +88,11 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
     located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
     related = tuple(Related(place, text) for place, text in located if place and place != where)
     fix = _fix(run, finding.remedy) if finding.remedy else None
+    if fix is None and len(chain) == 1:
+        uses = (
+            note.location.range for note in related if note.message == ALSO_USED and not note.location.path
+        )
+        fix = respelling(run.document.tree.text, message, where.range, *uses)
     rule, related = finding.rule, related[:_MOST_RELATED]
     return Diagnostic(rule.code, severity, message, where.range, related, fix, faded=rule.faded)
 
