@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from enum import Flag, auto
 
 from ir_parser.ir.expr import Buffer, Expr, Range, StringImm, TensorRegion, Type, Var
 from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
@@ -161,6 +162,23 @@ class TilePrimitiveCall(Stmt):
     args: tuple[Node, ...]
 
 
+class Hazard(Flag):
+    """A kind of bug that a function's compiler leaves to its author, and that is therefore looked for."""
+
+    GLOBAL_BOUNDS = auto()
+    LOCAL_BOUNDS = auto()
+    """Of buffers in any other scope."""
+    BLOCKS = auto()
+    RACES = auto()
+    BARRIERS = auto()
+    LAUNCH = auto()
+    """Thread counts, thread tags and memory scopes."""
+    UNWRITTEN = auto()
+    """Reads of what was never written, and outputs that are partly written."""
+    VALUES = auto()
+    UNUSED = auto()
+
+
 @dataclass(eq=False, slots=True, weakref_slot=True)
 class PrimFunc(Node):
     params: tuple[Var | Buffer, ...] = field(metadata=DEFINES_ALL)
@@ -173,6 +191,7 @@ class PrimFunc(Node):
     unaccounted: frozenset[Var | Buffer] | None = field(metadata=NOTE)
     """Variables that code beyond the analysis may have defined. None if it may have defined any."""
     omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)
+    hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)
