@@ -169,13 +169,17 @@ class Hazard(Flag):
     LOCAL_BOUNDS = auto()
     """Of buffers in any other scope."""
     BLOCKS = auto()
-    RACES = auto()
+    LOOP_RACES = auto()
+    """Between the iterations of a parallel or vectorized loop."""
+    THREAD_RACES = auto()
     BARRIERS = auto()
     LAUNCH = auto()
     """Thread counts, thread tags and memory scopes."""
     UNWRITTEN = auto()
     """Reads of what was never written, and outputs that are partly written."""
     VALUES = auto()
+    CONVERSIONS = auto()
+    """Stores that narrow their value."""
     UNUSED = auto()
 
 

@@ -72,7 +72,7 @@ def member(parser: Parser, owner: Argument, catalog_type: str, name: str, span: 
     return UNKNOWN
 
 
-def _is_known(*parts: Expr) -> bool:
+def is_known(*parts: Expr) -> bool:
     return not any(part.ty is None or isinstance(part, Opaque) for part in parts)
 
 
@@ -82,7 +82,7 @@ def _name(value: Var | Buffer, name: str, span: Span) -> None:
 
 
 @dialect.behaviour(Expr)
-class _ExprBehaviour(Behaviour[Expr]):
+class ExprBehaviour(Behaviour[Expr]):
     def describe(self, value: Expr) -> Description:
         dtype, complete = str(value.ty or ""), value.ty is not None
         if isinstance(value, TensorLoad) and value.source.kind == SCALAR:
@@ -95,7 +95,7 @@ class _ExprBehaviour(Behaviour[Expr]):
         role, notes = value.role, [value.role.detail] if value.role.detail else []
         if role.domain:
             notes.insert(0, f"Range: {show_range(role.domain)}")
-            complete = complete and _is_known(role.domain.min, role.domain.extent)
+            complete = complete and is_known(role.domain.min, role.domain.extent)
         return Description(role.kind, dtype, tuple(notes), complete)
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
@@ -176,7 +176,7 @@ class _ExprBehaviour(Behaviour[Expr]):
             if isinstance(value, Cast)
             else ()
         )
-        return depth > 0 and _is_known(*parts) and any(self.varies(part, depth - 1) for part in parts)
+        return depth > 0 and is_known(*parts) and any(self.varies(part, depth - 1) for part in parts)
 
     def join(self, first: Expr, second: Expr) -> Value:
         if first.ty != second.ty or first.ty is None:
@@ -215,9 +215,7 @@ class _NotANumber(Behaviour[Buffer | TensorRegion]):
 
     def unary(self, parser: Parser, op: type[ast.AST], operand: Argument, span: Span) -> Value:
         if is_vector_slice(parser, operand):
-            return _ExprBehaviour().unary(
-                parser, op, Argument(to_number(parser, operand), operand.span), span
-            )
+            return ExprBehaviour().unary(parser, op, Argument(to_number(parser, operand), operand.span), span)
         raise wrong_kind(parser, operand, "a number")
 
     def items(self, value: Buffer | TensorRegion) -> Value:
@@ -225,13 +223,13 @@ class _NotANumber(Behaviour[Buffer | TensorRegion]):
 
 
 @dialect.behaviour(Buffer)
-class _BufferBehaviour(_NotANumber):
+class BufferBehaviour(_NotANumber):
     def describe(self, value: Buffer | TensorRegion) -> Description:
         assert isinstance(value, Buffer)
         ty = value.ty
         notes = [f"Scope: {ty.storage_scope or 'unknown'}"]
         notes += [f"Strides: {show_shape(ty.strides)}"] if ty.strides else []
-        complete = ty.shape is not None and _is_known(*ty.shape) and bool(ty.dtype and ty.storage_scope)
+        complete = ty.shape is not None and is_known(*ty.shape) and bool(ty.dtype and ty.storage_scope)
         dtype = f'"{ty.dtype}"' if ty.dtype else "?"
         return Description(value.kind, f"Buffer({show_shape(ty.shape)}, {dtype})", tuple(notes), complete)
 
@@ -277,13 +275,13 @@ class _BufferTypeBehaviour(Behaviour[BufferType]):
 
 
 @dialect.behaviour(TensorRegion)
-class _RegionBehaviour(_NotANumber):
+class RegionBehaviour(_NotANumber):
     def describe(self, value: Buffer | TensorRegion) -> Description:
         assert isinstance(value, TensorRegion)
         extents, ty = [part.extent for part in value.region], value.source.ty
         notes = f"Part of {value.source.name or 'a buffer'}", f"Scope: {ty.storage_scope or 'unknown'}"
         shown = f'Region({show_shape(extents)}, "{ty.dtype or "?"}")'
-        return Description("region", shown, notes, _is_known(*extents) and bool(ty.dtype))
+        return Description("region", shown, notes, is_known(*extents) and bool(ty.dtype))
 
     def subscript(self, parser: Parser, value: Buffer | TensorRegion, index: Argument, span: Span) -> Value:
         assert isinstance(value, TensorRegion)
