@@ -1,0 +1,113 @@
+// Object paths, by which TVM's errors name a place: going to one, copying one, and links in the terminal.
+import * as vscode from "vscode";
+import {
+  type LanguageClient,
+  type SymbolInformation,
+  WorkspaceSymbolRequest,
+} from "vscode-languageclient/node";
+import { locatePath, pathAt } from "./requests";
+import type { Server } from "./server";
+
+// Only finds where a path ends. The server reads it.
+const PATH = /<root>(?:\.(?:[\p{L}\p{N}_]+|<unknown attribute>)|\[(?:"[^"]*"|[^[\]"])+\])*/gu;
+
+interface PathLink extends vscode.TerminalLink {
+  path: string;
+}
+
+export function registerObjectPaths(server: Server): vscode.Disposable {
+  return vscode.Disposable.from(
+    vscode.commands.registerCommand("ir-lsp.goToObjectPath", () => goTo(server)),
+    vscode.commands.registerCommand("ir-lsp.copyObjectPath", () => copy(server)),
+    vscode.window.registerTerminalLinkProvider({
+      provideTerminalLinks: ({ line }) =>
+        Array.from(line.matchAll(PATH), ({ 0: path, index }) => ({
+          path,
+          startIndex: index,
+          length: path.length,
+          tooltip: "Go to object path",
+        })),
+      handleTerminalLink: async ({ path }: PathLink) => {
+        const client = await server.ready();
+        if (client) await goToAnyScript(client, path);
+      },
+    }),
+  );
+}
+
+async function copy(server: Server): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const client = await server.ready();
+  if (!client) return;
+  const found = editor && (await client.sendRequest(pathAt, cursor(client, editor)));
+  if (!found) {
+    void vscode.window.showInformationMessage("There is no object path here. Put the cursor in a script.");
+    return;
+  }
+  await vscode.env.clipboard.writeText(found.path);
+  vscode.window.setStatusBarMessage(`Copied ${found.path}`, 5000);
+}
+
+async function goTo(server: Server): Promise<void> {
+  const editor = vscode.window.activeTextEditor;
+  const written = await vscode.window.showInputBox({
+    title: "Go to Object Path",
+    prompt: "Paste the path, or the error that holds it.",
+    placeHolder: "<root>.body.seq[0].value",
+    validateInput: (text) => (!text || firstPath(text) ? undefined : "An object path starts with <root>."),
+  });
+  const path = firstPath(written ?? "");
+  const client = path && (await server.ready());
+  if (!path || !client) return;
+  const found = editor && (await client.sendRequest(locatePath, { ...cursor(client, editor), path }));
+  if (editor && found?.exact) {
+    await reveal(editor.document.uri, client.protocol2CodeConverter.asRange(found.range));
+  } else {
+    await goToAnyScript(client, path);
+  }
+}
+
+function firstPath(text: string): string | undefined {
+  return (text.startsWith(".") ? `<root>${text}` : text).match(PATH)?.[0];
+}
+
+async function goToAnyScript(client: LanguageClient, path: string): Promise<void> {
+  await loadTabs();
+  const symbols = (await client.sendRequest(WorkspaceSymbolRequest.type, { query: path })) ?? [];
+  const places = (symbols as SymbolInformation[]).map(({ containerName, location }) => {
+    const uri = client.protocol2CodeConverter.asUri(location.uri);
+    return {
+      label: containerName ?? "",
+      description: `${vscode.workspace.asRelativePath(uri.fsPath)}:${location.range.start.line + 1}`,
+      uri,
+      range: client.protocol2CodeConverter.asRange(location.range),
+    };
+  });
+  if (places.length === 0) {
+    void vscode.window.showInformationMessage(
+      "No open file has a script with this path. Open its file first.",
+    );
+    return;
+  }
+  const place = places.length === 1 ? places[0] : await vscode.window.showQuickPick(places, { title: path });
+  if (!place) return;
+  await reveal(place.uri, place.range);
+  // It says so if the path leads further than the source does.
+  vscode.window.setStatusBarMessage(place.label, 10000);
+}
+
+/** The server searches open documents, and a restored tab has none until it is shown. */
+async function loadTabs(): Promise<void> {
+  const inputs = vscode.window.tabGroups.all.flatMap((group) => group.tabs.map((tab) => tab.input));
+  const files = inputs.filter((input) => input instanceof vscode.TabInputText).map((input) => input.uri);
+  const ours = files.filter((uri) => /\.(py|mlir)$/.test(uri.path));
+  await Promise.allSettled(ours.map((uri) => vscode.workspace.openTextDocument(uri)));
+}
+
+function cursor(client: LanguageClient, editor: vscode.TextEditor) {
+  return client.code2ProtocolConverter.asTextDocumentPositionParams(editor.document, editor.selection.start);
+}
+
+async function reveal(uri: vscode.Uri, selection: vscode.Range): Promise<void> {
+  await vscode.window.showTextDocument(uri, { selection });
+}
