@@ -7,8 +7,7 @@ from functools import lru_cache
 
 from ir_parser.catalog import model
 from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
-from ir_parser.checks import launch_shape, well_formed
-from ir_parser.checks import rules as check_rules
+from ir_parser.checks.suite import CHECKS, RULE_TABLES
 from ir_parser.dialects import module, relax, tir
 from ir_parser.dialects.module import rules as module_rules
 from ir_parser.dialects.relax import rules as relax_rules
@@ -22,7 +21,7 @@ from ir_parser.syntax.tree import Tree
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, module_rules, tir_rules, relax_rules, check_rules)
+    for table in (core_rules, module_rules, tir_rules, relax_rules, *RULE_TABLES)
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
@@ -41,4 +40,4 @@ def language_for(tvm_version: str, installed: model.Catalog | None, tree: Tree |
 @lru_cache(maxsize=16)
 def _language(catalog: model.Catalog, written: Profile) -> Language:
     dialects = python, module.dialect, tir.dialect, relax.dialect
-    return Language(catalog, dialects, (well_formed.check, launch_shape.check), written)
+    return Language(catalog, dialects, CHECKS, written)
