@@ -3,38 +3,12 @@
 import json
 import os
 import re
-import subprocess
 from importlib.metadata import version
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS, command
+from cli.output import places, posix_only
 from protocol.scripts import FAULTS, IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID, kernel
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX terminals, signals or file names")
-
-
-@pytest.fixture
-def run(tmp_path):
-    def run(*arguments, files=None, patch=None, stdout=subprocess.PIPE, **environment):
-        for name, content in (files or {}).items():
-            (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
-            (tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-        return subprocess.run(
-            command(*arguments, patch=patch),
-            cwd=tmp_path,
-            env={**os.environ, "PYTHONIOENCODING": "utf-8", "NO_COLOR": "", "TERM": "xterm", **environment},
-            stdout=stdout,
-            stderr=subprocess.PIPE,
-            encoding="utf-8",
-            timeout=PATIENCE_SECONDS,
-        )
-
-    return run
-
-
-def places(result):
-    return re.findall(r"^error.*\n *--> (.*)", result.stdout.replace("\\", "/"), re.MULTILINE)
 
 
 def test_version(run):
@@ -42,7 +16,15 @@ def test_version(run):
 
 
 @pytest.mark.parametrize(
-    "arguments", [[], ["check"], ["--stdio", "check", "."], ["check", ".", "--tvm-version", "0.1"]]
+    "arguments",
+    [
+        [],
+        ["check"],
+        ["check", ".", "--jobs", "0"],
+        ["check", ".", "--diff", "--format", "sarif"],
+        ["--stdio", "check", "."],
+        ["check", ".", "--tvm-version", "0.1"],
+    ],
 )
 def test_misuse_exits_with_2(run, arguments):
     result = run(*arguments)

@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from cli.output import posix_only
 from lsp_client import PATIENCE_SECONDS, command
 
 OLD = """\
@@ -16,8 +17,6 @@ def f(B: T.Buffer((4,), "int32")):
     with T.block("é"):
         B[0] = 0"""
 NEW = OLD.replace("tir as", "tirx as").replace("T.block", "T.sblock").replace("func\n", "func(s_tir=True)\n")
-
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX permissions and links")
 
 
 @pytest.fixture

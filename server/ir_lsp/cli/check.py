@@ -1,141 +1,136 @@
-"""`ir-lsp check`: analyse files and hand what is found to a report."""
+"""`ir-lsp check`: choose the files, have them checked, and deliver what was migrated."""
 
 import functools
 import os
 import sys
-import traceback
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from ir_lsp.cli import pool
+from ir_lsp.cli.checker import Checker, Job
 from ir_lsp.cli.environment import installed_catalog
-from ir_lsp.cli.files import absolute, display, python_files
-from ir_lsp.cli.report import Report, Totals
-from ir_lsp.cli.source import Source
+from ir_lsp.cli.files import absolute, display
+from ir_lsp.cli.results import Outcome, Problem, Results
+from ir_lsp.cli.source import MLIR, SUFFIXES
 from ir_lsp.cli.terminal import complain
-from ir_lsp.settings import Configuration
+from ir_lsp.files import source_files
+from ir_lsp.settings import Configuration, Settings
 from ir_parser.catalog.model import NEWEST, Catalog
 from ir_parser.script.diagnostics import Severity
-from ir_parser.syntax.text import Text
-from ir_parser.workspace import Analysis, Workspace
-from ir_parser.workspace.migration import Migration, migrate
 
 
 @dataclass(frozen=True, slots=True)
 class Options:
-    tvm_version: str | None = None
-    python: str | None = None
-    fix: bool = False
-    diff: bool = False
+    tvm_version: str | None
+    python: str | None
+    fix: bool
+    diff: bool
+    strict: bool
+    hints: bool
+    jobs: int | None
 
     @property
     def migrates(self) -> bool:
         return self.fix or self.diff
 
 
-def check(paths: Sequence[Path], options: Options, report: Report) -> int:
-    """Check files and folders, and return the exit code."""
-    run = _Run(options, report)
-    named = [absolute(path) for path in paths]
-    # Unlike `Path.is_dir`, this never raises: what is wrong with a path is told when it is read.
-    folders = [path for path in named if os.path.isdir(path)]  # noqa: PTH112
-    workspace = Workspace(list(dict.fromkeys([*folders, Path.cwd()])))
+def check(paths: Sequence[Path], options: Options) -> Results:
+    """Check files and folders. What goes wrong with the run itself is told on standard error."""
+    return _Run(options).check([absolute(path) for path in paths])
 
-    files = {path for path in named if path not in folders}
-    for path in sorted(filter(run.excludes, files)):
-        complain("warning", f"{display(path)}: skipped, as the `exclude` setting matches it")
-    for folder in folders:
-        files.update(python_files(folder, run.unlistable))
-    for path in sorted(files):
-        if not run.excludes(path):
-            run.check(workspace, path)
 
-    report.finish(run.totals)
-    failed = run.totals.severities[Severity.ERROR] or (options.diff and run.totals.migrated)
-    return 2 if run.totals.problems else 1 if failed else 0
+def exit_code(results: Results, options: Options) -> int:
+    found = results.severities
+    if results.problems:
+        return 2
+    failed = found[Severity.ERROR] or (options.strict and found[Severity.WARNING])
+    return 1 if failed or (options.diff and results.migrated) else 0
 
 
 class _Run:
-    def __init__(self, options: Options, report: Report) -> None:
+    def __init__(self, options: Options) -> None:
         configuration = Configuration(functools.partial(complain, "warning"))
         configuration.set_options({"tvmVersion": options.tvm_version})
         self._options = options
         self._settings = functools.cache(configuration.settings)
-        self._report = report
-        self.totals = Totals()
+        self._results = Results()
 
-    def excludes(self, path: Path) -> bool:
+    def check(self, named: list[Path]) -> Results:
+        # Unlike `Path.is_dir`, this never raises: what is wrong with a path is told when it is read.
+        folders = [path for path in named if os.path.isdir(path)]  # noqa: PTH112
+        roots = list(dict.fromkeys([*folders, Path.cwd()]))
+        jobs = [
+            Job(path, self._settings_of(path), self._options.migrates) for path in self._files(named, folders)
+        ]
+        wants_installed = any(job.settings.tvm_version == "auto" and job.path.suffix != MLIR for job in jobs)
+        installed = self._installed if wants_installed else None
+
+        outcomes = pool.run(Checker(roots, installed), jobs, self._options.jobs)
+        for outcome in outcomes:
+            self._deliver(outcome)
+        if self._options.fix and any(outcome.rewrite for outcome in outcomes):
+            # What remains is what the files now hold, imports included.
+            again = [job._replace(migrates=False) for job in jobs]
+            outcomes = pool.run(Checker(roots, installed), again, self._options.jobs)
+        for outcome in outcomes:
+            self._record(outcome)
+        return self._results
+
+    def _files(self, named: list[Path], folders: list[Path]) -> list[Path]:
+        files = set(named).difference(folders)
+        for path in sorted(filter(self._excludes, files)):
+            complain("warning", f"{display(path)}: skipped, as the `exclude` setting matches it")
+        for folder in folders:
+            files.update(source_files(folder, SUFFIXES, on_error=self._unlistable))
+        return sorted(path for path in files if not self._excludes(path))
+
+    def _excludes(self, path: Path) -> bool:
         return self._settings(path.parent).excludes(path)
 
-    def unlistable(self, error: OSError) -> None:
+    def _unlistable(self, error: OSError) -> None:
         folder = Path(error.filename)
         if not self._settings(folder.parent).excludes(folder / "*.py"):
-            self._problem(folder, f"cannot be read: {error.strerror}")
+            self._problem(Problem(folder, f"cannot be read: {error.strerror}"))
 
-    def check(self, workspace: Workspace, path: Path) -> None:
-        try:
-            source = Source.read(path)
-        except OSError as error:
-            return self._problem(path, f"cannot be read: {error.strerror}")
-        except (SyntaxError, ValueError, LookupError) as error:
-            return self._problem(path, f"cannot be decoded: {error}")
-
-        analyze = self._analyser(workspace, source)
-        try:
-            migrates = self._options.migrates
-            migration = migrate(source.text, analyze) if migrates else Migration(analyze(source.text))
-        except Exception:
-            return self._problem(path, "internal error; the file was not checked", traceback.format_exc())
-        analysis = migration.analysis if self._deliver(source, migration) else analyze(source.text)
-        self._report.add(path, analysis)
-        self.totals.files += 1
-        self.totals.severities.update(diagnostic.severity for diagnostic in analysis.diagnostics)
-        for failure in analysis.failures:
-            self._problem(path, f"internal error; `{failure.function}` was not checked", failure.traceback)
-        return workspace.close(path)
-
-    def _analyser(self, workspace: Workspace, source: Source) -> Callable[[Text], Analysis]:
-        settings, options = self._settings(source.path.parent), self._options
-        version = settings.tvm_version
-        if options.migrates:
-            # The setting and the environment tell where a project is, and not where it is going.
-            version = options.tvm_version or ("auto" if options.python else NEWEST)
-        installed = self._installed if version == "auto" else None
-        if options.migrates and version == "auto" and installed is None:
-            version = NEWEST
-        return functools.partial(
-            workspace.analyze,
-            source.path,
-            path=source.path,
-            tvm_version=version,
-            installed=installed,
-            rules=settings.rules,
-        )
+    def _settings_of(self, path: Path) -> Settings:
+        settings, options = self._settings(path.parent), self._options
+        if not options.migrates:
+            return settings
+        # The setting and the environment tell where a project is, and not where it is going.
+        version = options.tvm_version or ("auto" if options.python else NEWEST)
+        return replace(settings, tvm_version=NEWEST if version == "auto" and not self._installed else version)
 
     @functools.cached_property
     def _installed(self) -> Catalog | None:
         return installed_catalog(self._options.python)
 
-    def _deliver(self, source: Source, migration: Migration) -> bool:
-        """Write or show what a migration changed. Return False if the file stays as it was by mishap."""
-        text, name = migration.analysis.text, display(source.path)
-        if migration.refusal:
-            complain("warning", f"{name}: not migrated, as {migration.refusal}")
-        if text is source.text:
-            return True
-        try:
+    def _deliver(self, outcome: Outcome) -> None:
+        """Write or show what a migration changed."""
+        if rewrite := outcome.rewrite:
             if self._options.diff:
-                sys.stdout.buffer.write(source.diff(text, name))
+                sys.stdout.buffer.write(rewrite.diff(display(rewrite.path)))
             else:
-                source.replace(text)
-        except (OSError, UnicodeError) as error:
-            self._problem(source.path, f"cannot be written: {getattr(error, 'strerror', error)}")
-            return False
-        self.totals.migrated.append(source.path)
-        for line, message in migration.leftovers:
-            complain("warning", f"{name}:{line + 1}: {message}")
-        return True
+                try:
+                    rewrite.write()
+                except OSError as error:
+                    self._problem(Problem(rewrite.path, f"cannot be written: {error.strerror}"))
+                    return
+            self._results.migrated.append(rewrite.path)
+        for warning in outcome.warnings:
+            complain("warning", warning)
 
-    def _problem(self, path: Path, message: str, details: str = "") -> None:
-        self.totals.problems.append((path, message))
-        complain("error", f"{display(path)}: {message}", details)
+    def _record(self, outcome: Outcome) -> None:
+        self._results.files += outcome.mistakes is not None
+        for mistake in outcome.mistakes or ():
+            if mistake.severity is Severity.HINT and not self._options.hints:
+                self._results.hidden_hints += 1
+            else:
+                self._results.mistakes.append(mistake)
+        for problem in outcome.problems:
+            self._problem(problem)
+
+    def _problem(self, problem: Problem) -> None:
+        if problem not in self._results.problems:
+            self._results.problems.append(problem)
+            complain("error", f"{display(problem.path)}: {problem.message}", problem.details)

@@ -1,7 +1,6 @@
-"""Find the files to check, and name them."""
+"""How files are named, on the way in and on the way out."""
 
 import os
-from collections.abc import Callable, Iterator
 from pathlib import Path
 
 
@@ -16,13 +15,7 @@ def display(path: Path) -> str:
     return str(path.relative_to(here) if path.is_relative_to(here) else path)
 
 
-def python_files(top: Path, on_error: Callable[[OSError], None]) -> Iterator[Path]:
-    """Yield the `.py` files under a folder, outside hidden folders, environments and links to folders."""
-    for name, folders, files in os.walk(top, onerror=on_error):
-        folder = Path(name)
-        if folder != top and ("pyvenv.cfg" in files or "conda-meta" in folders):
-            folders.clear()
-            continue
-        folders[:] = sorted(inner for inner in folders if not inner.startswith("."))
-        # Hidden files include editors' locks, such as `.#kernel.py`.
-        yield from (folder / file for file in files if file.endswith(".py") and not file.startswith("."))
+def in_checkout(path: Path) -> str | None:
+    """Return a path as a code host knows it: from the top of the checkout, with forward slashes."""
+    top = absolute(Path(os.environ.get("GITHUB_WORKSPACE", ".")))
+    return path.relative_to(top).as_posix() if path.is_relative_to(top) else None

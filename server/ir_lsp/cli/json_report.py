@@ -1,50 +1,41 @@
 """`--format json`. Scripts rely on this shape: add keys if need be, but never change or remove one."""
 
 import json
-from pathlib import Path
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.report import Totals
-from ir_parser.script.diagnostics import Fix
-from ir_parser.syntax.text import Range
-from ir_parser.workspace import Analysis
+from ir_lsp.cli.results import Mistake, Place, Repair, Results
 
 
-class JsonReport:
-    def __init__(self) -> None:
-        self._diagnostics: list[dict[str, object]] = []
-
-    def add(self, path: Path, analysis: Analysis) -> None:
-        self._diagnostics += (
-            {
-                **_place(path, diagnostic.range),
-                "severity": diagnostic.severity.value,
-                "code": diagnostic.code,
-                "message": diagnostic.message,
-                "related": [
-                    {**_place(note.location.path or path, note.location.range), "message": note.message}
-                    for note in diagnostic.related
-                ],
-                "fix": _fix(diagnostic.fix) if diagnostic.fix else None,
-                "objectPath": str(diagnostic.object_path) if diagnostic.object_path else None,
-            }
-            for diagnostic in analysis.diagnostics
-        )
-
-    def finish(self, totals: Totals) -> None:
-        unchecked = [{"path": display(path), "message": message} for path, message in totals.problems]
-        report = {"files": totals.files, "diagnostics": self._diagnostics, "unchecked": unchecked}
-        print(json.dumps(report | {"migrated": [display(path) for path in totals.migrated]}, indent=2))
+def report(results: Results) -> None:
+    whole = {
+        "files": results.files,
+        "diagnostics": [_diagnostic(mistake) for mistake in results.mistakes],
+        "unchecked": [{"path": display(item.path), "message": item.message} for item in results.problems],
+        "migrated": [display(path) for path in results.migrated],
+    }
+    print(json.dumps(whole, indent=2))
 
 
-def _fix(fix: Fix) -> dict[str, object]:
-    return {"title": fix.title, "edits": [{**_range(edit.range), "text": edit.text} for edit in fix.edits]}
+def _diagnostic(mistake: Mistake) -> dict[str, object]:
+    return {
+        **_place(mistake.place),
+        "severity": mistake.severity.value,
+        "code": mistake.code,
+        "message": mistake.message,
+        "related": [{**_place(place), "message": message} for place, message in mistake.related],
+        "fix": _fix(mistake.fix) if mistake.fix else None,
+        "objectPath": mistake.object_path,
+    }
 
 
-def _place(path: Path, span: Range) -> dict[str, object]:
-    return {"path": display(path), **_range(span)}
+def _fix(fix: Repair) -> dict[str, object]:
+    return {"title": fix.title, "edits": [{**_range(place), "text": text} for place, text in fix.edits]}
 
 
-def _range(span: Range) -> dict[str, object]:
-    start, end = ({"line": at.line + 1, "column": at.column + 1} for at in span)
-    return {"start": start, "end": end}
+def _place(place: Place) -> dict[str, object]:
+    return {"path": display(place.path), **_range(place)}
+
+
+def _range(place: Place) -> dict[str, object]:
+    start, end = ({"line": at.line + 1, "column": at.column + 1} for at in place.range)
+    return {**({"cell": place.notebook.cell} if place.notebook else {}), "start": start, "end": end}

@@ -44,7 +44,7 @@ def place(file: Path, located: Located) -> str:
 
 
 def show(analysis: Analysis, located: Located) -> None:
-    print(excerpt(analysis.text, located.range, "note"))
+    print(excerpt(analysis.text.line(located.range.start.line), located.range, "note"))
     if not located.exact:
         remark = f"not exact: {located.reason}; this is {located.reached}"
         print(f"{paint('note', 'note', sys.stdout)}: {harmless(remark)}")

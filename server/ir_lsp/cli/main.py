@@ -5,11 +5,15 @@ import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
+from importlib import import_module
 from pathlib import Path
 
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
+
+_FORMATS = ("text", "json", "github", "sarif")
+"""Each has its `report` in the module `FORMAT_report`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -34,22 +38,11 @@ def _run(arguments: Sequence[str] | None) -> int:
     parser.add_argument("--stdio", action="store_true", help="serve an editor over standard input and output")
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", title="commands")
-    checker = commands.add_parser(
-        "check",
-        help="report the mistakes in files and folders",
-        description="Report the mistakes in TVMScript, without running it.",
-        epilog="Exit codes: 0 no errors, 1 errors, 2 misuse or something could not be checked.",
+    checker = _add_check(commands.add_parser)
+    explainer = commands.add_parser(
+        "explain", help="explain a rule", description="Say what a rule reports, with an example."
     )
-    checker.add_argument(
-        "paths", nargs="+", type=Path, metavar="PATH", help="a file, or a folder of .py files"
-    )
-    checker.add_argument("--format", choices=("text", "json"), default="text", help="default: text")
-    _add_release_options(checker)
-    migration = checker.add_mutually_exclusive_group()
-    migration.add_argument(
-        "--fix", action="store_true", help="migrate the files to the newest TVM, or to --tvm-version"
-    )
-    migration.add_argument("--diff", action="store_true", help="print what --fix would change")
+    explainer.add_argument("code", nargs="?", metavar="CODE", help="default: list every rule")
     _add_path_commands(commands.add_parser)
     options, rest = parser.parse_known_args(arguments)
     if options.command == "locate" and options.path is None and rest and not rest[0].startswith("--"):
@@ -71,17 +64,55 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.command in ("locate", "diff"):
         return _run_path_command(options)
 
-    if options.diff and options.format == "json":
-        checker.error("--diff prints a patch, and cannot be combined with --format json")
+    if options.command == "explain":
+        from ir_lsp.cli.explain import explain
 
-    from ir_lsp.cli.check import Options, check
-    from ir_lsp.cli.json_report import JsonReport
-    from ir_lsp.cli.text_report import DiffReport, TextReport
+        return explain(options.code)
 
-    report = DiffReport() if options.diff else JsonReport() if options.format == "json" else TextReport()
-    return check(
-        options.paths, Options(options.tvm_version, options.python, options.fix, options.diff), report
+    if options.diff and options.format != "text":
+        checker.error(f"--diff prints a patch, and cannot be combined with --format {options.format}")
+    return _run_check(options)
+
+
+def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.ArgumentParser:
+    checker = add(
+        "check",
+        help="report the mistakes in files and folders",
+        description="Report the mistakes in TVMScript, TileLang and MLIR's affine maps. Nothing is run.",
+        epilog="Exit codes: 0 no errors, 1 errors, 2 misuse or something could not be checked.",
     )
+    checker.add_argument(
+        "paths",
+        nargs="+",
+        type=Path,
+        metavar="PATH",
+        help="a file, or a folder of .py, .ipynb and .mlir files",
+    )
+    checker.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
+    checker.add_argument("--strict", action="store_true", help="fail on warnings too")
+    checker.add_argument("--hints", action="store_true", help="show hints, such as unused variables")
+    checker.add_argument(
+        "--jobs", type=_jobs, metavar="N", help="processes to use; default: one for each core"
+    )
+    _add_release_options(checker)
+    migration = checker.add_mutually_exclusive_group()
+    migration.add_argument(
+        "--fix", action="store_true", help="migrate the files to the newest TVM, or to --tvm-version"
+    )
+    migration.add_argument("--diff", action="store_true", help="print what --fix would change")
+    return checker
+
+
+def _run_check(given: argparse.Namespace) -> int:
+    from ir_lsp.cli.check import Options, check, exit_code
+    from ir_lsp.cli.text_report import report_after_diff
+
+    hints = given.hints or given.format == "json"
+    options = Options(given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs)
+    results = check(given.paths, options)
+    report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.{given.format}_report").report
+    report(results)
+    return exit_code(results, options)
 
 
 def _add_release_options(command: argparse.ArgumentParser) -> None:
@@ -139,6 +170,12 @@ def _tvm_version(value: str) -> str:
     if not is_tvm_version(value):
         raise argparse.ArgumentTypeError(f"must be {TVM_VERSIONS_IN_WORDS}, not {value!r}")
     return value
+
+
+def _jobs(value: str) -> int:
+    if not (value.isdecimal() and int(value)):
+        raise argparse.ArgumentTypeError(f"must be a positive number, not {value!r}")
+    return int(value)
 
 
 def _version() -> str:

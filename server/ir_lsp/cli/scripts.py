@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ir_lsp.cli.environment import installed_catalog
 from ir_lsp.cli.files import absolute, display
-from ir_lsp.cli.source import Source
+from ir_lsp.cli.source import Source, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
@@ -32,10 +32,8 @@ class Reader:
         path = absolute(file)
         try:
             text = Source.read(path).text
-        except OSError as error:
-            raise Misuse(f"{display(path)}: cannot be read: {error.strerror}") from None
-        except (SyntaxError, ValueError, LookupError) as error:
-            raise Misuse(f"{display(path)}: cannot be decoded: {error}") from None
+        except Unreadable as error:
+            raise Misuse(f"{display(path)}: {error}") from None
         version = self._configuration.settings(path.parent).tvm_version
         installed = self._installed if version == "auto" else None
         analysis = self._workspace.analyze(path, text, path=path, tvm_version=version, installed=installed)

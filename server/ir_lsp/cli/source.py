@@ -1,5 +1,6 @@
-"""Read a Python file exactly as it is, and replace it safely."""
+"""Read a file exactly as it is, and replace it safely."""
 
+import codecs
 import difflib
 import errno
 import io
@@ -11,7 +12,17 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from ir_lsp.cli.ipynb import Ipynb
+from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Text
+
+MLIR, IPYNB = ".mlir", ".ipynb"
+SUFFIXES = (".py", IPYNB, MLIR)
+_LARGEST_BYTES = 256 * 2**20
+
+
+class Unreadable(Exception):
+    """The message says why, and reads on from the file's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,17 +32,51 @@ class Source:
     encoding: str
     """It stands for the byte order mark too."""
     text: Text
-    """With its own line ends."""
+    """With its own line ends. For a notebook, its code cells."""
+    ipynb: Ipynb | None = None
 
     @staticmethod
     def read(path: Path) -> "Source":
-        content = path.read_bytes()
-        encoding, _ = tokenize.detect_encoding(io.BytesIO(content).readline)
-        return Source(path, content, encoding, Text(content.decode(encoding)))
+        try:
+            if path.stat().st_size > _LARGEST_BYTES:
+                raise OSError(errno.EFBIG, f"it is over the limit of {_LARGEST_BYTES // 2**20} MB")
+            return _decode(path, path.read_bytes())
+        except OSError as error:
+            raise Unreadable(f"cannot be read: {error.strerror}") from None
+        except (SyntaxError, ValueError, LookupError, RecursionError) as error:
+            raise Unreadable(f"cannot be decoded: {error}") from None
 
-    def replace(self, text: Text) -> None:
-        """Write a new text, so that a reader sees all of the old one or all of the new."""
-        content = text.source.encode(self.encoding)
+    def rewrite(self, text: Text) -> "Rewrite":
+        """Return this file with another text. Raise `UnicodeError` if its encoding cannot hold that."""
+        if self.content.decode(self.encoding).encode(self.encoding) != self.content:
+            raise UnicodeError(f"{self.encoding} would change its other characters")
+        source = (
+            self.ipynb.rewritten(text.cells) if self.ipynb and isinstance(text, Notebook) else text.source
+        )
+        return Rewrite(self.path, self.content, source.encode(self.encoding))
+
+
+def _decode(path: Path, content: bytes) -> Source:
+    if path.suffix in (MLIR, IPYNB):
+        encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
+    else:
+        # Unlike `readline`, `splitlines` ends a line at a lone CR, as Python does.
+        encoding, _ = tokenize.detect_encoding(iter(content.splitlines(keepends=True)).__next__)
+    source = content.decode(encoding)
+    if path.suffix != IPYNB:
+        return Source(path, content, encoding, Text(source))
+    ipynb = Ipynb(source)
+    return Source(path, content, encoding, Notebook(cell.text for cell in ipynb.cells), ipynb)
+
+
+@dataclass(frozen=True, slots=True)
+class Rewrite:
+    path: Path
+    old: bytes
+    new: bytes
+
+    def write(self) -> None:
+        """Replace the file, so that a reader sees all of the old one or all of the new."""
         target = self.path.resolve()
         if not os.access(target, os.W_OK):
             raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
@@ -39,7 +84,7 @@ class Source:
         temporary = Path(name)
         try:
             with os.fdopen(descriptor, "wb") as stream:
-                stream.write(content)
+                stream.write(self.new)
                 stream.flush()
                 os.fsync(descriptor)
             status = target.stat()
@@ -47,17 +92,15 @@ class Source:
                 with suppress(OSError):  # Only some users may give a file away.
                     os.chown(temporary, status.st_uid, status.st_gid)
             shutil.copymode(target, temporary)
-            if target.read_bytes() != self.content:
+            if target.read_bytes() not in (self.old, self.new):  # A link to it may have come first.
                 raise OSError(errno.EBUSY, "it was changed meanwhile")
             temporary.replace(target)
         finally:
             temporary.unlink(missing_ok=True)
 
-    def diff(self, text: Text, name: str) -> bytes:
+    def diff(self, name: str) -> bytes:
         """Return a patch in the file's own bytes."""
-        old, new = (
-            io.BytesIO(side).readlines() for side in (self.content, text.source.encode(self.encoding))
-        )
+        old, new = (io.BytesIO(side).readlines() for side in (self.old, self.new))
         label = os.fsencode(name)
         lines = difflib.diff_bytes(difflib.unified_diff, old, new, label, label)
         return b"".join(

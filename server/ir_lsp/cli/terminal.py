@@ -36,8 +36,12 @@ def columns(text: str) -> int:
     return wcswidth(text)
 
 
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
 def paint(text: str, style: str, stream: TextIO) -> str:
-    coloured = stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    coloured = is_terminal(stream) and not os.environ.get("NO_COLOR")
     return f"\x1b[{_STYLES[style]}m{text}\x1b[0m" if coloured else text
 
 

@@ -1,14 +1,13 @@
 """The default output: each diagnostic over its source line, then a summary."""
 
 import sys
-from pathlib import Path
 
-from ir_lsp.cli.files import display
-from ir_lsp.cli.report import Totals
+from ir_lsp.cli.results import Place, Results
 from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
 from ir_parser.script.diagnostics import Severity
-from ir_parser.syntax.text import Range, Text
-from ir_parser.workspace import RULES, Analysis
+from ir_parser.script.findings import count
+from ir_parser.syntax.text import Range
+from ir_parser.workspace import RULES
 
 # Of a longer line, such as a generated one, this many characters are shown before, in and after the range.
 _LONGEST_PART = 120
@@ -21,61 +20,52 @@ _NOUNS = {
 }
 
 
-class TextReport:
-    def __init__(self) -> None:
-        tolerate_any_character()
-
-    def add(self, path: Path, analysis: Analysis) -> None:
-        for diagnostic in analysis.diagnostics:
-            style = diagnostic.severity.value
-            label = _paint(f"{style}[{diagnostic.code}]", style)
-            print(f"{label}: {_paint(harmless(diagnostic.message), 'strong')}")
-            print(_snippet(path, analysis.text, diagnostic.range, style))
-            for note in diagnostic.related:
-                other = note.location.path
-                text = analysis.imports[other] if other else analysis.text
-                print(f"{_paint('note', 'note')}: {harmless(note.message)}")
-                print(_snippet(other or path, text, note.location.range, "note"))
-            if diagnostic.fix and RULES[diagnostic.code].migration:
-                print(f"{_paint('fix', 'note')}: {harmless(diagnostic.fix.title)} (`--fix` applies it)")
-            print()
-
-    def finish(self, totals: Totals) -> None:
-        found = [_count(n, noun) for severity, noun in _NOUNS.items() if (n := totals.severities[severity])]
-        summary = f"Checked {_count(totals.files, 'file')}: {', '.join(found) or 'no errors'}."
-        if totals.migrated:
-            summary = f"Migrated {_count(len(totals.migrated), 'file')}. {summary}"
-        if totals.problems:
-            paths = _count(len({path for path, _ in totals.problems}), "path")
-            summary = f"Incomplete: {paths} could not be checked in full. {summary}"
-        print(summary)
+def report(results: Results) -> None:
+    tolerate_any_character()
+    for mistake in results.mistakes:
+        style = mistake.severity.value
+        print(f"{_paint(f'{style}[{mistake.code}]', style)}: {_paint(harmless(mistake.message), 'strong')}")
+        print(_snippet(mistake.place, style))
+        for place, message in mistake.related:
+            print(f"{_paint('note', 'note')}: {harmless(message)}")
+            print(_snippet(place, "note"))
+        if mistake.fix and RULES[mistake.code].migration:
+            print(f"{_paint('fix', 'note')}: {harmless(mistake.fix.title)} (`--fix` applies it)")
+        print()
+    print(summary(results))
 
 
-class DiffReport:
+def summary(results: Results) -> str:
+    severities = results.severities
+    found = [count(n, noun) for severity, noun in _NOUNS.items() if (n := severities[severity])]
+    sentences = [f"Checked {count(results.files, 'file')}: {', '.join(found) or 'no errors'}."]
+    if results.migrated:
+        sentences.insert(0, f"Migrated {count(len(results.migrated), 'file')}.")
+    if results.problems:
+        paths = count(len({problem.path for problem in results.problems}), "path")
+        sentences.insert(0, f"Incomplete: {paths} could not be checked in full.")
+    if results.hidden_hints:
+        sentences.append(f"`--hints` shows {count(results.hidden_hints, 'hint')}.")
+    return " ".join(sentences)
+
+
+def report_after_diff(results: Results) -> None:
     """Standard output holds the patch alone, so what would remain is only counted."""
-
-    def add(self, path: Path, analysis: Analysis) -> None:
-        pass
-
-    def finish(self, totals: Totals) -> None:
-        sys.stdout.flush()
-        files, errors = (
-            _count(len(totals.migrated), "file"),
-            _count(totals.severities[Severity.ERROR], "error"),
-        )
-        print(f"Would migrate {files}, and leave {errors}.", file=sys.stderr)
+    sys.stdout.flush()
+    files, errors = count(len(results.migrated), "file"), count(results.severities[Severity.ERROR], "error")
+    print(f"Would migrate {files}, and leave {errors}.", file=sys.stderr)
 
 
-def _snippet(path: Path, text: Text, span: Range, style: str) -> str:
-    number = str(span.start.line + 1)
-    place = f"{harmless(display(path))}:{number}:{span.start.column + 1}"
-    return f"{' ' * len(number)}{_paint('-->', 'margin')} {place}\n{excerpt(text, span, style)}"
+def _snippet(place: Place, style: str) -> str:
+    blank = " " * len(str(place.range.start.line + 1))
+    return (
+        f"{blank}{_paint('-->', 'margin')} {harmless(str(place))}\n{excerpt(place.line, place.range, style)}"
+    )
 
 
-def excerpt(text: Text, span: Range, style: str) -> str:
+def excerpt(line: str, span: Range, style: str) -> str:
     """Return the first line of a range, with carets under the range."""
     start, end = span
-    line = text.line(start.line)
     stop = end.column if end.line == start.line else len(line)
     before, marked, after = line[: start.column], line[start.column : stop], line[stop:]
     if len(before) > _LONGEST_PART:
@@ -97,7 +87,3 @@ def excerpt(text: Text, span: Range, style: str) -> str:
 
 def _paint(text: str, style: str) -> str:
     return paint(text, style, sys.stdout)
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"

@@ -1,0 +1,119 @@
+"""Check one file. This neither prints nor writes, so any process may do it, in any order."""
+
+import functools
+import gc
+import traceback
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_lsp.cli.files import display
+from ir_lsp.cli.results import InNotebook, Mistake, Outcome, Place, Problem, Repair
+from ir_lsp.cli.source import MLIR, Source, Unreadable
+from ir_lsp.settings import Settings
+from ir_parser.catalog.model import Catalog
+from ir_parser.script.diagnostics import Diagnostic, Edit, Location
+from ir_parser.syntax.notebook import Notebook
+from ir_parser.syntax.text import Position, Range, Text
+from ir_parser.workspace import Workspace
+from ir_parser.workspace.checked import Checked
+from ir_parser.workspace.migration import migrate
+
+
+class Job(NamedTuple):
+    path: Path
+    settings: Settings
+    migrates: bool = False
+
+
+class Checker:
+    def __init__(self, roots: Sequence[Path], installed: Catalog | None) -> None:
+        self._workspace = Workspace(roots)
+        self._installed = installed
+
+    def __call__(self, job: Job) -> Outcome:
+        # Nearly all that an analysis makes lives until it ends, so to collect sooner only doubles the time.
+        gc.disable()
+        try:
+            return self._check(Source.read(job.path), job)
+        except Unreadable as error:
+            return Outcome(problems=[Problem(job.path, str(error))])
+        except Exception:
+            problem = Problem(job.path, "internal error; the file was not checked", traceback.format_exc())
+            return Outcome(problems=[problem])
+        finally:
+            self._workspace.close(job.path)
+            gc.collect(0)
+            gc.enable()
+
+    def _check(self, source: Source, job: Job) -> Outcome:
+        outcome, path = Outcome(), source.path
+        checked = self._mlir(source, job) if path.suffix == MLIR else self._python(source, job, outcome)
+        if checked.text is not source.text:
+            try:
+                outcome.rewrite = source.rewrite(checked.text)
+            except UnicodeError as error:
+                outcome.problems.append(Problem(path, f"cannot be written: {error}"))
+        outcome.mistakes = [_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
+        outcome.problems += (
+            Problem(path, f"internal error; `{failure.function}` was not checked", failure.traceback)
+            for failure in checked.failures
+        )
+        return outcome
+
+    def _mlir(self, source: Source, job: Job) -> Checked:
+        from ir_parser.workspace.mlir import MlirAnalysis
+
+        return MlirAnalysis(source.text, job.settings.rules)
+
+    def _python(self, source: Source, job: Job, outcome: Outcome) -> Checked:
+        analyze = functools.partial(
+            self._workspace.analyze,
+            source.path,
+            path=source.path,
+            tvm_version=job.settings.tvm_version,
+            installed=self._installed if job.settings.tvm_version == "auto" else None,
+            rules=job.settings.rules,
+        )
+        if not job.migrates:
+            return analyze(source.text)
+        analysis, leftovers, refusal = migrate(source.text, analyze)
+        if refusal:
+            outcome.warnings.append(f"{display(source.path)}: not migrated, as {refusal}")
+        for line, message in leftovers:
+            place = _place(source, analysis.text, Range(Position(line, 0), Position(line, 0)))
+            outcome.warnings.append(f"{place.file_and_line}: {message}")
+        return analysis
+
+
+def _mistake(source: Source, checked: Checked, diagnostic: Diagnostic) -> Mistake:
+    def place(location: Location) -> Place:
+        if location.path is None:
+            return _place(source, checked.text, location.range)
+        line = checked.imports[location.path].line(location.range.start.line)
+        return Place(location.path, location.range, line)
+
+    def change(edit: Edit) -> tuple[Place, str]:
+        text = checked.text
+        new = text.split_edit(edit.range, edit.text)[2] if isinstance(text, Notebook) else edit.text
+        return _place(source, text, edit.range), new
+
+    fix = diagnostic.fix
+    return Mistake(
+        diagnostic.code,
+        diagnostic.severity,
+        diagnostic.message,
+        place(Location(diagnostic.range)),
+        tuple((place(note.location), note.message) for note in diagnostic.related),
+        Repair(fix.title, tuple(map(change, fix.edits))) if fix else None,
+        str(diagnostic.object_path) if diagnostic.object_path else None,
+    )
+
+
+def _place(source: Source, text: Text, span: Range) -> Place:
+    if not (source.ipynb and isinstance(text, Notebook)):
+        return Place(source.path, span, text.line(span.start.line))
+    index, span = text.split(span)
+    cell, line = source.ipynb.cells[index], span.start.line
+    within = InNotebook(cell.number, source.ipynb.file_line(cell, line))
+    return Place(source.path, span, text.cells[index].line(line), within)

@@ -1,0 +1,87 @@
+"""What `check` found, as plain data: it comes from other processes, and every output format is given it."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_lsp.cli.files import display
+from ir_lsp.cli.source import Rewrite
+from ir_parser.script.diagnostics import Severity
+from ir_parser.syntax.text import Range
+
+
+class InNotebook(NamedTuple):
+    cell: int
+    """Among cells of every type, from 1."""
+    file_line: int
+    """Where the range starts in the file's JSON, from 0."""
+
+
+class Place(NamedTuple):
+    path: Path
+    range: Range
+    """In a notebook, within the cell."""
+    line: str
+    """The first line of the range."""
+    notebook: InNotebook | None = None
+
+    def __str__(self) -> str:
+        return f"{self.file_and_line}:{self.range.start.column + 1}"
+
+    @property
+    def file_and_line(self) -> str:
+        cell = f":cell {self.notebook.cell}" if self.notebook else ""
+        return f"{display(self.path)}{cell}:{self.range.start.line + 1}"
+
+
+class Repair(NamedTuple):
+    title: str
+    edits: tuple[tuple[Place, str], ...]
+
+
+class Mistake(NamedTuple):
+    """A diagnostic that can be shown without its analysis."""
+
+    code: str
+    severity: Severity
+    message: str
+    place: Place
+    related: tuple[tuple[Place, str], ...]
+    fix: Repair | None
+    object_path: str | None
+
+
+class Problem(NamedTuple):
+    """What could not be checked, and why."""
+
+    path: Path
+    message: str
+    details: str = ""
+
+
+@dataclass(slots=True)
+class Outcome:
+    """Of one file."""
+
+    mistakes: list[Mistake] | None = None
+    """None if it was not analysed."""
+    problems: list[Problem] = field(default_factory=list)
+    rewrite: Rewrite | None = None
+    warnings: list[str] = field(default_factory=list)
+    """What a migration left undone."""
+
+
+@dataclass(slots=True)
+class Results:
+    """Of the whole run, in the order of the paths."""
+
+    files: int = 0
+    mistakes: list[Mistake] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    migrated: list[Path] = field(default_factory=list)
+    hidden_hints: int = 0
+
+    @property
+    def severities(self) -> Counter[Severity]:
+        return Counter(mistake.severity for mistake in self.mistakes)
