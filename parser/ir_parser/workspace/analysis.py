@@ -22,6 +22,7 @@ from ir_parser.script.units import Failure, Occurrence
 from ir_parser.script.values import Function, Macro, Partial, Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
+from ir_parser.workspace.language import RULES
 from ir_parser.workspace.placement import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, placed
 
@@ -67,7 +68,8 @@ class Analysis:
         ]
         kept = []
         for diagnostic in found:
-            severity = self._severities.get(diagnostic.code, diagnostic.severity)
+            default = diagnostic.severity if RULES[diagnostic.code].enabled else None
+            severity = self._severities.get(diagnostic.code, default)
             if severity and not self._directives.ignores(diagnostic):
                 kept.append(replace(diagnostic, severity=severity))
         return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
