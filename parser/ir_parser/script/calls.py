@@ -241,7 +241,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
     builder, parser.builder, known = parser.builder, None, len(parser.omissions)
     origin = Origin(function.fragment, parser.origin.reach)
     with parser.switched(token=macro.kind.token, origin=origin), parser.inside(frame):
-        frame.span = parser.span(function.node)
+        frame.span, frame.token = parser.span(function.node), parser.token
         parser.note(function.span.node, macro, function.span)
         if not macro.kind.hygienic:
             _assume_callers_names(parser, function)

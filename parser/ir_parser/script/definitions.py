@@ -96,6 +96,7 @@ def decorate(parser: Parser, function: Function) -> Value:
                 rule = parser.language.decorators[entry]
                 is_host = not isinstance(rule, FunctionDecorator)
                 parser.unit.record.has_script = True
+                parser.unit.record.decorated.append(function.span)
                 value = (
                     rule.apply(parser, function, options) if isinstance(rule, FunctionDecorator) else UNKNOWN
                 )
@@ -128,18 +129,20 @@ def _function(parser: Parser, node: ast.FunctionDef | ast.AsyncFunctionDef) -> N
 def _class(parser: Parser, node: ast.ClassDef) -> None:
     decorators = [read_decorator(parser, decorator) for decorator in reversed(node.decorator_list)]
     value: Value = UNKNOWN
+    span = parser.span(name_piece(parser.origin.fragment, node))
     for decorator in decorators:
         if isinstance(decorator, Configured):
             rule = parser.language.decorators[decorator.entry]
             if isinstance(rule, ClassDecorator):
                 parser.unit.record.has_script = True
+                parser.unit.record.decorated.append(span)
                 value = rule.apply(parser, node, decorator.options)
                 break
     else:
         value = make_class(parser, node)
     if decorators and isinstance(value, Class) and not (value.scripted and len(decorators) == 1):
         value = replace(value, transparent=False)
-    assign(parser, node.name, value, parser.span(name_piece(parser.origin.fragment, node)))
+    assign(parser, node.name, value, span)
 
 
 def class_frame(parser: Parser) -> Frame:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ir_parser.ir.span import Span
+from ir_parser.script.findings import Remedy
 
 STAR = "*"
 """Bound to the sources of `from ... import *`, which supply any name that is not found."""
@@ -36,6 +37,10 @@ class Frame:
         self.span = span
         self.advice = ""
         """What to do to use one of its names after it has ended."""
+        self.remedy: Callable[[str], Remedy | None] = lambda name: None
+        """Follows that advice for one name."""
+        self.token = ""
+        """The dialect that is written in it."""
         self.bindings: dict[str, Binding] = {}
         self.history: list[Binding] = []
         """Every binding made here, in order, those of untaken branches too."""

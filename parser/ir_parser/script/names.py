@@ -99,7 +99,9 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
             frame.advice,
         )
         bound_here = binding.span, f"`{name}` is bound here"
-        parser.report(rules.UNDEFINED_NAME, message, span, bound_here, subject=(name, frame))
+        parser.report(
+            rules.UNDEFINED_NAME, message, span, bound_here, subject=(name, frame), remedy=frame.remedy(name)
+        )
         parser.note(node, FAILED, binding.span)
     else:
         similar = parser.unit.lookup(parser.frame, Spelling(name))

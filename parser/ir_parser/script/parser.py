@@ -187,7 +187,9 @@ class Parser:
         self.frame.add(Binding(STAR, (UNKNOWN,)))
 
     def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
-        return Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
+        frame = Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
+        frame.token = self.token
+        return frame
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[Frame]:

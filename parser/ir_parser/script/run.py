@@ -91,6 +91,16 @@ class Run:
         run.execute()
         return run
 
+    def top_level_names(self, before: Fragment | None = None) -> dict[str, Binding]:
+        """Return what the document's top level has bound before a chunk, or at its end."""
+        names: dict[str, Binding] = {}
+        for chunk, use in zip(self.document.tree.chunks, self.uses, strict=False):
+            if chunk is before:
+                break
+            if isinstance(use.record.output, _Effects):
+                names |= use.record.output.bindings
+        return names
+
     def checkpoint(self) -> None:
         if self._cancelled():
             raise Cancelled

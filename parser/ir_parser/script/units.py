@@ -9,7 +9,7 @@ from typing import NamedTuple, Protocol
 
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
-from ir_parser.script.findings import Finding, Rule, closest
+from ir_parser.script.findings import ALSO_USED, Finding, Rule, closest
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.values import UNKNOWN, Imported, Value, same
 from ir_parser.syntax.tree import Fragment
@@ -57,6 +57,8 @@ class Record:
     frames: list[Frame] = field(default_factory=list)
     inner: list[Use] = field(default_factory=list)
     has_script: bool = False
+    decorated: list[Span] = field(default_factory=list)
+    """The names of the definitions here that a dialect's decorator marks: scripts, macros and the like."""
     scripts: list[Node] = field(default_factory=list)
     """The IR of the modules and free-standing functions that are defined directly in this unit."""
     output: Value = None
@@ -157,7 +159,7 @@ class Unit:
             findings.append(finding)
         elif finding.span not in (findings[index].span, *(span for span, _ in findings[index].related)):
             first = findings[index]
-            findings[index] = replace(first, related=(*first.related, (finding.span, "also used here")))
+            findings[index] = replace(first, related=(*first.related, (finding.span, ALSO_USED)))
 
     def note(self, occurrence: Occurrence) -> None:
         """Keep what a name meant the first time that it was evaluated."""

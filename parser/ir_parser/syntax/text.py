@@ -62,6 +62,10 @@ class Text:
         """Return a line without its terminator."""
         return self.lines[number].rstrip("\r\n")
 
+    def name_line(self, number: int) -> str:
+        """Return what a message calls a line."""
+        return f"line {number + 1}"
+
     def position(self, line: int, units: int, encoding: Encoding) -> Position:
         """Return the position at a column counted in code units, clamped to the text."""
         if line >= len(self.lines):

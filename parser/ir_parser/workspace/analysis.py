@@ -24,7 +24,7 @@ from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.language import RULES
 from ir_parser.workspace.placement import locate, place
-from ir_parser.workspace.scripts import PathIndex, Script, placed
+from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
 
 class Symbol(NamedTuple):
@@ -117,6 +117,21 @@ class Analysis:
         return next(
             (item for item in self._placed if item.range.start.line <= line <= item.range.end.line), None
         )
+
+    @property
+    def script_ranges(self) -> list[Range]:
+        """The parts of the text that are TVMScript, macros included, in order. None lies within another."""
+        names = (span for record, _ in self._records for span in record.decorated)
+        outermost: list[Range] = []
+        for whole in sorted(found[1] for span in names if (found := definition_at(self._run, span))):
+            if not outermost or outermost[-1].end <= whole.start:
+                outermost.append(whole)
+        return outermost
+
+    @property
+    def profile(self) -> str:
+        """The name of the release whose rules were applied."""
+        return self._run.language.catalog.profile.name
 
     def top_level_lines(self, line: int) -> range:
         """Return the lines of the top-level statement that holds a line."""

@@ -81,17 +81,24 @@ def _spans_at(run: Run, extent: Range) -> Iterator[Span]:
         fragment = next(filter(None, inner), None)
 
 
+def definition_at(run: Run, span: Span) -> tuple[str, Range] | None:
+    """Return the dotted name and the whole range of the definition whose own name is at `span`."""
+    name = locate(run, span)
+    if name is None or name.path:
+        return None
+    chunk = next(_spans_at(run, name.range))
+    *outer, own = statements_around(chunk.origin.fragment, chunk.node)
+    names = [statement.name for statement in (*outer, own) if isinstance(statement, _DEFINITIONS)]
+    first = min(node.lineno for node in (own, *getattr(own, "decorator_list", ())))
+    whole = Piece(first, own.col_offset, own.end_lineno or first, own.end_col_offset or 0)
+    return ".".join(names), (locate(run, Span(chunk.origin, whole)) or name).range
+
+
 def placed(run: Run, roots: Sequence[Node]) -> Iterator[Script]:
     for root in roots:
-        name = locate(run, root.span)
-        if name and not name.path:
-            chunk = next(_spans_at(run, name.range))
-            *outer, own = statements_around(chunk.origin.fragment, chunk.node)
-            names = [statement.name for statement in (*outer, own) if isinstance(statement, _DEFINITIONS)]
-            first = min(node.lineno for node in (own, *getattr(own, "decorator_list", ())))
-            whole = Piece(first, own.col_offset, own.end_lineno or first, own.end_col_offset or 0)
-            place = locate(run, Span(chunk.origin, whole)) or name
-            yield Script(".".join(names), root, place.range, run)
+        if found := definition_at(run, root.span):
+            name, whole = found
+            yield Script(name, root, whole, run)
 
 
 class PathIndex:

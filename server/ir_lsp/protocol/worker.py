@@ -10,13 +10,16 @@ import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from ir_lsp.protocol.documents import Document
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.settings import Settings
 from ir_parser.catalog.model import Catalog
 from ir_parser.workspace import Analysis, Cancelled, Workspace
+
+if TYPE_CHECKING:
+    from ir_parser.workspace.mlir import MlirAnalysis
 
 Answer = TypeVar("Answer")
 
@@ -31,6 +34,7 @@ class Worker:
         self._messages = messages
         self._workspace = Workspace()
         self._imports: dict[str, frozenset[Path]] = {}
+        self._mlir: dict[str, MlirAnalysis] = {}
 
     async def ask(
         self,
@@ -70,6 +74,26 @@ class Worker:
         finally:
             abandoned = True
 
+    async def ask_mlir(
+        self,
+        document: Document,
+        settings: Settings,
+        question: Callable[["MlirAnalysis"], Answer],
+        superseded: Callable[[], bool],
+    ) -> Answer:
+        """The same for an MLIR document. Its analysis, once begun, is finished: the next one builds on it."""
+
+        def job() -> Answer:
+            from ir_parser.workspace.mlir import MlirAnalysis
+
+            if superseded():
+                raise Cancelled
+            previous = self._mlir.get(document.uri)
+            analysis = self._mlir[document.uri] = MlirAnalysis(document.text, settings.rules, previous)
+            return question(analysis)
+
+        return await asyncio.wrap_future(self._thread.submit(job))
+
     def update(self, document: Document) -> asyncio.Future[list[str]]:
         """Show a document's text to its importers, and give their URIs."""
 
@@ -88,6 +112,7 @@ class Worker:
                 self._workspace.overlay(document.path, None)
             self._workspace.close(document.uri)
             self._imports.pop(document.uri, None)
+            self._mlir.pop(document.uri, None)
             return self._importers(document)
 
         return asyncio.wrap_future(self._thread.submit(job))
