@@ -94,6 +94,10 @@ class Worker:
 
         return await asyncio.wrap_future(self._thread.submit(job))
 
+    async def run(self, job: Callable[[], Answer]) -> Answer:
+        """Run work that reads no open document."""
+        return await asyncio.wrap_future(self._thread.submit(job))
+
     def update(self, document: Document) -> asyncio.Future[list[str]]:
         """Show a document's text to its importers, and give their URIs."""
 
