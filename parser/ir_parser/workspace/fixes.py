@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 
 from ir_parser.script.diagnostics import Diagnostic, Edit, Fix
 from ir_parser.script.findings import correction
+from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace.language import RULES
 
@@ -51,7 +52,13 @@ def _collides(taken: list[Edit], edit: Edit) -> bool:
 
 
 def apply(text: Text, edits: Sequence[Edit]) -> Text:
-    """Apply edits that are in order and do not overlap."""
+    """Apply edits that are in order and do not overlap. A notebook stays a notebook."""
+    if isinstance(text, Notebook):
+        by_cell: list[list[Edit]] = [[] for _ in text.cells]
+        for edit in edits:
+            cell, within, new = text.split_edit(edit.range, edit.text)
+            by_cell[cell].append(Edit(within, new))
+        return Notebook(map(apply, text.cells, by_cell))
     offsets = [0]
     for line in text.lines:
         offsets.append(offsets[-1] + len(line))
