@@ -30,6 +30,8 @@ class Connection(LanguageServerProtocol):
     def __init__(self, server: LanguageServer, converter: Converter) -> None:
         super().__init__(server, converter)
         self.exited = False
+        self.request_types: dict[str, type] = {}
+        """Those of the requests that lsprotocol does not know, by method."""
         # The other built-ins keep texts in a store that splits lines wrongly, and leak a future per message.
         for method in self.fm.builtin_features.keys() - {lsp.INITIALIZE, lsp.SHUTDOWN}:
             del self.fm.builtin_features[method]
@@ -37,6 +39,9 @@ class Connection(LanguageServerProtocol):
     @property
     def exit_code(self) -> int:
         return 0 if self._shutdown else 1
+
+    def get_message_type(self, method: str) -> type[Any] | None:
+        return self.request_types.get(method) or super().get_message_type(method)
 
     @lsp_method(lsp.INITIALIZE)
     def lsp_initialize(self, params: lsp.InitializeParams) -> Generator[Any, Any, lsp.InitializeResult]:
