@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import operator
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 
 from ir_parser.affine import polynomial
-from ir_parser.affine.polynomial import ONE, Atom, Integer, Polynomial, applied, of_atom
+from ir_parser.affine.polynomial import ONE, OPERATORS, Atom, Integer, Polynomial, applied, of_atom
 from ir_parser.ir.expr import Binary, Cast, Expr, IntImm, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.span import Span
@@ -14,16 +13,6 @@ from ir_parser.ir.types import INT64, DType
 
 _DEEPEST = 32
 _MOST_NODES = 256
-
-_OPERATORS: dict[str, Callable[[Integer, Integer], Integer]] = {
-    "Add": operator.add,
-    "Sub": operator.sub,
-    "Mul": lambda a, b: polynomial.product((a, b)),
-    "FloorDiv": polynomial.floordiv,
-    "FloorMod": polynomial.floormod,
-    "Min": polynomial.minimum,
-    "Max": polynomial.maximum,
-}
 
 
 class _Reader:
@@ -48,7 +37,7 @@ class _Reader:
                 return self.read(value, depth - 1)
             case Binary(op=op, a=a, b=b):
                 left, right = self.read(a, depth - 1), self.read(b, depth - 1)
-                return _OPERATORS[op](left, right) if op in _OPERATORS else applied(op, left, right)
+                return OPERATORS[op](left, right) if op in OPERATORS else applied(op, left, right)
             case TensorLoad(source=source, indices=indices) if not self._values:
                 return applied(source, *(self.read(index, depth - 1) for index in indices), source=expr)
         if self._values and self._may_be_replaced(expr):

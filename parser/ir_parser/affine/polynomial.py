@@ -6,9 +6,10 @@ A constant is a plain `int`, which keeps static shapes cheap. What grows too lar
 from __future__ import annotations
 
 import math
+import operator
 from collections import Counter
-from collections.abc import Hashable, Iterable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from functools import partial
 
 from ir_parser.ir.expr import Expr
 
@@ -17,30 +18,46 @@ _MOST_ATOMS = 96
 _LARGEST = 2**128
 
 
-@dataclass(frozen=True, slots=True)
 class Atom:
     """A factor that is no sum or product: a variable, or an operator such as `FloorDiv` with its operands."""
 
-    head: Hashable
-    operands: tuple[Integer, ...] = ()
-    source: Expr | None = field(default=None, compare=False)
-    is_known: bool = field(default=True, compare=False)
+    __slots__ = ("_hash", "head", "is_known", "operands", "source")
+
+    def __init__(
+        self,
+        head: Hashable,
+        operands: tuple[Integer, ...] = (),
+        source: Expr | None = None,
+        is_known: bool = True,
+    ) -> None:
+        self.head = head
+        self.operands = operands
+        self.source = source
+        self.is_known = is_known
+        self._hash = hash((head, operands))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Atom) and self.head == other.head and self.operands == other.operands
+
+    def __hash__(self) -> int:
+        return self._hash
 
 
 class Monomial:
     """A product of atoms. Their order is kept for display, and ignored in comparisons."""
 
-    __slots__ = ("_key", "atoms")
+    __slots__ = ("_hash", "_key", "atoms")
 
     def __init__(self, atoms: tuple[Atom, ...] = ()) -> None:
         self.atoms = atoms
         self._key = frozenset(Counter(atoms).items()) if len(atoms) > 1 else atoms
+        self._hash = hash(self._key)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Monomial) and self._key == other._key
 
     def __hash__(self) -> int:
-        return hash(self._key)
+        return self._hash
 
 
 ONE = Monomial()
@@ -50,7 +67,7 @@ Terms = dict[Monomial, int]
 class Polynomial:
     """An integer that is not a constant."""
 
-    __slots__ = ("_hash", "is_known", "size", "source", "terms")
+    __slots__ = ("_hash", "_variables", "is_known", "size", "source", "terms")
 
     def __init__(self, terms: Terms, source: Expr | None = None) -> None:
         self.terms = terms
@@ -61,18 +78,32 @@ class Polynomial:
         """False if some part stands for what the analysis cannot see, rather than for a variable."""
         for monomial in terms:
             for atom in monomial.atoms:
-                self.size += 1 + sum(part.size for part in atom.operands if isinstance(part, Polynomial))
+                self.size += 1
+                for part in atom.operands:
+                    self.size += 0 if isinstance(part, int) else part.size
                 self.is_known = self.is_known and atom.is_known
-        self._hash = hash(frozenset(terms.items()))
+        self._hash: int | None = None
+        self._variables: frozenset[Hashable] | None = None
+
+    @property
+    def variables(self) -> frozenset[Hashable]:
+        """The heads of the atoms that have no operands, at any depth."""
+        if self._variables is None:
+            atoms = [atom for monomial in self.terms for atom in monomial.atoms]
+            inner = variables(*[operand for atom in atoms for operand in atom.operands])
+            self._variables = inner.union([atom.head for atom in atoms if not atom.operands])
+        return self._variables
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Polynomial) and self.terms == other.terms
 
     def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
         return self._hash
 
     def __add__(self, other: Integer) -> Integer:
-        return _collect([*self.terms.items(), *terms_of(other).items()])
+        return _collect(terms_of(other).items(), self.terms)
 
     __radd__ = __add__
 
@@ -80,12 +111,14 @@ class Polynomial:
         return self * -1
 
     def __sub__(self, other: Integer) -> Integer:
-        return self + -other
+        return _collect([(monomial, -factor) for monomial, factor in terms_of(other).items()], self.terms)
 
     def __rsub__(self, other: int) -> Integer:
         return -self + other
 
     def __mul__(self, other: Integer) -> Integer:
+        if isinstance(other, int):
+            return _collect([(monomial, factor * other) for monomial, factor in self.terms.items()])
         return _collect(
             (Monomial(left.atoms + right.atoms), first * second)
             for left, first in self.terms.items()
@@ -102,12 +135,17 @@ def terms_of(value: Integer) -> Terms:
     return {ONE: value} if isinstance(value, int) else value.terms
 
 
-def _collect(items: Iterable[tuple[Monomial, int]]) -> Integer:
-    sums: Terms = {}
+def variables(*values: Integer) -> frozenset[Hashable]:
+    return frozenset().union(*[value.variables for value in values if not isinstance(value, int)])
+
+
+def _collect(items: Iterable[tuple[Monomial, int]], start: Terms | None = None) -> Integer:
+    terms = start.copy() if start else {}
     for monomial, factor in items:
-        sums[monomial] = sums.get(monomial, 0) + factor
-    terms = {monomial: factor for monomial, factor in sums.items() if factor}
-    if len(terms) > _MOST_TERMS or any(abs(factor) > _LARGEST for factor in terms.values()):
+        terms[monomial] = terms.get(monomial, 0) + factor
+    if not all(terms.values()):
+        terms = {monomial: factor for monomial, factor in terms.items() if factor}
+    if len(terms) > _MOST_TERMS or max(map(abs, terms.values()), default=0) > _LARGEST:
         return unknown()
     if len(terms) == (ONE in terms):
         return terms.get(ONE, 0)
@@ -117,6 +155,10 @@ def _collect(items: Iterable[tuple[Monomial, int]]) -> Integer:
 
 def of_atom(atom: Atom) -> Polynomial:
     return Polynomial({Monomial((atom,)): 1}, atom.source)
+
+
+def variable(head: Hashable) -> Polynomial:
+    return of_atom(Atom(head, source=head if isinstance(head, Expr) else None))
 
 
 def as_atom(value: Integer) -> Atom | None:
@@ -248,3 +290,45 @@ def minimum(a: Integer, b: Integer) -> Integer:
 
 def maximum(a: Integer, b: Integer) -> Integer:
     return _extreme("Max", a, b)
+
+
+def select(margin: Integer, a: Integer, b: Integer) -> Integer:
+    """Return `a` where `margin` is at least zero, and `b` elsewhere."""
+    if isinstance(margin, int) or a == b:
+        return b if isinstance(margin, int) and margin < 0 else a
+    return applied("Select", margin, a, b)
+
+
+def bitwise(head: str, a: Integer, b: Integer) -> Integer:
+    if isinstance(a, int) and isinstance(b, int):
+        return {"BitwiseAnd": a & b, "BitwiseOr": a | b, "BitwiseXor": a ^ b}[head]
+    if head == "BitwiseAnd" and isinstance(b, int) and b >= 0 and b & (b + 1) == 0:
+        return floormod(a, b + 1)
+    return applied(head, a, b)
+
+
+OPERATORS: dict[Hashable, Callable[..., Integer]] = {
+    "Add": operator.add,
+    "Sub": operator.sub,
+    "Mul": lambda a, b: product((a, b)),
+    "FloorDiv": floordiv,
+    "FloorMod": floormod,
+    "Min": minimum,
+    "Max": maximum,
+    "Select": select,
+    **{head: partial(bitwise, head) for head in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")},
+}
+"""By the name of the IR's node, which is also the head of any atom that results."""
+
+
+def replaced(value: Integer, values: Mapping[Hashable, Integer]) -> Integer:
+    """Put values in place of variables. Every operator in `value` must be one of `OPERATORS`."""
+    if isinstance(value, int) or value.variables.isdisjoint(values):
+        return value
+
+    def new(atom: Atom) -> Integer:
+        if atom.operands:
+            return OPERATORS[atom.head](*[replaced(operand, values) for operand in atom.operands])
+        return values[atom.head] if atom.head in values else of_atom(atom)
+
+    return total(product([factor, *map(new, monomial.atoms)]) for monomial, factor in value.terms.items())

@@ -9,6 +9,7 @@ from enum import Flag, auto
 from ir_parser.ir.expr import Buffer, Expr, Range, StringImm, TensorRegion, Type, Var
 from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.omission import Omission
+from ir_parser.ir.span import Span
 
 DEVICE_ENTRY = "tirx.device_entry"
 
@@ -57,6 +58,8 @@ class BufferStore(Stmt):
     buffer: Buffer
     value: Expr
     indices: tuple[Expr, ...]
+    given: Expr | None = field(default=None, metadata=NOTE)
+    """The value as it was written, if it had to be converted to the buffer's dtype."""
 
 
 @dataclass(eq=False, slots=True)
@@ -134,6 +137,10 @@ class SBlock(Stmt):
     init: Stmt | None
     body: Stmt
     annotations: Mapping[str, object] = field(default_factory=dict)
+    declared: Mapping[str, Span] = field(default_factory=dict, metadata=NOTE)
+    """Where its `T.reads`, `T.writes`, `T.where` and `T.init` are."""
+    certain: bool = field(default=True, metadata=NOTE)
+    """False if one of those, or an axis, depends on what cannot be known."""
 
 
 @dataclass(eq=False, slots=True)
@@ -195,6 +202,8 @@ class PrimFunc(Node):
     unaccounted: frozenset[Var | Buffer] | None = field(metadata=NOTE)
     """Variables that code beyond the analysis may have defined. None if it may have defined any."""
     omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)
+    escaped: frozenset[Var | Buffer] = field(default=frozenset(), metadata=NOTE)
+    """What was seen to be handed to code beyond the analysis."""
     hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
 
 

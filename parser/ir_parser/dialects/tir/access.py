@@ -146,7 +146,7 @@ def _store_index(parser: Parser, item: Argument) -> Expr:
 
 def store(parser: Parser, buffer: Buffer, index: Argument, source: Argument, span: Span) -> None:
     """Emit `buffer[index] = source`. `span` is the left side."""
-    value = to_number(parser, source, "a value to store")
+    value = given = to_number(parser, source, "a value to store")
     indices: list[Expr] = [Opaque(index.span, None, "", nodes_in(index.value))]
     with parser.recovering(span.node):
         if not isinstance(index.value, Unknown):
@@ -156,7 +156,7 @@ def store(parser: Parser, buffer: Buffer, index: Argument, source: Argument, spa
                 raise _wrong_count(buffer, len(indices), span)
         elif all(item.dtype for item in indices[-1:]):
             value = _fit(value, _element_type(buffer, indices), source.span, span)
-    emit(parser, BufferStore(span, buffer, value, tuple(indices)))
+    emit(parser, BufferStore(span, buffer, value, tuple(indices), None if value is given else given))
 
 
 def _fit(value: Expr, dtype: DType | None, span: Span, target: Span) -> Expr:

@@ -52,6 +52,7 @@ class BlockScope(TirScope):
     init: Stmt | None = None
     declared: dict[str, Span] = field(default_factory=dict)
     """Where each thing that a block may declare only once was declared."""
+    certain: bool = True
 
     def wrap(self, body: Stmt) -> Stmt:
         reads, writes = self.regions.get("T.reads"), self.regions.get("T.writes")
@@ -66,6 +67,8 @@ class BlockScope(TirScope):
             self.init,
             body,
             self.attrs,
+            self.declared,
+            self.certain,
         )
         if not self.realized:
             return block
@@ -117,6 +120,8 @@ def _once(call: Call) -> BlockScope | None:
         call.parser.report(rules.REPEATED_DECLARATION, message, call.span, (first, "the first one"))
     elif block and not builder_of(call.parser).undecided_within(block):
         block.declared[call.entry.name] = call.span
+    elif block:
+        block.certain = False
     return block
 
 
@@ -157,6 +162,7 @@ def _regions(call: Call) -> Value:
             reject(call.parser, argument, "a region such as `A[i, 0:16]`")
     if block := _once(call):
         block.regions[call.entry.name] = tuple(regions)
+        block.certain &= call.bound.rest is not None and len(regions) == len(given)
     return None
 
 
@@ -192,6 +198,7 @@ def _add_axis(
     if block:
         block.axes.append(IterVar(call.span, domain, var, iter_type))
         block.bindings.append(binding)
+        block.certain &= not builder_of(call.parser).undecided_within(block)
     else:
         call.parser.escaped.append(var)
     return var
@@ -236,6 +243,8 @@ def _remap(call: Call) -> Value:
     parser, block = call.parser, _owner(call)
     letters = to_string(parser, call["kinds"], 'the kinds of the axes, such as "SSR"')
     bindings = to_list(parser, call["bindings"], "a list of loop variables")
+    if block and (letters is None or bindings is None):
+        block.certain = False
     if letters is None or bindings is None:
         return UNKNOWN
     if len(letters) != len(bindings):

@@ -1,0 +1,122 @@
+"""Looks for a point of a box at which some margins all hold, with a fixed amount of work."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Iterator, Sequence
+from enum import Enum
+
+from ir_parser.affine.evaluate import evaluate
+from ir_parser.affine.intervals import Box, interval, narrowed
+from ir_parser.affine.margins import conjuncts
+from ir_parser.affine.polynomial import Integer, Polynomial, variables
+
+Point = dict[Hashable, int]
+
+_MOST_BOXES = 24
+_MOST_POINTS = 2**15
+
+
+class Failure(Enum):
+    IMPOSSIBLE = "there is no such point"
+    UNDECIDED = "none was found"
+
+
+def search(box: Box, margins: Sequence[Integer], *, last: bool = False) -> Point | Failure:
+    """Prefer low values, or high ones if `last`, of the first variables. The likeliest to fail goes first."""
+    parts = list(dict.fromkeys(part for margin in margins for part in conjuncts(margin)))
+    polynomials = [part for part in parts if isinstance(part, Polynomial)]
+    if len(polynomials) < len(parts) or any(low > high for low, high in box.values()):
+        return Failure.IMPOSSIBLE
+    if not box.keys() >= variables(*polynomials):
+        return Failure.UNDECIDED
+    point = {key: ends[last] for key, ends in box.items()}
+    for group in groups(polynomials):
+        used = variables(*group)
+        found = _solve({key: ends for key, ends in box.items() if key in used}, group, last)
+        if isinstance(found, Failure):
+            return found
+        point |= found
+    return point
+
+
+def groups(margins: Sequence[Polynomial]) -> Iterator[list[Polynomial]]:
+    """Split margins into groups that share no variable."""
+    while margins:
+        group, used, margins = [margins[0]], margins[0].variables, margins[1:]
+        while linked := [margin for margin in margins if not used.isdisjoint(margin.variables)]:
+            margins = [margin for margin in margins if used.isdisjoint(margin.variables)]
+            group, used = group + linked, used | variables(*linked)
+        yield group
+
+
+def contradict(a: Integer, b: Integer, box: Box) -> bool:
+    """Whether a sum of multiples of two margins is negative, so that they cannot both hold."""
+    if isinstance(a, int) or isinstance(b, int):
+        return False
+    for monomial, factor in a.terms.items():
+        if monomial.atoms and (other := b.terms.get(monomial, 0)) * factor < 0:
+            return interval(a * abs(other) + b * abs(factor), box)[1] < 0
+    return False
+
+
+def _solve(whole: Box, margins: list[Polynomial], last: bool) -> Point | Failure:
+    """Intervals discard parts of the box, which settles nearly every case. The rest is tried in bulk."""
+    pending, start = [whole], None
+    for _ in range(_MOST_BOXES):
+        box = narrowed(pending.pop(), margins)
+        if box is not None:
+            corner = {key: ends[last] for key, ends in box.items()}
+            failing = [margin for margin in margins if evaluate(margin, corner) < 0]
+            if not failing:
+                return corner
+            if start is None and any(contradict(a, b, box) for a in failing for b in margins):
+                break
+            start = start or box
+            pending += _parts(box, failing[0].variables, last)
+        if not pending:
+            break
+    else:
+        return _try_grid(start or whole, margins, last)
+    return Failure.IMPOSSIBLE
+
+
+def _parts(box: Box, culprits: frozenset[Hashable], last: bool) -> list[Box]:
+    """Cut one variable's range into its preferred value and two halves. The last is to be tried first."""
+    for key, (low, high) in box.items():
+        if key in culprits and low < high:
+            middle = (low + high) // 2
+            if last:
+                ranges = [(low, middle), (middle + 1, high - 1), (high, high)]
+            else:
+                ranges = [(middle + 1, high), (low + 1, middle), (low, low)]
+            return [box | {key: ends} for ends in ranges if ends[0] <= ends[1]]
+    return []
+
+
+def _try_grid(box: Box, margins: list[Polynomial], last: bool) -> Point | Failure:
+    """Try every point of a small box, and a grid of points in a large one."""
+    import numpy
+
+    sizes = [high - low + 1 for low, high in box.values()]
+    counts = [min(size, _MOST_POINTS) for size in sizes]
+    while math.prod(counts) > _MOST_POINTS:
+        counts[counts.index(max(counts))] //= 2
+    ends = [*box.values(), *(interval(margin, box) for margin in margins)]
+    if len(box) > 32 or any(abs(end) >= 2**47 for pair in ends for end in pair):
+        return Failure.UNDECIDED
+    axes = []
+    for (low, high), count in zip(box.values(), counts, strict=True):
+        # Faults gather at the ends of a range. The values between are spread evenly.
+        edge = count // 3
+        middle = numpy.linspace(low + edge, high - edge, count - 2 * edge).round().astype(numpy.int64)
+        axis = numpy.concatenate([low + numpy.arange(edge), middle, high + 1 + numpy.arange(-edge, 0)])
+        axes.append(axis[::-1] if last else axis)
+    grid, holds = dict(zip(box, numpy.ix_(*axes), strict=True)), numpy.ones(counts, bool)
+    for margin in margins:
+        holds &= evaluate(margin, grid) >= 0
+    first = numpy.unravel_index(holds.argmax(), counts)
+    point = {key: int(axis[at]) for key, axis, at in zip(box, axes, first, strict=True)}
+    if all(evaluate(margin, point) >= 0 for margin in margins):
+        return point
+    return Failure.IMPOSSIBLE if counts == sizes else Failure.UNDECIDED
