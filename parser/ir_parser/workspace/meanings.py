@@ -1,0 +1,126 @@
+"""What the parser recorded of the names in a document's scripts, in the form that navigation needs."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Sequence
+from enum import Enum
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_parser.ir.expr import Var
+from ir_parser.ir.span import Reach, Span
+from ir_parser.ir.stmt import IRModule
+from ir_parser.script.run import Run
+from ir_parser.script.units import Occurrence, Record
+from ir_parser.script.values import Function, Macro, Partial, Value
+from ir_parser.syntax.text import Position, Range
+from ir_parser.workspace.placement import locate
+
+Moves = tuple[dict[Span, Span], ...]
+
+
+class Place(NamedTuple):
+    """A range in a file. Only a document that is not a file has no path."""
+
+    path: Path | None
+    range: Range
+
+
+class Kind(Enum):
+    MODULE = "module"
+    FUNCTION = "function"
+    MACRO = "macro"
+
+
+class Meaning(NamedTuple):
+    """What a name meant on one occasion. In a macro it has a meaning for each script that calls it."""
+
+    place: Place
+    value: Value
+    definitions: tuple[Place, ...]
+    certain: bool
+    """Whether the real parser surely gets there."""
+
+
+def function_of(value: Value) -> Function | None:
+    """Return the workspace function that calling a value runs."""
+    value = value.callee if isinstance(value, Partial) else value
+    value = value.function if isinstance(value, Macro) else value
+    return value if isinstance(value, Function) else None
+
+
+def is_dimension(value: Value) -> bool:
+    return isinstance(value, Var) and value.role.kind == "symbolic dimension"
+
+
+class Meanings:
+    def __init__(self, run: Run, records: Sequence[tuple[Record, Moves]]) -> None:
+        self._run = run
+        self._records = records
+        self.tree = run.document.tree
+        self.path = run.document.globals.path
+        self.language = run.language
+
+    def occurrences(self) -> Iterator[Occurrence]:
+        """Yield every one, in no order. Their definitions may have moved since."""
+        groups = (group for record, _ in self._records for group in record.occurrences.values())
+        return chain.from_iterable(group.values() for group in groups)
+
+    def place(self, span: Span) -> Place | None:
+        found = locate(self._run, span)
+        return found and Place(found.path or self.path, found.range)
+
+    def of(self, name: str) -> Iterator[Meaning]:
+        """Yield the meanings of one spelling, each with those of its definitions that are spelt the same."""
+        for record, moves in self._records:
+            for group in record.occurrences.values():
+                for span, value, definition in group.values():
+                    if _spells(span, name) and (place := self.place(span)):
+                        spans = _definitions(span, value, definition and moved(definition, moves))
+                        places = (self.place(each) for each in spans if _spells(each, name))
+                        certain = span.origin.reach is Reach.CERTAIN
+                        yield Meaning(place, value, tuple(filter(None, places)), certain)
+
+    @cached_property
+    def macros(self) -> dict[Place, Macro]:
+        """Each macro by every place that names it, its `def` included."""
+        found = {}
+        for span, value, _ in self.occurrences():
+            macro = value.callee if type(value) is Partial else value
+            if type(macro) is Macro and (place := self.place(span)):
+                found[place] = macro
+        return found
+
+    @cached_property
+    def definitions(self) -> dict[Position, Kind]:
+        """The document's modules, functions and macros, by the start of their names."""
+        spans = [(span, Kind.MACRO) for span in {macro.function.span for macro in self.macros.values()}]
+        for root in (root for record, _ in self._records for root in record.scripts):
+            members = root.functions.values() if isinstance(root, IRModule) else [root]
+            spans += [(root.span, Kind.MODULE), *((member.span, Kind.FUNCTION) for member in members)]
+        places = ((self.place(span), kind) for span, kind in spans)
+        return {place.range.start: kind for place, kind in places if place and place.path == self.path}
+
+
+def moved(span: Span, moves: Moves) -> Span:
+    for move in moves:
+        span = move.get(span, span)
+    return span
+
+
+def _definitions(span: Span, value: Value, definition: Span | None) -> list[Span]:
+    if definition is None:
+        return [function.span] if (function := function_of(value)) else []
+    if definition == span and not span.origin.call and isinstance(value, Var) and is_dimension(value):
+        return [definition, value.span]  # Declared again, it is still the signature's.
+    return [definition]
+
+
+def _spells(span: Span, name: str) -> bool:
+    node = span.node
+    if isinstance(node, ast.Name):
+        return node.id == name
+    return (node.end_col_offset or 0) - node.col_offset == len(name.encode()) and span.text(len(name)) == name
