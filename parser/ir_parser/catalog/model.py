@@ -1,4 +1,4 @@
-"""What one TVM release offers to scripts, read from the data that `extract` writes."""
+"""What one release of TVM, or of a language built on it, offers to scripts, as `extract` found it."""
 
 from __future__ import annotations
 
@@ -18,6 +18,8 @@ from ir_parser.catalog.ptx import PtxTable
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
 VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES)
 """What `load` takes, oldest first. The numbers before `legacy` all mean it."""
+
+TVM = "tvm"
 
 _DATA = Path(__file__).parent / "data"
 
@@ -82,11 +84,12 @@ class Result:
 
 
 class Entry:
-    """One Python object of TVM. All its aliases give the same instance."""
+    """One Python object of the catalog's package. All its aliases give the same instance."""
 
     def __init__(self, name: str, record: Mapping[str, Any], entries: _Entries) -> None:
         self._record = record
         self.name = name
+        self.catalog = entries.catalog
         self.members: Mapping[str, Entry] = _Members(record.get("members", {}), entries)
         self.closed: bool = record.get("closed", False)
         """Whether every public attribute that is not in `members` raises AttributeError."""
@@ -126,11 +129,12 @@ class Entry:
 
 
 class Catalog:
-    def __init__(self, data: Mapping[str, Any], ptx_file: Path) -> None:
+    def __init__(self, data: Mapping[str, Any], ptx_file: Path = _DATA) -> None:
         self._ptx_file = ptx_file
         self.version: str = data["version"]
-        self.profile: Profile = nearest(self.version)
-        self._entries = _Entries(data["entries"])
+        self.package: str = data.get("package", TVM)
+        self.profile: Profile = nearest(self.version) if self.package == TVM else Profile(self.version)
+        self._entries = _Entries(data["entries"], self)
         self._roots = _Members(data["roots"], self._entries)
         self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
 
@@ -140,7 +144,7 @@ class Catalog:
         return PtxTable(json.loads(self._ptx_file.read_bytes()))
 
     def find(self, name: str) -> Entry | None:
-        """Follow attributes from `T`, `Tx`, `I`, `R` or `tvm`. A newer name finds its older spelling."""
+        """Follow attributes from a root, such as `T` or `tvm`. A newer name finds its older spelling."""
         return next(iter(self.spellings(name)), None)
 
     def spellings(self, name: str) -> list[Entry]:
@@ -158,7 +162,7 @@ class Catalog:
 
     def module(self, dotted: str) -> Entry | None:
         """The module at an import path, if the catalog covers it."""
-        entry = self.find(dotted) if dotted.partition(".")[0] == "tvm" else None
+        entry = self.find(dotted) if dotted.partition(".")[0] == self.package else None
         return entry if entry and entry.is_module else None
 
     def fields(self, type_name: str) -> Mapping[str, Entry]:
@@ -171,6 +175,13 @@ def load(version: str) -> Catalog:
     if version not in VERSIONS:
         raise ValueError(f"no catalog for TVM {version}; there is one for {', '.join(VERSIONS)}")
     return _embedded(nearest(version).name)
+
+
+@cache
+def load_library(package: str) -> Catalog:
+    """The embedded catalog of a language that is built on TVM."""
+    (file,) = _DATA.glob(f"{package}-*.json")
+    return Catalog(json.loads(file.read_bytes()))
 
 
 @cache
@@ -194,8 +205,9 @@ def _read(release: str) -> dict[str, Any]:
 class _Entries(dict[str, Entry]):
     """Entries by canonical name, each built on first use."""
 
-    def __init__(self, records: Mapping[str, Mapping[str, Any]]) -> None:
+    def __init__(self, records: Mapping[str, Mapping[str, Any]], catalog: Catalog) -> None:
         self._records = records
+        self.catalog = catalog
 
     def __missing__(self, name: str) -> Entry:
         # setdefault keeps one instance even when two threads get here together.

@@ -6,7 +6,7 @@ import reprlib
 from typing import TYPE_CHECKING
 
 from ir_parser.catalog.model import Entry
-from ir_parser.script.registry import Description, Language
+from ir_parser.script.registry import Description, Language, Remark
 from ir_parser.script.signatures import signature_of
 from ir_parser.script.values import (
     BuiltinMethod,
@@ -58,6 +58,13 @@ def describe(language: Language, value: Value) -> Description:
         case tuple() | list():
             return Description(type(value).__name__, f"{type(value).__name__} of {len(value)}")
     return Description(type(value).__name__.lower())
+
+
+def remarked(description: Description, remark: Remark | None) -> Description:
+    """Add what was found out about one call to the description of its builtin."""
+    if remark is None:
+        return description
+    return description._replace(notes=(*remark.notes, *description.notes), complete=remark.complete)
 
 
 def _describe_entry(language: Language, entry: Entry) -> Description:

@@ -1,4 +1,4 @@
-"""Import statements. TVM's modules come from the catalog; the workspace's are looked for when read."""
+"""Import statements. A library's modules come from its catalog; others are looked for when read."""
 
 from __future__ import annotations
 
@@ -20,16 +20,16 @@ POSTPONED_ANNOTATIONS = Native("__future__.annotations")
 
 def _module(parser: Parser, level: int, dotted: str) -> Value:
     root = dotted.partition(".")[0]
-    if level == 0 and parser.language.catalog.module(root):
-        return _tvm_module(parser, dotted)
+    if level == 0 and parser.language.catalog_of(root).module(root):
+        return _catalogued_module(parser, dotted)
     if level == 0 and root in sys.stdlib_module_names:
         return Native(dotted) if dotted in standard.MODULES else UNKNOWN
     return Imported(parser.frame.file, level, dotted)
 
 
-def _tvm_module(parser: Parser, dotted: str) -> Value:
+def _catalogued_module(parser: Parser, dotted: str) -> Value:
     """An old path gives the module that it became, so that the file's scripts are still served."""
-    catalog = parser.language.catalog
+    catalog = parser.language.catalog_of(dotted)
     return catalog.module(dotted) or catalog.module(newest_path(catalog, dotted)) or UNKNOWN
 
 
@@ -65,7 +65,7 @@ def _member(parser: Parser, module: Value, name: str) -> Value:
         case Entry(members=members) if name in members:
             return entry_value(parser, members[name])
         case Entry(name=owner):
-            return _tvm_module(parser, f"{owner}.{name}")
+            return _catalogued_module(parser, f"{owner}.{name}")
         case Native():
             return standard.member(module, name)
         case Imported(importer=importer, level=level, module=dotted):

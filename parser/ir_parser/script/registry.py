@@ -79,6 +79,22 @@ class Description(NamedTuple):
     """The catalog's record, for one of TVM's own objects."""
 
 
+class Remark(NamedTuple):
+    """What a rule found out about one call, to be shown with its builtin."""
+
+    notes: tuple[str, ...]
+    complete: bool = True
+    """False if example values could say more."""
+
+
+class Target(NamedTuple):
+    """What is known of the machine that scripts are compiled for."""
+
+    name: str | None = None
+    shared_memory: int | None = None
+    """The most bytes that a thread block may have."""
+
+
 class Behaviour(Generic[V]):
     """How Python's syntax applies to a dialect's values. `NotImplemented` means that it does not."""
 
@@ -144,8 +160,12 @@ Decorator = FunctionDecorator | ClassDecorator
 class Dialect:
     """The registrations of one dialect. Builtins are named as in the catalog, methods as `Type:name`."""
 
-    def __init__(self, token: str) -> None:
+    def __init__(self, token: str, namespaces: Sequence[str] = ()) -> None:
         self.token = token
+        self.namespaces = namespaces
+        """For a dialect with a catalog of its own, the modules in which its builtins' names are looked up."""
+        self.tries_examples = False
+        """Whether a file that uses it is also checked with example values."""
         self.handlers: dict[type[ast.AST], Handler] = {}
         self.builtins: dict[str, Builtin] = {}
         self.families: list[Callable[[Entry], Builtin | None]] = []
@@ -156,6 +176,8 @@ class Dialect:
         self.behaviours: dict[type, Behaviour[Any]] = {}
         self.values: dict[str, Value] = {}
         """Entries that stand for a value with a behaviour of its own."""
+        self.value_families: list[Callable[[Entry], Value]] = []
+        """Give such a value from what the catalog says of an entry, or `NotImplemented`."""
 
     def handles(self, *node_types: type[ast.AST]) -> Callable[[H], H]:
         def register(handler: H) -> H:
@@ -190,7 +212,7 @@ def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast
 
 
 class Language:
-    """Dialects and checks, bound to the catalog of one release."""
+    """Dialects and checks, bound to the catalog of one release and those of the libraries built on it."""
 
     def __init__(
         self,
@@ -198,21 +220,27 @@ class Language:
         dialects: Sequence[Dialect],
         checks: Sequence[Check] = (),
         written: Profile | None = None,
+        libraries: Sequence[Catalog] = (),
+        target: Target = Target(),  # noqa: B008 (it is immutable)
     ) -> None:
         self.catalog = catalog
+        self.libraries = {library.package: library for library in libraries}
+        self.target = target
+        self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.written = written or catalog.profile
         """What the author meant: an older profile than the catalog's, in a file that awaits migration."""
         self.checks = checks
         own = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
         self.handlers = {token: own[PYTHON] | handlers for token, handlers in own.items()}
-        self.decorators = self._by_entry(dialect.decorators for dialect in dialects)
+        self.decorators = self._by_entry(dialects, lambda dialect: dialect.decorators)
         self.values = {
             entry: value
-            for entry, value in self._by_entry(dialect.values for dialect in dialects).items()
+            for entry, value in self._by_entry(dialects, lambda dialect: dialect.values).items()
             if entry.name not in catalog.profile.namespaces
         }
+        self._value_families = [family for dialect in dialects for family in dialect.value_families]
         self.subscripts = [rule for dialect in dialects for rule in dialect.subscripts]
-        self._own_rules = self._by_entry(dialect.builtins for dialect in dialects)
+        self._own_rules = self._by_entry(dialects, lambda dialect: dialect.builtins)
         self._builtins: dict[Entry, Builtin | None] = {**self._own_rules}
         self._families = [family for dialect in dialects for family in dialect.families]
         self._behaviours: dict[type, Behaviour[Any] | None] = {
@@ -221,15 +249,33 @@ class Language:
             for value_type, behaviour in dialect.behaviours.items()
         }
 
-    def _by_entry(self, tables: Iterable[Mapping[str, V]]) -> dict[Entry, V]:
-        found = {}
-        for table in tables:
-            for name, registered in table.items():
-                owner, _, method = name.partition(":")
-                entries = [self.catalog.fields(owner).get(method)] if method else self.catalog.spellings(name)
-                for entry in filter(None, entries):
-                    found[entry] = registered
-        return found
+    def _by_entry(
+        self, dialects: Iterable[Dialect], table: Callable[[Dialect], Mapping[str, V]]
+    ) -> dict[Entry, V]:
+        return {
+            entry: registered
+            for dialect in dialects
+            for name, registered in table(dialect).items()
+            for entry in filter(None, self._entries(dialect, name))
+        }
+
+    def _entries(self, dialect: Dialect, name: str) -> Sequence[Entry | None]:
+        if dialect.namespaces:
+            paths = (f"{namespace}.{name}" for namespace in dialect.namespaces)
+            return [self.catalog_of(path).find(path) for path in paths]
+        owner, _, method = name.partition(":")
+        return [self.catalog.fields(owner).get(method)] if method else self.catalog.spellings(name)
+
+    def catalog_of(self, path: str) -> Catalog:
+        """Return the catalog that would cover an import path."""
+        return self.libraries.get(path.partition(".")[0], self.catalog)
+
+    def value(self, entry: Entry) -> Value:
+        """Return what an entry that is no constant evaluates to."""
+        if entry not in self.values:
+            made = (family(entry) for family in self._value_families)
+            return next((value for value in made if value is not NotImplemented), entry)
+        return self.values[entry]
 
     def has_own_rule(self, entry: Entry) -> bool:
         return entry in self._own_rules or entry in self.decorators

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from ir_parser.catalog import model
@@ -27,7 +27,13 @@ RULES: Mapping[str, Rule] = {
 }
 
 
-def language_for(tvm_version: str, installed: model.Catalog | None, tree: Tree | None = None) -> Language:
+def language_for(
+    tvm_version: str,
+    installed: model.Catalog | None,
+    tree: Tree | None = None,
+    installed_library: Callable[[str], model.Catalog | None] = lambda package: None,
+    shared_memory_limit: int | None = None,
+) -> Language:
     """`auto` means the installed TVM, else the release that the text is spelt for, else the newest."""
     if tvm_version != "auto":
         catalog = model.load(tvm_version)

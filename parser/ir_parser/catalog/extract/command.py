@@ -13,27 +13,31 @@ from typing import Any
 
 from .installed import lookup
 from .names import Walk
-from .probe import add_behaviour
+from .probe import add_behaviour, is_harmless_in_tvm
 from .ptx import ptx_table
+from .tilelang import tilelang_catalog
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="extract", description="Print the catalog of the installed TVM.")
     parser.add_argument("--ptx", action="store_true", help="print the table behind T.ptx instead")
+    parser.add_argument("--tilelang", action="store_true", help="print the catalog of TileLang instead")
     parser.add_argument("--base", type=Path, metavar="FILE", help="leave out the entries that FILE has too")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     # Probing provokes many thousands of errors, and a native backtrace for each would take minutes.
     os.environ["TVM_TRACEBACK_LIMIT"] = "0"
     with redirect_stdout(sys.stderr):
-        tvm = lookup("tvm")
-        if tvm is None:
-            print(f"{sys.executable} cannot import tvm")
+        name = "tilelang" if options.tilelang else "tvm"
+        package = lookup(name)
+        if package is None:
+            print(f"{sys.executable} cannot import {name}")
             return 1
-        data = {
-            "version": ".".join(tvm.__version__.split(".")[:2]),
-            **(ptx_table() if options.ptx else _catalog()),
-        }
+        if options.tilelang:
+            data = {"package": name, "version": package.__version__.partition("+")[0], **tilelang_catalog()}
+        else:
+            version = ".".join(package.__version__.split(".")[:2])
+            data = {"version": version, **(ptx_table() if options.ptx else _catalog())}
     if options.base:
         data = _difference(data, json.loads(options.base.read_bytes()))
     sys.stdout.write(_one_entry_a_line(data))
@@ -43,7 +47,7 @@ def main() -> int:
 def _catalog() -> dict[str, Any]:
     walk = Walk()
     data = walk.run()
-    add_behaviour(walk.objects, data["entries"])
+    add_behaviour(walk.objects, data["entries"], is_harmless_in_tvm)
     return data
 
 

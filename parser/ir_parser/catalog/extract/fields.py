@@ -21,7 +21,10 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
         "SMEMPool": [lookup("tvm.script.tirx.SMEMPool")],
         "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
     }
-    return {name: _union([cls for cls in group if inspect.isclass(cls)]) for name, group in classes.items()}
+    return {
+        name: union_of_fields([cls for cls in group if inspect.isclass(cls)])
+        for name, group in classes.items()
+    }
 
 
 def _separate_buffer_class() -> list[Any]:
@@ -34,7 +37,7 @@ def _family(cls: Any) -> list[Any]:
     return [cls, *(member for child in cls.__subclasses__() for member in _family(child))] if cls else []
 
 
-def _union(classes: list[Any]) -> dict[str, dict[str, Any]]:
+def union_of_fields(classes: list[Any]) -> dict[str, dict[str, Any]]:
     records: dict[str, dict[str, Any]] = {}
     for cls in classes:
         for name in {*dir(cls), *_assigned_attributes(cls)}:

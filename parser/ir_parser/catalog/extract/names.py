@@ -57,6 +57,8 @@ class ScopedOp:
 
 
 class Walk:
+    roots: tuple[str, ...] = (*_DIALECTS, "tvm")
+
     def __init__(self) -> None:
         self.objects: dict[str, Any] = {}
         """Everything named so far. This also keeps the objects alive, so that their ids stay distinct."""
@@ -65,31 +67,41 @@ class Walk:
         self._covered: dict[str, Any] = {}
 
     def run(self) -> dict[str, Any]:
-        for name, module in _covered_modules().items():
+        for name, module in self.modules().items():
             if module is not None:
                 self._covered.setdefault(self._name(module, name), module)
         # Exports first, so that a helper which a dialect merely imports is not named after the dialect.
         for name, module in self._covered.items():
-            exports = _exports(module)
-            self._name_all(name, {k: v for k, v in _module_members(name, module).items() if k in exports})
+            exports = exports_of(module)
+            self.name_all(name, {k: v for k, v in self.members(name, module).items() if k in exports})
         while pending := [name for name in self.objects if name not in self._records]:
             for name in pending:
-                self._records[name] = self._describe(name, self.objects[name])
-        fields = field_records()
+                self._records[name] = self.describe(name, self.objects[name])
+        fields = self.fields()
         for owner, records in fields.items():
             self._records.update({f"{owner}.{name}": record for name, record in records.items()})
         return {
-            "roots": {name: name for name in [*_DIALECTS, "tvm"] if name in self._covered},
+            "roots": {name: name for name in self.roots if name in self._covered},
             "fields": {owner: {name: f"{owner}.{name}" for name in names} for owner, names in fields.items()},
             "entries": self._records,
         }
+
+    def modules(self) -> dict[str, Any]:
+        """The modules whose members are listed, with None for one that is missing."""
+        return _covered_modules()
+
+    def members(self, name: str, module: Any) -> dict[str, Any]:
+        return _module_members(name, module)
+
+    def fields(self) -> dict[str, dict[str, dict[str, Any]]]:
+        return field_records()
 
     def _name(self, value: Any, path: str) -> str:
         name = self._names.setdefault(_identity(value, path), path)
         self.objects.setdefault(name, value)
         return name
 
-    def _name_all(self, owner: str, members: dict[str, Any]) -> dict[str, str]:
+    def name_all(self, owner: str, members: dict[str, Any]) -> dict[str, str]:
         def rank(name: str) -> tuple[bool, bool, str]:
             attributes = ("__name__", "_dtype_str")
             own = [getattr(members[name], key, None) for key in attributes] if callable(members[name]) else []
@@ -98,7 +110,7 @@ class Walk:
         targets = {name: self._name(members[name], f"{owner}.{name}") for name in sorted(members, key=rank)}
         return dict(sorted(targets.items()))
 
-    def _describe(self, name: str, value: Any) -> dict[str, Any]:
+    def describe(self, name: str, value: Any) -> dict[str, Any]:
         if _is_constant(value):
             return {} if value is None else {"constant": value}
         if isinstance(value, ScopedOp):
@@ -107,15 +119,15 @@ class Walk:
         if is_a(value, "DtypeConstructor") or name in _DTYPE_FUNCTIONS:
             return {**record, "dtype": _DTYPE_FUNCTIONS.get(name) or value._dtype_str}
         if name in self._covered:
-            members = _module_members(name, value)
+            members = self.members(name, value)
             closed = name not in _PARTIAL_MODULES and _has_known_attributes(value)
-            record["exports"] = [export for export in _exports(value) if export in members]
+            record["exports"] = [export for export in exports_of(value) if export in members]
         else:
             members, closed = _object_members(value)
         if closed:
             record["closed"] = True
         if members:
-            record["members"] = self._name_all(name, members)
+            record["members"] = self.name_all(name, members)
         return record
 
 
@@ -125,7 +137,7 @@ def _covered_modules() -> dict[str, Any]:
     for package in _MODULES_WITH_SUBMODULES:
         modules[package] = lookup(package)
         modules.update({f"{package}.{n}": lookup(f"{package}.{n}") for n in _submodules(modules[package])})
-    for name in _exports(modules["R"]) if modules["R"] else ():
+    for name in exports_of(modules["R"]) if modules["R"] else ():
         value = getattr(modules["R"], name, None)
         if inspect.ismodule(value) and name not in _submodules(modules["R"]):
             modules[f"R.{name}"] = value
@@ -142,7 +154,7 @@ def _submodules(module: Any) -> list[str]:
     return [name for name in names if not name.startswith("_")]
 
 
-def _exports(module: Any) -> list[str]:
+def exports_of(module: Any) -> list[str]:
     return sorted(set(getattr(module, "__all__", None) or _public(vars(module))))
 
 
@@ -152,13 +164,13 @@ def _public(names: Any) -> list[str]:
 
 def _module_members(name: str, module: Any) -> dict[str, Any]:
     if name in _PARTIAL_MODULES:
-        return _read(module, _PARTIAL_MODULES[name])
-    names = [*_public(dir(module)), *_exports(module)]
+        return read_attributes(module, _PARTIAL_MODULES[name])
+    names = [*_public(dir(module)), *exports_of(module)]
     if _redirects_to_dialects(module):
         spelt_out = [text for text in module.__getattr__.__code__.co_consts if isinstance(text, str)]
         names += _public([*spelt_out, *lookup("tvm.script._DIALECT_REGISTRY")])
     # A submodule becomes an attribute as soon as anyone imports it.
-    return {**dict.fromkeys(_submodules(module)), **_read(module, names)}
+    return {**dict.fromkeys(_submodules(module)), **read_attributes(module, names)}
 
 
 def _redirects_to_dialects(module: Any) -> bool:
@@ -183,12 +195,12 @@ def _object_members(value: Any) -> tuple[dict[str, Any], bool]:
     if inspect.isclass(value):
         names = _public(dir(value))
         static = [name for name in names if _is_static(inspect.getattr_static(value, name, None))]
-        return _read(value, static), bool(names) and names == static and type(value) is type
+        return read_attributes(value, static), bool(names) and names == static and type(value) is type
     if hasattr(type(value), "__getattr__") or any(is_a(value, name) for name in _VALUE_CLASSES):
         return {}, False
     # Underscores count here: scripts call `T.cuda.__shfl_sync` and `T.cuda._shfl_sync`.
     names = [n for n in dir(value) if not n.startswith("_") or (callable(getattr(value, n)) and n[-1] != "_")]
-    return _read(value, names), True
+    return read_attributes(value, names), True
 
 
 def _is_static(attribute: Any) -> bool:
@@ -198,7 +210,7 @@ def _is_static(attribute: Any) -> bool:
     return not hasattr(attribute, "__get__")
 
 
-def _read(owner: Any, names: Any) -> dict[str, Any]:
+def read_attributes(owner: Any, names: Any) -> dict[str, Any]:
     return {name: read_attribute(owner, name) for name in names if hasattr(owner, name)}
 
 

@@ -7,7 +7,7 @@ import inspect
 import itertools
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import partial
 from typing import Any
@@ -27,10 +27,12 @@ _MOST_BASES = 3
 Arguments = dict[str, Sample]
 
 
-def add_behaviour(objects: dict[str, Any], records: dict[str, dict[str, Any]]) -> None:
+def add_behaviour(
+    objects: dict[str, Any], records: dict[str, dict[str, Any]], is_harmless: Callable[[str, Any], bool]
+) -> None:
     """Add `result` and `rejects` to the records of the builtins that can be probed."""
     cores = {name: _core(value) for name, value in objects.items() if "signature" in records[name]}
-    targets = list({id(core): core for name, core in cores.items() if _is_harmless(name, core)}.values())
+    targets = list({id(core): core for name, core in cores.items() if is_harmless(name, core)}.values())
     jobs = [[partial(_observe, target), partial(_observe, target, without="none")] for target in targets]
     observed = dict(zip(map(id, targets), first_survivors(jobs), strict=True))
     for name, core in cores.items():
@@ -44,7 +46,7 @@ def _core(value: Any) -> Any:
     return inspect.unwrap(value) if inspect.isfunction(value) else value
 
 
-def _is_harmless(name: str, core: Any) -> bool:
+def is_harmless_in_tvm(name: str, core: Any) -> bool:
     if name.startswith("Tx."):
         return is_a(core, "ScopedOp")
     in_harmless_module = _HARMLESS_MODULES.fullmatch(getattr(core, "__module__", ""))

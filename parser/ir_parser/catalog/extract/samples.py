@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import sys
 from dataclasses import dataclass
 from typing import Any
+
+from .installed import is_a
 
 _INTEGERS = ("int32", "uint32", "int64", "uint64", "uint8", "bool", "boolx4", "int32x4")
 _FLOATS = ("float32", "float16", "bfloat16", "float64", "float32x4")
@@ -65,6 +68,9 @@ def type_of(value: Any) -> str | None:
     kind = type(getattr(value, "ty", None)).__name__
     if kind == "PrimType":
         return str(value.ty.dtype) or "void"
+    if kind == "NoneType" and "tilelang" in sys.modules and is_a(value, "PrimExpr"):
+        # The TVM inside TileLang is older than types on expressions.
+        return "pointer" if value.dtype == "handle" else str(value.dtype) or "void"
     return "pointer" if kind == "PointerType" else None
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.catalog import changes, history
-from ir_parser.catalog.model import Entry, ParameterKind
+from ir_parser.catalog.model import TVM, Entry, ParameterKind
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.binder import Arguments, callee_text
@@ -18,6 +18,8 @@ from ir_parser.script.values import is_plain
 
 def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
     """Report each such keyword, and leave `arguments` as this release would have them."""
+    if entry.catalog.package != TVM:
+        return
     for name in [name for name in arguments.keywords if not entry.takes(name)]:
         written = span.node.keywords if isinstance(span.node, ast.Call) else []
         node = next((keyword for keyword in written if keyword.arg == name), None)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.catalog import changes, history
-from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.catalog.model import TVM, Catalog, Entry
 from ir_parser.catalog.profile import release_number
 from ir_parser.ir.span import Origin, Span
 from ir_parser.script import rules
@@ -36,6 +36,8 @@ def successor(catalog: Catalog, owner: Entry, name: str) -> Entry | None:
 
 def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute) -> Finding | None:
     """Say what became of a missing member, or since when it exists."""
+    if owner.catalog.package != TVM:
+        return None
     prefix, span = Span(origin, node.value).text(), edits.last_name(origin, node)
     old = f"`{prefix}.{node.attr}`"
     change = _change(catalog, owner, node.attr)
