@@ -9,6 +9,7 @@ from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session import AnalysisError, Session
+from ir_parser.workspace.checked import Checked
 
 # A refresh makes the client pull every document, so a burst of causes shares one.
 _REFRESH_DELAY_SECONDS = 0.1
@@ -85,5 +86,5 @@ class Diagnostics:
         return await self._session.ask_latest(uri, _convert) or []
 
 
-def _convert(view: View) -> list[lsp.Diagnostic]:
+def _convert(view: View[Checked]) -> list[lsp.Diagnostic]:
     return [view.diagnostic(diagnostic) for diagnostic in view.analysis.diagnostics]

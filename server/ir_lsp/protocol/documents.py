@@ -11,6 +11,9 @@ from pygls.uris import to_fs_path
 
 from ir_parser.syntax.text import Encoding, Range, Text
 
+PYTHON = "python"
+MLIR = "mlir"
+
 
 @dataclass(frozen=True, slots=True)
 class Document:
@@ -20,6 +23,7 @@ class Document:
     path: Path | None
     version: int
     text: Text
+    language: str = PYTHON
 
     def edited(
         self, version: int, changes: Iterable[lsp.TextDocumentContentChangeEvent], encoding: Encoding
@@ -33,6 +37,13 @@ class Document:
             else:
                 text = Text(change.text)
         return replace(self, version=version, text=text)
+
+
+def language_of(uri: str, language_id: str) -> str | None:
+    """Return the language of a document that we serve. An editor may know no id for `.mlir`, or another."""
+    if language_id == MLIR or uri.partition("?")[0].endswith(".mlir"):
+        return MLIR
+    return PYTHON if language_id == PYTHON else None
 
 
 def path_of(uri: str) -> Path | None:

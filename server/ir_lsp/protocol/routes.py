@@ -5,10 +5,10 @@ from typing import Any, TypeVar
 
 from pygls.lsp.server import LanguageServer
 
+from ir_lsp.protocol.documents import PYTHON
+
 Handler = Callable[[Any], Awaitable[object]]
 H = TypeVar("H", bound=Handler)
-
-PYTHON = "python"
 
 
 class Routes:

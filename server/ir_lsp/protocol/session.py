@@ -1,21 +1,25 @@
 """The state of one client's session, and questions to the analysis of its documents."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pygls.exceptions import JsonRpcInternalError
 
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.convert import View
-from ir_lsp.protocol.documents import Document
+from ir_lsp.protocol.documents import MLIR, PYTHON, Document
 from ir_lsp.protocol.messages import Messages
-from ir_lsp.protocol.routes import PYTHON
 from ir_lsp.protocol.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.catalog.installed import Installation
 from ir_parser.workspace import Analysis, Cancelled
+from ir_parser.workspace.checked import Checked
+
+if TYPE_CHECKING:
+    from ir_parser.workspace.mlir import MlirAnalysis
 
 
 class AnalysisError(JsonRpcInternalError):
@@ -26,7 +30,7 @@ class Session:
     def __init__(self, client: Client, messages: Messages) -> None:
         self.client = client
         self.documents: dict[str, Document] = {}
-        """The open Python documents, by URI."""
+        """The open documents of all languages, by URI."""
         self.configuration = Configuration(messages.warning)
         self.worker = Worker(messages)
         self.installation: Installation | None = None
@@ -44,26 +48,40 @@ class Session:
         return self.configuration.settings(document.path.parent if document.path else None)
 
     def language_of(self, uri: str) -> str:
-        return PYTHON
+        document = self.documents.get(uri)
+        return document.language if document else PYTHON
 
     def is_excluded(self, uri: str) -> bool:
         document = self.documents.get(uri)
         return bool(document and document.path and self.settings(document).excludes(document.path))
 
     async def ask(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
-        """Answer for the text as it is now, to which a request's positions refer, whatever edits follow."""
-        document = self.documents.get(uri)
-        return await self._ask(document, question, lambda: False) if document else None
+        """Answer for the text as it is now, to which a request's positions refer, whatever edits follow.
 
-    async def ask_latest(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
+        The answer is None unless the document is open, and in Python.
+        """
+        document = self.documents.get(uri)
+        if document is None or document.language != PYTHON:
+            return None
+        return await self._ask(document, question, lambda: False)
+
+    async def ask_mlir(self, uri: str, question: Callable[["View[MlirAnalysis]"], Answer]) -> Answer | None:
+        """The same for a document in MLIR."""
+        document = self.documents.get(uri)
+        if document is None or document.language != MLIR:
+            return None
+        return await self._ask_mlir(document, question, lambda: False)
+
+    async def ask_latest(self, uri: str, question: Callable[[View[Checked]], Answer]) -> Answer | None:
         """Answer for the text as it is when the answer is ready, starting again after each edit."""
         while document := self.documents.get(uri):
+            ask = self._ask_mlir if document.language == MLIR else self._ask
 
             def superseded(document: Document = document) -> bool:
                 return self.documents.get(uri) is not document
 
             try:
-                answer = await self._ask(document, question, superseded)
+                answer = await ask(document, question, superseded)
             except Cancelled:
                 continue
             if not superseded():
@@ -96,9 +114,26 @@ class Session:
                 loop.call_soon_threadsafe(self.on_script)
             return question(View(analysis, document.uri, document.version, self.client, installation))
 
-        try:
+        with self._reporting_faults(document):
             catalog = installation.catalog if installation and is_auto else None
             return await self.worker.ask(document, settings, catalog, answer, superseded)
+
+    async def _ask_mlir(
+        self,
+        document: Document,
+        question: Callable[["View[MlirAnalysis]"], Answer],
+        superseded: Callable[[], bool],
+    ) -> Answer:
+        def answer(analysis: "MlirAnalysis") -> Answer:
+            return question(View(analysis, document.uri, document.version, self.client, None))
+
+        with self._reporting_faults(document):
+            return await self.worker.ask_mlir(document, self.settings(document), answer, superseded)
+
+    @contextmanager
+    def _reporting_faults(self, document: Document) -> Iterator[None]:
+        try:
+            yield
         except Cancelled:
             raise
         except Exception as error:

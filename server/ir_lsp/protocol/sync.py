@@ -6,7 +6,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.diagnostics import Diagnostics
-from ir_lsp.protocol.documents import Document, path_of
+from ir_lsp.protocol.documents import Document, language_of, path_of
 from ir_lsp.protocol.session import Session
 from ir_parser.syntax.text import Text
 
@@ -23,8 +23,8 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
     @server.feature(lsp.TEXT_DOCUMENT_DID_OPEN)
     def did_open(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
-        if item.language_id == lsp.LanguageKind.Python:
-            store(Document(item.uri, path_of(item.uri), item.version, Text(item.text)))
+        if language := language_of(item.uri, item.language_id):
+            store(Document(item.uri, path_of(item.uri), item.version, Text(item.text), language))
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: lsp.DidChangeTextDocumentParams) -> None:

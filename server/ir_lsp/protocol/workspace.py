@@ -10,7 +10,7 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.diagnostics import Diagnostics
-from ir_lsp.protocol.documents import path_of
+from ir_lsp.protocol.documents import PYTHON, path_of
 from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.session import Session
 from ir_lsp.settings import PYPROJECT, SECTION
@@ -88,11 +88,16 @@ def register(
         session.set_roots([root for root in configuration.roots if root not in removed] + added)
         diagnostics.invalidate_all()
 
-    # Any file may matter: a new one can satisfy an import. Saves stand in where the editor watches nothing.
+    # Any Python file may matter: a new one can satisfy an import. Nothing imports MLIR.
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-    @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
-    def did_change_disk(_: lsp.DidChangeWatchedFilesParams | lsp.DidSaveTextDocumentParams) -> None:
+    def did_change_disk(_: lsp.DidChangeWatchedFilesParams) -> None:
         diagnostics.invalidate_all()
+
+    # Saves stand in where the editor watches nothing.
+    @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
+    def did_save(params: lsp.DidSaveTextDocumentParams) -> None:
+        if session.language_of(params.text_document.uri) == PYTHON:
+            diagnostics.invalidate_all()
 
 
 def _paths(uris: Iterable[str]) -> list[Path]:
