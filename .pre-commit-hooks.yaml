@@ -1,0 +1,8 @@
+- id: ir-lsp
+  name: ir-lsp
+  description: Report the mistakes in TVMScript, TileLang and MLIR's affine maps, without running them.
+  entry: ir-lsp check
+  language: python
+  files: \.(py|ipynb|mlir)$
+  # One run shares the files out among the cores by itself.
+  require_serial: true

@@ -1,0 +1,1 @@
+"""Fuzzers. docs/limits.md says how to run them."""
