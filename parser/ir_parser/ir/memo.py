@@ -4,11 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 from functools import wraps
-from typing import TypeVar, TypeVarTuple, cast
+from typing import Protocol, TypeVar, TypeVarTuple, cast
 
-from ir_parser.ir.stmt import Stmt
 
-S = TypeVar("S", bound=Stmt)
+class Keeper(Protocol):
+    """A statement, or something that lives as long as one does."""
+
+    memo: dict[object, object] | None
+
+
+S = TypeVar("S", bound=Keeper)
 R = TypeVar("R")
 Context = TypeVarTuple("Context")
 

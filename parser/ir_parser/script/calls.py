@@ -72,7 +72,7 @@ def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Val
         if behaviour
         else _opaque(parser, callee, arguments, span)
     )
-    if result is NotImplemented or isinstance(callee, (*SCALARS, tuple, list, dict)):
+    if result is NotImplemented or (not behaviour and isinstance(callee, (*SCALARS, tuple, list, dict))):
         message = f"`{callee_text(span)}` is {noun(parser, callee)}, which cannot be called"
         raise Fault(rules.INVALID_OPERATION, message)
     return result
@@ -112,7 +112,7 @@ def _call_builtin(
         report_command_lines(parser, arguments)
     builtin = parser.language.builtin(entry)
     # Older releases gave many intrinsics other operands, which no catalog records.
-    with parser.muting(not (parser.language.catalog.profile.exact or parser.language.has_own_rule(entry))):
+    with parser.muting(not (entry.catalog.profile.exact or parser.language.has_own_rule(entry))):
         bound = bind(parser, entry.signature, arguments, span)
     if entry.newest_names:
         bound.named = {entry.newest_names.get(name, name): given for name, given in bound.named.items()}

@@ -188,7 +188,9 @@ def run_script(
     """Parse a script where it is defined and check its IR, unless the cache already has the answer."""
     if parser.expanding or not parser.world.wants(function.fragment):
         return
-    reach = Reach.NEVER if parser.origin.reach is Reach.NEVER else Reach.CERTAIN
+    reach = parser.origin.reach
+    if reach is Reach.MAYBE and not parser.world.examples.are_judged:
+        reach = Reach.CERTAIN
 
     def compute(unit: Unit) -> Node | None:
         inner = Parser(parser.world, unit, parser.frame, Origin(function.fragment, reach), token)

@@ -80,8 +80,8 @@ def attribute(parser: Parser, owner: Argument, name: str, span: Span) -> Value:
             if isinstance(member, Partial) and getattr(member.callee, "access", None) == "property":
                 return calls.call(parser, member, Arguments(), span)
             return member
-        case str() | int() | tuple() | list() | dict() as plain:
-            return members.native_member(plain, name) if hasattr(plain, name) else UNKNOWN
+        case str() | int() | tuple() | list() | dict() as plain if hasattr(plain, name):
+            return members.native_member(plain, name)
     behaviour = parser.language.behaviour(owner.value)
     return behaviour.attribute(parser, owner, name, span) if behaviour else unknown_from(owner.value)
 

@@ -37,7 +37,7 @@ _PRINTED = {"metadata": "; TVM left out the constants, so print the script again
 
 def entry_value(parser: Parser, entry: Entry) -> Value:
     """Return what a catalog entry evaluates to."""
-    return parser.language.values.get(entry, entry) if entry.constant is None else entry.constant
+    return parser.language.value(entry) if entry.constant is None else entry.constant
 
 
 def resolve(parser: Parser, name: str) -> Binding | None:

@@ -36,6 +36,9 @@ class Flow(Enum):
 class Examples:
     """Values to try in place of Unknown ones. There are none while looking for errors."""
 
+    are_judged = False
+    """Whether findings are drawn from them, so that code which they never reach must stay out of it."""
+
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
         return UNKNOWN
 

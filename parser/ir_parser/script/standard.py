@@ -146,7 +146,7 @@ def _is_instance(parser: Parser, value: Value, kinds: tuple[Value, ...]) -> Valu
     types = tuple(_TYPES[kind.name] for kind in kinds if isinstance(kind, Native) and kind.name in _TYPES)
     if len(types) < len(kinds):
         return UNKNOWN
-    if parser.language.behaviour(value):
+    if parser.language.behaviour(value) and not isinstance(value, str):
         return False
     # TVM's own arrays and dtypes are modelled as tuples and strings, so only numbers and None are sure.
     return isinstance(value, types) if isinstance(value, SCALARS) and not isinstance(value, str) else UNKNOWN

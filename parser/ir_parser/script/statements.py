@@ -85,7 +85,8 @@ def _return(parser: Parser, node: ast.Return) -> Flow:
 @python.handles(ast.Raise)
 def _leave(parser: Parser, node: ast.stmt) -> Flow:
     # A script below a stray `return` or `raise` is still one that its author wants checked.
-    return Flow.LEAVE if parser.expanding or parser.origin.reach is Reach.MAYBE else Flow.NEXT
+    is_heeded = parser.expanding or parser.origin.reach is Reach.MAYBE or parser.world.examples.are_judged
+    return Flow.LEAVE if is_heeded else Flow.NEXT
 
 
 def _condition(parser: Parser, node: ast.expr) -> bool | None:

@@ -11,6 +11,7 @@ from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
 from ir_parser.script.findings import ALSO_USED, Finding, Rule, closest
 from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.registry import Remark
 from ir_parser.script.values import UNKNOWN, Imported, Value, same
 from ir_parser.syntax.tree import Fragment
 
@@ -33,6 +34,7 @@ class Occurrence(NamedTuple):
     span: Span
     value: Value
     definition: Span | None
+    remark: Remark | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -165,6 +167,12 @@ class Unit:
         """Keep what a name meant the first time that it was evaluated."""
         origin, node = occurrence.span
         self.record.occurrences.setdefault(origin.fragment, {}).setdefault(node, occurrence)
+
+    def remark(self, name: Span, remark: Remark) -> None:
+        """Add to the occurrence of a builtin's name what its rule found out about that call."""
+        noted = self.record.occurrences.get(name.origin.fragment, {})
+        if (occurrence := noted.get(name.node)) and occurrence.span == name and not occurrence.remark:
+            noted[name.node] = occurrence._replace(remark=remark)
 
 
 def _ask(world: Surroundings, outer: Unit | None, frame: Frame, question: Question) -> Binding | None:

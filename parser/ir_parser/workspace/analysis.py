@@ -12,17 +12,18 @@ from ir_parser.ir.node import Node
 from ir_parser.ir.path import ObjectPath
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
-from ir_parser.script.describe import describe
+from ir_parser.script.describe import describe, remarked
 from ir_parser.script.diagnostics import Diagnostic, Location, Severity
 from ir_parser.script.examples import Example, FileExamples
 from ir_parser.script.findings import Finding
 from ir_parser.script.registry import Description
 from ir_parser.script.run import Run
 from ir_parser.script.units import Failure, Occurrence
-from ir_parser.script.values import Function, Macro, Partial, Unknown
+from ir_parser.script.values import Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.language import RULES
+from ir_parser.workspace.meanings import Meanings, function_of, moved
 from ir_parser.workspace.placement import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
@@ -77,7 +78,7 @@ class Analysis:
     def _findings(self) -> Iterator[Finding]:
         for record, moves in self._records:
             for finding in record.findings:
-                related = tuple((_moved(span, moves), text) for span, text in finding.related)
+                related = tuple((moved(span, moves), text) for span, text in finding.related)
                 yield replace(finding, related=related) if moves else finding
 
     @property
@@ -144,6 +145,11 @@ class Analysis:
         return self._paths.of_position(position)
 
     @cached_property
+    def meanings(self) -> Meanings:
+        """For the editor's features; no part of the library's surface."""
+        return Meanings(self._run, self._records)
+
+    @cached_property
     def _placed(self) -> list[Script]:
         return sorted(placed(self._run, self.scripts), key=lambda script: script.range)
 
@@ -171,7 +177,7 @@ class Analysis:
         call = best.span.origin.call
         return Symbol(
             place.range,
-            describe(self._run.language, best.value),
+            remarked(describe(self._run.language, best.value), best.remark),
             definition and locate(self._run, definition),
             call and locate(self._run, call),
             {},
@@ -194,14 +200,8 @@ class Analysis:
             for record, moves in self._records:
                 for node, occurrence in record.occurrences.get(fragment, {}).items():
                     if node.lineno == lineno and node.col_offset <= column <= (node.end_col_offset or 0):
-                        definition = occurrence.definition and _moved(occurrence.definition, moves)
+                        definition = occurrence.definition and moved(occurrence.definition, moves)
                         yield occurrence._replace(definition=definition)
-
-
-def _moved(span: Span, moves: tuple[dict[Span, Span], ...]) -> Span:
-    for moved in moves:
-        span = moved.get(span, span)
-    return span
 
 
 def _preference(occurrence: Occurrence) -> tuple[bool, bool]:
@@ -210,7 +210,5 @@ def _preference(occurrence: Occurrence) -> tuple[bool, bool]:
 
 
 def _definition(occurrence: Occurrence) -> Span | None:
-    value = occurrence.value
-    value = value.callee if isinstance(value, Partial) else value
-    value = value.function if isinstance(value, Macro) else value
-    return occurrence.definition or (value.span if isinstance(value, Function) else None)
+    function = function_of(occurrence.value)
+    return occurrence.definition or (function and function.span)

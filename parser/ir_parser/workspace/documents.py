@@ -19,6 +19,7 @@ from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.language import language_for
 from ir_parser.workspace.sources import Search, Sources
+from ir_parser.workspace.trials import Trials
 
 
 @dataclass
@@ -27,6 +28,7 @@ class _Document:
     language: Language
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
+    trials: Trials = field(default_factory=Trials)
 
 
 class Workspace:
@@ -46,6 +48,8 @@ class Workspace:
         path: Path | None = None,
         tvm_version: str = "auto",
         installed: Catalog | None = None,
+        installed_library: Callable[[str], Catalog | None] = lambda package: None,
+        shared_memory_limit: int | None = None,
         rules: Mapping[str, Severity | None] = MappingProxyType({}),
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
@@ -54,7 +58,7 @@ class Workspace:
         tree = document.tree if document else None
         if tree is None or tree.text is not text:
             tree = parse(text, tree)
-        language = language_for(tvm_version, installed, tree)
+        language = language_for(tvm_version, installed, tree, installed_library, shared_memory_limit)
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
         document.tree = tree
@@ -64,6 +68,9 @@ class Workspace:
         if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
             # These depend on the whole file, so no unit can hold them.
             record = Record(None, None, findings=modules.findings(language.catalog, tree))
+            run.uses.append(Use(record, {}))
+        if language.tries_examples:
+            record = Record(None, None, findings=document.trials.findings(run, search, cancelled))
             run.uses.append(Use(record, {}))
         return Analysis(run, rules)
 

@@ -50,6 +50,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     if scope.s_tir is not False and _needs_root(scope, body):
         root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
         body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
+    escaped = _escaped(parser)
     return PrimFunc(
         span,
         tuple(scope.params),
@@ -59,8 +60,9 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         name=function.name,
         s_tir=scope.s_tir,
         check_well_formed=scope.check_well_formed,
-        unaccounted=_unaccounted(parser, scope),
+        unaccounted=_unaccounted(parser, scope, escaped),
         omissions=omissions_of(parser),
+        escaped=escaped,
     )
 
 
@@ -79,9 +81,14 @@ def _needs_root(scope: FunctionScope, body: Stmt) -> bool:
     return bool(body.block.iter_vars) if isinstance(body, SBlockRealize) else scope.has_blocks
 
 
-def _unaccounted(parser: Parser, scope: FunctionScope) -> frozenset[Var | Buffer] | None:
+def _escaped(parser: Parser) -> frozenset[Var | Buffer]:
+    nodes = walk(node for value in parser.escaped for node in nodes_in(value))
+    return frozenset(node for node in nodes if isinstance(node, Var | Buffer))
+
+
+def _unaccounted(
+    parser: Parser, scope: FunctionScope, escaped: frozenset[Var | Buffer]
+) -> frozenset[Var | Buffer] | None:
     if scope.may_define_any or parser.origin.fragment.damaged:
         return None
-    escaped = [node for value in parser.escaped for node in nodes_in(value)]
-    handles = [param for param in scope.matched if isinstance(param, Var)]
-    return frozenset([*handles, *(node for node in walk(escaped) if isinstance(node, Var | Buffer))])
+    return escaped.union(param for param in scope.matched if isinstance(param, Var))
