@@ -213,14 +213,14 @@ def _parse_exclude(values: object, report: Report) -> GitIgnoreSpec | None:
         return None
     patterns = []
     for value in values:
-        if is_pattern(value):
+        if _is_pattern(value):
             patterns.append(value)
         else:
             report(f"{_show(value)} in `exclude` is not a gitignore pattern")
     return GitIgnoreSpec.from_lines(patterns)
 
 
-def is_pattern(value: object) -> bool:
+def _is_pattern(value: object) -> bool:
     try:
         return isinstance(value, str) and GitIgnoreSpec.from_lines([value]) is not None
     except (ValueError, re.error):

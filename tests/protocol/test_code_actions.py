@@ -14,10 +14,23 @@ def fill(A: T.Buffer((8,), "float32")):
     with T.sblock("only"):
         A[0] = 0.0
 """
+OLD_GRAPH = """\
+from tvm.script import relax as R
+@R.function
+def main(x: R.Tensor((8,), "float32")):
+    y = R.exp(x)
+    a = R.call_dps_packed("f", (y,), out_sinfo=y.struct_info)
+    return R.call_dps_packed("f", (a,), out_sinfo=R.Tensor((8,), "float32"))
+"""
 
 
-def capabilities(encoding, versioned):
+def apply(document, edits):
+    document.change(*({"range": edit["range"], "text": edit["newText"]} for edit in reversed(edits)))
+
+
+def capabilities(encoding="utf-16", versioned=False, resolves=False):
     literals = {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}}}
+    literals |= {"resolveSupport": {"properties": ["edit"]}} if resolves else {}
     return {
         "general": {"positionEncodings": [encoding]},
         "workspace": {**PULL["workspace"], "workspaceEdit": {"documentChanges": versioned}},
@@ -29,13 +42,19 @@ def capabilities(encoding, versioned):
 def test_a_fix_mends_its_diagnostic(path, encoding, versioned):
     with Client() as client:
         document = client.initialize(capabilities=capabilities(encoding, versioned)).open(path, "")
-        assert client.capabilities["codeActionProvider"]["codeActionKinds"] == ["quickfix"]
+        assert client.capabilities["codeActionProvider"]["codeActionKinds"] == [
+            "quickfix",
+            "refactor.rewrite",
+        ]
         document.rewrite(LACKS_S_TIR)
         assert document.codes() == ["schedulable-only"]
         assert document.actions(span(4, 8, 9)) == []
         assert document.actions(DECORATOR, only=["refactor"]) == []
 
-        [action] = document.actions(DECORATOR, only=["quickfix"])
+        action, silencer = document.actions(DECORATOR, only=["quickfix"])
+        assert action["isPreferred"]
+        assert silencer["title"] == "Ignore `schedulable-only` on this line"
+        assert "isPreferred" not in silencer
         assert action["kind"] == "quickfix"
         assert action["diagnostics"] == document.diagnostics()
         if versioned:
@@ -44,9 +63,45 @@ def test_a_fix_mends_its_diagnostic(path, encoding, versioned):
             edits = change["edits"]
         else:
             edits = action["edit"]["changes"][document.uri]
-        document.change(*({"range": edit["range"], "text": edit["newText"]} for edit in reversed(edits)))
+        apply(document, edits)
         assert document.codes() == []
         assert document.actions(DECORATOR) == []
+
+
+@pytest.mark.parametrize("resolves", [True, False])
+def test_migrating_and_writing_out_a_type(path, resolves):
+    with Client() as client:
+        options = {"tvmVersion": "0.27"}
+        client.initialize(capabilities=capabilities(resolves=resolves), initializationOptions=options)
+        document = client.open(path, OLD_GRAPH)
+
+        def offered(selection, **context):
+            return {action["title"]: action for action in document.actions(selection, **context)}
+
+        def pick(action):
+            resolved = action if "edit" in action else client.request("codeAction/resolve", **action)
+            apply(document, resolved["edit"]["changes"][document.uri])
+
+        assert offered(span(3, 4, 4), only=["quickfix"]) == {}
+        pick(offered(span(3, 4, 4), only=["refactor"])["Write out the type of `y`"])
+        assert offered(span(3, 4, 4)) == {}
+
+        pick(offered(span(4, 40, 40))["Migrate this line"])
+        assert [found["range"]["start"]["line"] for found in document.diagnostics()] == [5]
+
+        document.rewrite(OLD_GRAPH)
+        whole = offered(span(4, 40, 40))["Migrate this file"]
+        assert ("edit" in whole) != resolves
+        pick(whole)
+        assert document.codes() == []
+
+        document.rewrite(OLD_GRAPH + "broken = (")
+        whole = offered(span(4, 40, 40)).get("Migrate this file")
+        if resolves:
+            assert "edit" not in client.request("codeAction/resolve", **whole)
+            assert client.shown() == ["ir-lsp did not migrate the file, as it has a syntax error."]
+        else:
+            assert whole is None
 
 
 def test_a_client_that_takes_only_commands_is_offered_nothing(client):

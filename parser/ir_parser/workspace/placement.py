@@ -72,7 +72,8 @@ def _fix(run: Run, remedy: Remedy) -> Fix | None:
         where = locate(run, span)
         if where is None or where.path or span.damaged:
             return None
-        edits.append(Edit(where.range, text))
+        is_crlf = run.document.tree.text.lines[0].endswith("\r\n")
+        edits.append(Edit(where.range, text.replace("\n", "\r\n") if is_crlf else text))
     return Fix(remedy.title, tuple(sorted(edits, key=lambda edit: edit.range)))
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from dataclasses import replace
+from functools import partial
 
 from ir_parser.dialects import tir
 from ir_parser.dialects.relax import rules
@@ -18,10 +19,11 @@ from ir_parser.ir.relax import Constant, If, RelaxExpr, RelaxOpaque, RelaxVar, S
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Piece, Span
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import Call, callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault
+from ir_parser.script.findings import Fault, Remedy
 from ir_parser.script.frames import Binding
+from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category, Scope
 from ir_parser.script.scopes import enter_concisely, report_misuse
@@ -88,6 +90,8 @@ def _with(parser: Parser, node: ast.With) -> None:
         parser.execute(node.body)
         block.exit(parser)
     graph.dataflow, graph.checked = outer, checked
+    if block is value:
+        frame.remedy = partial(_export, parser.span(node), block.ended_at)
     exported = (
         None
         if frame.span
@@ -99,6 +103,26 @@ def _with(parser: Parser, node: ast.With) -> None:
     for name in frame.bindings if exported is None else exported:
         if name in frame.bindings:
             parser.frame.add(frame.bindings[name])
+
+
+def _export(block: Span, output: Span | None, name: str) -> Remedy | None:
+    """Add a name to a block's `R.output`, or end the block with one."""
+    origin, node = block
+    assert isinstance(node, ast.With)
+    if output:
+        if output.origin.call or not isinstance(output.node, ast.Call):
+            return None
+        title, given = f"Add `{name}` to `{callee_text(output)}`", output.node.args
+        if given:
+            return Remedy(title, (edits.after(Span(origin, given[-1]), f", {name}"),))
+        return Remedy(title, (edits.add_keyword(origin, output.node, name),))
+    opener, first, last = callee_text(Span(origin, node.items[0].context_expr)), node.body[0], block.last_line
+    if not opener.endswith(".dataflow") or first.lineno == node.lineno:
+        return None
+    callee, line = opener.removesuffix("dataflow") + "output", origin.fragment.line
+    end = last, len(line(last).encode("utf-8", "surrogatepass"))
+    added = f"\n{line(first.lineno)[: first.col_offset]}{callee}({name})"
+    return Remedy(f"Add `{callee}({name})`", ((edits.between(origin, end, end), added),))
 
 
 def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt]) -> tuple[SeqExpr, Graph]:

@@ -1,0 +1,42 @@
+"""Help with writing a module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+
+from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.parser import ModuleUnderConstruction
+from ir_parser.ir.relax_types import TupleType
+from ir_parser.script.guide import Form, Guide, Snippet
+from ir_parser.script.place import Place
+from ir_parser.script.values import Value
+
+
+class ModuleGuide(Guide):
+    def members(self, place: Place, value: Value) -> Iterable[str]:
+        if not isinstance(value, ModuleUnderConstruction):
+            return ()
+        return [name.partition(".")[2] for name in value.frame.bindings if name.count(".") == 1]
+
+    def call(self, place: Place, value: Value) -> Form | None:
+        if not isinstance(value, Callee) or value.type.params is None:
+            return None
+        types = {}
+        for index, ty in enumerate(value.type.params):
+            name = place.names.get(value.parameter_key(index))
+            types[str(name.value) if name else f"arg{index}"] = str(ty or "")
+        result = value.type.ret
+        is_void = isinstance(result, TupleType) and not result.fields
+        return Form.positional(types, "" if is_void else str(result or ""))
+
+    def snippets(self, place: Place) -> Iterator[Snippet]:
+        if (decorator := place.spell("T.prim_func")) and (buffer := place.spell("T.Buffer")):
+            flag = "(s_tir=True)" if place.language.written.s_tir_flag else ""
+            parameters = (
+                f'A: {buffer}((${{2:128}},), "${{3:float32}}"), B: {buffer}((${{2:128}},), "${{3:float32}}")'
+            )
+            lines = f"@{decorator}{flag}", f"def ${{1:kernel}}({parameters}):", "\t$0"
+            yield Snippet("prim_func", "A schedulable kernel", lines)
+        if (decorator := place.spell("R.function")) and (tensor := place.spell("R.Tensor")):
+            lines = f"@{decorator}", f'def ${{1:main}}(x: {tensor}((${{2:128}},), "${{3:float32}}")):', "\t$0"
+            yield Snippet("function", "A Relax function", lines)

@@ -1,0 +1,163 @@
+"""Help with writing TIR."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+
+from ir_parser.catalog.model import Entry, Parameter, ParameterKind
+from ir_parser.dialects.tir.builtins.ptx import Instruction
+from ir_parser.dialects.tir.dimensions import DIMENSION
+from ir_parser.dialects.tir.values import Foreign
+from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
+from ir_parser.ir.printer import show, show_range
+from ir_parser.ir.types import COMMON_DTYPES, INT32
+from ir_parser.script.frames import Binding
+from ir_parser.script.guide import Choices, Definition, Form, Guide, Inlay, Snippet
+from ir_parser.script.place import Place
+from ir_parser.script.values import Native, Value
+
+_LEADING_DTYPES = ("float32", "float16", "bfloat16", "int32", "int64", "bool")
+_DTYPES = Choices("dtype", tuple(dict.fromkeys((*_LEADING_DTYPES, *COMMON_DTYPES))))
+_SCOPES = Choices(
+    "memory scope",
+    (
+        *("global", "shared", "shared.dyn", "local", "warp", "tmem"),
+        *("wmma.matrix_a", "wmma.matrix_b", "wmma.accumulator", "metal.simdgroup", "global.texture"),
+    ),
+)
+_THREADS = Choices(
+    "thread tag", tuple(f"{unit}.{axis}" for unit in ("threadIdx", "blockIdx", "vthread") for axis in "xyz")
+)
+_RANGE = Form(
+    [
+        Parameter(name, ParameterKind.POSITIONAL_ONLY, default)
+        for name, default in (("start", None), ("stop", "None"), ("step", "None"))
+    ]
+)
+_DTYPE_PARAMETER = re.compile(r"(?:\w+_)?dtype(?:_str)?")
+_NAMES_ITS_KIND = re.compile(r"\b(?:spatial|reduce|scan|opaque|S|R)\s*\(")
+
+
+class TirGuide(Guide):
+    namespace = "T"
+    annotations = ("T.Buffer", "T.handle", "T.let", "T.constexpr", *(f"T.{name}" for name in _DTYPES.strings))
+    confined = dict.fromkeys(("T.axis", "T.reads", "T.writes", "T.where", "T.init", "T.sblock_attr"), "block")
+
+    def members(self, place: Place, value: Value) -> Iterable[str]:
+        catalog = place.language.catalog
+        match value:
+            case Buffer():
+                return ("data", "dtype", "shape", "ty", *catalog.fields("Var"))
+            case BufferType():
+                return ("dtype", "shape")
+            case TensorRegion():
+                return ("source", *catalog.fields("TensorRegion"))
+            case Expr():
+                return ("astype", "dtype" if catalog.profile.expression_dtype else "ty")
+            case Foreign(catalog_type=catalog_type):
+                return catalog.fields(catalog_type)
+            case Instruction(match=match):
+                return (match or catalog.ptx.resolve([])).expected
+        return ()
+
+    def call(self, place: Place, value: Value) -> Form | None:
+        match value:
+            case Native(name="range"):
+                return _RANGE
+            case Instruction(match=match) if match and match.forms:
+                return _operands(match.forms[0])
+        return None
+
+    def subscript(self, value: Value) -> Form | None:
+        match value:
+            case Buffer(ty=BufferType(shape=tuple(extents), dtype=dtype)):
+                pass
+            case TensorRegion(source=Buffer(ty=BufferType(dtype=dtype)), region=region):
+                extents = tuple(part.extent for part in region)
+            case _:
+                return None
+        return Form.positional(
+            {f"dim{axis}": show(size) for axis, size in enumerate(extents)}, str(dtype or "")
+        )
+
+    def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
+        # The thread may stand in place of the loop's end.
+        is_binding = callee is not None and callee.name == "T.thread_binding" and parameter == "stop"
+        if parameter in ("thread", "thread_tag") or is_binding:
+            return _THREADS
+        if parameter in ("scope", "storage_scope", "memory_scope"):
+            return _SCOPES
+        return _DTYPES if _DTYPE_PARAMETER.fullmatch(parameter) else None
+
+    def snippets(self, place: Place) -> Iterator[Snippet]:
+        if (block := place.spell("T.sblock")) and (remap := place.spell("T.axis.remap")):
+            yield _block(place, block, remap)
+        if grid := place.spell("T.grid"):
+            yield Snippet("grid", "Nested loops", (f"for ${{1:i, j}} in {grid}(${{2:128, 128}}):", "\t$0"))
+        if binding := place.spell("T.thread_binding"):
+            header = f'for ${{1:tx}} in {binding}(${{2:128}}, thread="${{3:threadIdx.x}}"):'
+            yield Snippet("thread_binding", "A loop over GPU threads", (header, "\t$0"))
+        if (init := place.spell("T.init")) and place.may_be_within("block"):
+            yield Snippet("init", "The first value of a reduction", (f"with {init}():", "\t$0"))
+
+    def inlays(self, definition: Definition) -> Iterator[Inlay]:
+        value = definition.value
+        if not isinstance(value, Expr) or (isinstance(value, Var) and value.role is DIMENSION):
+            return
+        is_index = isinstance(value, Var) and (value.role.domain or value.role.kind.endswith("axis"))
+        if value.dtype and not (is_index and value.dtype == INT32) and not definition.says(str(value.dtype)):
+            yield Inlay("dtypes", str(value.dtype))
+        if isinstance(value, Var) and is_index:
+            kind = value.role.kind.removesuffix(" axis")
+            is_axis = kind != value.role.kind and not _NAMES_ITS_KIND.search(definition.statement)
+            if is_axis:
+                yield Inlay("axes", kind)
+            if (domain := value.role.domain) and _is_news(domain, definition, is_axis):
+                yield Inlay("axes", show_range(domain))
+
+
+def _is_news(domain: Range, definition: Definition, is_borrowed: bool) -> bool:
+    """A symbolic extent that the statement gives is no news, even where it is printed in other words."""
+    if not (isinstance(domain.min, IntImm) and isinstance(domain.extent, IntImm)):
+        return is_borrowed and "?" not in show_range(domain)
+    extent = domain.extent.value
+    return not any(definition.says(str(number)) for number in (extent, domain.min.value + extent))
+
+
+def _operands(form: str) -> Form:
+    """Read a form such as "(d[4], addr)", where `d` takes four arguments."""
+    names = []
+    for name, repeats in re.findall(r"(\w+)(?:\[(\d+)\])?", form):
+        names += [f"{name}{index}" for index in range(int(repeats))] if repeats else [name]
+    return Form([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in names])
+
+
+def _counts(binding: Binding) -> bool:
+    """Whether it is a loop's variable. Those of a loop that has no body yet are Unknown."""
+    if isinstance(binding.value, Var):
+        return binding.value.role.kind == "loop variable" and binding.value.name == binding.name
+    return binding.span is not None and binding.span.damaged
+
+
+def _block(place: Place, block: str, remap: str) -> Snippet:
+    loops: list[str] = []
+    for level in place.levels:
+        # A block's axes cannot reach past the block around it.
+        loops = [] if level.kind == "block" else loops
+        if level.kind == "loop":
+            loops += (
+                item.name for item in level.bindings if _counts(item) and place.names[item.name] is item
+            )
+    header = f'with {block}("${{1:name}}"):'
+    if not loops:
+        return Snippet("block", "A block", (header, "\t$0"))
+    axes: list[str] = []
+    for name in loops:
+        while (name := f"v{name}") in place.names or name in axes:
+            pass
+        axes.append(name)
+    declaration = f'\t{", ".join(axes)} = {remap}("${{2:{"S" * len(loops)}}}", [{", ".join(loops)}])'
+    return Snippet(
+        "block", f"A block with an axis for each of {', '.join(loops)}", (header, declaration, "\t$0")
+    )

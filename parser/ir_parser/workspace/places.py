@@ -1,0 +1,193 @@
+"""From an analysis's recorded frames: what is visible at a cursor, and what some lines define."""
+
+from __future__ import annotations
+
+import ast
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from ir_parser.dialects import module
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import IRModule
+from ir_parser.script.frames import Binding, Frame, Globals
+from ir_parser.script.guide import Definition
+from ir_parser.script.place import Level, Place
+from ir_parser.script.registry import PYTHON
+from ir_parser.script.run import Run
+from ir_parser.script.units import Record
+from ir_parser.script.values import Unknown
+from ir_parser.syntax.cursor import Cursor, Slot, header_above, read_cursor, source_of, statement_from
+from ir_parser.syntax.statements import scan_line
+from ir_parser.syntax.text import Position, Range, Text
+from ir_parser.syntax.tokens import code_tokens
+from ir_parser.workspace.placement import locate
+
+_ANNOTATION = re.compile(r"\s*:\s*(?:([\w.]+)(?=\s*=))?")
+
+
+class _Extent(NamedTuple):
+    """A frame with its lines, which for a function start at its decorators."""
+
+    frame: Frame
+    first: int
+    last: int
+
+
+class Defined(NamedTuple):
+    definition: Definition
+    name: Range
+    end: Position
+    """Where a type would be written: after the name, a bare annotation, or a function's parameters."""
+    is_result: bool = False
+
+
+class Places:
+    def __init__(self, run: Run, records: Sequence[Record]) -> None:
+        self._run = run
+        self._records = records
+        self._tree = run.document.tree
+        self._text = self._tree.text
+        self._scripts = [script for record in records for script in record.scripts]
+
+    def at(self, position: Position) -> tuple[Cursor, Place] | None:
+        """Return what is being typed and what it can see. Outside scripts, only a decorator has a place."""
+        chunk = self._tree.chunk_at(position.line)
+        if chunk is None:
+            return None
+        top = chunk.first_lineno + (self._tree.shift(chunk) or 0)
+        extents = list(self._extents(range(top, position.line + 1)))
+        first = max((extent.first for extent in extents if extent.first < position.line), default=top)
+        cursor = read_cursor(self._text, position, first)
+        if cursor is None:
+            return None
+        line = cursor.statement.start
+        if frames := _enclosing(self._text, extents, cursor):
+            levels = [Level(frame.kind, self._bound_before(frame, line)) for frame in frames]
+            return cursor, Place(self._run, frames[-1].token, self._host_names(frames[0], line), levels)
+        modules = {self._line(script.span) for script in self._scripts if isinstance(script, IRModule)}
+        token = module.dialect.token if header_above(self._text, cursor.statement) in modules else PYTHON
+        if token == PYTHON and cursor.slot is not Slot.DECORATOR:
+            return None
+        return cursor, Place(self._run, token, self._run.top_level_names(), ())
+
+    def definitions(self, lines: range) -> list[Defined]:
+        """Return, in order, the names that scripts bind on some lines and the results of their functions."""
+        found: dict[Range, Defined] = {}
+        for extent in self._extents(lines):
+            for binding in extent.frame.history:
+                if binding.span and self._line(binding.span) in lines and (item := self._name(binding)):
+                    found.setdefault(item.name, item)
+        for script in self._scripts:
+            for function in script.functions.values() if isinstance(script, IRModule) else [script]:
+                if item := self._result(function, function.span, lines):
+                    found[item.name] = item
+        return sorted(found.values(), key=lambda item: item.end)
+
+    def _shift(self, span: Span | None) -> int | None:
+        """Return what turns a span's `lineno`s into lines, if it is part of the text in its own right."""
+        return None if span is None or span.origin.call else self._tree.shift(span.origin.fragment)
+
+    def _line(self, span: Span | None) -> int:
+        """Return -1 for what is not in the text, which so comes before all that is."""
+        shift = self._shift(span)
+        return -1 if span is None or shift is None else span.node.lineno + shift
+
+    def _extents(self, lines: range) -> Iterator[_Extent]:
+        """Yield the frames that touch some lines, each after those inside it."""
+        for record in self._records:
+            for frame in record.frames:
+                span = frame.span
+                if span and (shift := self._shift(span)) is not None:
+                    is_function = isinstance(span.node, ast.FunctionDef)
+                    first = (span.origin.fragment.first_lineno if is_function else span.node.lineno) + shift
+                    if first < lines.stop and span.last_line + shift >= lines.start:
+                        yield _Extent(frame, first, span.last_line + shift)
+
+    def _bound_before(self, frame: Frame, line: int) -> list[Binding]:
+        """A signature's names are visible throughout it, since a shape may use a later dimension."""
+        if frame.span and isinstance(frame.span.node, ast.FunctionDef):
+            line = max(line, statement_from(self._text, self._line(frame.span)).end)
+        bindings = [binding for binding in frame.history if self._line(binding.span) < line]
+        return [self._as_called(binding) for binding in bindings] if frame.kind == "macro" else bindings
+
+    def _as_called(self, binding: Binding) -> Binding:
+        """Give a macro's name the value that it has at some call, as hover does."""
+        if binding.span is None or not isinstance(binding.value, Unknown):
+            return binding
+        fragment, node = binding.span.origin.fragment, binding.span.node
+        uses = (record.occurrences.get(fragment, {}).get(node) for record in self._records)
+        values = (use.value for use in uses if use and not isinstance(use.value, Unknown))
+        return replace(binding, value=next(values, binding.value))
+
+    def _host_names(self, script: Frame, line: int) -> dict[str, Binding]:
+        # What a function captures is read when it is called, and may be bound further down.
+        is_late, groups = script.captured, []
+        frame = script.parent
+        while frame and not isinstance(frame, Globals):
+            groups.append(
+                [
+                    item
+                    for item in frame.history
+                    if is_late or "." in item.name or self._line(item.span) < line
+                ]
+            )
+            is_late, frame = is_late or frame.captured, frame.parent
+        names = self._run.top_level_names(None if is_late else self._tree.chunk_at(line))
+        return names | {binding.name: binding for group in reversed(groups) for binding in group}
+
+    def _name(self, binding: Binding) -> Defined | None:
+        assert binding.span
+        where = locate(self._run, binding.span) if isinstance(binding.span.node, ast.Name) else None
+        if where is None:
+            return None
+        text, end = self._text, where.range.end
+        annotated = _ANNOTATION.match(text.line(end.line), end.column)
+        if annotated and annotated[1]:
+            end = Position(end.line, annotated.end())
+        elif annotated and not scan_line(text.lines[end.line]).code.startswith("with"):
+            return None
+        statement = source_of(text, statement_from(text, end.line))
+        annotation = annotated[1] or "" if annotated else ""
+        return Defined(Definition(binding.value, statement, annotation), where.range, end)
+
+    def _result(self, function: object, name: Span, lines: range) -> Defined | None:
+        where = locate(self._run, name) if 0 <= self._line(name) < lines.stop else None
+        if where is None or name.damaged:
+            return None
+        header = statement_from(self._text, where.range.start.line)
+        source = source_of(self._text, header)
+        tokens = code_tokens(source) if header.end > lines.start and header.ends_in_colon else ()
+        if len(tokens) < 2 or any(token.text == "->" for token in tokens):
+            return None
+        *above, last = source[: tokens[-2].end].split("\n")
+        return Defined(
+            Definition(function, ""), where.range, Position(header.start + len(above), len(last)), True
+        )
+
+
+def _enclosing(text: Text, extents: Sequence[_Extent], cursor: Cursor) -> list[Frame]:
+    """Go by indentation, since a frame ends with its last statement and the cursor may be past that."""
+    line, indent = cursor.statement.start, cursor.statement.indent
+    reached = line if cursor.previous is None else cursor.previous
+    frames, starts = [], set()
+    for frame, first, last in reversed(extents):
+        if first > line or last < reached:
+            continue
+        margin = scan_line(text.lines[first]).indent
+        if frame.span and isinstance(frame.span.node, ast.FunctionDef):
+            is_inside = line <= last or indent > margin
+        elif frame.kind == "branch" and first not in starts and _follows_else(text, first):
+            is_inside = indent >= margin
+        else:
+            is_inside = first < line and indent > margin
+        starts.add(first)
+        frames += [frame] if is_inside else []
+    return frames
+
+
+def _follows_else(text: Text, line: int) -> bool:
+    """The frame of an `else` starts with its first statement, where any other starts with its header."""
+    above = (scan_line(text.lines[number]).code for number in reversed(range(line)))
+    return next(filter(None, above), "").replace(" ", "") == "else:"

@@ -1,0 +1,35 @@
+"""What the analysis inferred of each new name, where its statement does not say so."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from ir_parser import Analysis, Position
+from ir_parser.workspace.guides import GUIDES
+from ir_parser.workspace.places import Defined
+
+_LONGEST = 60
+
+
+class Hint(NamedTuple):
+    position: Position
+    label: str
+    tooltip: str | None
+    """All of it, where the label is cut short."""
+
+
+def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:
+    for defined in analysis.places.definitions(lines):
+        inlays = (inlay for guide in GUIDES.values() for inlay in guide.inlays(defined.definition))
+        if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
+            is_long = len(text) > _LONGEST
+            label = as_written(defined, text[: _LONGEST - 1] + "…" if is_long else text)
+            yield Hint(defined.end, label, text if is_long else None)
+
+
+def as_written(defined: Defined, ty: str) -> str:
+    """Return a type with the punctuation that attaches it to a definition."""
+    if defined.is_result:
+        return f" -> {ty}"
+    return f"[{ty}]" if defined.definition.annotation else f": {ty}"
