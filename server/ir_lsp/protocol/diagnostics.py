@@ -2,7 +2,7 @@
 
 import asyncio
 import hashlib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -21,6 +21,8 @@ class Diagnostics:
         self._session = session
         self._pushes: dict[str, asyncio.Task[None]] = {}
         self._refresh: asyncio.Task[None] | None = None
+        self.refreshes: list[Callable[[], object]] = []
+        """Each asks the client to fetch something again, after a change outside a document's own text."""
         self.configured = asyncio.Event()
         """Clear while the editor's settings are on their way, lest a rule that is off should flash up."""
         self.configured.set()
@@ -28,6 +30,8 @@ class Diagnostics:
     def register(self) -> None:
         if not self._session.client.pulls_diagnostics:
             return
+        if self._session.client.refreshes_diagnostics:
+            self.refreshes.append(lambda: self._server.workspace_diagnostic_refresh(None))
         options = lsp.DiagnosticOptions(
             identifier="ir-lsp", inter_file_dependencies=True, workspace_diagnostics=False
         )
@@ -49,11 +53,9 @@ class Diagnostics:
 
     def invalidate(self, uris: Iterable[str]) -> None:
         """Renew the diagnostics of documents after a change outside their own text."""
-        client = self._session.client
         for uri in self._session.documents.keys() & uris:
-            if not client.pulls_diagnostics:
-                self.edited(uri)
-            elif client.refreshes_diagnostics and not self._refresh:
+            self.edited(uri)
+            if self.refreshes and not self._refresh:
                 self._refresh = self._session.spawn(self._request_refresh())
 
     def invalidate_all(self) -> None:
@@ -62,7 +64,8 @@ class Diagnostics:
     async def _request_refresh(self) -> None:
         await asyncio.sleep(_REFRESH_DELAY_SECONDS)
         self._refresh = None
-        self._server.workspace_diagnostic_refresh(None)
+        for refresh in self.refreshes:
+            refresh()
 
     async def _pull(self, params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
         items = await self._current(params.text_document.uri)
