@@ -1,28 +1,20 @@
 """Requests about a place or an object path. Handlers are coroutines, since only those can be cancelled."""
 
-from typing import Any
-
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.features.definition import definition
 from ir_lsp.features.fixes import fixes
 from ir_lsp.features.hover import hover
-from ir_lsp.features.object_paths import locate_path, matches, queried
+from ir_lsp.features.object_paths import matches, queried
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import Session
-from ir_parser import Location, ObjectPath
+from ir_parser import Location
 from ir_parser.ir.fields import kind_of
 
 # A kind covers those below it, and the empty one covers all.
 _QUICK_FIX_KINDS = frozenset({lsp.CodeActionKind.Empty, lsp.CodeActionKind.QuickFix})
-LOCATE_PATH = "irLsp/locatePath"
-
-
-class BadPathRequest(JsonRpcInvalidParams):
-    """The reply tells the client, so the user needs no message as well."""
 
 
 def register(server: LanguageServer, routes: Routes, session: Session) -> None:
@@ -60,18 +52,6 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
 
 
 def _register_object_paths(server: LanguageServer, session: Session) -> None:
-    @server.feature(LOCATE_PATH)
-    async def on_locate_path(params: Any) -> dict[str, object] | None:
-        uri, position, path = _read(params)
-
-        def question(view: View) -> dict[str, object] | None:
-            found = locate_path(view.analysis, view.position(position), path)
-            return (
-                {"range": view.location(Location(found.range)).range, "exact": found.exact} if found else None
-            )
-
-        return await session.ask(uri, question)
-
     @server.feature(lsp.WORKSPACE_SYMBOL)
     async def on_workspace_symbol(params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
         path = queried(params.query)
@@ -92,20 +72,3 @@ def _register_object_paths(server: LanguageServer, session: Session) -> None:
             ]
 
         return [symbol for uri in [*session.documents] for symbol in await session.ask(uri, question) or ()]
-
-
-def _read(params: Any) -> tuple[str, lsp.Position, ObjectPath]:
-    """pygls knows no type for this request, and hands over whatever was sent."""
-    match _field(params, "textDocument", "uri"), _field(params, "position", "line"), _field(params, "path"):
-        case str(uri), int(line), str(path) if 0 <= line < 2**31:
-            try:
-                return uri, lsp.Position(line, 0), ObjectPath.parse(path)
-            except ValueError as error:
-                raise BadPathRequest(str(error)) from None
-    raise BadPathRequest(f"{LOCATE_PATH} takes `textDocument`, `position` and `path`")
-
-
-def _field(value: Any, *names: str) -> object:
-    for name in names:
-        value = value.get(name) if isinstance(value, dict) else getattr(value, name, None)
-    return value

@@ -6,12 +6,13 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol import requests, sync, workspace
+from ir_lsp.protocol import extensions, requests, sync, workspace
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics
 from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.methods import REQUEST_TYPES
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import AnalysisError, Session
 
@@ -21,10 +22,11 @@ class Server(LanguageServer):
 
     def __init__(self, version: str) -> None:
         super().__init__("ir-lsp", version, protocol_cls=Connection, converter_factory=tolerant_converter)
+        self.protocol.request_types = REQUEST_TYPES
         self.messages = Messages(self)
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        if isinstance(error, AnalysisError | requests.BadPathRequest):
+        if isinstance(error, AnalysisError | extensions.BadPathRequest):
             return
         if isinstance(error, JsonRpcInvalidParams):
             self.messages.warning(f"ir-lsp ignored a message from the editor. {error.message}")
@@ -48,5 +50,6 @@ def create_server(version: str) -> Server:
         workspace.register(server, session, diagnostics, loader, params)
         routes = Routes(server, session.language_of)
         requests.register(server, routes, session)
+        extensions.register(routes, session)
 
     return server
