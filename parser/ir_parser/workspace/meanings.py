@@ -71,13 +71,13 @@ class Meanings:
 
     def place(self, span: Span) -> Place | None:
         found = locate(self._run, span)
-        return found and Place(found.path or self.path, found.range)
+        return Place(found.path or self.path, found.range) if found else None
 
     def of(self, name: str) -> Iterator[Meaning]:
         """Yield the meanings of one spelling, each with those of its definitions that are spelt the same."""
         for record, moves in self._records:
             for group in record.occurrences.values():
-                for span, value, definition in group.values():
+                for span, value, definition, _ in group.values():
                     if _spells(span, name) and (place := self.place(span)):
                         spans = _definitions(span, value, definition and moved(definition, moves))
                         places = (self.place(each) for each in spans if _spells(each, name))
@@ -88,7 +88,7 @@ class Meanings:
     def macros(self) -> dict[Place, Macro]:
         """Each macro by every place that names it, its `def` included."""
         found = {}
-        for span, value, _ in self.occurrences():
+        for span, value, _, _ in self.occurrences():
             macro = value.callee if type(value) is Partial else value
             if type(macro) is Macro and (place := self.place(span)):
                 found[place] = macro
@@ -113,7 +113,8 @@ def moved(span: Span, moves: Moves) -> Span:
 
 def _definitions(span: Span, value: Value, definition: Span | None) -> list[Span]:
     if definition is None:
-        return [function.span] if (function := function_of(value)) else []
+        function = function_of(value)
+        return [function.span] if function else []
     if definition == span and not span.origin.call and isinstance(value, Var) and is_dimension(value):
         return [definition, value.span]  # Declared again, it is still the signature's.
     return [definition]

@@ -6,13 +6,14 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol import extensions, requests, sync, workspace
+from ir_lsp.protocol import extensions, references, requests, sync, workspace
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics
 from ir_lsp.protocol.installation import InstallationLoader
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.protocol.methods import REQUEST_TYPES
+from ir_lsp.protocol.projects import Projects
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import AnalysisError, Session
 
@@ -26,7 +27,7 @@ class Server(LanguageServer):
         self.messages = Messages(self)
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        if isinstance(error, AnalysisError | extensions.BadPathRequest):
+        if isinstance(error, AnalysisError | extensions.BadPathRequest | references.Refused):
             return
         if isinstance(error, JsonRpcInvalidParams):
             self.messages.warning(f"ir-lsp ignored a message from the editor. {error.message}")
@@ -51,5 +52,7 @@ def create_server(version: str) -> Server:
         routes = Routes(server, session.language_of)
         requests.register(server, routes, session)
         extensions.register(routes, session)
+        projects = Projects(session)
+        references.register(routes, session, projects, server.messages.warning)
 
     return server

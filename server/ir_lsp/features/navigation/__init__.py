@@ -1,0 +1,1 @@
+"""Finding one's way around scripts: references, rename, outlines, tokens and calls."""

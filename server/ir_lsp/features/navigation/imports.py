@@ -1,0 +1,77 @@
+"""Which files may import which, judged by the words in their import statements, since parsing all is slow."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from importlib.util import decode_source
+from pathlib import Path
+from typing import Generic, TypeVar
+
+from ir_lsp.features.navigation.mentions import WORD
+from ir_parser.syntax.text import Text
+
+_IMPORT = re.compile(
+    r"\b(?:from[ \t]+(\.*)[\w. \t]*?(?:\\\s+)?)?import\b(?:[ \t]*\((?:#.*|[^)])*|(?:\\\s+|.)*)"
+)
+_LARGEST = 4_000_000
+
+Digest = TypeVar("Digest")
+
+
+def saved_text(path: Path) -> str:
+    """Return a file's source, or nothing if Python could not read it either."""
+    try:
+        return decode_source(path.read_bytes()) if path.stat().st_size <= _LARGEST else ""
+    except (OSError, SyntaxError, ValueError):
+        return ""
+
+
+class Digests(Generic[Digest]):
+    """Something small about each saved file, kept until the file changes."""
+
+    def __init__(self) -> None:
+        self._known: dict[Path, tuple[object, Digest]] = {}
+
+    def get(self, path: Path, make: Callable[[], Digest]) -> Digest:
+        try:
+            status = path.stat()
+            stamp: object = status.st_mtime_ns, status.st_size
+        except OSError:
+            stamp = None
+        if path not in self._known or self._known[path][0] != stamp:
+            self._known[path] = stamp, make()
+        return self._known[path][1]
+
+
+class Imports:
+    def __init__(self) -> None:
+        self._saved: Digests[frozenset[str]] = Digests()
+
+    def importers(self, path: Path, candidates: Iterable[Path], opened: Mapping[Path, Text]) -> list[Path]:
+        by_word = defaultdict(list)
+        for candidate in candidates:
+            for word in self._imported(candidate, opened.get(candidate)):
+                by_word[word].append(candidate)
+        found, seen = [path], {path}
+        for file in found:
+            module = file.parent.name if file.stem == "__init__" else file.stem
+            found += [importer for importer in by_word.pop(module, ()) if importer not in seen]
+            seen.update(found[len(seen) :])
+        return list(dict.fromkeys(found[1:]))
+
+    def _imported(self, path: Path, text: Text | None) -> frozenset[str]:
+        return (
+            _words(path, text.source)
+            if text
+            else self._saved.get(path, lambda: _words(path, saved_text(path)))
+        )
+
+
+def _words(path: Path, source: str) -> frozenset[str]:
+    words: set[str] = set()
+    for statement in _IMPORT.finditer(source):
+        words.update(WORD.findall(statement[0]))
+        words.update(package.name for package in path.parents[: len(statement[1] or "")])
+    return frozenset(words)

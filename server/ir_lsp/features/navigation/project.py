@@ -1,0 +1,169 @@
+"""The workspace's files for the length of one request: open ones as edited, the others as saved."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from ir_lsp.features.navigation.imports import Imports
+from ir_lsp.features.navigation.mentions import Mentions
+from ir_lsp.files import source_files
+from ir_lsp.settings import Configuration, Settings
+from ir_parser import Analysis, Position
+from ir_parser.catalog.model import Catalog
+from ir_parser.script import scan
+from ir_parser.script.frames import STAR, Globals
+from ir_parser.script.values import Imported, Unknown, Value
+from ir_parser.syntax.text import Text
+from ir_parser.syntax.tree import Tree
+from ir_parser.workspace import Cancelled, Workspace
+from ir_parser.workspace.meanings import Meanings
+from ir_parser.workspace.sources import Search, Sources
+
+MOST_FILES = 20_000
+"""A search looks no further into a workspace."""
+
+
+class Source:
+    """One file. It is analysed only if its analysis is asked for."""
+
+    def __init__(self, path: Path | None, tree: Tree, analyze: Callable[[], Analysis]) -> None:
+        self.path = path
+        self.tree = tree
+        self.globals = Globals(path)
+        self._analyze = analyze
+        self._mentions: dict[str, Mentions] = {}
+        self._values: dict[str, dict[Position, Value]] = {}
+
+    @staticmethod
+    def of(analysis: Analysis) -> Source:
+        return Source(analysis.meanings.path, analysis.meanings.tree, lambda: analysis)
+
+    @cached_property
+    def analysis(self) -> Analysis:
+        return self._analyze()
+
+    @property
+    def meanings(self) -> Meanings:
+        return self.analysis.meanings
+
+    def mentions(self, name: str) -> Mentions:
+        if name not in self._mentions:
+            self._mentions[name] = Mentions(self.tree, name)
+        return self._mentions[name]
+
+    def values(self, name: str) -> dict[Position, Value]:
+        """Return what a name is, wherever the parser could tell."""
+        if name not in self._values:
+            known = (each for each in self.meanings.of(name) if not isinstance(each.value, Unknown))
+            self._values[name] = {at.start: value for (path, at), value, *_ in known if path == self.path}
+        return self._values[name]
+
+    def module(self, statement: ast.ImportFrom) -> Imported:
+        return Imported(self.globals, statement.level, statement.module or "")
+
+    @cached_property
+    def stars(self) -> list[Imported]:
+        """The modules of `from ... import *`."""
+        bodies = (
+            chunk.body for chunk in self.tree.chunks if "import" in chunk.source and STAR in chunk.source
+        )
+        return [
+            self.module(statement)
+            for body in bodies
+            for statement in scan.statements(body)
+            if isinstance(statement, ast.ImportFrom) and statement.names[0].name == STAR
+        ]
+
+
+@dataclass
+class Project:
+    """By default it has no files, and a search stays in the document where it starts."""
+
+    configuration: Configuration | None = None
+    opened: Mapping[Path, Text] = field(default_factory=dict)
+    installed: Catalog | None = None
+    cancelled: Callable[[], bool] = lambda: False
+    imports: Imports = field(default_factory=Imports)
+
+    def __post_init__(self) -> None:
+        self.roots = list(self.configuration.roots) if self.configuration else []
+        self.sources: dict[Path | None, Source] = {}
+        """The files that have been read."""
+        self._importers: dict[Path, list[Path]] = {}
+        self._settings: dict[Path | None, Settings] = {}
+        self._files, self._workspace = Sources(), Workspace(self.roots)
+        self._search = Search(self._files, self.roots)
+        for path, text in self.opened.items():
+            self._files.overlays[path] = text
+            self._workspace.overlay(path, text)
+
+    def add(self, analysis: Analysis) -> Source:
+        source = Source.of(analysis)
+        self.sources[source.path] = source
+        return source
+
+    def edited(self, texts: Mapping[Path | None, Text]) -> Project:
+        """Return the project as it would be with other texts."""
+        project = replace(self, opened={**self.opened, **{path: texts[path] for path in texts if path}})
+        for path, text in texts.items():
+            project.add(project._analyze(path, text))
+        return project
+
+    def source(self, path: Path | None) -> Source | None:
+        self.checkpoint()
+        if path not in self.sources and self.configuration and path and (file := self._files.read(path)):
+            text = file.tree.text
+            self.sources[path] = Source(path, file.tree, lambda: self._analyze(path, text))
+        return self.sources.get(path)
+
+    def imported(self, module: Imported) -> Source | None:
+        file = self._search.find(module) if self.configuration else None
+        return self.source(file.globals.path) if file and file.globals.path else None
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """The open files and those of the workspace's folders, unless excluded. One too many says so."""
+        found = dict.fromkeys(path for path in self.opened if not self.excludes(path))
+        for root in self.roots:
+            found |= dict.fromkeys(islice(source_files(root, skip=self._skips), MOST_FILES + 1))
+        return list(found)[: MOST_FILES + 1]
+
+    def importers(self, path: Path) -> list[Path]:
+        """Return the files that may import one, directly or not."""
+        if path not in self._importers:
+            # A file outside the workspace's folders can still be imported by its neighbours.
+            is_apart = self.configuration and not any(map(path.is_relative_to, self.roots))
+            beside = sorted(islice(path.parent.glob("*.py"), MOST_FILES)) if is_apart else []
+            candidates = [*self.paths, *(other for other in beside if not self.excludes(other))]
+            self._importers[path] = self.imports.importers(path, candidates, self.opened)
+        return self._importers[path]
+
+    def _skips(self, path: Path) -> bool:
+        self.checkpoint()
+        return self.excludes(path if path.suffix == ".py" else path / "*.py")
+
+    def excludes(self, path: Path) -> bool:
+        settings = self._settings_of(path)
+        return settings is not None and settings.excludes(path)
+
+    def checkpoint(self) -> None:
+        if self.cancelled():
+            raise Cancelled
+
+    def _settings_of(self, path: Path | None) -> Settings | None:
+        folder = path and path.parent
+        if self.configuration and folder not in self._settings:
+            self._settings[folder] = self.configuration.settings(folder)
+        return self._settings.get(folder)
+
+    def _analyze(self, path: Path | None, text: Text) -> Analysis:
+        settings = self._settings_of(path)
+        version = settings.tvm_version if settings else "auto"
+        return self._workspace.analyze(
+            path, text, path=path, tvm_version=version, installed=self.installed, cancelled=self.cancelled
+        )

@@ -1,0 +1,62 @@
+"""The references to a name in a script."""
+
+from __future__ import annotations
+
+import ast
+
+from ir_lsp.features.navigation.project import Project, Source
+from ir_lsp.features.navigation.scopes import Form
+from ir_lsp.features.navigation.variables import Site, Variable, mention_at, variable
+from ir_parser import Analysis, Position
+from ir_parser.catalog.model import Entry
+from ir_parser.script.values import BuiltinMethod, Native
+
+
+def variable_at(project: Project, source: Source, position: Position) -> Variable | None:
+    """Return the variable under the cursor. TVM's and Python's own names are none."""
+    found = mention_at(source, position)
+    if found is None:
+        return None
+    name, mention = found
+    if _is_builtin(source.values(name).get(mention.start)) and not _is_alias(source, name):
+        return None
+    own = variable(project, source, name, mention.start)
+    is_name = mention.form not in (Form.ATTRIBUTE, Form.KEYWORD, Form.STRING)
+    return own if is_name or len(own.sites) > 1 or own.sites[0].declares else None
+
+
+def _is_builtin(value: object) -> bool:
+    return isinstance(value, Entry | BuiltinMethod | Native)
+
+
+def _is_alias(source: Source, name: str) -> bool:
+    """Whether the user gave this name, as in `sync = T.cuda.cta_sync`."""
+    return any(each.binds and not isinstance(each.node, ast.alias) for each in source.mentions(name))
+
+
+def with_aliases(project: Project, own: Variable) -> list[Site]:
+    """Return a variable's mentions, and those of the names under which it is imported."""
+    sites = list(own.sites)
+    for site in sites:
+        node = site.mention.node
+        if site.mention.form is Form.ALIASED and isinstance(node, ast.alias) and node.asname:
+            bindings = (
+                each for each in site.source.mentions(node.asname) if each.node is node and each.binds
+            )
+            known = {each.place for each in sites}
+            for binding in bindings:
+                found = variable(project, site.source, node.asname, binding.start).sites
+                sites += [each for each in found if each.place not in known]
+    return sites
+
+
+def references(project: Project, analysis: Analysis, position: Position) -> list[Site]:
+    found = variable_at(project, project.add(analysis), position)
+    return with_aliases(project, found) if found else []
+
+
+def highlights(analysis: Analysis, position: Position) -> list[Site]:
+    """Return the mentions in the document itself. No other file is read."""
+    project = Project()
+    found = variable_at(project, project.add(analysis), position)
+    return found.sites if found else []

@@ -1,0 +1,159 @@
+"""Rename. The edited text is analysed before it is offered, and any doubt is a refusal with its reason."""
+
+from __future__ import annotations
+
+import keyword
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_lsp.features.navigation import flow
+from ir_lsp.features.navigation.mentions import normal
+from ir_lsp.features.navigation.obstacles import leftovers, obstacles, where
+from ir_lsp.features.navigation.project import Project, Source
+from ir_lsp.features.navigation.references import variable_at
+from ir_lsp.features.navigation.scopes import Arm, Mention
+from ir_lsp.features.navigation.variables import Site, Variable, mention_at, variable
+from ir_parser import Analysis, Diagnostic, Position, Range, Severity
+from ir_parser.syntax.text import Text
+from ir_parser.workspace.meanings import Place
+
+
+class Refusal(Exception):
+    """Its message is for the user."""
+
+
+class Renaming(NamedTuple):
+    sites: list[Site]
+    warning: str | None
+    """Tells of strings that may mean the old name, and are left as they are."""
+
+
+def prepare_rename(project: Project, analysis: Analysis, position: Position) -> Range | None:
+    """Return the name that would be renamed."""
+    source = project.add(analysis)
+    found = mention_at(source, position)
+    return found[1].range if found and _renamed(project, source, position) else None
+
+
+def rename(project: Project, analysis: Analysis, position: Position, new: str) -> Renaming | None:
+    source = project.add(analysis)
+    old = _renamed(project, source, position)
+    if old is None:
+        return None
+    _check_identifier(new)
+    if new == old.name:
+        return Renaming([], None)
+    if reason := next(obstacles(project, source, old), None):
+        raise Refusal(f"`{old.name}` cannot be renamed: {reason}.")
+    if reason := next(_conflicts(project, source, old, new), None):
+        raise Refusal(f"`{old.name}` cannot be renamed to `{new}`: {reason}.")
+    return Renaming(old.sites, leftovers(source, old))
+
+
+def _renamed(project: Project, source: Source, position: Position) -> Variable | None:
+    """What the workspace does not define is left to the Python server."""
+    own = variable_at(project, source, position)
+    return own if own and (own.unplaced or any(site.declares for site in own.sites)) else None
+
+
+def _check_identifier(name: str) -> None:
+    if not name.isidentifier():
+        raise Refusal(f"{name!r} is not a valid name.")
+    if keyword.iskeyword(name):
+        raise Refusal(f"`{name}` is a keyword of Python.")
+    if normal(name) != name:
+        raise Refusal(f"Python would read `{name}` as `{normal(name)}`.")
+    if name.startswith("__"):
+        raise Refusal(f"`{name}` starts with two underscores, which Python treats specially.")
+
+
+class _Edits:
+    """The renaming, applied to copies of the texts."""
+
+    def __init__(self, old: Variable, new: str) -> None:
+        self._new = new
+        self._lines: defaultdict[tuple[Path | None, int], list[Range]] = defaultdict(list)
+        self.texts: dict[Path | None, Text] = {}
+        for site in reversed(old.sites):
+            path, span = site.place
+            self._lines[path, span.start.line].append(span)
+            self.texts[path] = self.texts.get(path, site.source.tree.text).replace(span, new)
+
+    def moved(self, place: Place) -> tuple[Path | None, Position]:
+        path, (line, column) = place.path, place.range.start
+        earlier = (span for span in self._lines[path, line] if span.start.column < column)
+        growth = sum(len(self._new) - (span.end.column - span.start.column) for span in earlier)
+        return path, Position(line, column + growth)
+
+
+def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Iterator[str]:
+    """In the edited texts, the variable must have the mentions that it had, and no others."""
+    edits = _Edits(old, new)
+    edited = project.edited(edits.texts)
+
+    def variable_from(site: Site) -> Variable:
+        path, start = edits.moved(site.place)
+        return variable(edited, edited.sources[path], new, start)
+
+    after = variable_from(next(site for site in old.sites if site.declares))
+    expected = {edits.moved(site.place): site for site in old.sites}
+    own = [site for site in after.sites if site.start in expected]
+    kept = {site.start for site in own}
+    joined = [site for site in after.sites if site.start not in expected]
+
+    for other in (*joined, *after.others):
+        if other.defines and any(_clash(site, other) for site in own if site.defines):
+            yield f"`{new}` is already defined in the same scope, {where(source, other)}"
+    for other in (site for site in joined if site.declares):
+        yield f"it would become one with the `{new}` that is defined {where(source, other)}"
+    for other in joined:
+        yield f"it would capture the `{new}` {where(source, other)}"
+    for lost in (expected[start] for start in expected if start not in kept):
+        for captor in (
+            site for site in variable_from(lost).sites if site.start not in expected and site.defines
+        ):
+            use = f"the use {where(source, lost)}"
+            yield f"the `{new}` that is defined {where(source, captor)} would capture {use}"
+        yield f"the use {where(source, lost)} would no longer mean it"
+    for site in own if new.startswith("_") else ():
+        if site.mention in site.links.from_host and not site.mention.scope.owner().bindings:
+            yield f"`import *` would not bring it to the use {where(source, site)}"
+    yield from _hidden_from_host(source, after)
+    for path in edits.texts:
+        for problem in _new_problems(project.sources[path].analysis, edited.sources[path].analysis):
+            yield f"it would cause an error on line {problem.range.start.line + 1}: {problem.message}"
+
+
+def _clash(site: Site, other: Site) -> bool:
+    """Whether two bindings share a scope. An `if` may open none, so only its own branches are apart."""
+    first, second = site.mention, other.mention
+    if first.home is not second.home:
+        return False
+    if not site.links.is_script(first.home):
+        return True
+    return _blocks(first) == _blocks(second) and not flow.exclusive(first.arms, second.arms)
+
+
+def _blocks(mention: Mention) -> list[Arm]:
+    return [arm for arm in mention.arms if not arm.is_branch]
+
+
+def _hidden_from_host(source: Source, after: Variable) -> Iterator[str]:
+    """To Python a name is local to all of a function, and it then captures no outer one for TVM to see."""
+    for bound, used in ((after.sites, after.others), (after.others, after.sites)):
+        scopes = {site.mention.scope for site in bound if site.mention.binds}
+        for site in used:
+            scope = site.mention.scope.owner()
+            if site.mention in site.links.from_host and scope in scopes and site.links.is_script(scope):
+                yield f"a local `{after.name}` would hide the outer one that is used {where(source, site)}"
+
+
+def _new_problems(before: Analysis, after: Analysis) -> list[Diagnostic]:
+    def kind(diagnostic: Diagnostic) -> tuple[str, int]:
+        return diagnostic.code, diagnostic.range.start.line
+
+    grave = [each for each in after.diagnostics if each.severity in (Severity.ERROR, Severity.WARNING)]
+    added = Counter(map(kind, grave)) - Counter(map(kind, before.diagnostics))
+    return [each for each in grave if kind(each) in added]

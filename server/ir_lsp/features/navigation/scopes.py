@@ -1,0 +1,119 @@
+"""The places where a file spells one name, each in its scope by Python's rules."""
+
+from __future__ import annotations
+
+import ast
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ir_parser import Position, Range
+
+COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+
+
+class Form(Enum):
+    USE = auto()
+    BINDING = auto()
+    PARAMETER = auto()
+    IMPORT = auto()
+    """The `a` of `from m import a`."""
+    ALIASED = auto()
+    """The `a` of `from m import a as b`."""
+    MODULE = auto()
+    """The `m` of `import m`."""
+    ATTRIBUTE = auto()
+    KEYWORD = auto()
+    STRING = auto()
+
+
+BINDS = frozenset([Form.BINDING, Form.PARAMETER, Form.IMPORT, Form.MODULE])
+
+
+@dataclass(eq=False)
+class Scope:
+    """A file, class, function, lambda or comprehension, as it concerns one name."""
+
+    node: ast.AST | None = None
+    parent: Scope | None = None
+    key: Position | None = None
+    """The start of a definition's name, or else of the node."""
+    bindings: list[Mention] = field(default_factory=list)
+    """In the order in which they take effect."""
+    redirect: ast.Global | ast.Nonlocal | None = None
+
+    @property
+    def is_class(self) -> bool:
+        return isinstance(self.node, ast.ClassDef)
+
+    def outwards(self) -> list[Scope]:
+        """Return the scopes whose names are visible here, innermost first."""
+        chain, scope = [self], self.parent
+        while scope:
+            chain += [] if scope.is_class else [scope]
+            scope = scope.parent
+        for index, scope in enumerate(chain):
+            if isinstance(scope.redirect, ast.Global):
+                return [*chain[:index], chain[-1]]
+        return [scope for scope in chain if not (scope.redirect and scope.parent)]
+
+    def owner(self) -> Scope:
+        """Return the scope to which Python gives the name."""
+        chain = self.outwards()
+        return next((scope for scope in chain if scope.bindings), chain[-1])
+
+
+class Arm(NamedTuple):
+    """One indented block of a statement."""
+
+    statement: ast.stmt
+    range: Range
+    """That of the whole statement."""
+    number: int
+
+    @property
+    def is_branch(self) -> bool:
+        return isinstance(self.statement, ast.If)
+
+
+@dataclass(eq=False)
+class Mention:
+    range: Range
+    form: Form
+    nodes: tuple[ast.AST, ...]
+    """The node that spells the name, then those around it."""
+    scope: Scope
+    arms: tuple[Arm, ...]
+    """The blocks around it, outermost first."""
+    since: Position
+    """Where a binding takes effect."""
+    signature: Scope | None = None
+    """The function in whose annotations it stands."""
+
+    @property
+    def start(self) -> Position:
+        return self.range.start
+
+    @property
+    def home(self) -> Scope:
+        """Its scope as a dialect sees it, to which the annotations belong too."""
+        return self.signature or self.scope
+
+    @property
+    def node(self) -> ast.AST:
+        return self.nodes[0]
+
+    @property
+    def parent(self) -> ast.AST | None:
+        return self.nodes[1] if len(self.nodes) > 1 else None
+
+    @property
+    def binds(self) -> bool:
+        return self.form in BINDS
+
+    @property
+    def writes(self) -> bool:
+        """Whether the name, or an element of it, is assigned."""
+        parent = self.parent
+        is_indexed = isinstance(parent, ast.Subscript) and parent.value is self.node
+        return self.binds or isinstance(getattr(parent if is_indexed else self.node, "ctx", None), ast.Store)
