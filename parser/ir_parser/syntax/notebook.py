@@ -27,6 +27,10 @@ class Notebook(Text):
             lines += body
         self.lines = [*lines, ""]
 
+    def name_line(self, number: int) -> str:
+        cell, (start, _) = self.split(Range(Position(number, 0), Position(number, 0)))
+        return f"line {start.line + 1} of code cell {cell + 1}"
+
     def extent(self, cell: int) -> Range:
         """Return the part of this text that a cell became."""
         first = self._starts[cell]

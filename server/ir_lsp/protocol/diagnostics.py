@@ -52,11 +52,13 @@ class Diagnostics:
             self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
 
     def invalidate(self, uris: Iterable[str]) -> None:
-        """Renew the diagnostics of documents after a change outside their own text."""
-        for uri in self._session.documents.keys() & uris:
+        """Renew the diagnostics of documents, or of notebooks' cells, after a change outside their own text."""
+        named = set(uris)
+        stale = [each.uri for each in self._session.documents.values() if named & {each.uri, each.whole.uri}]
+        for uri in stale:
             self.edited(uri)
-            if self.refreshes and not self._refresh:
-                self._refresh = self._session.spawn(self._request_refresh())
+        if stale and self.refreshes and not self._refresh:
+            self._refresh = self._session.spawn(self._request_refresh())
 
     def invalidate_all(self) -> None:
         self.invalidate(self._session.documents)
@@ -90,4 +92,4 @@ class Diagnostics:
 
 
 def _convert(view: View[Checked]) -> list[lsp.Diagnostic]:
-    return [view.diagnostic(diagnostic) for diagnostic in view.analysis.diagnostics]
+    return [view.diagnostic(each) for each in view.analysis.diagnostics if view.shows(each.range)]

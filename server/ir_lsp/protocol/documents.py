@@ -21,9 +21,19 @@ class Document:
 
     uri: str
     path: Path | None
-    version: int
+    version: int | None
+    """None unless the editor can edit it by this URI."""
     text: Text
     language: str = PYTHON
+    cells: tuple[Document, ...] = ()
+    """A notebook's Python cells, which its text joins."""
+    notebook: Document | None = None
+    """The notebook of a cell, as it was when the cell had this text."""
+
+    @property
+    def whole(self) -> Document:
+        """What is analysed to answer for this document."""
+        return self.notebook or self
 
     def edited(
         self, version: int, changes: Iterable[lsp.TextDocumentContentChangeEvent], encoding: Encoding

@@ -30,7 +30,7 @@ class Session:
     def __init__(self, client: Client, messages: Messages) -> None:
         self.client = client
         self.documents: dict[str, Document] = {}
-        """The open documents of all languages, by URI."""
+        """The open documents of all languages, and the cells of open notebooks, by URI."""
         self.configuration = Configuration(messages.warning)
         self.worker = Worker(messages)
         self.installation: Installation | None = None
@@ -45,7 +45,8 @@ class Session:
         self.worker.set_roots(roots)
 
     def settings(self, document: Document) -> Settings:
-        return self.configuration.settings(document.path.parent if document.path else None)
+        path = document.whole.path
+        return self.configuration.settings(path.parent if path else None)
 
     def language_of(self, uri: str) -> str:
         document = self.documents.get(uri)
@@ -53,7 +54,8 @@ class Session:
 
     def is_excluded(self, uri: str) -> bool:
         document = self.documents.get(uri)
-        return bool(document and document.path and self.settings(document).excludes(document.path))
+        path = document.whole.path if document else None
+        return bool(document and path and self.settings(document).excludes(path))
 
     async def ask(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
         """Answer for the text as it is now, to which a request's positions refer, whatever edits follow.
@@ -112,11 +114,12 @@ class Session:
         def answer(analysis: Analysis) -> Answer:
             if analysis.scripts:
                 loop.call_soon_threadsafe(self.on_script)
-            return question(View(analysis, document.uri, document.version, self.client, installation))
+            cells = document.whole.cells
+            return question(View(analysis, document.uri, document.version, self.client, installation, cells))
 
         with self._reporting_faults(document):
             catalog = installation.catalog if installation and is_auto else None
-            return await self.worker.ask(document, settings, catalog, answer, superseded)
+            return await self.worker.ask(document.whole, settings, catalog, answer, superseded)
 
     async def _ask_mlir(
         self,
@@ -137,5 +140,5 @@ class Session:
         except Cancelled:
             raise
         except Exception as error:
-            self._messages.exception(str(document.path or document.uri), error)
+            self._messages.exception(str(document.whole.path or document.uri), error)
             raise AnalysisError(f"Internal error: {error!r}") from None
