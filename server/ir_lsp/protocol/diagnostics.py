@@ -52,7 +52,7 @@ class Diagnostics:
             self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
 
     def invalidate(self, uris: Iterable[str]) -> None:
-        """Renew the diagnostics of documents, or of notebooks' cells, after a change outside their own text."""
+        """Renew diagnostics after a change outside the documents' own text. A notebook means its cells."""
         named = set(uris)
         stale = [each.uri for each in self._session.documents.values() if named & {each.uri, each.whole.uri}]
         for uri in stale:
