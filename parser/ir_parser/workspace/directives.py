@@ -1,29 +1,33 @@
-"""The `# ir-lsp: ignore` and `# ir-lsp: let` comments."""
+"""The `ir-lsp: ignore` and `ir-lsp: let` comments."""
 
 from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
 
 from ir_parser.script import rules
-from ir_parser.script.diagnostics import Diagnostic
+from ir_parser.script.diagnostics import Diagnostic, Severity
 from ir_parser.script.findings import closest, did_you_mean
 from ir_parser.script.values import Value
+from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Directive, Tree
+from ir_parser.workspace.fixes import respelling
 from ir_parser.workspace.language import RULES
 
 _IGNORE = re.compile(r"ignore(?:\s*\[([^\]]*)\]|(?=\s|$)(?!\s*\[))")
 _LET = re.compile(r"let\s+(.+)")
 
 
-class Directives:
-    def __init__(self, tree: Tree) -> None:
-        self._tree = tree
+class Ignores:
+    """The directives that every language has."""
+
+    def __init__(self, text: Text, directives: Iterable[Directive]) -> None:
+        self._text = text
         self._ignored: dict[int, Collection[str]] = {}
-        self._lets: list[tuple[int, dict[str, Value]]] = []
         self.problems: list[Diagnostic] = []
-        for directive in tree.directives:
+        for directive in directives:
             self._read(directive)
 
     def _read(self, directive: Directive) -> None:
@@ -36,20 +40,49 @@ class Directives:
                     self._complain(
                         directive, f"there is no rule `{code}`{did_you_mean(closest(code, RULES))}"
                     )
-        elif match := _LET.match(directive.text):
-            if values := _literal_keywords(match[1]):
-                self._lets.append((line, values))
-            else:
-                self._complain(directive, 'expected names and literals, as in `let M=128, dtype="float16"`')
         else:
-            self._complain(directive, "expected `ignore`, `ignore[code]` or `let name=value`")
+            self._read_other(directive)
+
+    def _read_other(self, directive: Directive) -> None:
+        self._complain(directive, "expected `ignore` or `ignore[code]`")
 
     def _complain(self, directive: Directive, message: str) -> None:
         rule = rules.BAD_DIRECTIVE
-        self.problems.append(Diagnostic(rule.code, rule.severity, message, directive.range))
+        fix = respelling(self._text, message, directive.range)
+        self.problems.append(Diagnostic(rule.code, rule.severity, message, directive.range, fix=fix))
 
     def ignores(self, diagnostic: Diagnostic) -> bool:
         return diagnostic.code in self._ignored.get(diagnostic.range.start.line, ())
+
+    def shown(
+        self, found: Iterable[Diagnostic], severities: Mapping[str, Severity | None]
+    ) -> tuple[Diagnostic, ...]:
+        """Return in order, and at the user's levels, what no setting or comment silences."""
+        kept = []
+        for diagnostic in (*found, *self.problems):
+            default = diagnostic.severity if RULES[diagnostic.code].enabled else None
+            severity = severities.get(diagnostic.code, default)
+            if severity and not self.ignores(diagnostic):
+                kept.append(replace(diagnostic, severity=severity))
+        return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
+
+
+class Directives(Ignores):
+    """Those of a Python file, which may also state example values."""
+
+    def __init__(self, tree: Tree) -> None:
+        self._tree = tree
+        self._lets: list[tuple[int, dict[str, Value]]] = []
+        super().__init__(tree.text, tree.directives)
+
+    def _read_other(self, directive: Directive) -> None:
+        match = _LET.match(directive.text)
+        if match is None:
+            self._complain(directive, "expected `ignore`, `ignore[code]` or `let name=value`")
+        elif values := _literal_keywords(match[1]):
+            self._lets.append((directive.range.start.line, values))
+        else:
+            self._complain(directive, 'expected names and literals, as in `let M=128, dtype="float16"`')
 
     def examples_at(self, line: int) -> dict[str, Value]:
         """Return the values stated for a line: by unindented comments above it, and within its definition."""

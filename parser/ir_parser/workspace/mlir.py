@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
+from ir_parser.dialects.mlir.document import Document
 from ir_parser.script.diagnostics import Diagnostic, Severity
 from ir_parser.script.units import Failure
 from ir_parser.syntax.text import Text
+from ir_parser.workspace.directives import Ignores
+from ir_parser.workspace.fixes import apply, migration_edits, respelling
 
 
 class MlirAnalysis:
@@ -24,4 +29,22 @@ class MlirAnalysis:
         previous: MlirAnalysis | None = None,
     ) -> None:
         self.text = text
-        self.diagnostics: tuple[Diagnostic, ...] = ()
+        self._severities = rules
+        earlier = previous.document if previous else None
+        self.document: Document = earlier if earlier and earlier.text is text else Document(text, earlier)
+
+    @cached_property
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        """Every mistake, in order of position."""
+        found = (
+            item if item.fix else replace(item, fix=respelling(self.text, item.message, item.range))
+            for item in self.document.problems
+        )
+        return Ignores(self.text, self.document.directives).shown(found, self._severities)
+
+
+def migrate(text: Text, rules: Mapping[str, Severity | None]) -> MlirAnalysis:
+    """Rewrite each map of the 2018 form that has an equal today, and analyse the result."""
+    analysis = MlirAnalysis(text, rules)
+    edits = migration_edits(analysis.diagnostics)
+    return MlirAnalysis(apply(text, edits), rules, analysis) if edits else analysis

@@ -1,0 +1,58 @@
+"""The aliases of one section of a text, which is what lies between two `// -----` lines."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from ir_parser.dialects.mlir.nodes import Attribute, Definition, Opaque, Reference, moved
+from ir_parser.syntax.text import Range
+
+
+class Value(NamedTuple):
+    """An attribute, and the first line of the piece in which it is written."""
+
+    attribute: Attribute
+    line: int
+
+    @property
+    def range(self) -> Range:
+        return moved(self.attribute.range, self.line)
+
+
+class Alias(NamedTuple):
+    definition: Definition
+    line: int
+    value: Value
+    """What it stands for, through any aliases of aliases."""
+
+    @property
+    def range(self) -> Range:
+        return moved(self.definition.range, self.line)
+
+
+class Section:
+    def __init__(self, first_line: int) -> None:
+        self.first_line = first_line
+        self.aliases: dict[str, Alias] = {}
+        """The first definition of each."""
+        self._redefined: set[str] = set()
+
+    def define(self, definition: Definition, line: int) -> Alias | None:
+        """Return the earlier definition of the name, if there is one."""
+        earlier = self.aliases.get(definition.name)
+        if earlier:
+            self._redefined.add(definition.name)
+        else:
+            self.aliases[definition.name] = Alias(definition, line, self.resolve(definition.value, line))
+        return earlier
+
+    def resolve(self, attribute: Attribute, line: int) -> Value:
+        """See through an alias. Nothing is known of one that is undefined, or could mean two things."""
+        if not isinstance(attribute, Reference):
+            return Value(attribute, line)
+        alias = self.aliases.get(attribute.name)
+        return (
+            alias.value
+            if alias and attribute.name not in self._redefined
+            else Value(Opaque(attribute.range), line)
+        )

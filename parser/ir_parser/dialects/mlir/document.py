@@ -1,0 +1,89 @@
+"""One version of an MLIR text: its pieces, the aliases that connect them, and what is wrong with it."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import replace
+
+from ir_parser.dialects.mlir import rules, uses
+from ir_parser.dialects.mlir.aliases import Section
+from ir_parser.dialects.mlir.nodes import Definition, Reference, moved
+from ir_parser.dialects.mlir.pieces import Piece, Placed, read_pieces
+from ir_parser.dialects.mlir.reader import problem, quoted
+from ir_parser.script.diagnostics import Diagnostic, Edit, Fix, Location, Related
+from ir_parser.script.findings import closest, did_you_mean
+from ir_parser.script.rules import LIMIT
+from ir_parser.syntax.text import Position, Range, Text
+from ir_parser.syntax.tree import Directive
+
+MOST_LINES = 200_000
+_MOST_SUGGESTIONS = 20
+
+
+class Document:
+    def __init__(self, text: Text, previous: Document | None = None) -> None:
+        self.text = text
+        self._lines = text.lines[:MOST_LINES]
+        old = (previous._lines, previous.pieces) if previous else ([], [])
+        self.pieces: list[Placed] = read_pieces(self._lines, *old)
+        self.sections = [Section(0)]
+        self.problems: list[Diagnostic] = []
+        self.directives: list[Directive] = []
+        self._undefined: dict[tuple[Section, str], Range] = {}
+        for line, piece in self.pieces:
+            self._follow(line, piece)
+        self.problems += self._undefined_aliases()
+        if len(text.lines) > MOST_LINES:
+            extent = Range(Position(MOST_LINES, 0), Position(MOST_LINES, len(text.line(MOST_LINES))))
+            self.problems.append(problem(LIMIT, f"only the first {MOST_LINES:,} lines are checked", extent))
+
+    def section_at(self, line: int) -> Section:
+        return self.sections[bisect_right(self.sections, line, key=lambda section: section.first_line) - 1]
+
+    def piece_at(self, line: int) -> Placed | None:
+        index = bisect_right(self.pieces, line, key=lambda placed: placed[0]) - 1
+        is_within = index >= 0 and line < self.pieces[index][0] + self.pieces[index][1].length
+        return self.pieces[index] if is_within else None
+
+    def _follow(self, line: int, piece: Piece) -> None:
+        section = self.sections[-1]
+        for event in piece.events:
+            if isinstance(event, Reference):
+                if event.name not in section.aliases and event.is_required:
+                    self._undefined.setdefault((section, event.name), moved(event.range, line))
+            elif not isinstance(event, Definition):
+                self.problems += uses.check(event, line, section)
+            elif earlier := section.define(event, line):
+                message = f"{quoted(event.name)} is already defined, on line {earlier.range.start.line + 1}"
+                note = earlier.range, "the first definition"
+                self.problems.append(problem(rules.REDEFINED_ALIAS, message, moved(event.range, line), note))
+        if piece.problems or piece.directives:
+            self.problems += (_moved(found, line) for found in piece.problems)
+            self.directives += (found._replace(range=moved(found.range, line)) for found in piece.directives)
+        if piece.splits:
+            self.sections.append(Section(line + piece.length))
+
+    def _undefined_aliases(self) -> Iterator[Diagnostic]:
+        """Each is one mistake however often it is used, and is reported at its first use."""
+        anywhere = (
+            {n: alias for s in self.sections for n, alias in s.aliases.items()} if self._undefined else {}
+        )
+        for number, ((section, name), extent) in enumerate(self._undefined.items()):
+            if alias := section.aliases.get(name) or anywhere.get(name):
+                where = "below" if name in section.aliases else "in another `// -----` section"
+                message = f"{quoted(name)} is not defined here, but {where}"
+                yield problem(rules.UNDEFINED_ALIAS, message, extent, (alias.range, "its definition"))
+            else:
+                alike = (other for other in section.aliases if other[0] == name[0])
+                suggestion = closest(name, alike) if number < _MOST_SUGGESTIONS else None
+                message = f"{quoted(name)} is not defined{did_you_mean(suggestion)}"
+                yield problem(rules.UNDEFINED_ALIAS, message, extent)
+
+
+def _moved(found: Diagnostic, lines: int) -> Diagnostic:
+    related = (Related(Location(moved(note.location.range, lines)), note.message) for note in found.related)
+    fix = found.fix and Fix(
+        found.fix.title, tuple(Edit(moved(e.range, lines), e.text) for e in found.fix.edits)
+    )
+    return replace(found, range=moved(found.range, lines), related=tuple(related), fix=fix)

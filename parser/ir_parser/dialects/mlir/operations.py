@@ -1,0 +1,120 @@
+"""The operations that use maps, each read from just after its name and only as far as the checks need."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from ir_parser.dialects.mlir import rules
+from ir_parser.dialects.mlir.attributes import read_attribute, read_item, skip_to
+from ir_parser.dialects.mlir.expressions import Expressions
+from ir_parser.dialects.mlir.nodes import Access, Application, Attribute, Generic, Map, Reference
+from ir_parser.dialects.mlir.reader import Reader
+from ir_parser.dialects.mlir.tokens import Kind
+
+
+def _values(reader: Reader, closer: str) -> int | None:
+    """Count a list of values and take its closer, or give None for anything else."""
+    count = 0
+    while not reader.accept(closer):
+        if (count and not reader.accept(",")) or reader.peek().kind is not Kind.VALUE:
+            return None
+        reader.take()
+        count += 1
+    return count
+
+
+def _application(reader: Reader, operation: str, lacks: str = "") -> bool:
+    """Read `#map(%i, %j)[%n]`, and tell whether that is what was there."""
+    applied = read_attribute(reader)
+    if not isinstance(applied, Reference) and not (isinstance(applied, Map) and applied.is_whole):
+        return False
+    start = reader.peek().range.start
+    if not reader.expect("(", "and the dimensions' operands (`()` if there are none)"):
+        return False
+    dimensions = _values(reader, ")")
+    symbols = _values(reader, "]") if dimensions is not None and reader.accept("[") else 0
+    if dimensions is None or symbols is None:
+        return False
+    reader.events.append(Application(operation, applied, reader.since(start), dimensions, symbols, lacks))
+    return True
+
+
+def _apply(reader: Reader, operation: str) -> None:
+    if reader.peek().kind in (Kind.ALIAS, Kind.NAME):
+        _application(reader, operation)
+
+
+def _bound(reader: Reader, which: str, keyword: str) -> bool:
+    written = reader.take() if reader.peek().text in ("max", "min") else None
+    if written and written.text != keyword:
+        message = f"{which} bound takes `{keyword}`, not `{written.text}`; did you mean `{keyword}`?"
+        reader.report(rules.SYNTAX, message, written.range)
+    reader.accept("-")
+    if reader.peek().kind in (Kind.VALUE, Kind.INTEGER):
+        reader.take()
+        return True
+    return _application(reader, "affine.for", "" if written else keyword)
+
+
+def _for(reader: Reader, _: str) -> None:
+    if reader.peek().kind is Kind.VALUE:
+        reader.take()
+        if reader.accept("=") and _bound(reader, "a lower", "max") and reader.accept("to"):
+            _bound(reader, "an upper", "min")
+
+
+def _access(reader: Reader, _: str) -> None:
+    while reader.peek().kind is Kind.VALUE:
+        reader.take()
+        reader.accept(",")
+    if reader.last.kind is not Kind.VALUE or reader.peek().text != "[":
+        return
+    start, slips, expressions = reader.peek().range.start, reader.slips, Expressions(reader, None)
+    subscripts = reader.items("[]", "the subscripts", expressions.expression, expressions.starts)
+    extent = reader.since(start)
+    if reader.slips == slips:
+        skip_to(reader, ":")
+        if reader.accept(":"):
+            reader.events.append(Access(extent, len(subscripts), _type(reader, read_attribute(reader))))
+
+
+def _type(reader: Reader, found: Attribute) -> Attribute:
+    """A check needs this type, so an alias for it must be defined."""
+    if isinstance(found, Reference):
+        reader.events[-1] = found._replace(is_required=True)
+    return found
+
+
+def _operand_types(reader: Reader, keyword: str) -> list[Attribute] | None:
+    """Read `ins(%a, %b : A, B)`, which may be absent."""
+    if not reader.accept(keyword):
+        return []
+    if not reader.accept("("):
+        return None
+    if reader.accept(")"):
+        return []
+    count = _values(reader, ":")
+    types: list[Attribute] = []
+    while count and (not types or reader.accept(",")):
+        types.append(_type(reader, read_item(reader, ",")))
+    return types if count == len(types) and reader.accept(")") else None
+
+
+def _generic(reader: Reader, _: str) -> None:
+    if reader.peek().text == "{" or reader.peek().kind is Kind.ALIAS:
+        attributes = read_attribute(reader)
+        inputs, outputs = _operand_types(reader, "ins"), _operand_types(reader, "outs")
+        # Only the region or `attrs` shows that no operand is still to come.
+        if inputs is None or outputs is None or reader.peek().text not in ("{", "attrs"):
+            reader.events.append(Generic(attributes, None))
+        else:
+            reader.events.append(Generic(attributes, (*inputs, *outputs)))
+
+
+OPERATIONS: dict[str, Callable[[Reader, str], None]] = {
+    **dict.fromkeys(("affine.apply", "affine.min", "affine.max", "affine.if"), _apply),
+    **dict.fromkeys(("affine.load", "affine.vector_load", "affine.prefetch"), _access),
+    **dict.fromkeys(("affine.store", "affine.vector_store"), _access),
+    "affine.for": _for,
+    "linalg.generic": _generic,
+}

@@ -1,0 +1,70 @@
+"""Object paths into a map or set, such as `<root>.results[1].lhs`. They follow the expression as written."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from ir_parser.dialects.mlir.nodes import Expression, Map, Name
+from ir_parser.ir.path import ObjectPath, StepKind
+from ir_parser.syntax.text import Range
+
+Part = Map | Expression | Name
+_Field = Part | Sequence[Expression | Name]
+
+
+def _fields(part: Part) -> Mapping[str, _Field]:
+    if isinstance(part, Map):
+        lists: dict[str, _Field] = {"dims": part.dimensions, "symbols": part.symbols}
+        lists["constraints" if part.is_set else "results"] = part.results
+        return lists | {"sizes": part.sizes} if part.sizes else lists
+    if isinstance(part, Name) or not part.operands:
+        return {}
+    if part.operator == "min":
+        return {"operands": list(part.operands)}
+    names = ("lhs", "rhs") if len(part.operands) == 2 else ("operand",)
+    return dict(zip(names, part.operands, strict=True))
+
+
+def _covers(outer: Range, inner: Range) -> bool:
+    return outer.start <= inner.start and inner.end <= outer.end
+
+
+def _children(part: Part, path: ObjectPath, extent: Range) -> Iterable[tuple[Part, ObjectPath]]:
+    for name, field in _fields(part).items():
+        if isinstance(field, Part):
+            if _covers(field.range, extent):
+                yield field, path.attribute(name)
+            continue
+        for index, item in enumerate(field):
+            if _covers(item.range, extent):
+                yield item, path.attribute(name).array_index(index)
+
+
+def around(maps: Iterable[Map], extent: Range) -> ObjectPath | None:
+    """Return the path of the smallest part that holds a range, from the map that holds it."""
+    part: Part | None = next((found for found in maps if _covers(found.range, extent)), None)
+    if part is None:
+        return None
+    path = ObjectPath()
+    while inner := next(iter(_children(part, path, extent)), None):
+        part, path = inner
+    return path
+
+
+def follow(root: Map, path: ObjectPath) -> Range:
+    """Return where a path leads. Raise `LookupError` if the map has no such part."""
+    here: _Field = root
+    for length, (kind, key) in enumerate(path.steps[1:], 1):
+        if isinstance(here, Part):
+            fields = _fields(here)
+            if kind is not StepKind.ATTRIBUTE or key not in fields:
+                has = ", ".join(f"`{name}`" for name in fields) or "no parts"
+                raise LookupError(f"{path.prefix(length)} has {has}")
+            here = fields[str(key)]
+        elif kind is StepKind.ARRAY_INDEX and isinstance(key, int) and key < len(here):
+            here = here[key]
+        else:
+            raise LookupError(f"{path.prefix(length)} is a list of {len(here)}")
+    if isinstance(here, Part):
+        return here.range
+    return Range(here[0].range.start, here[-1].range.end) if here else root.range

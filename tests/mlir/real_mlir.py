@@ -1,0 +1,29 @@
+"""The verdicts of the real `mlir-opt`, which is a dependency of the tests alone."""
+
+import os
+import re
+import shutil
+import subprocess
+
+import pytest
+
+MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("/usr/lib/llvm-22/bin/mlir-opt")
+
+needs_mlir_opt = pytest.mark.skipif(
+    not (MLIR_OPT or os.environ.get("IR_LSP_REQUIRE_MLIR")),
+    reason="mlir-opt 22 is not installed; Debian has it in mlir-22-tools",
+)
+
+
+def printed(sources):
+    """Return how MLIR prints each source, or None where it rejects one. One process reads them all."""
+    assert MLIR_OPT, "mlir-opt 22 is required, and is not installed"
+    sections = (f'"case.number"() {{is = {n}}} : () -> ()\n{source}\n' for n, source in enumerate(sources))
+    options = ["--split-input-file", "--allow-unregistered-dialect", "--mlir-print-local-scope"]
+    result = subprocess.run(
+        [MLIR_OPT, *options], input="// -----\n".join(sections).encode(), capture_output=True, check=False
+    )
+    assert result.returncode in (0, 1), result.stderr[-2000:]
+    outputs = result.stdout.decode().split("// -----")
+    accepted = {int(found[1]): text for text in outputs if (found := re.search(r"\{is = (\d+) ", text))}
+    return [accepted.get(number) for number in range(len(sources))]
