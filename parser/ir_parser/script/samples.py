@@ -78,7 +78,7 @@ class Samples:
         ]
         slots = [arg.arg for arg in (*function.args.posonlyargs, *function.args.args)]
         for chunk, call, where in calls[:_MOST_CALLS]:
-            source = f"call on line {call.lineno + (self._tree.shift(chunk) or 0) + 1}"
+            source = f"call on {self._tree.text.name_line(call.lineno + (self._tree.shift(chunk) or 0))}"
             written = dict(zip(slots, call.args, strict=False))
             written |= {item.arg: item.value for item in call.keywords if item.arg}
             # A second decorator, such as a tuner's, may supply what the call leaves out.

@@ -9,6 +9,7 @@ from ir_parser.catalog import model
 from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
 from ir_parser.dialects import module, relax, tir
+from ir_parser.dialects.mlir import rules as mlir_rules
 from ir_parser.dialects.module import rules as module_rules
 from ir_parser.dialects.relax import rules as relax_rules
 from ir_parser.dialects.tir import rules as tir_rules
@@ -21,7 +22,7 @@ from ir_parser.syntax.tree import Tree
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, module_rules, tir_rules, relax_rules, *RULE_TABLES)
+    for table in (core_rules, module_rules, tir_rules, relax_rules, mlir_rules, *RULE_TABLES)
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
