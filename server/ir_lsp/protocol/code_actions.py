@@ -65,7 +65,7 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
         if document is None:
             return "it has been closed"
         workspace, rules = Workspace(session.configuration.roots), session.settings(document).rules
-        analyze = partial(workspace.analyze, None, path=document.path, rules=rules)
+        analyze = partial(workspace.analyze, None, path=document.whole.path, rules=rules)
         outcome = await session.ask(uri, question)
         pending.edit = outcome if isinstance(outcome, lsp.WorkspaceEdit) else None
         return outcome if isinstance(outcome, str) else None

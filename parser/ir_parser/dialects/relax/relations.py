@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 
+from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.linear import constant_difference
+from ir_parser.affine.sizes import never_equal
 from ir_parser.affine.substitute import substitute
 from ir_parser.ir.expr import Expr, IntImm, Opaque, Var
 from ir_parser.ir.node import walk
@@ -59,7 +61,8 @@ def not_provably_equal(expected: Expr, found: Expr) -> bool:
     """TVM's prover is stronger than ours, so only the cases that no prover could decide otherwise count."""
     difference = constant_difference(expected, found)
     if difference is None:
-        return isinstance(expected, IntImm | Var) and isinstance(found, IntImm | Var)
+        are_plain = isinstance(expected, IntImm | Var) and isinstance(found, IntImm | Var)
+        return are_plain or never_equal(to_integer(expected), to_integer(found))
     return difference != 0
 
 

@@ -40,7 +40,7 @@ _COMPARISONS = {
     "greater": "`x1 > x2`",
     "greater_equal": "`x1 >= x2`",
 }
-_BINARY = {
+BINARY = {
     name: f"{what}, element by element, with broadcasting."
     for name, what in (_ARITHMETIC | _COMPARISONS).items()
 }
@@ -51,7 +51,7 @@ def _as_tensor(operand: Tensor | Scalar) -> Tensor:
     return operand if isinstance(operand, Tensor) else Tensor(operand.span, (1,), operand.dtype, 1)
 
 
-@family(_BINARY, tensor_or_scalar, tensor_or_scalar)
+@family(BINARY, tensor_or_scalar, tensor_or_scalar)
 def _binary(site: Site, left: Tensor | Scalar, right: Tensor | Scalar) -> Result:
     a, b = _as_tensor(left), _as_tensor(right)
     dtype = BOOL if site.name in _COMPARISONS else require.arithmetic_dtype(a, b)

@@ -1,0 +1,88 @@
+"""What graphs assume of kernels. Functions see each other by type alone, so this runs on their module."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from ir_parser.checks import relax_rules as rules
+from ir_parser.checks.relax_graph import CALL_TIR, bindings_in
+from ir_parser.ir.node import Node, children
+from ir_parser.ir.relax import GlobalVar, RelaxCall, RelaxFunction
+from ir_parser.ir.relax_types import TupleType
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import BufferStore, IRModule, PrimFunc, SBlock, Stmt, Undecided
+from ir_parser.script.binder import callee_text
+from ir_parser.script.findings import Finding
+
+
+class _KernelCall(NamedTuple):
+    kernel: str
+    inputs: frozenset[int]
+    """The parameters that must stay as they are."""
+    parameters: int
+    """How many it fills. If the kernel has fewer, the mistake is that."""
+    span: Span
+
+
+# An edit leaves all functions but one as they were.
+_calls: WeakKeyDictionary[RelaxFunction, list[_KernelCall]] = WeakKeyDictionary()
+_stores: WeakKeyDictionary[PrimFunc, dict[int, Span]] = WeakKeyDictionary()
+
+
+def check(root: Node) -> Iterator[Finding]:
+    if not isinstance(root, IRModule):
+        return
+    for graph in (function for function in root.functions.values() if isinstance(function, RelaxFunction)):
+        if graph not in _calls:
+            _calls[graph] = list(_kernel_calls(graph))
+        for name, inputs, parameters, span in _calls[graph]:
+            kernel = root.functions.get(name)
+            if isinstance(kernel, PrimFunc) and len(kernel.params) >= parameters:
+                if kernel not in _stores:
+                    _stores[kernel] = _first_stores(kernel)
+                for index in sorted(inputs & _stores[kernel].keys()):
+                    message = (
+                        f"this changes `{kernel.params[index].name}`, which `{graph.name}` passes to "
+                        f"`{callee_text(span)}` as an input; only outputs may be written"
+                    )
+                    yield Finding(rules.INPUT_WRITTEN, message, _stores[kernel][index], ((span, "the call"),))
+
+
+def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
+    for binding in bindings_in(graph.body):
+        call = binding.value
+        if not (isinstance(call, RelaxCall) and call.op in CALL_TIR and not call.span.damaged):
+            continue
+        kernel, arguments = call.args
+        if not (isinstance(kernel, GlobalVar) and isinstance(arguments.ty, TupleType)):
+            continue
+        given = range(len(arguments.ty.fields))
+        outputs = len(call.ty.fields) if isinstance(call.ty, TupleType) else 1
+        indices = call.attrs.get("inplace_indices", [])
+        overwritten = [
+            index for index in (indices if isinstance(indices, list) else [indices]) if index != -1
+        ]
+        inputs = frozenset(index for index in given if index not in overwritten)
+        # An index that is unknown or faulty may stand for any argument.
+        if len(inputs) + len(overwritten) == len(given) and bool(overwritten) == call.op.endswith("inplace"):
+            yield _KernelCall(kernel.name_hint, inputs, len(inputs) + outputs, call.span)
+
+
+def _first_stores(kernel: PrimFunc) -> dict[int, Span]:
+    """Return the first store to each parameter, also through a block's `T.match_buffer`."""
+    parameters: dict[object, int] = {param: index for index, param in enumerate(kernel.params)}
+    found: dict[int, Span] = {}
+    pending: list[Node] = [] if kernel.unaccounted is None else [kernel.body]
+    while pending:
+        statement = pending.pop()
+        if isinstance(statement, BufferStore):
+            if statement.buffer in parameters:
+                found.setdefault(parameters[statement.buffer], statement.span)
+        elif isinstance(statement, Stmt) and not isinstance(statement, Undecided):
+            for match in statement.match_buffers if isinstance(statement, SBlock) else ():
+                if match.source.source in parameters:
+                    parameters[match.buffer] = parameters[match.source.source]
+            pending += reversed([*children(statement)])
+    return found
