@@ -107,7 +107,7 @@ REFUSALS = [
                 return R.shape([n])
             """),
         "fresh",
-        "line 7 builds its name in a string",
+        "hidden in a string on line 7",
     ),
     (
         script(

@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from ir_parser.catalog.model import Entry
 from ir_parser.ir.expr import Var
-from ir_parser.ir.span import Reach, Span
+from ir_parser.ir.span import Piece, Reach, Span
 from ir_parser.ir.stmt import IRModule
+from ir_parser.script.registry import Category
 from ir_parser.script.run import Run
 from ir_parser.script.units import Occurrence, Record
-from ir_parser.script.values import Function, Macro, Partial, Value
+from ir_parser.script.values import Function, Macro, Partial, Value, name_piece
 from ir_parser.syntax.text import Position, Range
 from ir_parser.workspace.placement import locate
 
@@ -33,6 +35,7 @@ class Kind(Enum):
     MODULE = "module"
     FUNCTION = "function"
     MACRO = "macro"
+    BLOCK = "block"
 
 
 class Meaning(NamedTuple):
@@ -69,20 +72,55 @@ class Meanings:
         groups = (group for record, _ in self._records for group in record.occurrences.values())
         return chain.from_iterable(group.values() for group in groups)
 
+    def by_fragment(self, lines: range) -> Iterator[tuple[int, Iterable[Occurrence]]]:
+        """Yield those of each fragment that reaches into some of the document's lines, with its shift."""
+        for record, _ in self._records:
+            for fragment, group in record.occurrences.items():
+                if (shift := self.tree.shift(fragment)) is not None:
+                    first = fragment.first_lineno + shift
+                    if first < lines.stop and lines.start < first + len(fragment.lines):
+                        yield shift, group.values()
+
     def place(self, span: Span) -> Place | None:
         found = locate(self._run, span)
         return Place(found.path or self.path, found.range) if found else None
 
     def of(self, name: str) -> Iterator[Meaning]:
         """Yield the meanings of one spelling, each with those of its definitions that are spelt the same."""
+        for span, value, definitions in self._defined(lambda span, _: _spells(span, name)):
+            places = (self.place(each) for each in definitions if _spells(each, name))
+            if place := self.place(span):
+                yield Meaning(place, value, tuple(filter(None, places)), span.origin.reach is Reach.CERTAIN)
+
+    @cached_property
+    def calls(self) -> list[tuple[Range, Place]]:
+        """Each use of a name that a `def` binds, in order, with the place of that `def`'s name."""
+        found = set()
+        for span, _, definitions in self._defined(lambda _, value: not isinstance(value, Entry | Function)):
+            for definition in definitions:
+                if definition.node != span.node and _names_function(definition):
+                    use, callee = self.place(span), self.place(definition)
+                    found |= {(use.range, callee)} if use and callee and use.path == self.path else set()
+        return sorted(found, key=lambda call: call[0])
+
+    @cached_property
+    def named_scopes(self) -> set[Position]:
+        """Where the builtins end that open a scope with a name, such as a block."""
+        used = [(span, value) for span, value, _, _ in self.occurrences() if type(value) is Entry]
+        wanted = {entry for entry in {entry for _, entry in used} if self._is_named_scope(entry)}
+        places = (self.place(span) for span, entry in used if entry in wanted)
+        return {place.range.end for place in places if place and place.path == self.path}
+
+    def _is_named_scope(self, entry: Entry) -> bool:
+        builtin = self.language.builtin(entry) if entry.takes("name") else None
+        return builtin is not None and builtin.category is Category.WITH
+
+    def _defined(self, wanted: Callable[[Span, Value], bool]) -> Iterator[tuple[Span, Value, list[Span]]]:
         for record, moves in self._records:
             for group in record.occurrences.values():
                 for span, value, definition, _ in group.values():
-                    if _spells(span, name) and (place := self.place(span)):
-                        spans = _definitions(span, value, definition and moved(definition, moves))
-                        places = (self.place(each) for each in spans if _spells(each, name))
-                        certain = span.origin.reach is Reach.CERTAIN
-                        yield Meaning(place, value, tuple(filter(None, places)), certain)
+                    if wanted(span, value):
+                        yield span, value, _definitions(span, value, definition and moved(definition, moves))
 
     @cached_property
     def macros(self) -> dict[Place, Macro]:
@@ -118,6 +156,12 @@ def _definitions(span: Span, value: Value, definition: Span | None) -> list[Span
     if definition == span and not span.origin.call and isinstance(value, Var) and is_dimension(value):
         return [definition, value.span]  # Declared again, it is still the signature's.
     return [definition]
+
+
+def _names_function(span: Span) -> bool:
+    fragment, node = span.origin.fragment, span.node
+    function = fragment.body[0] if isinstance(node, Piece) and fragment.body else None
+    return isinstance(function, ast.FunctionDef) and node == name_piece(fragment, function)
 
 
 def _spells(span: Span, name: str) -> bool:

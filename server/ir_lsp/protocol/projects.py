@@ -7,8 +7,9 @@ from pathlib import Path
 
 from ir_lsp.features.navigation.imports import Imports
 from ir_lsp.features.navigation.project import Project
+from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.convert import View
-from ir_lsp.protocol.documents import Document
+from ir_lsp.protocol.documents import Document, path_of
 from ir_lsp.protocol.session import Session
 from ir_lsp.protocol.worker import Answer
 from ir_parser import Location
@@ -18,14 +19,20 @@ from ir_parser.workspace.meanings import Place
 class Search:
     """The workspace as it stood when a request arrived."""
 
-    def __init__(self, project: Project, opened: dict[Path, Document]) -> None:
+    def __init__(self, project: Project, opened: dict[Path, Document], client: Client) -> None:
         self.project = project
         self._opened = opened
+        self._client = client
+
+    def view(self, path: Path) -> View | None:
+        """Analyse a file that is not open."""
+        source = self.project.source(path)
+        return View(source.analysis, path.as_uri(), None, self._client, None) if source else None
 
     def widened(self, view: View) -> View:
         """Return a view that can name every file that has been read."""
         saved = {
-            path: Document(path.as_uri(), path, None, source.tree.text)  # type: ignore[arg-type]
+            path: Document(path.as_uri(), path, None, source.tree.text)
             for path, source in self.project.sources.items()
             if path
         }
@@ -56,10 +63,25 @@ class Projects:
             self._imports,
         )
         try:
-            yield Search(project, opened)
+            yield Search(project, opened, session.client)
         finally:
             ended = True
 
     async def ask(self, uri: str, question: Callable[[View, Search], Answer]) -> Answer | None:
         with self.search() as search:
             return await self._session.ask(uri, lambda view: question(view, search))
+
+    async def ask_anywhere(self, uri: str, question: Callable[[View, Search], Answer]) -> Answer | None:
+        """The same for a file that need not be open, or that the editor has opened by another spelling."""
+        path = path_of(uri)
+        documents = self._session.documents
+        uri = uri if uri in documents else next((each for each in documents if path and documents[each].path == path), uri)
+        if uri in documents or path is None:
+            return await self.ask(uri, question)
+
+        def job(search: Search) -> Answer | None:
+            view = search.view(path)
+            return question(view, search) if view else None
+
+        with self.search() as search:
+            return await self._session.worker.run(lambda: job(search))

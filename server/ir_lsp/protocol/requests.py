@@ -1,4 +1,4 @@
-"""Requests about a place or an object path. Handlers are coroutines, since only those can be cancelled."""
+"""Hover and definition. Handlers are coroutines, since only those can be cancelled."""
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -17,9 +17,7 @@ from ir_parser.ir.fields import kind_of
 _QUICK_FIX_KINDS = frozenset({lsp.CodeActionKind.Empty, lsp.CodeActionKind.QuickFix})
 
 
-def register(server: LanguageServer, routes: Routes, session: Session) -> None:
-    _register_object_paths(server, session)
-
+def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_HOVER)
     async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
         def question(view: View) -> lsp.Hover | None:
@@ -49,26 +47,3 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
     if session.client.takes_code_actions:
         options = lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix])
         routes.request(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(on_code_action)
-
-
-def _register_object_paths(server: LanguageServer, session: Session) -> None:
-    @server.feature(lsp.WORKSPACE_SYMBOL)
-    async def on_workspace_symbol(params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
-        path = queried(params.query)
-        if path is None:
-            return []
-
-        def question(view: View) -> list[lsp.SymbolInformation]:
-            # Editors filter the answer by the query, so each name must hold it.
-            return [
-                lsp.SymbolInformation(
-                    name=params.query.strip(),
-                    kind=lsp.SymbolKind.Object,
-                    location=view.location(Location(located.range)),
-                    container_name=f"{script.name}: {kind_of(located.node)}"
-                    + ("" if located.exact else f" ({located.reason})"),
-                )
-                for script, located in matches(view.analysis.find_scripts(), path)
-            ]
-
-        return [symbol for uri in [*session.documents] for symbol in await session.ask(uri, question) or ()]

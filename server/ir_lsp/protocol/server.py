@@ -6,7 +6,8 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol import extensions, references, requests, sync, workspace
+from ir_lsp.protocol import extensions, notebooks, references, requests, sync, workspace
+from ir_lsp.protocol import calls, structure, symbols, tokens
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics
@@ -22,7 +23,13 @@ class Server(LanguageServer):
     protocol: Connection
 
     def __init__(self, version: str) -> None:
-        super().__init__("ir-lsp", version, protocol_cls=Connection, converter_factory=tolerant_converter)
+        super().__init__(
+            "ir-lsp",
+            version,
+            notebook_document_sync=notebooks.SYNC_OPTIONS,
+            protocol_cls=Connection,
+            converter_factory=tolerant_converter,
+        )
         self.protocol.request_types = REQUEST_TYPES
         self.messages = Messages(self)
 
@@ -48,11 +55,16 @@ def create_server(version: str) -> Server:
         loader = InstallationLoader(server, session, diagnostics, server.messages)
         session.on_script = loader.start
         sync.register(server, session, diagnostics)
+        notebooks.register(server, session, diagnostics)
         workspace.register(server, session, diagnostics, loader, params)
         routes = Routes(server, session.language_of)
-        requests.register(server, routes, session)
+        requests.register(routes, session)
         extensions.register(routes, session)
         projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)
+        calls.register(server, routes, projects)
+        structure.register(routes, session)
+        symbols.register(server, session, projects)
+        tokens.register(server, routes, session, diagnostics)
 
     return server

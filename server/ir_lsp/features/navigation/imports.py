@@ -34,15 +34,23 @@ class Digests(Generic[Digest]):
     def __init__(self) -> None:
         self._known: dict[Path, tuple[object, Digest]] = {}
 
-    def get(self, path: Path, make: Callable[[], Digest]) -> Digest:
-        try:
-            status = path.stat()
-            stamp: object = status.st_mtime_ns, status.st_size
-        except OSError:
-            stamp = None
+    def known(self, path: Path) -> Digest | None:
+        stamp, digest = self._known.get(path, (None, None))
+        return digest if stamp == _stamp(path) else None
+
+    def get(self, path: Path, make: Callable[[Path], Digest]) -> Digest:
+        stamp = _stamp(path)
         if path not in self._known or self._known[path][0] != stamp:
-            self._known[path] = stamp, make()
+            self._known[path] = stamp, make(path)
         return self._known[path][1]
+
+
+def _stamp(path: Path) -> object:
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 class Imports:
@@ -65,7 +73,7 @@ class Imports:
         return (
             _words(path, text.source)
             if text
-            else self._saved.get(path, lambda: _words(path, saved_text(path)))
+            else self._saved.get(path, lambda path: _words(path, saved_text(path)))
         )
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from pathlib import Path
 
 from ir_lsp.features.navigation.links import last_name
 from ir_lsp.features.navigation.mentions import normal
@@ -21,7 +22,10 @@ _MOST_LISTED = 5
 
 
 def where(document: Source, site: Site) -> str:
-    path, line = site.source.path, site.mention.start.line
+    return on_line(document, site.source.path, site.mention.start.line)
+
+
+def on_line(document: Source, path: Path | None, line: int) -> str:
     if path and path != document.path:
         return f"on line {line + 1} of {path.name}"
     return f"on {document.tree.text.name_line(line)}"
@@ -31,7 +35,7 @@ def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str
     if not own.complete:
         yield "too many files may use it; `exclude` can narrow the search"
     for key in own.unplaced:
-        yield f"line {key.position.line + 1 if key.position else 1} builds its name in a string"
+        yield f"its name is hidden in a string {on_line(document, key.path, key.position.line if key.position else 0)}"
     for site in own.sites:
         yield from (
             f"{problem} {where(document, site)}" for problem in _of_site(project, document, own, site)

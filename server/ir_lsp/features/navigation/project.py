@@ -147,6 +147,10 @@ class Project:
         self.checkpoint()
         return self.excludes(path if path.suffix == ".py" else path / "*.py")
 
+    @property
+    def lines_read(self) -> int:
+        return sum(len(source.tree.text.lines) for source in self.sources.values())
+
     def excludes(self, path: Path) -> bool:
         settings = self._settings_of(path)
         return settings is not None and settings.excludes(path)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation import flow
 from ir_lsp.features.navigation.mentions import normal
-from ir_lsp.features.navigation.obstacles import leftovers, obstacles, where
+from ir_lsp.features.navigation.obstacles import leftovers, obstacles, on_line, where
 from ir_lsp.features.navigation.project import Project, Source
 from ir_lsp.features.navigation.references import variable_at
 from ir_lsp.features.navigation.scopes import Arm, Mention
@@ -123,7 +123,7 @@ def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Ite
     yield from _hidden_from_host(source, after)
     for path in edits.texts:
         for problem in _new_problems(project.sources[path].analysis, edited.sources[path].analysis):
-            yield f"it would cause an error on line {problem.range.start.line + 1}: {problem.message}"
+            yield f"it would cause an error {on_line(source, path, problem.range.start.line)}: {problem.message}"
 
 
 def _clash(site: Site, other: Site) -> bool:

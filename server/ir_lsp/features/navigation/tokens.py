@@ -1,0 +1,136 @@
+"""What each name in a script is, for colouring. This runs after every keystroke, so its loop is kept bare."""
+
+from __future__ import annotations
+
+import ast
+from enum import IntEnum, IntFlag, auto
+
+from ir_lsp.features.navigation.mentions import WORD
+from ir_parser import Analysis
+from ir_parser.catalog.model import Entry
+from ir_parser.ir.expr import Buffer, TensorLoad, TensorRegion, Var
+from ir_parser.ir.node import Node
+from ir_parser.ir.relax import RelaxVar
+from ir_parser.ir.relax_types import FuncType, TensorType
+from ir_parser.script.describe import describe
+from ir_parser.script.registry import Language
+from ir_parser.script.values import Macro, Partial, Unknown, Value
+from ir_parser.syntax.text import Encoding, Text, width
+from ir_parser.workspace.meanings import Kind
+
+
+class Type(IntEnum):
+    """All are the protocol's own, so that every theme has a colour for them."""
+
+    VARIABLE = 0
+    PARAMETER = auto()
+    ENUM_MEMBER = auto()
+    TYPE_PARAMETER = auto()
+    FUNCTION = auto()
+    MACRO = auto()
+    CLASS = auto()
+
+
+class Modifier(IntFlag):
+    DECLARATION = auto()
+    READONLY = auto()
+    MODIFICATION = auto()
+    BUFFER = auto()
+    TENSOR = auto()
+    MUTABLE = auto()
+    LOOP = auto()
+    THREAD = auto()
+    SPATIAL = auto()
+    REDUCTION = auto()
+    DIMENSION = auto()
+
+
+Style = tuple[int, int]
+Token = tuple[int, int, int, int, int]
+"""A line, a column, a length, a `Type` and `Modifier`s. Columns count in the encoding that was asked for."""
+
+_BY_ROLE: dict[str, Style] = {
+    "loop variable": (Type.VARIABLE, Modifier.LOOP | Modifier.READONLY),
+    "thread index": (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
+    "scope id": (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
+    "spatial axis": (Type.ENUM_MEMBER, Modifier.SPATIAL),
+    "reduction axis": (Type.ENUM_MEMBER, Modifier.REDUCTION),
+    "scan axis": (Type.ENUM_MEMBER, 0),
+    "opaque axis": (Type.ENUM_MEMBER, 0),
+    "symbolic dimension": (Type.TYPE_PARAMETER, Modifier.DIMENSION),
+    "mutable scalar": (Type.VARIABLE, Modifier.MUTABLE),
+    "parameter": (Type.PARAMETER, 0),
+    "optional parameter": (Type.PARAMETER, 0),
+    "PrimFunc": (Type.FUNCTION, 0),
+    "Relax function": (Type.FUNCTION, 0),
+    "function": (Type.FUNCTION, 0),
+    "module": (Type.CLASS, 0),
+}
+_BY_KIND = {Kind.MODULE: Type.CLASS, Kind.FUNCTION: Type.FUNCTION, Kind.MACRO: Type.MACRO}
+_DECLARATION, _MODIFICATION = int(Modifier.DECLARATION), int(Modifier.MODIFICATION)
+_PLAIN = frozenset([Entry, Unknown, int, float, str, bool, tuple, list])
+
+
+def _style(language: Language, value: Value) -> Style | None:
+    match value:
+        case Var(role=role):
+            return _BY_ROLE.get(role.kind, (Type.VARIABLE, Modifier.READONLY))
+        case Buffer(kind=kind):
+            return Type.PARAMETER if kind.endswith("parameter") else Type.VARIABLE, Modifier.BUFFER
+        case TensorRegion():
+            return Type.VARIABLE, Modifier.BUFFER
+        case TensorLoad(source=buffer) if buffer.kind == "mutable scalar":
+            return _BY_ROLE[buffer.kind]
+        case RelaxVar(ty=FuncType()):
+            return Type.FUNCTION, 0
+        case RelaxVar(ty=ty, kind=kind):
+            modifiers = Modifier.TENSOR if isinstance(ty, TensorType) else 0
+            return Type.PARAMETER if kind == "parameter" else Type.VARIABLE, modifiers
+        case Macro() | Partial(callee=Macro()):
+            return Type.MACRO, 0
+    is_described = not isinstance(value, Node) and language.behaviour(value)
+    return _BY_ROLE.get(describe(language, value).kind) if is_described else None
+
+
+def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
+    """Return the tokens on some lines, in order."""
+    meanings, text = analysis.meanings, analysis.text
+    styles: dict[int, Style | None] = {}
+    found: dict[tuple[int, int], Token] = {}
+    for shift, occurrences in meanings.by_fragment(lines):
+        first, end = lines.start - shift, lines.stop - shift
+        for (origin, node), value, definition, _ in occurrences:
+            if type(value) in _PLAIN or not first <= node.lineno < end:
+                continue
+            if id(value) not in styles:
+                style = _style(meanings.language, value)
+                styles[id(value)] = style and (int(style[0]), int(style[1]))
+            if (style := styles[id(value)]) is None:
+                continue
+            line, column, modifiers = node.lineno + shift, node.col_offset, style[1]
+            length = (node.end_col_offset or 0) - column
+            if type(node) is ast.Name:
+                if length != len(node.id) and length != len(node.id.encode()):
+                    continue  # It stands for a whole string, in which the parser could not place it.
+                modifiers |= _MODIFICATION if type(node.ctx) is ast.Store else 0
+            if definition and definition.node == node:
+                modifiers = style[1] | _DECLARATION
+            # What holds in a macro for every caller goes before what one caller made of it.
+            if origin.call is None or (line, column) not in found:
+                found[line, column] = line, column, length, style[0], modifiers
+    for start, kind in meanings.definitions.items():
+        if start.line in lines and (word := WORD.match(text.line(start.line), start.column)):
+            column = text.units(start, Encoding.UTF8)
+            token = start.line, column, width(word[0], Encoding.UTF8), int(_BY_KIND[kind]), _DECLARATION
+            found[start.line, column] = token
+    ordered = sorted(found.values())
+    if encoding is Encoding.UTF8:
+        return ordered
+    return [token if text.lines[token[0]].isascii() else _recounted(text, token, encoding) for token in ordered]
+
+
+def _recounted(text: Text, token: Token, encoding: Encoding) -> Token:
+    line, column, length, kind, modifiers = token
+    ends = (text.position(line, offset, Encoding.UTF8) for offset in (column, column + length))
+    start, end = (text.units(position, encoding) for position in ends)
+    return line, start, end - start, kind, modifiers

@@ -1,0 +1,62 @@
+"""The call hierarchy."""
+
+from collections.abc import Callable
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.features.navigation.calls import Calls, Hierarchy, Routine
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.projects import Projects, Search, located
+from ir_lsp.protocol.routes import Routes
+from ir_lsp.protocol.structure import SYMBOL_KINDS
+from ir_parser.workspace.meanings import Place
+
+_Edges = list[tuple[lsp.CallHierarchyItem, list[lsp.Range]]]
+
+
+def register(server: LanguageServer, routes: Routes, projects: Projects) -> None:
+    @routes.request(lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY)
+    async def on_prepare(params: lsp.CallHierarchyPrepareParams) -> list[lsp.CallHierarchyItem] | None:
+        def question(view: View, search: Search) -> list[lsp.CallHierarchyItem]:
+            source = search.project.add(view.analysis)
+            found = Hierarchy(search.project).at(source, view.position(params.position))
+            return [_item(search.widened(view), routine) for routine in found]
+
+        return await projects.ask(params.text_document.uri, question) or None
+
+    @server.feature(lsp.CALL_HIERARCHY_INCOMING_CALLS)
+    async def on_incoming(params: lsp.CallHierarchyIncomingCallsParams) -> list[lsp.CallHierarchyIncomingCall]:
+        return [lsp.CallHierarchyIncomingCall(*edge) for edge in await edges(params.item, Hierarchy.incoming)]
+
+    @server.feature(lsp.CALL_HIERARCHY_OUTGOING_CALLS)
+    async def on_outgoing(params: lsp.CallHierarchyOutgoingCallsParams) -> list[lsp.CallHierarchyOutgoingCall]:
+        return [lsp.CallHierarchyOutgoingCall(*edge) for edge in await edges(params.item, Hierarchy.outgoing)]
+
+    async def edges(item: lsp.CallHierarchyItem, follow: Callable[[Hierarchy, Routine], Calls]) -> _Edges:
+        def question(view: View, search: Search) -> _Edges:
+            hierarchy, source = Hierarchy(search.project), search.project.add(view.analysis)
+            routine = hierarchy.named(source, item.name, view.position(item.selection_range.start).line)
+            calls = follow(hierarchy, routine) if routine else {}
+            view = search.widened(view)
+            return [
+                (_item(view, other), [_location(view, use).range for use in uses]) for other, uses in calls.items()
+            ]
+
+        return await projects.ask_anywhere(item.uri, question) or []
+
+
+def _location(view: View, place: Place) -> lsp.Location:
+    return view.location(located(view, place))
+
+
+def _item(view: View, routine: Routine) -> lsp.CallHierarchyItem:
+    item, whole = routine.item, _location(view, Place(routine.source.path, routine.item.range))
+    return lsp.CallHierarchyItem(
+        name=item.name,
+        kind=SYMBOL_KINDS[item.kind],
+        uri=whole.uri,
+        range=whole.range,
+        selection_range=_location(view, routine.place).range,
+        detail=routine.container or None,
+    )
