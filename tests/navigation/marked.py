@@ -71,3 +71,28 @@ class Files:
         for name, ((line, start), (_, end)) in sorted(places, reverse=True):
             lines[name][line] = lines[name][line][:start] + new + lines[name][line][end:]
         return {name: "\n".join(each) for name, each in lines.items()}
+
+
+MODULE = script("""
+    @T.macro
+    def clear(target, at):
+        with T.sblock("zero"):
+            target[at] = 0.0
+
+    @I.ir_module
+    class Module:
+        @T.prim_func(s_tir=True)
+        def total(A: T.Buffer((4, 8)), B: T.Buffer((4,))):
+            for i, k in T.grid(4, 8):
+                with T.sblock("sum"):
+                    vi, vk = T.axis.remap("SR", [i, k])
+                    with T.init():
+                        clear(B, vi)
+                    B[vi] = B[vi] + A[vi, vk]
+
+        @R.function
+        def main(x: R.Tensor((4, 8), "float32"), w: R.Tensor(("n", "n * 2"), "float32")):
+            cls = Module
+            y = R.call_tir(cls.total, (x,), out_ty=R.Tensor((4,), "float32"))
+            return y
+    """)

@@ -26,11 +26,15 @@ def register(server: LanguageServer, routes: Routes, projects: Projects) -> None
         return await projects.ask(params.text_document.uri, question) or None
 
     @server.feature(lsp.CALL_HIERARCHY_INCOMING_CALLS)
-    async def on_incoming(params: lsp.CallHierarchyIncomingCallsParams) -> list[lsp.CallHierarchyIncomingCall]:
+    async def on_incoming(
+        params: lsp.CallHierarchyIncomingCallsParams,
+    ) -> list[lsp.CallHierarchyIncomingCall]:
         return [lsp.CallHierarchyIncomingCall(*edge) for edge in await edges(params.item, Hierarchy.incoming)]
 
     @server.feature(lsp.CALL_HIERARCHY_OUTGOING_CALLS)
-    async def on_outgoing(params: lsp.CallHierarchyOutgoingCallsParams) -> list[lsp.CallHierarchyOutgoingCall]:
+    async def on_outgoing(
+        params: lsp.CallHierarchyOutgoingCallsParams,
+    ) -> list[lsp.CallHierarchyOutgoingCall]:
         return [lsp.CallHierarchyOutgoingCall(*edge) for edge in await edges(params.item, Hierarchy.outgoing)]
 
     async def edges(item: lsp.CallHierarchyItem, follow: Callable[[Hierarchy, Routine], Calls]) -> _Edges:
@@ -40,7 +44,8 @@ def register(server: LanguageServer, routes: Routes, projects: Projects) -> None
             calls = follow(hierarchy, routine) if routine else {}
             view = search.widened(view)
             return [
-                (_item(view, other), [_location(view, use).range for use in uses]) for other, uses in calls.items()
+                (_item(view, other), [_location(view, use).range for use in uses])
+                for other, uses in calls.items()
             ]
 
         return await projects.ask_anywhere(item.uri, question) or []

@@ -75,7 +75,11 @@ class Projects:
         """The same for a file that need not be open, or that the editor has opened by another spelling."""
         path = path_of(uri)
         documents = self._session.documents
-        uri = uri if uri in documents else next((each for each in documents if path and documents[each].path == path), uri)
+        uri = (
+            uri
+            if uri in documents
+            else next((each for each in documents if path and documents[each].path == path), uri)
+        )
         if uri in documents or path is None:
             return await self.ask(uri, question)
 

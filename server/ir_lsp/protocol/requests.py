@@ -1,17 +1,13 @@
 """Hover and definition. Handlers are coroutines, since only those can be cancelled."""
 
 from lsprotocol import types as lsp
-from pygls.lsp.server import LanguageServer
 
 from ir_lsp.features.definition import definition
 from ir_lsp.features.fixes import fixes
 from ir_lsp.features.hover import hover
-from ir_lsp.features.object_paths import matches, queried
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import Session
-from ir_parser import Location
-from ir_parser.ir.fields import kind_of
 
 # A kind covers those below it, and the empty one covers all.
 _QUICK_FIX_KINDS = frozenset({lsp.CodeActionKind.Empty, lsp.CodeActionKind.QuickFix})

@@ -6,8 +6,18 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol import extensions, notebooks, references, requests, sync, workspace
-from ir_lsp.protocol import calls, structure, symbols, tokens
+from ir_lsp.protocol import (
+    calls,
+    extensions,
+    notebooks,
+    references,
+    requests,
+    structure,
+    symbols,
+    sync,
+    tokens,
+    workspace,
+)
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.connection import Connection, tolerant_converter
 from ir_lsp.protocol.diagnostics import Diagnostics

@@ -31,7 +31,9 @@ def register(routes: Routes, session: Session) -> None:
         def question(view: View) -> list[lsp.FoldingRange]:
             top, bottom = (end.line for end in view.extent)
             return [
-                lsp.FoldingRange(first - top, last - top, kind=lsp.FoldingRangeKind.Comment if is_comment else None)
+                lsp.FoldingRange(
+                    first - top, last - top, kind=lsp.FoldingRangeKind.Comment if is_comment else None
+                )
                 for first, last, is_comment in folds(view.analysis)
                 if top <= first and last <= bottom
             ]
@@ -56,7 +58,9 @@ def _selection(view: View, position: lsp.Position) -> lsp.SelectionRange | None:
     return innermost
 
 
-def symbols(view: View[Checked], items: Iterable[Item]) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
+def symbols(
+    view: View[Checked], items: Iterable[Item]
+) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     if view.client.capability("text_document.document_symbol.hierarchical_document_symbol_support"):
         return [_nested(view, item) for item in items if view.shows(item.range)]
     return flat_symbols(view, items)

@@ -37,7 +37,9 @@ def register(server: LanguageServer, session: Session, projects: Projects) -> No
             return found
         query = Query(params.query)
         found += await saved.search(query)
-        ranks = ((query.rank(each.name, each.container_name or ""), index) for index, each in enumerate(found))
+        ranks = (
+            (query.rank(each.name, each.container_name or ""), index) for index, each in enumerate(found)
+        )
         best = sorted((rank, index) for rank, index in ranks if rank is not None)
         return [found[index] for _, index in best[:MOST_SYMBOLS]]
 

@@ -57,7 +57,9 @@ def register(server: LanguageServer, routes: Routes, session: Session, diagnosti
 
     @routes.request(lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_RANGE, LEGEND)
     async def on_range(params: lsp.SemanticTokensRangeParams) -> lsp.SemanticTokens | None:
-        data = await session.ask(params.text_document.uri, lambda view: _data(view, view.selection(params.range)))
+        data = await session.ask(
+            params.text_document.uri, lambda view: _data(view, view.selection(params.range))
+        )
         return lsp.SemanticTokens(data) if data else None
 
 
@@ -70,7 +72,13 @@ def _relative(found: Iterable[Token], top: int) -> list[int]:
     data: list[int] = []
     last_line, last_column = top, 0
     for line, column, length, kind, modifiers in found:
-        data += line - last_line, column - last_column if line == last_line else column, length, kind, modifiers
+        data += (
+            line - last_line,
+            column - last_column if line == last_line else column,
+            length,
+            kind,
+            modifiers,
+        )
         last_line, last_column = line, column
     return data
 
@@ -79,7 +87,11 @@ def _edits(old: list[int], new: list[int]) -> list[lsp.SemanticTokensEdit]:
     """One edit, of whole tokens, replaces what lies between the common start and the common end."""
     start = _alike(old, new)
     kept = _alike(old[start:][::-1], new[start:][::-1])
-    return [] if old == new else [lsp.SemanticTokensEdit(start, len(old) - start - kept, new[start : len(new) - kept])]
+    return (
+        []
+        if old == new
+        else [lsp.SemanticTokensEdit(start, len(old) - start - kept, new[start : len(new) - kept])]
+    )
 
 
 def _alike(old: list[int], new: list[int]) -> int:

@@ -35,7 +35,8 @@ def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str
     if not own.complete:
         yield "too many files may use it; `exclude` can narrow the search"
     for key in own.unplaced:
-        yield f"its name is hidden in a string {on_line(document, key.path, key.position.line if key.position else 0)}"
+        line = key.position.line if key.position else 0
+        yield f"its name is hidden in a string {on_line(document, key.path, line)}"
     for site in own.sites:
         yield from (
             f"{problem} {where(document, site)}" for problem in _of_site(project, document, own, site)

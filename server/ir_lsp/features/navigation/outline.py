@@ -79,7 +79,9 @@ class _Reader(NamedTuple):
         name = spelt(self.chunk.text, selection) if node.name != HOLE else "?"
         return Item(name, detail, kind, self.chunk.whole(node), selection, tuple(self._script(node.body)))
 
-    def _block(self, headers: list[ast.expr], body: list[ast.stmt], first: ast.stmt, last: ast.stmt) -> Item | None:
+    def _block(
+        self, headers: list[ast.expr], body: list[ast.stmt], first: ast.stmt, last: ast.stmt
+    ) -> Item | None:
         for call in headers:
             if isinstance(call, ast.Call) and self.chunk.range(call.func).end in self.meanings.named_scopes:
                 given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")]
@@ -92,4 +94,6 @@ class _Reader(NamedTuple):
 
     def _text(self, node: ast.expr) -> str:
         is_literal = isinstance(node, ast.Constant) and isinstance(node.value, str)
-        return str(getattr(node, "value", "")) if is_literal else spelt(self.chunk.text, self.chunk.range(node))
+        return (
+            str(getattr(node, "value", "")) if is_literal else spelt(self.chunk.text, self.chunk.range(node))
+        )

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
@@ -40,7 +40,10 @@ def _of_statements(chunk: Chunk, body: list[ast.stmt], script: Range) -> Iterato
             yield Fold(first, last)
         for suite in blocks:
             last = (suite[-1].end_lineno or 0) + chunk.shift
-            is_elif = suite is not blocks[0] and chunk.text.line(suite[0].lineno + chunk.shift).lstrip()[:4] == "elif"
+            is_elif = (
+                suite is not blocks[0]
+                and chunk.text.line(suite[0].lineno + chunk.shift).lstrip()[:4] == "elif"
+            )
             if not is_elif:
                 yield Fold(first if suite is blocks[0] else _clause_line(chunk, suite[0]), last)
             yield from _of_statements(chunk, suite, script)
@@ -88,7 +91,8 @@ def _around(chunk: Chunk, position: Position) -> Iterator[Range]:
             return
         node = max(around, key=lambda each: chunk.whole(each).start)
         yield chunk.whole(node)
-        for group in (*suites(node), _arguments(node)):
+        groups: list[Sequence[_Placed]] = [*suites(node), _arguments(node)]
+        for group in groups:
             if group:
                 yield Range(chunk.whole(group[0]).start, chunk.whole(group[-1]).end)
         nodes = list(ast.iter_child_nodes(node))

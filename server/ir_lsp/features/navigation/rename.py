@@ -123,7 +123,8 @@ def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Ite
     yield from _hidden_from_host(source, after)
     for path in edits.texts:
         for problem in _new_problems(project.sources[path].analysis, edited.sources[path].analysis):
-            yield f"it would cause an error {on_line(source, path, problem.range.start.line)}: {problem.message}"
+            line = on_line(source, path, problem.range.start.line)
+            yield f"it would cause a mistake {line}: {problem.message}"
 
 
 def _clash(site: Site, other: Site) -> bool:

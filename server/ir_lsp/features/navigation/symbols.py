@@ -21,7 +21,9 @@ class Query:
     def rank(self, name: str, container: str | None = None) -> int | None:
         """Lower is better, and None is no match."""
         name = name.lower()
-        if not _spread(self._name, name) or not (container is None or _spread(self._container, container.lower())):
+        if not _spread(self._name, name) or not (
+            container is None or _spread(self._container, container.lower())
+        ):
             return None
         return (name == self._name, name.startswith(self._name), self._name in name, True).index(True)
 

@@ -113,7 +113,10 @@ def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
                 if length != len(node.id) and length != len(node.id.encode()):
                     continue  # It stands for a whole string, in which the parser could not place it.
                 modifiers |= _MODIFICATION if type(node.ctx) is ast.Store else 0
-            if definition and definition.node == node:
+            defined = (
+                definition.node if definition and definition.origin.fragment is origin.fragment else None
+            )
+            if defined and defined.lineno == node.lineno and defined.col_offset == column:
                 modifiers = style[1] | _DECLARATION
             # What holds in a macro for every caller goes before what one caller made of it.
             if origin.call is None or (line, column) not in found:
@@ -126,7 +129,9 @@ def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
     ordered = sorted(found.values())
     if encoding is Encoding.UTF8:
         return ordered
-    return [token if text.lines[token[0]].isascii() else _recounted(text, token, encoding) for token in ordered]
+    return [
+        token if text.lines[token[0]].isascii() else _recounted(text, token, encoding) for token in ordered
+    ]
 
 
 def _recounted(text: Text, token: Token, encoding: Encoding) -> Token:
