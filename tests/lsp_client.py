@@ -17,6 +17,19 @@ PULL = {
     "textDocument": {"diagnostic": {}, "hover": {"contentFormat": ["markdown", "plaintext"]}},
 }
 
+RICH = {
+    "workspace": {**PULL["workspace"], "workspaceEdit": {"documentChanges": True}},
+    "textDocument": {
+        **PULL["textDocument"],
+        "codeAction": {
+            "codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["quickfix"]}},
+            "resolveSupport": {"properties": ["edit"]},
+        },
+        "rename": {"prepareSupport": True},
+    },
+}
+"""A client that is offered every request."""
+
 NO_TVM = """
 from ir_parser.catalog import installed
 installed.load_installation = lambda python, **_: None
@@ -28,7 +41,7 @@ def command(*arguments, patch=None):
     if patch is None:
         return [sys.executable, "-m", "ir_lsp", *arguments]
     launcher = f"{patch}\nfrom ir_lsp.cli.main import main\nraise SystemExit(main())"
-    return [sys.executable, "-c", launcher, *arguments]
+    return [sys.executable, "-P", "-c", launcher, *arguments]
 
 
 def frame(**message):
@@ -50,9 +63,10 @@ class Client:
     The server finds no TVM, unless it is given a `cache` folder for what it reads.
     """
 
-    def __init__(self, patch=None, cache=None):
+    def __init__(self, patch=None, cache=None, cwd=None):
         self.process = subprocess.Popen(
             command("--stdio", patch=patch if cache else NO_TVM + (patch or "")),
+            cwd=cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env={**os.environ, "IR_LSP_CACHE_DIR": str(cache)} if cache else None,
@@ -85,7 +99,8 @@ class Client:
 
     def initialize(self, root=None, capabilities=PULL, **params):
         uri = root and root.as_uri()
-        result = self.request("initialize", processId=None, rootUri=uri, capabilities=capabilities, **params)
+        params = {"processId": None, "rootUri": uri, "capabilities": capabilities, **params}
+        result = self.request("initialize", **params)
         self.capabilities = result["capabilities"]
         self.notify("initialized")
         return self

@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsp_client import PULL, PUSH, Client
+from lsp_client import PULL, PUSH, RICH, Client
 from protocol.scripts import FAULTS
 
 # A text with `# stall` holds the worker until it is cancelled; `# print` writes to standard output.
@@ -32,6 +32,7 @@ def create_server(version, real=factory.create_server):
         "stalled": lambda _: stalled.is_set() and not stalled.clear(),
         "analysed": lambda _: analysed,
         "futures": lambda _: len(server.protocol._request_futures),
+        "methods": lambda _: [*server.protocol.fm.features],
         "set": lambda _: {"value": {1}},
         "numpy": lambda _: {"value": numpy.int64(1)},
     }
@@ -54,7 +55,7 @@ def shared(capabilities, patch=None):
 
 pulling_process = shared(PULL)
 pushing_process = shared(PUSH, FAULTS + PROBES)
-probed_process = shared(PULL, FAULTS + PROBES)
+probed_process = shared(RICH, FAULTS + PROBES)
 
 
 @pytest.fixture

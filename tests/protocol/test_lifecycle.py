@@ -1,6 +1,9 @@
 """From `initialize` to `exit`."""
 
-from lsp_client import PATIENCE_SECONDS, Client, at, frame
+import subprocess
+import sys
+
+from lsp_client import PATIENCE_SECONDS, Client, at, command, frame
 from protocol.scripts import ONE_INDEX, VALID
 
 
@@ -37,6 +40,27 @@ def test_the_server_ends_with_its_input_though_the_worker_is_busy(path):
         assert client.process.wait(PATIENCE_SECONDS) == 1
 
 
+def test_the_server_ends_with_its_editor_though_its_input_stays_open():
+    editor = subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
+    with editor, Client() as client:
+        client.initialize(processId=editor.pid).sync()
+        editor.communicate()
+        assert client.process.wait(PATIENCE_SECONDS) == 1
+
+
+def test_an_editor_that_cannot_be_seen_is_not_taken_for_dead(path):
+    with Client("from ir_lsp.protocol import editor_process; editor_process._POLL_SECONDS = 0") as client:
+        assert client.initialize(processId=2**31 - 1).open(path, ONE_INDEX).codes() == ["index-count"]
+
+
+def test_the_server_ends_when_its_output_is_closed():
+    with subprocess.Popen(command("--stdio"), stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        process.stdout.close()
+        process.stdin.write(frame(id=1, method="unknown"))
+        process.stdin.flush()
+        assert process.wait(PATIENCE_SECONDS) == 1
+
+
 def test_values_from_a_newer_protocol_are_dropped(path):
     capabilities = {
         "general": {"positionEncodings": ["utf-7"]},
@@ -56,8 +80,6 @@ def test_values_from_a_newer_protocol_are_dropped(path):
 
 
 def test_only_what_works_is_advertised(client, pushing):
-    common = {"positionEncoding", "textDocumentSync", "hoverProvider", "definitionProvider", "workspace"}
-    common.add("workspaceSymbolProvider")
-    assert set(pushing.capabilities) == common
-    assert set(client.capabilities) == {*common, "diagnosticProvider"}
+    assert set(client.capabilities) ^ set(pushing.capabilities) == {"diagnosticProvider"}
+    assert not client.capabilities.keys() & {"executeCommandProvider", "codeActionProvider"}
     assert client.capabilities["diagnosticProvider"]["interFileDependencies"]

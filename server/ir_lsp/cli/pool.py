@@ -73,6 +73,8 @@ def _alone(checker: Checker, job: Job) -> Outcome:
 
 @contextmanager
 def _pool(checker: Checker, processes: int) -> Iterator[ProcessPoolExecutor]:
+    # A worker that is not forked would start by importing modules from the folder that is being checked.
+    os.environ["PYTHONSAFEPATH"] = "1"
     pool = ProcessPoolExecutor(processes, initializer=_start, initargs=(checker,))
     try:
         yield pool

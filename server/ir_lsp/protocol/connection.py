@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import logging
-from collections.abc import Generator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from enum import Enum
 from typing import Any, get_args, get_origin
 
@@ -30,6 +30,8 @@ class Connection(LanguageServerProtocol):
     def __init__(self, server: LanguageServer, converter: Converter) -> None:
         super().__init__(server, converter)
         self.exited = False
+        self.on_editor: Callable[[int], None] = lambda process_id: None
+        """Called with the editor's process, if it names one."""
         self.request_types: dict[str, type] = {}
         """Those of the requests that lsprotocol does not know, by method."""
         # The other built-ins keep texts in a store that splits lines wrongly, and leak a future per message.
@@ -46,6 +48,8 @@ class Connection(LanguageServerProtocol):
     @lsp_method(lsp.INITIALIZE)
     def lsp_initialize(self, params: lsp.InitializeParams) -> Generator[Any, Any, lsp.InitializeResult]:
         result: lsp.InitializeResult = yield from super().lsp_initialize(params)
+        if params.process_id is not None and params.process_id > 0:
+            self.on_editor(params.process_id)
         if not self.fm.commands:
             result.capabilities.execute_command_provider = None  # pygls advertises even an empty list.
         return result

@@ -9,6 +9,7 @@ import threading
 from collections.abc import Callable
 from typing import NoReturn
 
+from ir_lsp.protocol.editor_process import watch
 from ir_lsp.protocol.framing import bodies
 
 
@@ -46,6 +47,7 @@ async def _serve(version: str, output: _Output) -> NoReturn:
     server = create_server(version)
     connection = server.protocol
     connection.set_writer(output)
+    connection.on_editor = lambda process_id: watch(process_id, lambda: _exit(1))
     loop = asyncio.get_running_loop()
     inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
     threading.Thread(
