@@ -62,9 +62,9 @@ class Checker:
         return outcome
 
     def _mlir(self, source: Source, job: Job) -> Checked:
-        from ir_parser.workspace.mlir import MlirAnalysis
+        from ir_parser.workspace.mlir import MlirAnalysis, migrate
 
-        return MlirAnalysis(source.text, job.settings.rules)
+        return (migrate if job.migrates else MlirAnalysis)(source.text, job.settings.rules)
 
     def _python(self, source: Source, job: Job, outcome: Outcome) -> Checked:
         analyze = functools.partial(

@@ -10,6 +10,7 @@ from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
 from ir_parser.catalog.model import Catalog
+from ir_parser.syntax.text import Text
 from ir_parser.workspace import Workspace
 
 _MOST_LISTED = 20
@@ -17,6 +18,13 @@ _MOST_LISTED = 20
 
 class Misuse(Exception):
     """The command cannot do what it was asked. The message says why."""
+
+
+def read(path: Path) -> Text:
+    try:
+        return Source.read(path).text
+    except Unreadable as error:
+        raise Misuse(f"{display(path)}: {error}") from None
 
 
 class Reader:
@@ -30,10 +38,7 @@ class Reader:
 
     def analyze(self, file: Path) -> Analysis:
         path = absolute(file)
-        try:
-            text = Source.read(path).text
-        except Unreadable as error:
-            raise Misuse(f"{display(path)}: {error}") from None
+        text = read(path)
         version = self._configuration.settings(path.parent).tvm_version
         installed = self._installed if version == "auto" else None
         analysis = self._workspace.analyze(path, text, path=path, tvm_version=version, installed=installed)
