@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ir_parser.ir.node import Node
 from ir_parser.ir.path import ObjectPath
@@ -26,6 +26,9 @@ from ir_parser.workspace.language import RULES
 from ir_parser.workspace.meanings import Meanings, function_of, moved
 from ir_parser.workspace.placement import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
+
+if TYPE_CHECKING:
+    from ir_parser.workspace.places import Places
 
 
 class Symbol(NamedTuple):
@@ -148,6 +151,13 @@ class Analysis:
     def meanings(self) -> Meanings:
         """For the editor's features; no part of the library's surface."""
         return Meanings(self._run, self._records)
+
+    @cached_property
+    def places(self) -> Places:
+        """What is visible and defined where, for help with typing."""
+        from ir_parser.workspace.places import Places
+
+        return Places(self._run, [record for record, _ in self._records])
 
     @cached_property
     def _placed(self) -> list[Script]:
