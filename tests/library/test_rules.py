@@ -9,14 +9,18 @@ import rule_reference
 from ir_parser import Severity, analyze
 from ir_parser.workspace import RULES
 
+PYTHON_RULES = {code: rule for code, rule in RULES.items() if rule.language == "python"}
 
-@pytest.mark.parametrize("code", RULES)
+
+@pytest.mark.parametrize("code", PYTHON_RULES)
 def test_the_example_breaks_its_rule_alone(code):
     source = rule_reference.program(RULES[code])
     assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
 
 
-@pytest.mark.parametrize("code", [code for code, rule in RULES.items() if rule.severity is Severity.ERROR])
+@pytest.mark.parametrize(
+    "code", [code for code, rule in PYTHON_RULES.items() if rule.severity is Severity.ERROR]
+)
 def test_tvm_rejects_the_example_of_an_error(code):
     assert not real_tvm.run(rule_reference.program(RULES[code])).accepted
 

@@ -216,7 +216,7 @@ def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], 
 
 
 def run_postponed(world: World, outer: Unit | None, definition: Function | Macro) -> Use | None:
-    """Analyse a host function for the scripts in it, or a macro for its own sake."""
+    """Analyse a host function for its scripts, a script that is built late, or a macro for its own sake."""
     function = definition.function if isinstance(definition, Macro) else definition
     if not world.wants(function.fragment):
         return None
@@ -229,13 +229,17 @@ def run_postponed(world: World, outer: Unit | None, definition: Function | Macro
         else:
             _within_depth(Parser(world, unit, function.closure, origin), function, partial(_search, function))
 
-    kind = definition.kind if isinstance(definition, Macro) else None
+    kind = definition.kind if isinstance(definition, Macro) else definition.build
     return run_unit(world, outer, function.closure, function.fragment, function.name, compute, kind)
 
 
 def _search(function: Function, parser: Parser) -> None:
     frame = parser.new_frame(function.closure).keyed_by_depth()
     frame.captured = True
+    if function.build:
+        with parser.inside(frame):
+            function.build(parser, function)
+        return
     parser.needed = scan.needed_names(function.fragment)
     examples = parser.world.examples
     parameters = [

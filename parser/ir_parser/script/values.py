@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
@@ -73,6 +73,8 @@ class Function:
     defaults: Mapping[str, Value]
     access: str = "method"
     """How a class hands it out: "method", "staticmethod", "classmethod" or "property"."""
+    build: Callable[..., object] | None = None
+    """For a script that is built when it is called: parses it, given a parser and this function."""
 
     @property
     def name(self) -> str:

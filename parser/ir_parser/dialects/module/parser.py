@@ -110,6 +110,9 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
     if not complete:
         omissions.append(Omission(span, "has a syntax error"))
     scripts[first:] = [IRModule(span, defined, tuple(omissions))]
+    for check in parser.language.checks:
+        for finding in check(scripts[-1]):
+            parser.unit.report(finding)
     return UNKNOWN
 
 
