@@ -33,6 +33,7 @@ def graph(body, result=""):
         "y: T.let«[float16]» = half * half",
         "y: T.float32 = 0\nz: T.let[T.int32] = n",
         'y = T.float32(0)\nz = T.cast(x, "int8")\nk = T.int64()',
+        "y: T.f32 = x\nz = T.u32(0)",
         'C = T.alloc_buffer((8,), "int8")',
         "y = undefined\nz«: int32» = n +  1\nw = T.exp(",
         "for i, j in T.grid(8, n):\n    pass\nfor i in range(2, 6):\n    pass",

@@ -115,9 +115,10 @@ def _call(call: RelaxCall) -> Iterator[Finding]:
         for one, other in combinations(shapes[:_MOST_OPERANDS], 2):
             if clash := next((pair for pair in pair_up(call, one, other) if _differ_unseen(*pair)), None):
                 first, second = clash
+                witness = _witness(to_integer(first), to_integer(second))
                 message = (
                     f"the shapes {show_shape(one)} and {show_shape(other)} need {show(first)} and "
-                    f"{show(second)} to be equal, but they differ{_witness(to_integer(first), to_integer(second))}"
+                    f"{show(second)} to be equal, but they differ{witness}"
                 )
                 yield Finding(rules.EXTENT_MISMATCH, message, call.span)
                 return

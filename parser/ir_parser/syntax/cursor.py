@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import takewhile
 from typing import NamedTuple
 
 from ir_parser.syntax.statements import Scanner, Statement, scan_line
@@ -60,6 +61,8 @@ class Cursor(NamedTuple):
     """That of the string that the cursor is in."""
     brackets: list[Bracket]
     """Outermost first."""
+    temporaries: list[str]
+    """The variables of the statement's comprehensions, which no frame keeps."""
 
 
 def source_of(text: Text, statement: Statement) -> str:
@@ -119,7 +122,9 @@ def read_cursor(text: Text, position: Position, first: int) -> Cursor | None:
     brackets = _open_brackets(source, lead, after)
     slot = Slot.NOTHING if typed and typed.kind == "number" else _slot(lead, brackets)
     at = Position(position.line, column - (offset - start))
-    return Cursor(statement, previous, slot, owner, at, quote, brackets)
+    return Cursor(
+        statement, previous, slot, owner, at, quote, brackets, _temporaries(tokens) if brackets else []
+    )
 
 
 def _moved(statement: Statement, lines: int) -> Statement:
@@ -181,6 +186,12 @@ def _open_brackets(source: str, lead: Sequence[Token], after: Sequence[Token]) -
     return brackets
 
 
+def _temporaries(tokens: Sequence[Token]) -> list[str]:
+    starts = (index for index, token in enumerate(tokens) if index and token.text == "for")
+    targets = (takewhile(lambda token: token.text != "in", tokens[start + 1 :]) for start in starts)
+    return [token.text for target in targets for token in target if token.kind == "name"]
+
+
 def _keyword(tokens: Sequence[Token], index: int) -> str | None:
     return tokens[index].text if index + 1 < len(tokens) and tokens[index + 1].text == "=" else None
 
@@ -191,7 +202,7 @@ def _slot(lead: Sequence[Token], brackets: Sequence[Bracket]) -> Slot:
     word, last = lead[0].text, lead[-1].text
     if lead[-1].ends_operand or last in ("as", "def", "class", "for", "lambda") or word in ("import", "from"):
         return Slot.NOTHING
-    if word == "def" and len(brackets) <= 1:
+    if word == "def" and len(brackets) <= 1 and not any(bracket.owner for bracket in brackets):
         return Slot.ANNOTATION if last in (":", "->") else Slot.VALUE if last == "=" else Slot.NOTHING
     if brackets:
         is_keyword = last == "=" and brackets[-1].keyword == lead[-2].text

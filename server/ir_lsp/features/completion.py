@@ -83,6 +83,7 @@ def complete(analysis: Analysis, position: Position) -> Completions | None:
             *_strings(place, cursor, '"'),
             *_keywords(place, cursor),
             *_scopes(place, cursor.slot),
+            *((_Rank.OWN, Item(name, "variable")) for name in cursor.temporaries if name not in place.names),
             *_names(place, cursor.slot),
             *_snippets(place, cursor, analysis.text, line[position.column :]),
         )
@@ -158,7 +159,7 @@ def _members(place: Place, slot: Slot, owner: Value) -> Iterator[_Ranked]:
             names = [*fields, *cls.members]
         case _:
             names = [name for guide in GUIDES.values() for name in guide.members(place, owner)]
-    values = ((name, place.attribute(owner, name)) for name in dict.fromkeys(names) if name[:2] != "__")
+    values = ((name, place.attribute(owner, name)) for name in dict.fromkeys(names) if name[-2:] != "__")
     usual = _Rank.KNOWN if isinstance(owner, Entry) else _Rank.OWN
     return _Judge(place, slot).rank(((name, value) for name, value in values if value is not FAILED), usual)
 

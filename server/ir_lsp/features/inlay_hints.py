@@ -23,9 +23,13 @@ def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Ite
     for defined in analysis.places.definitions(lines):
         inlays = (inlay for guide in GUIDES.values() for inlay in guide.inlays(defined.definition))
         if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
-            is_long = len(text) > _LONGEST
-            label = as_written(defined, text[: _LONGEST - 1] + "…" if is_long else text)
-            yield Hint(defined.end, label, text if is_long else None)
+            label, tooltip = shortened(text)
+            yield Hint(defined.end, as_written(defined, label), tooltip)
+
+
+def shortened(text: str) -> tuple[str, str | None]:
+    """Return a label, and its tooltip if it had to be cut."""
+    return (text[: _LONGEST - 1] + "…", text) if len(text) > _LONGEST else (text, None)
 
 
 def as_written(defined: Defined, ty: str) -> str:

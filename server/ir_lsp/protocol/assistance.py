@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
@@ -18,9 +18,11 @@ from ir_lsp.protocol.session import Session
 from ir_parser import Range
 from ir_parser.catalog.installed import Installation
 from ir_parser.syntax.text import width
+from ir_parser.workspace.checked import Checked
 
 if TYPE_CHECKING:
     from ir_lsp.features.completion import Completions, Item
+    from ir_lsp.features.inlay_hints import Hint
     from ir_lsp.features.signature_help import SignatureHelp
 
 _KINDS = {
@@ -71,7 +73,7 @@ def _register_completion(server: LanguageServer, routes: Routes, session: Sessio
             if found is None:
                 return None
             offered, installation = found.items, view.installation
-            return _completions(view, found)
+            return completions(view, found)
 
         return await session.ask(params.text_document.uri, question)
 
@@ -87,7 +89,7 @@ def _register_completion(server: LanguageServer, routes: Routes, session: Sessio
         return item
 
 
-def _completions(view: View, found: Completions) -> list[lsp.CompletionItem]:
+def completions(view: View[Checked], found: Completions) -> list[lsp.CompletionItem]:
     takes_snippets, replaced = view.client.capability(f"{_ITEM}.snippet_support"), view.range(found.range)
     converted = []
     for index, item in enumerate(found.items):
@@ -106,8 +108,8 @@ def _completions(view: View, found: Completions) -> list[lsp.CompletionItem]:
         elif item.snippet:
             made.text_edit = lsp.TextEdit(replaced, item.plain(found.margin))
             made.insert_text_mode = lsp.InsertTextMode.AsIs
-        elif item.kind == "string":
-            # An editor's own idea of a word ends at the dot in "shared.dyn".
+        elif item.kind == "string" or not item.label.replace("=", "").isidentifier():
+            # An editor's own idea of a word ends at the dot in "shared.dyn", and omits the `#` of `#map`.
             made.text_edit = lsp.TextEdit(replaced, item.label)
         converted.append(made)
     return converted
@@ -147,6 +149,17 @@ def _signature(client: Client, found: SignatureHelp) -> lsp.SignatureHelp:
     return lsp.SignatureHelp([lsp.SignatureInformation(found.label, notes, parameters, active)], 0, active)
 
 
+def hints(
+    view: View[Checked], params: lsp.InlayHintParams, on_lines: Callable[[range], Iterable[Hint]]
+) -> list[lsp.InlayHint]:
+    start, end = view.selection(params.range)
+    return [
+        lsp.InlayHint(view.range(Range(at, at)).start, label, lsp.InlayHintKind.Type, tooltip=tooltip)
+        for at, label, tooltip in on_lines(range(start.line, end.line + 1))
+        if start <= at <= end
+    ]
+
+
 def _register_inlay_hints(
     server: LanguageServer, routes: Routes, session: Session, diagnostics: Diagnostics
 ) -> None:
@@ -158,12 +171,7 @@ def _register_inlay_hints(
         def question(view: View) -> list[lsp.InlayHint]:
             from ir_lsp.features.inlay_hints import inlay_hints
 
-            start, end = view.selection(params.range)
-            return [
-                lsp.InlayHint(view.range(Range(at, at)).start, label, lsp.InlayHintKind.Type, tooltip=tooltip)
-                for at, label, tooltip in inlay_hints(view.analysis, range(start.line, end.line + 1), kinds)
-                if start <= at <= end
-            ]
+            return hints(view, params, lambda lines: inlay_hints(view.analysis, lines, kinds))
 
         await diagnostics.configured.wait()
         document = session.documents.get(params.text_document.uri)

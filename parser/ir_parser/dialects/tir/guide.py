@@ -11,7 +11,7 @@ from ir_parser.dialects.tir.dimensions import DIMENSION
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.printer import show, show_range
-from ir_parser.ir.types import COMMON_DTYPES, INT32
+from ir_parser.ir.types import COMMON_DTYPES, INT32, DType
 from ir_parser.script.frames import Binding
 from ir_parser.script.guide import Choices, Definition, Form, Guide, Inlay, Snippet
 from ir_parser.script.place import Place
@@ -105,8 +105,10 @@ class TirGuide(Guide):
         value = definition.value
         if not isinstance(value, Expr) or (isinstance(value, Var) and value.role is DIMENSION):
             return
+        if definition.annotation.rpartition(".")[2] not in ("", "let"):
+            return
         is_index = isinstance(value, Var) and (value.role.domain or value.role.kind.endswith("axis"))
-        if value.dtype and not (is_index and value.dtype == INT32) and not definition.says(str(value.dtype)):
+        if value.dtype and not (is_index and value.dtype == INT32) and not _names(definition, value.dtype):
             yield Inlay("dtypes", str(value.dtype))
         if isinstance(value, Var) and is_index:
             kind = value.role.kind.removesuffix(" axis")
@@ -115,6 +117,12 @@ class TirGuide(Guide):
                 yield Inlay("axes", kind)
             if (domain := value.role.domain) and _is_news(domain, definition, is_axis):
                 yield Inlay("axes", show_range(domain))
+
+
+def _names(definition: Definition, dtype: DType) -> bool:
+    """Whether the statement has the dtype in full, or as in `T.f32`."""
+    short = f"{'bf' if dtype.code == 'bfloat' else dtype.code[0]}{dtype.bits}"
+    return definition.says(str(dtype)) or (not dtype.is_vector and definition.says(short))
 
 
 def _is_news(domain: Range, definition: Definition, is_borrowed: bool) -> bool:
