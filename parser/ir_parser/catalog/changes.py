@@ -130,6 +130,17 @@ ATTRIBUTES: dict[str, Change] = {
 }
 """Keys of a function's attributes. TVM takes any key, so an old one just has no effect."""
 
+REMOVED_LIBRARY_KEYWORDS: dict[str, dict[str, str]] = {
+    "tilelang.language.gemm": {
+        "k_pack": "import `tilelang.rocm.language`, which does",
+        "wg_wait": "call `wgmma_gemm`, and then `wait_wgmma`",
+    },
+    "tilelang.language.Kernel": {"is_cpu": "import `tilelang.cpu.language`"},
+    "tilelang.language.reduce": {"nan_propagate": "call `reduce_max`, `reduce_min` or `reduce_absmax`"},
+    "tilelang.language.Pipelined": dict.fromkeys(["sync", "group"], "leave it out"),
+}
+"""Keywords that a library's earlier releases took, with what to do instead."""
+
 
 def keyword_change(builtin: str, keyword: str) -> Change | None:
     return OWN_KEYWORDS.get((builtin, keyword)) or KEYWORDS.get(keyword)

@@ -101,7 +101,11 @@ def _plan(run: Run) -> _Plan:
             if node.decorator_list or scan.has_decorated(node.body):
                 lines = range(node.lineno + shift, (node.end_lineno or node.lineno) + shift + 1)
                 stated = directives.examples_at(lines.start)
-                sample = next(iter(samples.of(chunk, node, place)), {})
+                first = next(iter(samples.of(chunk, node, place)), {})
+                # A default of None is often a place that a tuner fills.
+                sample = {
+                    name: item for name, item in first.items() if item.is_certain or item.value is not None
+                }
                 sample = sample | {name: Given(value, STATED) for name, value in stated.items()}
                 if sample:
                     plan.setdefault(chunk, {})[lines] = sample

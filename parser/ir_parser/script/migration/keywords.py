@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.catalog import changes, history
-from ir_parser.catalog.model import TVM, Entry, ParameterKind
+from ir_parser.catalog.model import TVM, Entry, ParameterKind, load_library
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.binder import Arguments, callee_text
@@ -19,6 +19,7 @@ from ir_parser.script.values import is_plain
 def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
     """Report each such keyword, and leave `arguments` as this release would have them."""
     if entry.catalog.package != TVM:
+        _settle_for_library(parser, entry, arguments, span)
         return
     for name in [name for name in arguments.keywords if not entry.takes(name)]:
         written = span.node.keywords if isinstance(span.node, ast.Call) else []
@@ -36,6 +37,15 @@ def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> No
             inert = is_plain(value) and value in changes.INERT_ARGUMENTS.get(name, ())
             _report_missing(parser, entry, name, turn, span, node, inert)
             _overlook(parser, entry, arguments, name)
+
+
+def _settle_for_library(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
+    """Unless the user's own release is known, let pass a keyword that earlier ones took."""
+    catalog, moved = entry.catalog, changes.REMOVED_LIBRARY_KEYWORDS.get(entry.name, {})
+    for name in [name for name in arguments.keywords if name in moved and not entry.takes(name)]:
+        if catalog is load_library(catalog.package):
+            message = f"`{callee_text(span)}` no longer takes `{name}` in {catalog.package} {catalog.version}"
+            parser.report(rules.DEPRECATED, f"{message}; {moved[name]}", arguments.keywords.pop(name).span)
 
 
 def _takes_any(entry: Entry) -> bool:

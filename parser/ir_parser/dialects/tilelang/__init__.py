@@ -1,0 +1,1 @@
+"""TileLang. Importing this package costs nothing; `parts` holds the dialect."""

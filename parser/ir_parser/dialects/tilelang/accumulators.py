@@ -1,0 +1,53 @@
+"""Operations that add to a fragment which nothing has written."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tilelang.accesses import Step, steps
+from ir_parser.dialects.tilelang.values import FRAGMENT, Tile, memory_of
+from ir_parser.dialects.tir.convert import defined_here
+from ir_parser.ir.expr import Buffer, TensorRegion
+from ir_parser.ir.stmt import AllocBuffer, For, IfThenElse, Stmt, TilePrimitiveCall, Undecided, While
+from ir_parser.script.binder import callee_text
+from ir_parser.script.parser import Parser
+
+ADDING_PRODUCT = "tl.gemm_accumulate"
+ADDING_REDUCTION = "tl.reduce_accumulate"
+_ADVICE = {
+    ADDING_PRODUCT: "call `T.clear({name})` first, or pass `clear_accum=True`",
+    ADDING_REDUCTION: "fill it first, or drop `clear=False`",
+}
+
+
+def check(parser: Parser, body: Stmt, escaped: Collection[object]) -> None:
+    found = list(steps([body]))
+    beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
+    unwritten: set[Buffer] = set()
+    for step in found:
+        match step.statement:
+            case AllocBuffer(buffer=buffer) if buffer.ty.storage_scope == FRAGMENT and buffer not in beyond:
+                unwritten.add(buffer)
+            case TilePrimitiveCall(op=op, args=(*_, TensorRegion(source=target))) if op in _ADVICE:
+                if target in unwritten and not _may_follow_a_write(step, target, found):
+                    span = step.statement.span
+                    message = (
+                        f"`{callee_text(span)}` adds to `{target.name}`, which nothing has written; "
+                        + _ADVICE[op].format(name=target.name)
+                    )
+                    parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *defined_here(target))
+        unwritten -= step.writes
+
+
+def _may_follow_a_write(step: Step, target: Buffer, others: list[Step]) -> bool:
+    """Whether it may be skipped in a loop's first iterations, while a statement below it writes."""
+    conditions = [at for at, outer in enumerate(step.around) if isinstance(outer, IfThenElse | Undecided)]
+    loops = [
+        outer
+        for outer in step.around[: max(conditions, default=0)]
+        if isinstance(outer, While | Undecided) or (isinstance(outer, For) and not outer.thread_binding)
+    ]
+    return bool(loops) and any(
+        other is not step and target in other.writes and loops[0] in other.around for other in others
+    )

@@ -1,0 +1,92 @@
+"""The dialect, and the scopes that it adds to TIR's builder."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tir.builder import FunctionScope, TirScope, UnknownScope, builder_of
+from ir_parser.dialects.tir.builtins.loops import LoopScope
+from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.span import Span
+from ir_parser.script.binder import Call
+from ir_parser.script.expressions import attribute_piece
+from ir_parser.script.parser import Parser
+from ir_parser.script.registry import Dialect, Remark
+from ir_parser.script.values import Function
+
+CUDA = "tilelang.language"
+_BACKENDS = ("rocm", "metal", "cpu")
+
+dialect = Dialect(
+    "tilelang", (CUDA, f"{CUDA}.common", *(f"tilelang.{name}.language" for name in _BACKENDS), "tilelang")
+)
+dialect.tries_examples = True
+
+
+@dataclass(eq=False)
+class ProgramScope(FunctionScope):
+    """A `@T.prim_func`, or a `@tilelang.jit` function that is itself the kernel."""
+
+    source: Function | None = None
+    is_eager: bool = False
+    constants: dict[str, Span] = field(default_factory=dict)
+    """Each `T.const` whose value is not known."""
+    outputs: list[Buffer] = field(default_factory=list)
+    untyped: dict[str, Span] = field(default_factory=dict)
+    """The parameters that an annotation in the body is yet to type."""
+    has_kernel: bool = False
+    on_host: list[tuple[str, Span]] = field(default_factory=list)
+    """Device code that stands outside every kernel."""
+
+
+@dataclass(eq=False)
+class LaunchScope(TirScope):
+    blocks: tuple[Var, ...] | None
+    threads: tuple[Var, ...]
+
+
+@dataclass(eq=False)
+class ParallelScope(LoopScope):
+    pass
+
+
+def program_of(parser: Parser) -> ProgramScope | None:
+    function = builder_of(parser).function
+    return function if isinstance(function, ProgramScope) else None
+
+
+def short_name(call: Call) -> str:
+    """Return the builtin's own name, whichever backend offers it."""
+    return call.entry.name.rpartition(".")[2]
+
+
+def is_for_cuda(parser: Parser) -> bool:
+    return parser.language.target.name in (None, "cuda")
+
+
+def remark(parser: Parser, call: Span, notes: Iterable[str], complete: bool = True) -> None:
+    """Show notes in the hover of the builtin that is called here."""
+    if isinstance(call.node, ast.Call):
+        callee = call.node.func
+        name = attribute_piece(callee) if isinstance(callee, ast.Attribute) else callee
+        parser.unit.remark(Span(call.origin, name), Remark(tuple(notes), complete))
+
+
+def is_on_host(parser: Parser) -> bool:
+    """Whether the code surely stands outside every kernel."""
+    stack = builder_of(parser).stack
+    return not any(isinstance(scope, LaunchScope | UnknownScope) for scope in stack)
+
+
+def require_kernel(parser: Parser, what: str, span: Span) -> None:
+    """Have device code reported, if it is outside the kernels of a function that has some."""
+    if (program := program_of(parser)) and is_on_host(parser):
+        program.on_host.append((what, span))
+
+
+def forbid_in_parallel(parser: Parser, span: Span, problem: str) -> None:
+    if loop := builder_of(parser).nearest(ParallelScope):
+        parser.report(rules.INSIDE_PARALLEL, problem, span, (loop.span, "the parallel loop"))

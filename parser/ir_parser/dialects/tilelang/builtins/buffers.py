@@ -1,0 +1,136 @@
+"""Allocating buffers and viewing them."""
+
+from __future__ import annotations
+
+import ast
+
+from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tilelang.builder import dialect, short_name
+from ir_parser.dialects.tilelang.convert import spelling, to_tile
+from ir_parser.dialects.tilelang.memory import size_of
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, Tile, dtype_of, memory_of
+from ir_parser.dialects.tir import access
+from ir_parser.dialects.tir.builder import emit
+from ir_parser.dialects.tir.convert import defined_here, reject, to_string
+from ir_parser.dialects.tir.values import SCALAR
+from ir_parser.ir.expr import Buffer
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import AllocBuffer
+from ir_parser.script import rules as core
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Fault
+from ir_parser.script.registry import Category
+from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
+
+_ALLOCATIONS = {
+    "alloc_shared": ("shared.dyn", "Allocates a tile in the block's shared memory."),
+    "alloc_fragment": (FRAGMENT, "Allocates a tile in registers, divided among the block's threads."),
+    "alloc_local": (LOCAL, "Allocates a buffer that is private to each thread."),
+    "alloc_global": (GLOBAL, "Allocates a workspace in global memory."),
+    "alloc_tmem": ("shared.tmem", "Allocates a tile in Blackwell's tensor memory."),
+    "alloc_reducer": ("local.reducer", "Allocates a fragment that gathers a reduction across the threads."),
+    "alloc_buffer": (GLOBAL, "Allocates a buffer in a memory scope."),
+    "sblock_alloc_buffer": (GLOBAL, "Allocates a buffer in a memory scope."),
+}
+_BARRIERS = {
+    "alloc_barrier": ("shared.barrier", "Allocates one barrier for each arrival count."),
+    "alloc_cluster_barrier": ("shared.cluster_barrier", "Allocates barriers that a cluster's blocks share."),
+}
+_DESCRIPTORS = {
+    "alloc_descriptor": "uint64",
+    "alloc_wgmma_desc": "uint64",
+    "alloc_tcgen05_smem_desc": "uint64",
+    "alloc_tcgen05_instr_desc": "uint32",
+    "alloc_tcgen05_instruction_desc": "uint32",
+}
+
+
+def _allocated(call: Call, tile: Tile) -> Tile:
+    emit(call.parser, AllocBuffer(call.span, tile))
+    return tile
+
+
+@dialect.builtin(Category.SPECIAL, {name: summary for name, (_, summary) in _ALLOCATIONS.items()})
+def _allocate(call: Call) -> Value:
+    given = call.given("scope")
+    scope = to_string(call.parser, given, "a memory scope") if given else _ALLOCATIONS[short_name(call)][0]
+    tile = to_tile(call, call["shape"], call["dtype"], scope)
+    if short_name(call) == "alloc_tmem" and len(tile.ty.shape or "??") < 2:
+        call.parser.report(
+            rules.TILE_SHAPE, "a tile in tensor memory needs two dimensions", call["shape"].span
+        )
+    return _allocated(call, tile)
+
+
+@dialect.builtin(Category.SPECIAL, {name: summary for name, (_, summary) in _BARRIERS.items()})
+def _barriers(call: Call) -> Value:
+    counts = call["arrive_count"]
+    if isinstance(counts.value, tuple | list | int):
+        each = counts.items() if isinstance(counts.value, tuple | list) else [counts]
+        for count, span in each:
+            if isinstance(count, int) and count < 1:
+                call.parser.report(core.ARGUMENT_TYPE, "a barrier needs at least 1 arrival", span)
+        extent: Value = len(each)
+    else:
+        extent = Unknown(_barrier_count(counts))
+    shape, dtype = Argument((extent,), counts.span), Argument("uint64", call.span)
+    return _allocated(call, to_tile(call, shape, dtype, _BARRIERS[short_name(call)][0]))
+
+
+def _barrier_count(counts: Argument) -> str:
+    match counts.span.node:
+        case ast.BinOp(left=ast.List(elts=[_]), op=ast.Mult(), right=times):
+            return Span(counts.span.origin, times).text()
+    return f"len({spelling(counts)})" if isinstance(counts.span.node, ast.ListComp) else "?"
+
+
+@dialect.builtin(
+    Category.SPECIAL, dict.fromkeys(_DESCRIPTORS, "Allocates a descriptor for the tensor cores.")
+)
+def _descriptor(call: Call) -> Value:
+    dtype = call.given("dtype") or Argument(_DESCRIPTORS[short_name(call)], call.span)
+    return _allocated(call, to_tile(call, Argument(1, call.span), dtype, "local.descriptor"))
+
+
+@dialect.builtin(Category.SPECIAL, {"alloc_var": "Allocates a scalar that `=` and `+=` store to."})
+def _variable(call: Call) -> Value:
+    parser, rest = call.parser, call.bound.rest or []
+    scopes = [item for item in (*rest[-1:], call["scope"]) if isinstance(item.value, str)]
+    values = [
+        item for item in (*rest[:1], call.given("init")) if item and not isinstance(item.value, str | None)
+    ]
+    if len(values) > 1 or len(rest) > 2:
+        raise Fault(core.ARGUMENTS, f"`{call.name}` takes one initial value, and a scope")
+    scope = str(scopes[0].value) if scopes else None
+    tile = _allocated(call, to_tile(call, Argument(1, call.span), call["dtype"], scope))
+    for value in values:
+        with parser.recovering(value.span.node):
+            access.store(parser, tile, Argument(0, call.span), value, call.span)
+    if scope != "local.var":
+        return tile if scope else UNKNOWN
+    tile.kind = SCALAR
+    return access.scalar_of(tile)
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "reshape": "Views a buffer's elements in another shape.",
+        "view": "Views a buffer's bits in another shape or dtype.",
+    },
+)
+def _view(call: Call) -> Value:
+    source = call["src"].value
+    if not isinstance(source, Buffer):
+        reject(call.parser, call["src"], "a buffer")
+        return UNKNOWN
+    shape = call.given("shape") or Argument(source.ty.shape or UNKNOWN, call.span)
+    dtype = call.given("dtype") or Argument(dtype_of(source), call.span)
+    tile = to_tile(call, shape, dtype, source.ty.storage_scope)
+    tile.viewed = memory_of(source)
+    call.parser.escaped.append(source)
+    sizes = size_of(source), size_of(tile)
+    if None not in sizes and sizes[0] != sizes[1]:
+        message = f"`{call['src'].span.text()}` has {sizes[0]:,} bytes but the view has {sizes[1]:,}"
+        call.parser.report(rules.TILE_SHAPE, message, call.span, *defined_here(source))
+    return tile

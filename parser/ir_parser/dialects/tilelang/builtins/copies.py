@@ -1,0 +1,158 @@
+"""Copying, filling and atomically updating tiles."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ir_parser.dialects.tilelang import rules, symbolic
+from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
+from ir_parser.dialects.tilelang.convert import Operand, definitions, emit_operation, number, to_operand
+from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
+from ir_parser.dialects.tir import access, arithmetic
+from ir_parser.dialects.tir import convert as tir
+from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion
+from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.types import VOID
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Fault, Rule, count
+from ir_parser.script.registry import Category
+from ir_parser.script.values import UNKNOWN, Argument, Value
+
+_NEARNESS = {FRAGMENT: 2, LOCAL: 2, "shared.tmem": 1, **dict.fromkeys(SHARED, 1)}
+"""A copy's loops run over the side that is nearer to the threads, or else over the source."""
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "copy": "Copies a tile. A side that is one element stands for the tile that starts there.",
+        "async_copy": "Starts copying a tile from global to shared memory.",
+        "tma_copy": "Starts copying a tile with the tensor memory accelerator.",
+        "copy_cluster": "Copies a tile to, or for, other blocks of the cluster.",
+    },
+)
+def _copy(call: Call) -> Value:
+    parser = call.parser
+    source, target = (to_operand(parser, call[name]) for name in ("src", "dst"))
+    if source and target and source.is_corner and target.is_corner and len(call.ordered()) == 2:
+        corner = tuple(part.min for part in target.region.region)
+        access.store(parser, target.buffer, Argument(corner, target.span), call["src"], call.span)
+        return None
+    if isinstance(call["src"].value, Expr) and isinstance(call["dst"].value, Expr):
+        parser.escaped += call["src"].value, call["dst"].value
+        return None
+    emit_operation(call, [source, target])
+    if source and target and source.shape is not None and target.shape is not None:
+        _describe(call, source, target)
+        with parser.recovering(call.span.node):
+            _check_whole(call, source, target)
+            if short_name(call) == "copy":
+                _check_extents(call, source, target)
+    return None
+
+
+def _describe(call: Call, source: Operand, target: Operand) -> None:
+    shapes = [side.shape or () for side in (source, target) if not side.is_corner]
+    text = " to ".join(dict.fromkeys(map(symbolic.spell_shape, shapes)))
+    route = f", from {source.scope} to {target.scope}" if source.scope and target.scope else ""
+    remark(call.parser, call.span, [f"Copies {text}{route}."], all(map(symbolic.is_constant, shapes)))
+
+
+def _both(source: Operand, target: Operand) -> str:
+    shapes = (symbolic.spell_shape(side.shape or ()) for side in (source, target))
+    return f"{source.name} has shape {next(shapes)} but {target.name} has {next(shapes)}"
+
+
+def _check_whole(call: Call, source: Operand, target: Operand) -> None:
+    first, second = source.shape or (), target.shape or ()
+    pairs = ((number(a), number(b)) for a, b in zip(first, second, strict=False))
+    differs = len(first) != len(second) or any(None not in pair and pair[0] != pair[1] for pair in pairs)
+    if source.is_whole and target.is_whole and differs:
+        message = f"{_both(source, target)}; `{call.name}` needs two whole buffers to agree"
+        raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+
+
+def _check_extents(call: Call, source: Operand, target: Operand) -> None:
+    first, second = ([number(extent) for extent in side.shape or ()] for side in (source, target))
+    if source.is_corner or target.is_corner:
+        corner, tile, extents = (source, target, second) if source.is_corner else (target, source, first)
+        rank = len(corner.shape or ())
+        if len(extents) > rank:
+            message = (
+                f"{tile.name} has {count(len(extents), 'dimension')} but {corner.name} is an element of a "
+                f"buffer with {rank}; give the slice to copy"
+            )
+            raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+    elif None not in (*first, *second) and source.scope and target.scope:
+        over_source = _NEARNESS.get(source.scope, 0) >= _NEARNESS.get(target.scope, 0)
+        sizes = (
+            [extent for extent in side if extent is not None and extent != 1] for side in (first, second)
+        )
+        if verdict := _compare(next(sizes), next(sizes), over_source, target.is_whole):
+            rule, consequence = verdict
+            message = f"{_both(source, target)}; {consequence}"
+            raise Fault(rule, message, call.span, *definitions(source, target))
+
+
+def _compare(
+    source: Sequence[int], target: Sequence[int], over_source: bool, is_whole: bool
+) -> tuple[Rule, str] | None:
+    """Judge the extents that are not 1. Where their numbers differ, TileLang broadcasts some to the rest."""
+    if len(source) != len(target):
+        return None
+    is_wider = any(a > b for a, b in zip(source, target, strict=True))
+    if is_wider and not over_source:
+        return rules.TILE_SHAPE, "the source does not fit"
+    if is_wider:
+        return (
+            rules.NARROW_COPY,
+            f"the copy takes the source's shape, and writes past the {'buffer' if is_whole else 'slice'}",
+        )
+    if source != target and not over_source:
+        return rules.NARROW_COPY, "the copy takes the destination's shape, and reads past the source"
+    return None
+
+
+@dialect.builtin(Category.SPECIAL, {"fill": "Sets every element of a tile.", "clear": "Sets a tile to zero."})
+def _fill(call: Call) -> Value:
+    target = to_operand(call.parser, call["buffer"])
+    emit_operation(call, [target])
+    if short_name(call) == "fill":
+        value = tir.to_number(call.parser, call["value"], "a value to fill with")
+        if target and target.buffer.ty.dtype and value.dtype and not value.dtype.is_vector:
+            arithmetic.cast(value, target.buffer.ty.dtype, call["value"].span)
+    return None
+
+
+@dialect.builtin(Category.SPECIAL, {"transpose": "Copies a tile, swapping its last two dimensions."})
+def _transpose(call: Call) -> Value:
+    emit_operation(call, [to_operand(call.parser, call[name]) for name in ("src", "dst")])
+    return None
+
+
+@dialect.builtin(
+    Category.INTRINSIC,
+    {
+        "atomic_add": "Adds to an element or a tile, atomically.",
+        "atomic_max": "Raises an element or a tile to a value, atomically.",
+        "atomic_min": "Lowers an element or a tile to a value, atomically.",
+    },
+)
+def _atomic(call: Call) -> Value:
+    parser, element, value = call.parser, call["dst"].value, call["value"].value
+    if any(isinstance(side, Buffer | TensorRegion) for side in (element, value)):
+        is_tile = isinstance(value, Buffer | TensorRegion)
+        source, target = (
+            to_operand(parser, call["value"]) if is_tile else None,
+            to_operand(parser, call["dst"]),
+        )
+        emit_operation(call, [source, target])
+        if source and target and source.shape is not None and target.shape is not None:
+            _check_whole(call, source, target)
+        return None
+    parser.escaped.append(element)
+    if not isinstance(element, TensorLoad):
+        return UNKNOWN
+    operands = element, tir.to_number(parser, call["value"])
+    result = VOID if call["return_prev"].value is False else element.ty
+    return CallNode(call.span, result, f"tl.{short_name(call)}", operands)

@@ -1,0 +1,107 @@
+"""Reductions and scans along one dimension of a tile."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ir_parser.dialects.tilelang import rules, symbolic
+from ir_parser.dialects.tilelang.accumulators import ADDING_REDUCTION
+from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
+from ir_parser.dialects.tilelang.convert import Operand, definitions, emit_operation, flag, number, to_operand
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
+from ir_parser.dialects.tir import access
+from ir_parser.ir.expr import Expr
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Fault, count
+from ir_parser.script.registry import Category
+from ir_parser.script.values import Value
+
+_REDUCTIONS = {
+    "reduce_sum": "sum",
+    "reduce_max": "maximum",
+    "reduce_min": "minimum",
+    "reduce_abssum": "sum of absolute values",
+    "reduce_absmax": "largest absolute value",
+    "reduce_bitand": "bitwise and",
+    "reduce_bitor": "bitwise or",
+    "reduce_bitxor": "bitwise exclusive or",
+}
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        name: f"Writes the {noun} along one dimension of a tile to `out`."
+        for name, noun in _REDUCTIONS.items()
+    },
+)
+def _reduce(call: Call) -> Value:
+    source, target = (to_operand(call.parser, call[name]) for name in ("buffer", "out"))
+    emit_operation(call, [source, target], ADDING_REDUCTION if flag(call["clear"]) is False else "")
+    if source and target:
+        with call.parser.recovering(call.span.node):
+            _check_shapes(call, source, target)
+            _check_operands(call, source, target)
+    return None
+
+
+def _axis(call: Call, operand: Operand) -> int | None:
+    axis, shape = call["dim"].value, operand.shape
+    if shape is None or not isinstance(axis, int) or operand.is_corner:
+        return None
+    if not -len(shape) <= axis < len(shape):
+        message = f"{operand.name} has {count(len(shape), 'dimension')}, so there is no dimension {axis}"
+        raise Fault(rules.TILE_SHAPE, message, call["dim"].span, *definitions(operand))
+    return axis % len(shape)
+
+
+def _may_equal(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
+    pairs = ((number(a), number(b)) for a, b in zip(first, second, strict=False))
+    return len(first) == len(second) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def _check_shapes(call: Call, source: Operand, target: Operand) -> None:
+    axis, shape = _axis(call, source), source.shape
+    if axis is None or shape is None or target.shape is None:
+        return
+    dropped = (*shape[:axis], *shape[axis + 1 :])
+    kept = (*shape[:axis], access.integer(1, call.span), *shape[axis + 1 :])
+    given, result = symbolic.spell_shape(shape), symbolic.spell_shape(dropped or kept)
+    wanted = symbolic.spell_shape(target.shape)
+    note = f"Reduces dimension {axis} of {given}, which leaves {result}, into {wanted}."
+    remark(call.parser, call.span, [note], symbolic.is_constant([*shape, *target.shape]))
+    if not (_may_equal(dropped, target.shape) or _may_equal(kept, target.shape)):
+        message = (
+            f"reducing dimension {axis} of {source.name}, whose shape is {given}, leaves {result}, "
+            f"but {target.name} has shape {wanted}"
+        )
+        raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+
+
+def _check_operands(call: Call, source: Operand, target: Operand) -> None:
+    scopes = {source.scope, target.scope}
+    if GLOBAL in scopes or (LOCAL in scopes and scopes & {FRAGMENT, *SHARED}):
+        operand = source if source.scope in (GLOBAL, LOCAL) and target.scope != GLOBAL else target
+        message = (
+            f"{operand.name} is in {operand.scope} memory; `{call.name}` needs a fragment or a shared tile"
+        )
+        raise Fault(rules.TILE_OPERAND, message, operand.span, *definitions(operand))
+    for operand in (source, target) if "bit" in short_name(call) else ():
+        if (dtype := operand.buffer.ty.dtype) and dtype.is_float:
+            message = f"{operand.name} is {dtype}, but `{call.name}` needs integers"
+            raise Fault(rules.TILE_OPERAND, message, operand.span, *definitions(operand))
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "cumsum": "Writes the running sums along one dimension of a tile.",
+        "cummax": "Writes the running maxima along one dimension of a tile.",
+    },
+)
+def _scan(call: Call) -> Value:
+    source, given = to_operand(call.parser, call["src"]), call.given("dst")
+    emit_operation(call, [source, to_operand(call.parser, given) if given else source])
+    if source:
+        _axis(call, source)
+    return None

@@ -1,0 +1,59 @@
+"""Barriers, warp groups, and the hints that steer TileLang's passes."""
+
+from __future__ import annotations
+
+from ir_parser.dialects.tilelang.builder import dialect, short_name
+from ir_parser.dialects.tilelang.convert import to_operand
+from ir_parser.dialects.tir import convert as tir
+from ir_parser.dialects.tir.builder import UnknownScope, emit
+from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.stmt import Evaluate
+from ir_parser.ir.types import VOID
+from ir_parser.script.binder import Call
+from ir_parser.script.registry import Category
+from ir_parser.script.values import Value
+
+_INTEGERS = ("parity", "cta_id", "tx", "barrier_id", "arrive_count", "panel_size")
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        **dict.fromkeys(
+            ["mbarrier_wait_parity", "barrier_wait"], "Waits until a barrier's phase has this parity."
+        ),
+        **dict.fromkeys(["mbarrier_arrive", "barrier_arrive"], "Arrives at a barrier."),
+        "mbarrier_expect_tx": "Tells a barrier how many bytes are on their way.",
+        "mbarrier_arrive_expect_tx": "Arrives at a barrier, and tells it how many bytes are on their way.",
+        "sync_threads": "A barrier for all threads of the block, or for some of them.",
+        "use_swizzle": "Orders the grid's blocks in panels, so that neighbours share the L2 cache.",
+    },
+)
+def _synchronise(call: Call) -> Value:
+    parser = call.parser
+    if barrier := call.given("mbarrier"):
+        to_operand(parser, barrier)
+    for given in filter(None, map(call.given, _INTEGERS)):
+        tir.to_number(parser, given, "an integer")
+    operands = tuple(map(tir.to_operand, call.ordered()))
+    emit(parser, Evaluate(call.span, CallNode(call.span, VOID, f"tl.{short_name(call)}", operands)))
+    return None
+
+
+@dialect.builtin(
+    Category.SPECIAL, {"annotate_layout": "Gives buffers the layouts that a dictionary maps them to."}
+)
+def _annotate_layout(call: Call) -> Value:
+    if not isinstance(call["layout_map"].value, dict):
+        tir.reject(call.parser, call["layout_map"], "a dictionary from buffers to layouts")
+    return None
+
+
+@dialect.builtin(
+    Category.WITH,
+    dict.fromkeys(["ws", "WarpSpecialize"], "Runs its body in the given warp groups only. Names outlive it."),
+)
+def _warp_groups(call: Call) -> Value:
+    for group in call.bound.rest or ():
+        tir.to_integer(call.parser, group, "a warp group")
+    return UnknownScope(call.span, "warp group")

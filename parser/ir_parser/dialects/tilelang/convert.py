@@ -1,0 +1,117 @@
+"""Turning arguments into shapes, dtypes and the operands of tile operations."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ir_parser.dialects.tilelang.builder import forbid_in_parallel, require_kernel, short_name
+from ir_parser.dialects.tilelang.values import Tile
+from ir_parser.dialects.tir import access
+from ir_parser.dialects.tir import convert as tir
+from ir_parser.dialects.tir.builder import emit
+from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import TilePrimitiveCall
+from ir_parser.ir.types import DType
+from ir_parser.script.binder import Call
+from ir_parser.script.findings import Note
+from ir_parser.script.parser import Parser
+from ir_parser.script.values import Argument, Unknown
+
+
+def number(expr: Expr) -> int | None:
+    return expr.value if isinstance(expr, IntImm) else None
+
+
+def flag(argument: Argument) -> bool | None:
+    """Return the truth of a Python value, or None if it cannot be known."""
+    return bool(argument.value) if isinstance(argument.value, int | None) else None
+
+
+def spelling(argument: Argument) -> str:
+    return (argument.value.label if isinstance(argument.value, Unknown) else "") or argument.span.text()
+
+
+def to_dtype(parser: Parser, argument: Argument) -> DType | None:
+    return (
+        tir.to_dtype(parser, argument)
+        if isinstance(argument.value, str | int | tuple | list | None)
+        else None
+    )
+
+
+def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
+    if isinstance(shape.value, int | Expr):
+        return (tir.to_number(parser, shape),)
+    extents = tir.to_list(parser, shape, "a shape such as (128, 64)")
+    return None if extents is None else tuple(tir.to_number(parser, item, "an extent") for item in extents)
+
+
+def to_tile(call: Call, shape: Argument, dtype: Argument, scope: str | None) -> Tile:
+    ty = BufferType(call.span, to_dtype(call.parser, dtype), scope, to_shape(call.parser, shape))
+    return Tile(call.span, ty, spelt_shape=spelling(shape), spelt_dtype=spelling(dtype))
+
+
+class Operand(NamedTuple):
+    """A buffer, a slice of one, or the element at which a tile starts."""
+
+    span: Span
+    region: TensorRegion
+    is_whole: bool = False
+    is_corner: bool = False
+
+    @property
+    def buffer(self) -> Buffer:
+        return self.region.source
+
+    @property
+    def scope(self) -> str | None:
+        return self.buffer.ty.storage_scope
+
+    @property
+    def shape(self) -> tuple[Expr, ...] | None:
+        return None if self.buffer.ty.shape is None else tuple(part.extent for part in self.region.region)
+
+    @property
+    def name(self) -> str:
+        return f"`{self.span.text()}`"
+
+
+def to_operand(parser: Parser, argument: Argument) -> Operand | None:
+    value, span = argument
+    if isinstance(value, Buffer):
+        return Operand(span, access.whole(value, span), is_whole=True)
+    if isinstance(value, TensorRegion):
+        return Operand(span, value)
+    if isinstance(value, TensorLoad):
+        ranges = (Range(span, index, _extent_at(index)) for index in value.indices)
+        return Operand(span, TensorRegion(span, value.source, tuple(ranges)), is_corner=True)
+    # A name that is bound to an element stands for it.
+    if isinstance(value, Expr):
+        parser.escaped.append(value)
+    else:
+        tir.reject(parser, argument, "a buffer or a slice of one")
+    return None
+
+
+def _extent_at(index: Expr) -> Expr:
+    return (
+        Opaque(index.span, None) if index.dtype and index.dtype.is_vector else access.integer(1, index.span)
+    )
+
+
+def definitions(*operands: Operand) -> list[Note]:
+    return [note for operand in operands for note in tir.defined_here(operand.buffer)]
+
+
+def emit_operation(call: Call, operands: Sequence[Operand | None], op: str = "") -> None:
+    """Emit a tile operation on its operands, of which the last is the one that it writes."""
+    parser = call.parser
+    problem = f"`{call.name}` works on whole tiles, so it cannot stand inside `T.Parallel`; use `T.serial`"
+    forbid_in_parallel(parser, call.span, problem)
+    require_kernel(parser, f"`{call.name}`", call.span)
+    spans = {operand.span for operand in operands if operand}
+    others = [tir.to_operand(argument) for argument in call.ordered() if argument.span not in spans]
+    regions = [operand.region if operand else Opaque(call.span, None) for operand in operands]
+    emit(parser, TilePrimitiveCall(call.span, op or f"tl.{short_name(call)}", (*others, *regions)))

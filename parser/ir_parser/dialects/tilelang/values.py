@@ -1,0 +1,68 @@
+"""TileLang's own values. Its expressions, regions and statements are TIR's."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from ir_parser.dialects.tir.values import SCALAR
+from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorLoad, Var
+from ir_parser.ir.node import NOTE, Node, children
+from ir_parser.script.values import Unknown, Value
+
+GLOBAL = "global"
+SHARED = ("shared", "shared.dyn")
+FRAGMENT = "local.fragment"
+LOCAL = "local"
+OUTPUT = "output"
+"""The kind of a buffer from `T.empty`."""
+
+_MOST_NODES = 64
+
+
+class Dtype(str):
+    """`T.float16`: a string, which also casts what it is called with."""
+
+    __slots__ = ()
+
+
+@dataclass(eq=False, slots=True)
+class Tile(Buffer):
+    """A buffer of any scope, which keeps the author's words for what cannot be known."""
+
+    spelt_shape: str = field(default="?", metadata=NOTE)
+    spelt_dtype: str = field(default="?", metadata=NOTE)
+    viewed: Buffer | None = field(default=None, metadata=NOTE)
+    """The buffer whose memory it shows."""
+
+
+def memory_of(buffer: Buffer) -> Buffer:
+    return (buffer.viewed if isinstance(buffer, Tile) else None) or buffer
+
+
+def dtype_of(buffer: Buffer) -> Value:
+    if buffer.ty.dtype:
+        return Dtype(buffer.ty.dtype)
+    return Unknown(buffer.spelt_dtype if isinstance(buffer, Tile) else "")
+
+
+def variable_in(value: Value) -> Buffer | None:
+    """Return the buffer behind a name from `T.alloc_var`."""
+    return value.source if isinstance(value, TensorLoad) and value.source.kind == SCALAR else None
+
+
+def is_device_value(value: Value) -> bool:
+    """Whether it is surely an expression. One made of Unknown parts alone may fold to a Python number."""
+    pending: list[Node] = [value] if isinstance(value, Expr) else []
+    for _ in range(_MOST_NODES):
+        if not pending:
+            break
+        match pending.pop():
+            case Var() | TensorLoad():
+                return True
+            case Call(op="tirx.if_then_else", args=(condition, *_)):
+                pending.append(condition)
+            case Call(op=op) if op.startswith("tl."):
+                return True
+            case node if not isinstance(node, Opaque):
+                pending += children(node)
+    return False
