@@ -1,4 +1,4 @@
-"""The user's own TVM: its catalog, its docstrings, and where its builtins are defined."""
+"""The user's own TVM or TileLang: its catalog, its docstrings, and where its builtins are defined."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from ir_parser.catalog import model
 from ir_parser.catalog.installed_cache import Cache
 from ir_parser.catalog.installed_interpreter import ExtractionError, Interpreter, find_interpreter
-from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.catalog.model import TVM, Catalog, Entry
 from ir_parser.catalog.profile import LEGACY, nearest
 from ir_parser.syntax.text import Position, Range
 
@@ -54,23 +54,27 @@ class Installation:
 
 def load_installation(
     python: str | None,
+    package: str = TVM,
     *,
     progress: Callable[[str], object] = lambda step: None,
     cancelled: Callable[[], bool] = lambda: False,
     seconds: float = _TIME_LIMIT_SECONDS,
 ) -> Installation | None:
-    """Read the TVM of an interpreter, by default the active environment's. Return None if it has none.
+    """Read a package of an interpreter, by default the active environment's. Return None if it lacks it.
 
     `progress` hears of each slow step, so of none if the cache answers. Raise `ExtractionError` on failure.
     """
     interpreter = Interpreter(find_interpreter(python), seconds, cancelled)
     packages = interpreter.ask("locate").get("packages", {})
-    if "tvm" not in packages:
+    if package not in packages:
         return None
-    cache = Cache(interpreter.path, packages)
+    cache = Cache(interpreter.path, packages, package)
     content = cache.read()
     if content is None:
-        content = _extract(interpreter, progress)
+        is_tvm = package == TVM
+        content = (
+            _extract(interpreter, progress) if is_tvm else _survey_library(interpreter, package, progress)
+        )
         cache.write(content)
     return Installation(content)
 
@@ -91,6 +95,22 @@ def _extract(interpreter: Interpreter, progress: Callable[[str], object]) -> dic
     catalog = interpreter.ask("extract")
     progress("PTX instructions")
     return {**content, "catalog": catalog, "ptx": interpreter.ask("extract", "--ptx")}
+
+
+def _survey_library(
+    interpreter: Interpreter, package: str, progress: Callable[[str], object]
+) -> dict[str, Any]:
+    """Probing takes half a minute, so a builtin that is unchanged is taken to behave as the embedded one."""
+    progress("names and documentation")
+    content = interpreter.ask(f"survey-{package}")
+    entries, embedded = content["catalog"]["entries"], model.read_library(package)["entries"]
+    if f"{package}.language" not in entries:
+        raise ExtractionError(f"{package} {content['version']} has no `{package}.language`")
+    for name, record in entries.items():
+        known = embedded.get(name, {})
+        if "result" in known and known["signature"] == record.get("signature"):
+            record["result"] = known["result"]
+    return content
 
 
 def _release(version: str) -> str:
@@ -117,6 +137,8 @@ def _outline(catalog: Catalog, names: Mapping[str, Any]) -> dict[str, object]:
 
 
 def _own_catalog(content: Mapping[str, Any]) -> Catalog:
+    if "ptx" not in content:
+        return Catalog(content["catalog"])
     with tempfile.TemporaryDirectory(prefix="ir-lsp-") as folder:
         ptx_file = Path(folder, "ptx.json")
         ptx_file.write_text(json.dumps(content["ptx"]), encoding="utf-8")

@@ -23,15 +23,18 @@ _BUILD_FOLDERS = ("build", "build/lib", "build/Release", "lib")
 class Cache:
     """One file for each installation. gzip's checksum exposes a damaged one."""
 
-    def __init__(self, interpreter: Path, packages: Mapping[str, str]) -> None:
+    def __init__(self, interpreter: Path, packages: Mapping[str, str], name: str) -> None:
         folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))
         if not folder.is_absolute():
             folder = platformdirs.user_cache_path("ir-lsp", appauthor=False)
-        self._path = folder / f"tvm-{_digest([interpreter, packages['tvm']])}.json.gz"
-        roots = [Path(__file__).parent, *map(Path, packages.values())]
+        self._path = folder / f"{name}-{_digest([interpreter, packages[name]])}.json.gz"
+        roots = [
+            Path(__file__).parent,
+            *(Path(packages[key]) for key in (name, "tvm_ffi") if key in packages),
+        ]
         sources = (file for root in roots for file in _files(root))
         # Taken before the extraction, so that an edit during it leaves the entry stale.
-        self._state = _digest(map(_stamp, sorted([*sources, *_libraries(Path(packages["tvm"]))])))
+        self._state = _digest(map(_stamp, sorted([*sources, *_libraries(Path(packages[name]))])))
 
     def read(self) -> dict[str, Any] | None:
         with contextlib.suppress(OSError, EOFError, ValueError, zlib.error):

@@ -1,11 +1,12 @@
 """The program that runs in the user's interpreter, and writes one JSON answer to standard output.
 
-    locate          where TVM is, without importing it
-    survey          its version, names, signatures and documentation
+    locate          where TVM and TileLang are, without importing them
+    survey          TVM's version, names, signatures and documentation
+    survey-tilelang the same for TileLang
     extract [ARGS]  what `extract` prints
 
-It imports only the standard library and TVM, and must start on an older Python than ours. It expects to lead
-its own process group, and standard output to be a file.
+It imports only the standard library and those, and must start on an older Python than ours. It expects to
+lead its own process group, and standard output to be a file.
 """
 
 from __future__ import annotations
@@ -40,7 +41,13 @@ def main() -> None:
     os.dup2(2, 1)
     try:
         task = sys.argv.pop(1)
-        answer = {"locate": _locate, "survey": _survey, "extract": _extract}[task]()
+        tasks = {
+            "locate": _locate,
+            "survey": _survey,
+            "survey-tilelang": _survey_tilelang,
+            "extract": _extract,
+        }
+        answer = tasks[task]()
         output.seek(0)
         output.truncate()
         json.dump(answer, output)
@@ -72,7 +79,7 @@ def _end_with_parent() -> None:
 
 
 def _locate() -> dict[str, Any]:
-    specs = {name: importlib.util.find_spec(name) for name in ("tvm", "tvm_ffi")}
+    specs = {name: importlib.util.find_spec(name) for name in ("tvm", "tvm_ffi", "tilelang")}
     # A mere folder called `tvm`, such as the root of a checkout, has no origin.
     return {"packages": {name: str(Path(s.origin).parent) for name, s in specs.items() if s and s.origin}}
 
@@ -86,8 +93,19 @@ def _survey() -> dict[str, Any]:
         "version": str(tvm.__version__),
         "has_tirx": _extractor("installed").lookup("tvm.script.tirx") is not None,
         "catalog": catalog,
-        "documentation": _load("documentation", _HERE / "installed_documentation.py").read(walk.objects),
+        "documentation": _documentation(walk.objects),
     }
+
+
+def _survey_tilelang() -> dict[str, Any]:
+    version = str(importlib.import_module("tilelang").__version__)
+    walk = _extractor("tilelang").TileLangWalk()
+    catalog = {"package": "tilelang", "version": version, **walk.run()}
+    return {"version": version, "catalog": catalog, "documentation": _documentation(walk.objects)}
+
+
+def _documentation(objects: dict[str, Any]) -> Any:
+    return _load("documentation", _HERE / "installed_documentation.py").read(objects)
 
 
 def _extract() -> Any:

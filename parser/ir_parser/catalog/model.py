@@ -180,8 +180,13 @@ def load(version: str) -> Catalog:
 @cache
 def load_library(package: str) -> Catalog:
     """The embedded catalog of a language that is built on TVM."""
+    return Catalog(read_library(package))
+
+
+def read_library(package: str) -> dict[str, Any]:
     (file,) = _DATA.glob(f"{package}-*.json")
-    return Catalog(json.loads(file.read_bytes()))
+    data: dict[str, Any] = json.loads(file.read_bytes())
+    return data
 
 
 @cache

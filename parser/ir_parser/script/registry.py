@@ -225,13 +225,17 @@ class Language:
     ) -> None:
         self.catalog = catalog
         self.libraries = {library.package: library for library in libraries}
+        self.package = next(iter(self.libraries), catalog.package)
+        """What the user has installed to build such a file."""
+        own = self.catalog_of(self.package)
+        self.release = catalog.profile.name if own is catalog else f"{own.package} {own.version}"
         self.target = target
         self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.written = written or catalog.profile
         """What the author meant: an older profile than the catalog's, in a file that awaits migration."""
         self.checks = checks
-        own = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
-        self.handlers = {token: own[PYTHON] | handlers for token, handlers in own.items()}
+        tables = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
+        self.handlers = {token: tables[PYTHON] | handlers for token, handlers in tables.items()}
         self.decorators = self._by_entry(dialects, lambda dialect: dialect.decorators)
         self.values = {
             entry: value

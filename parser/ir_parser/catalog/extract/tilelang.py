@@ -66,7 +66,7 @@ class TileLangWalk(Walk):
     def describe(self, name: str, value: Any) -> dict[str, Any]:
         if is_a(value, "dtype"):
             return {"dtype": str(value), "callable": True}
-        if value is lookup("tilelang.language.dtype"):
+        if inspect.isclass(value) and value is lookup("tilelang.language.dtype"):
             return {"signature": ["value"]}  # It is patched to take one, in a way that `inspect` misses.
         record = super().describe(name, value)
         if inspect.isclass(value) and issubclass(value, enum.Enum):
