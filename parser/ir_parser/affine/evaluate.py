@@ -22,6 +22,7 @@ _OPERATORS: dict[Hashable, Callable[..., Number]] = {
     "Min": lambda a, b: _select(b - a, a, b),
     "Max": lambda a, b: _select(a - b, a, b),
     "Select": _select,
+    "PowerOfTwo": lambda exponent: 1 << (exponent % 63),
     "BitwiseAnd": operator.and_,
     "BitwiseOr": operator.or_,
     "BitwiseXor": operator.xor,

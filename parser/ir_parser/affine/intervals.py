@@ -43,6 +43,9 @@ def _monomial(monomial: Monomial, box: Box) -> Interval:
 def of_atom(atom: Atom, box: Box) -> Interval:
     if not atom.operands:
         return box.get(atom.head, SIZE) if atom.is_known else _ANY
+    if atom.head == "PowerOfTwo":
+        low, high = interval(atom.operands[0], box)
+        return (1 << low, 1 << high) if 0 <= low <= high < 63 else (1, 1 << 62)
     *condition, a, b = [interval(operand, box) for operand in atom.operands]
     match atom.head:
         case "FloorDiv" if b[0] > 0 or b[1] < 0:

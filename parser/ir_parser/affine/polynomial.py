@@ -299,6 +299,11 @@ def select(margin: Integer, a: Integer, b: Integer) -> Integer:
     return applied("Select", margin, a, b)
 
 
+def power_of_two(exponent: Integer) -> Integer:
+    """The exponent is taken modulo 63, so that the power is defined everywhere and fits 64 bits."""
+    return 1 << (exponent % 63) if isinstance(exponent, int) else applied("PowerOfTwo", exponent)
+
+
 def bitwise(head: str, a: Integer, b: Integer) -> Integer:
     if isinstance(a, int) and isinstance(b, int):
         return {"BitwiseAnd": a & b, "BitwiseOr": a | b, "BitwiseXor": a ^ b}[head]
@@ -316,6 +321,7 @@ OPERATORS: dict[Hashable, Callable[..., Integer]] = {
     "Min": minimum,
     "Max": maximum,
     "Select": select,
+    "PowerOfTwo": power_of_two,
     **{head: partial(bitwise, head) for head in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")},
 }
 """By the name of the IR's node, which is also the head of any atom that results."""

@@ -68,6 +68,8 @@ class Buffer(Node):
     ty: BufferType
     name: str = field(default="", metadata=IGNORED)
     kind: str = field(default="buffer", metadata=NOTE)
+    is_borrowed: bool = field(default=False, metadata=NOTE)
+    """Whether it was declared over a pointer, whose memory may go on past its shape."""
     hides: Var | None = field(default=None, metadata=NOTE)
     """The immutable variable whose name was assigned to, which made this scalar instead."""
 

@@ -22,6 +22,7 @@ class Hover:
     """Plain text, which may quote the user's."""
     docstring: Docstring | None = None
     path: ObjectPath | None = None
+    language: str = "python"
 
     def plain(self) -> str:
         docstring = ["", self.docstring.plain()] if self.docstring else []
@@ -32,7 +33,7 @@ class Hover:
         docstring = [self.docstring.markdown()] if self.docstring else []
         notes = map(markdown.prose, self.notes)
         path = [f"Path: `{brief(self.path)}`"] if self.path else []
-        return "\n\n".join((markdown.fenced(self.code, "python"), *notes, *path, *docstring))
+        return "\n\n".join((markdown.fenced(self.code, self.language), *notes, *path, *docstring))
 
 
 def hover(analysis: Analysis, position: Position, installation: Installation | None = None) -> Hover | None:
@@ -53,7 +54,7 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
     elif symbol.description.kind == "unknown":
         notes.append("Its value is not known until the file runs.")
     if symbol.call and symbol.call.path is None:
-        notes.append(f"As called on line {symbol.call.range.start.line + 1}.")
+        notes.append(f"As called on {analysis.text.name_line(symbol.call.range.start.line)}.")
     entry = symbol.description.entry
     text = installation.documentation(entry) if installation and entry else None
     # The root is no news, and is what a name that leaves nothing in the IR gets.

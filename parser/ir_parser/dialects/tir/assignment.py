@@ -192,7 +192,7 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
     if isinstance(value, Expr | int | float):
         expr = to_number(parser, Argument(value, source))
         scalar = access.allocate_scalar(parser, expr.dtype, "local", span)
-        hidden = parser.unit.lookup(parser.frame, name)
+        hidden = None if name in parser.frame.bindings else parser.unit.lookup(parser.frame, name)
         if hidden and isinstance(hidden.value, Var) and names.is_local(parser, hidden):
             scalar.source.hides = hidden.value
         access.store(parser, scalar.source, Argument(0, span), Argument(expr, source), span)

@@ -102,7 +102,7 @@ def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> 
     ty.layout, ty.allocated_addr = layout.value if layout else "default", address and address.value
     if ty.layout == "default" and builder_of(call.parser).s_tir:
         ty.layout = None
-    return Buffer(call.span, ty)
+    return Buffer(call.span, ty, is_borrowed=call.given("data") is not None)
 
 
 @dialect.builtin(

@@ -1,0 +1,1 @@
+"""Bugs that TVM accepts. Each warning is demonstrated, by values for which the code goes wrong."""

@@ -1,0 +1,127 @@
+"""Block axes that disagree with their loops, or with what the block does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ir_parser.affine.digits import fill
+from ir_parser.affine.evaluate import evaluate
+from ir_parser.affine.intervals import interval
+from ir_parser.affine.polynomial import Integer, variables
+from ir_parser.checks.bugs import rules
+from ir_parser.checks.effects.events import Access, Definition
+from ir_parser.checks.effects.reader import Reader
+from ir_parser.checks.effects.scope import REDUCTION
+from ir_parser.checks.effects.summary import Mentions, summarise
+from ir_parser.checks.effects.trace import Trace, domain_of, has_own_domain
+from ir_parser.checks.effects.witness import Pair, relevant, show_element, values_of, when, witness
+from ir_parser.ir.printer import show_range
+from ir_parser.ir.stmt import IterVar, SBlock, SBlockRealize
+from ir_parser.script.findings import Finding
+
+
+def check_axes(realize: SBlockRealize, trace: Trace) -> Iterator[Finding]:
+    block = realize.block
+    if not (block.iter_vars and block.certain):
+        return
+    reader = trace.reader.where(realize.predicate)
+    own = {event.subject for event in trace.events if isinstance(event, Definition)}
+    writes = [
+        event
+        for event in trace.parts[-1].events
+        if isinstance(event, Access) and event.value and event.buffer not in own
+    ]
+    for axis, binding in zip(block.iter_vars, realize.iter_values, strict=True):
+        value = reader.integer(binding)
+        if value is None:
+            continue
+        if has_own_domain(axis, binding):
+            yield from _extent(axis, value, reader)
+        if (
+            writes
+            and not (isinstance(value, int) or block.match_buffers)
+            and summarise(block.body).loose <= own
+        ):
+            kinds = {"DataPar": _accumulated_over, REDUCTION: _picks_element}
+            if axis.iter_type in kinds:
+                yield from kinds[axis.iter_type](block, axis, value, writes)
+
+
+def _extent(axis: IterVar, value: Integer, reader: Reader) -> Iterator[Finding]:
+    scope, domain = reader.scope, domain_of(axis, reader)
+    if domain is None or axis.dom is None:
+        return
+    declared = f"`{axis.var.name or 'the axis'}` is declared over {show_range(axis.dom)}"
+    for goal in (value - domain[1] - 1, domain[0] - value - 1):
+        if (point := witness(scope, goal)) is not None:
+            message = f"{declared}, but is {evaluate(value, point)}{when(scope, point, goal)}"
+            yield Finding(rules.AXIS_EXTENT, f"{message}; mend its extent, or add a `T.where`", axis.span)
+            return
+    if axis.iter_type == REDUCTION and not scope.conditions:
+        yield from filter(None, [_shortfall(axis, value, reader)])
+
+
+def _shortfall(axis: IterVar, value: Integer, reader: Reader) -> Finding | None:
+    scope, domain = reader.scope, domain_of(axis, reader)
+    (low, high), (first, last) = interval(value, scope.hull), domain or (None, None)
+    if not (axis.dom and scope.exact and isinstance(last, int) and first == low < high < last):
+        return None
+    message = (
+        f"`{axis.var.name}` is declared over {show_range(axis.dom)}, but its loops only take it to {high}"
+    )
+    return Finding(rules.AXIS_EXTENT, message, axis.span) if fill([value], scope.hull) else None
+
+
+def short_axis(write: Access) -> Finding | None:
+    """Return the axis that is to blame, if any, for a store's leaving elements unwritten.
+
+    By itself it is no mistake: a schedule shortens the loops of a producer whose end nothing reads.
+    """
+    axes = [(axis, value) for axis, value in write.scope.axes if value in write.indices]
+    return next(filter(None, (_shortfall(axis, value, write.reader) for axis, value in axes)), None)
+
+
+def _accumulated_over(
+    block: SBlock, axis: IterVar, value: Integer, writes: list[Access]
+) -> Iterator[Finding]:
+    """Report a spatial axis on which no written element depends, in a block that accumulates."""
+    loops = variables(value)
+    if any(write.element is None or loops & variables(*write.element) for write in writes):
+        return
+    write = next((write for write in writes if write.is_update), None)
+    if write is None:
+        return
+    # Without `T.init`, what is accumulated into may be scratch that the loops around reset.
+    is_result = write.buffer.ty.storage_scope == "global" and not write.scope.reduced
+    if not (block.init or (is_result and axis.var in summarise(block.body).uses)):
+        return
+    scope = write.scope
+    pair = Pair(scope, scope, scope.box.keys() - loops)
+    if points := pair.witness([pair.moved(value) - value - 1], []):
+        first, second = (", ".join(values_of(scope, point, relevant(scope, value))) for point in points)
+        message = (
+            f"`{axis.var.name}` is marked spatial, but {first} and {second} both accumulate into "
+            f"{show_element(write.buffer.name, write.element or (), points[0])}; make it a reduction axis"
+        )
+        yield Finding(rules.AXIS_KIND, message, axis.span, ((write.span, "accumulated here"),))
+
+
+def _picks_element(block: SBlock, axis: IterVar, value: Integer, writes: list[Access]) -> Iterator[Finding]:
+    """Report a reduction axis on which every written element depends."""
+    if not all(write.element and axis.var in Mentions(write.written).uses for write in writes):
+        return
+    write, scope = writes[0], writes[0].scope
+    indices = write.element or ()
+    pair = Pair(scope, scope, scope.box.keys() - variables(value))
+    for index in indices:
+        if variables(index) & variables(value) and (
+            points := pair.witness([pair.moved(index) - index - 1], [])
+        ):
+            first, second = (show_element(write.buffer.name, indices, point) for point in points)
+            effect = ", and `T.init` runs only for the first" if block.init else ""
+            message = (
+                f"`{axis.var.name}` is marked as a reduction axis, but its steps write different elements, "
+                f"such as {first} and {second}{effect}; make it spatial"
+            )
+            yield Finding(rules.AXIS_KIND, message, axis.span, ((write.span, "written here"),))
+            return

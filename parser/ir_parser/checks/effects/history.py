@@ -1,0 +1,48 @@
+"""A function's events, sorted by the buffer or variable that they concern."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ir_parser.checks.effects.events import Access, Definition, Wait
+from ir_parser.checks.effects.summary import Summary, summarise
+from ir_parser.checks.effects.trace import Trace
+from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.stmt import PrimFunc
+
+
+@dataclass(eq=False, slots=True)
+class Life:
+    """The accesses to one buffer, in the order of the text."""
+
+    accesses: list[Access] = field(default_factory=list)
+    phases: list[int] = field(default_factory=list)
+    """For each, how many waits come before it."""
+
+
+class History:
+    def __init__(self, function: PrimFunc, trace: Trace) -> None:
+        self.function = function
+        self.summary: Summary = summarise(function.body)
+        self.definitions: dict[Var | Buffer, Definition] = {}
+        self.lives: dict[Buffer, Life] = {}
+        self.waits: list[Wait] = []
+        for event in trace.events:
+            if isinstance(event, Access):
+                life = self.lives.get(event.buffer) or self.lives.setdefault(event.buffer, Life())
+                life.accesses.append(event)
+                life.phases.append(len(self.waits))
+            elif isinstance(event, Definition):
+                self.definitions[event.subject] = event
+            else:
+                self.waits.append(event)
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether the IR holds every statement. Code beyond the analysis may have added any."""
+        return not any(omission.is_gap for omission in self.function.omissions)
+
+    def is_in_view(self, buffer: Buffer) -> bool:
+        """Whether a buffer's life holds all that happens to it."""
+        return buffer not in self.summary.loose and buffer not in self.function.escaped and self.is_complete

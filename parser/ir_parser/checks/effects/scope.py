@@ -1,0 +1,116 @@
+"""The loops and conditions around a place, which say for what values it is reached."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from enum import Enum, auto
+from typing import NamedTuple
+
+from ir_parser.affine.intervals import Box, interval, narrowed
+from ir_parser.affine.margins import conjuncts
+from ir_parser.affine.polynomial import Integer, variable, variables
+from ir_parser.ir.expr import Buffer
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import IterVar
+
+REDUCTION = "CommReduce"
+
+
+class Order(Enum):
+    """How the iterations of a loop run."""
+
+    SERIAL = auto()
+    PARALLEL = auto()
+    VECTOR = auto()
+    THREADS = auto()
+    BLOCKS = auto()
+    UNSPECIFIED = auto()
+    """Virtual threads, the lanes of one access, the elements of a region."""
+
+
+class Loop(NamedTuple):
+    key: Hashable
+    """The head of its variable. Loops that are bound to one thread share it."""
+    name: str
+    order: Order
+    bounds: tuple[Integer, Integer] | None
+    """The first value and the last. Where they cannot be known, nothing depends on the variable."""
+    span: Span
+    may_wait: bool = False
+    """Whether its body may wait for other threads."""
+
+
+class Scope(NamedTuple):
+    """It holds no statement, so it compares equal after an edit that leaves its meaning alone."""
+
+    sizes: frozenset[Hashable]
+    """The variables in the shapes of the parameters."""
+    box: Box
+    """Bounds on the loop variables, which take the conditions into account."""
+    loops: tuple[Loop, ...] = ()
+    limits: tuple[Integer, ...] = ()
+    """Margins for the steps of the loops, and for bounds that are not constant."""
+    guards: tuple[Integer, ...] = ()
+    assumed: tuple[Integer, ...] = ()
+    """Margins that are asserted or declared, or whose failure leaves by a jump."""
+    exact: bool = True
+    """False if there is a further condition, which cannot be known. Nothing can then be demonstrated."""
+    ids: tuple[tuple[str, Integer], ...] = ()
+    """The scope ids, which are how the author names a kernel's threads."""
+    axes: tuple[tuple[IterVar, Integer], ...] = ()
+    """The axes of the blocks around, each with what it is bound to."""
+    supplied: frozenset[Buffer] = frozenset()
+    """The buffers that come with a value, since a block around the reduction declares that it reads them."""
+
+    @property
+    def conditions(self) -> tuple[Integer, ...]:
+        return *self.limits, *self.guards, *self.assumed
+
+    @property
+    def reduced(self) -> frozenset[Hashable]:
+        """The loops that reduction axes are bound to."""
+        return variables(*[value for axis, value in self.axes if axis.iter_type == REDUCTION])
+
+    @property
+    def hull(self) -> Box:
+        """Bounds on the loop variables, whatever the conditions."""
+        box: Box = {}
+        for loop in self.loops:
+            if loop.bounds:
+                box[loop.key] = interval(loop.bounds[0], box)[0], interval(loop.bounds[1], box)[1]
+        return box
+
+    def loop(self, key: Hashable) -> Loop | None:
+        return next((loop for loop in self.loops if loop.key == key), None)
+
+    def inexact(self) -> Scope:
+        return self._replace(exact=False) if self.exact else self
+
+    def within(self, loop: Loop) -> Scope:
+        if loop.bounds is None:
+            return self._replace(loops=(*self.loops, loop))
+        first, last = loop.bounds
+        low, high = interval(first, self.box)[0], interval(last, self.box)[1]
+        limits = [] if isinstance(first, int) else [variable(loop.key) - first]
+        limits += [] if isinstance(last, int) else [last - variable(loop.key)]
+        return self._replace(
+            loops=(*self.loops, loop),
+            box=self.box | {loop.key: (low, max(low, high))},
+            limits=(*self.limits, *limits),
+            exact=self.exact and low <= high,
+        )
+
+    def guarded(self, margin: Integer | None) -> Scope:
+        new, scope = self._given(margin)
+        return scope._replace(guards=(*self.guards, *new)) if new else scope
+
+    def assuming(self, margin: Integer | None) -> Scope:
+        new, scope = self._given(margin)
+        return scope._replace(assumed=(*self.assumed, *new)) if new else scope
+
+    def _given(self, margin: Integer | None) -> tuple[list[Integer], Scope]:
+        if margin is None:
+            return [], self.inexact()
+        new = [part for part in conjuncts(margin) if part not in self.limits]
+        box = narrowed(self.box, new) if new else self.box
+        return new, self.inexact() if box is None else self._replace(box=box)
