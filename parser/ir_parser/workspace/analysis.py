@@ -135,7 +135,7 @@ class Analysis:
     @property
     def profile(self) -> str:
         """The name of the release whose rules were applied."""
-        return self._run.language.catalog.profile.name
+        return self._run.language.release
 
     def top_level_lines(self, line: int) -> range:
         """Return the lines of the top-level statement that holds a line."""

@@ -43,6 +43,7 @@ class Worker:
         installed: Catalog | None,
         question: Callable[[Analysis], Answer],
         superseded: Callable[[], bool] = lambda: False,
+        installed_library: Callable[[str], Catalog | None] = lambda package: None,
     ) -> Answer:
         """Put a question to a document's analysis. Raise `Cancelled` if it is superseded first."""
         loop = asyncio.get_running_loop()
@@ -60,6 +61,8 @@ class Worker:
                 path=document.path,
                 tvm_version=settings.tvm_version,
                 installed=installed,
+                installed_library=installed_library,
+                shared_memory_limit=settings.shared_memory_limit,
                 rules=settings.rules,
                 cancelled=cancelled,
             )
