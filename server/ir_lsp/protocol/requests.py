@@ -3,14 +3,10 @@
 from lsprotocol import types as lsp
 
 from ir_lsp.features.definition import definition
-from ir_lsp.features.fixes import fixes
 from ir_lsp.features.hover import hover
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import Session
-
-# A kind covers those below it, and the empty one covers all.
-_QUICK_FIX_KINDS = frozenset({lsp.CodeActionKind.Empty, lsp.CodeActionKind.QuickFix})
 
 
 def register(routes: Routes, session: Session) -> None:
@@ -29,17 +25,3 @@ def register(routes: Routes, session: Session) -> None:
             return [view.location(location) for location in found]
 
         return await session.ask(params.text_document.uri, question)
-
-    async def on_code_action(params: lsp.CodeActionParams) -> list[lsp.CodeAction] | None:
-        def question(view: View) -> list[lsp.CodeAction]:
-            found = fixes(view.analysis, view.selection(params.range))
-            return [view.quick_fix(fix, mended) for fix, mended in found.items()]
-
-        uri, kinds = params.text_document.uri, params.context.only
-        if session.is_excluded(uri) or (kinds and not _QUICK_FIX_KINDS.intersection(kinds)):
-            return []
-        return await session.ask(uri, question)
-
-    if session.client.takes_code_actions:
-        options = lsp.CodeActionOptions(code_action_kinds=[lsp.CodeActionKind.QuickFix])
-        routes.request(lsp.TEXT_DOCUMENT_CODE_ACTION, options)(on_code_action)

@@ -7,7 +7,9 @@ from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol import (
+    assistance,
     calls,
+    code_actions,
     extensions,
     notebooks,
     references,
@@ -69,6 +71,8 @@ def create_server(version: str) -> Server:
         workspace.register(server, session, diagnostics, loader, params)
         routes = Routes(server, session.language_of)
         requests.register(routes, session)
+        assistance.register(server, routes, session, diagnostics)
+        code_actions.register(server, routes, session)
         extensions.register(routes, session)
         projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)

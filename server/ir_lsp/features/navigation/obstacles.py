@@ -16,7 +16,9 @@ from ir_lsp.features.navigation.variables import Site, Variable, variable
 from ir_parser.ir.node import Node
 from ir_parser.workspace.meanings import is_dimension
 
-_PLAIN_DECORATORS = frozenset(["staticmethod", "classmethod", "cache", "lru_cache"])
+_PLAIN_DECORATORS = frozenset(
+    ["staticmethod", "classmethod", "property", "cached_property", "cache", "lru_cache"]
+)
 _INSTALLED = frozenset(["site-packages", "dist-packages"])
 _MOST_LISTED = 5
 
