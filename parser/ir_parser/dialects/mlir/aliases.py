@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ir_parser.dialects.mlir.nodes import Attribute, Definition, Opaque, Reference, moved
+from ir_parser.dialects.mlir.nodes import Attribute, Definition, Mention, Opaque, Reference, moved
 from ir_parser.syntax.text import Range
 
 
@@ -31,8 +31,8 @@ class Alias(NamedTuple):
 
 
 class Section:
-    def __init__(self, first_line: int) -> None:
-        self.first_line = first_line
+    def __init__(self, lines: range) -> None:
+        self.lines = lines
         self.aliases: dict[str, Alias] = {}
         """The first definition of each."""
         self._redefined: set[str] = set()
@@ -45,6 +45,9 @@ class Section:
         else:
             self.aliases[definition.name] = Alias(definition, line, self.resolve(definition.value, line))
         return earlier
+
+    def value_of(self, mention: Mention, line: int) -> Value:
+        return self.resolve(mention.value if isinstance(mention, Definition) else mention, line)
 
     def resolve(self, attribute: Attribute, line: int) -> Value:
         """See through an alias. Nothing is known of one that is undefined, or could mean two things."""

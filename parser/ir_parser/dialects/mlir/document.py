@@ -5,12 +5,15 @@ from __future__ import annotations
 from bisect import bisect_right
 from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
-from ir_parser.dialects.mlir import rules, uses
+from ir_parser.dialects.mlir import paths, rules, uses
 from ir_parser.dialects.mlir.aliases import Section
-from ir_parser.dialects.mlir.nodes import Definition, Reference, moved
+from ir_parser.dialects.mlir.nodes import Definition, Map, Mention, Name, Reference, holds, moved
 from ir_parser.dialects.mlir.pieces import Piece, Placed, read_pieces
 from ir_parser.dialects.mlir.reader import problem, quoted
+from ir_parser.dialects.mlir.tokens import Cursor
+from ir_parser.ir.path import ObjectPath
 from ir_parser.script.diagnostics import Diagnostic, Edit, Fix, Location, Related
 from ir_parser.script.findings import closest, did_you_mean
 from ir_parser.script.rules import LIMIT
@@ -27,7 +30,7 @@ class Document:
         self._lines = text.lines[:MOST_LINES]
         old = (previous._lines, previous.pieces) if previous else ([], [])
         self.pieces: list[Placed] = read_pieces(self._lines, *old)
-        self.sections = [Section(0)]
+        self.sections = [Section(range(len(text.lines)))]
         self.problems: list[Diagnostic] = []
         self.directives: list[Directive] = []
         self._undefined: dict[tuple[Section, str], Range] = {}
@@ -39,12 +42,50 @@ class Document:
             self.problems.append(problem(LIMIT, f"only the first {MOST_LINES:,} lines are checked", extent))
 
     def section_at(self, line: int) -> Section:
-        return self.sections[bisect_right(self.sections, line, key=lambda section: section.first_line) - 1]
+        return self.sections[bisect_right(self.sections, line, key=lambda section: section.lines.start) - 1]
 
     def piece_at(self, line: int) -> Placed | None:
-        index = bisect_right(self.pieces, line, key=lambda placed: placed[0]) - 1
+        index = bisect_right(self.pieces, line, key=itemgetter(0)) - 1
         is_within = index >= 0 and line < self.pieces[index][0] + self.pieces[index][1].length
         return self.pieces[index] if is_within else None
+
+    def source(self, extent: Range) -> str:
+        return Cursor(self.text.lines, 0).source(extent)
+
+    def map_at(self, position: Position) -> tuple[int, Map] | None:
+        """Like the methods below, this gives a node with the line that its ranges count from."""
+        line, piece = self.piece_at(position.line) or (0, None)
+        maps = piece.maps if piece else ()
+        return next(((line, found) for found in maps if holds(moved(found.range, line), position)), None)
+
+    def name_at(self, position: Position) -> tuple[tuple[int, Map], Name] | None:
+        """Return the dimension or symbol at or just before a position, with its map."""
+        if inside := self.map_at(position):
+            line, owner = inside
+            for name in (*owner.declared, *owner.uses):
+                if holds(moved(name.range, line), position):
+                    return inside, name
+        return None
+
+    def mention_at(self, position: Position) -> tuple[int, Mention] | None:
+        """Return the name of an alias at or just before a position."""
+        on_line = self.mentions(range(position.line, position.line + 1))
+        return next((item for item in on_line if holds(moved(item[1].range, item[0]), position)), None)
+
+    def mentions(self, lines: range) -> Iterator[tuple[int, Mention]]:
+        """Yield the definitions and uses of aliases on these lines."""
+        first, stop = (bisect_right(self.pieces, end, key=itemgetter(0)) for end in (lines.start, lines.stop))
+        for line, piece in self.pieces[max(first - 1, 0) : stop]:
+            for event in piece.events:
+                if isinstance(event, Mention) and line + event.range.start.line in lines:
+                    yield line, event
+
+    def path_at(self, position: Position) -> ObjectPath | None:
+        """Return the path of the smallest part of a map at a position."""
+        if named := self.name_at(position):
+            return paths.around([named[0][1]], named[1].range)
+        line, found = self.map_at(position) or (0, None)
+        return found and paths.around([found], moved(Range(position, position), -line))
 
     def _follow(self, line: int, piece: Piece) -> None:
         section = self.sections[-1]
@@ -62,7 +103,9 @@ class Document:
             self.problems += (_moved(found, line) for found in piece.problems)
             self.directives += (found._replace(range=moved(found.range, line)) for found in piece.directives)
         if piece.splits:
-            self.sections.append(Section(line + piece.length))
+            start, stop = line + piece.length, section.lines.stop
+            section.lines = range(section.lines.start, start)
+            self.sections.append(Section(range(start, stop)))
 
     def _undefined_aliases(self) -> Iterator[Diagnostic]:
         """Each is one mistake however often it is used, and is reported at its first use."""

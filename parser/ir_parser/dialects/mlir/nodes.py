@@ -52,6 +52,12 @@ class Map:
     def declared(self) -> list[Name]:
         return self.dimensions + self.symbols
 
+    @property
+    def terms(self) -> list[Term] | None:
+        """The results as MLIR holds them, or None if there is a mistake in the map."""
+        terms = [result.folded for result in self.results if result.folded is not None]
+        return terms if self.is_whole and len(terms) == len(self.results) else None
+
 
 class Reference(NamedTuple):
     """The use of an alias."""
@@ -136,7 +142,8 @@ class Generic(NamedTuple):
 
 
 Use = Application | Access | Layout | Generic
-Event = Reference | Definition | Use
+Mention = Reference | Definition
+Event = Mention | Use
 """What depends on the aliases above it, or adds to them."""
 
 

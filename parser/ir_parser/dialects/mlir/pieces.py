@@ -11,7 +11,7 @@ from ir_parser.dialects.mlir.attributes import read_attribute
 from ir_parser.dialects.mlir.nodes import Definition, Event, Map, Opaque, Reference
 from ir_parser.dialects.mlir.operations import OPERATIONS
 from ir_parser.dialects.mlir.reader import Reader, TooLarge
-from ir_parser.dialects.mlir.tokens import SPLIT, STRING, SUFFIX, Kind
+from ir_parser.dialects.mlir.tokens import SPLIT, STRING, SUFFIX, Kind, end_of_code
 from ir_parser.script.diagnostics import Diagnostic
 from ir_parser.script.rules import LIMIT
 from ir_parser.syntax.text import Position, Range
@@ -27,7 +27,6 @@ _OF_INTEREST = re.compile(
 )
 _SPLIT = re.compile(SPLIT)
 _DIRECTIVE = re.compile(r"//\s*ir-lsp:\s*(.*)")
-_COMMENT = re.compile(rf'(?:{STRING}|[^"/]|/(?!/))*+')
 _VALUE_WITHOUT_EQUALS = re.compile(r"\s+(?:affine_(?:map|set)\b|\(\s*[A-Za-z_][\w$., ]*\)\s*(?:\[|->))")
 
 
@@ -85,10 +84,9 @@ def _read_piece(lines: list[str], first: int) -> Piece | None:
     length, directives, splits = reader.position.line + 1, [], False
     for number in range(length):
         line = reader.line(number)
-        if "//" not in line or not (code := _COMMENT.match(line)):
-            continue
-        splits = splits or bool(_SPLIT.match(line, code.end()))
-        if found := _DIRECTIVE.search(line, code.end()):
+        comment = end_of_code(line, len(line)) if "//" in line else len(line)
+        splits = splits or bool(_SPLIT.match(line, comment))
+        if found := _DIRECTIVE.search(line, comment):
             text, column = found[1].rstrip(), found.start(1)
             extent = Range(Position(number, column), Position(number, column + len(text)))
             directives.append(Directive(extent, text))

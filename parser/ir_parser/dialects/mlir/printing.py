@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ir_parser.dialects.mlir.folding import Operation, Term, Variable, scaled
-from ir_parser.dialects.mlir.nodes import Map, Name
+from ir_parser.dialects.mlir.nodes import Map
 
 
 def show(term: Term) -> str:
@@ -30,17 +30,21 @@ def _tight(term: Term) -> str:
     return f"({show(term)})" if isinstance(term, Operation) else show(term)
 
 
-def _names(names: Sequence[Name]) -> str:
-    return ", ".join(name.variable.name for name in names)
+def listed(terms: Sequence[Term]) -> str:
+    return ", ".join(map(show, terms))
+
+
+def head(dimensions: Sequence[Term], symbols: Sequence[Term]) -> str:
+    return f"({listed(dimensions)})" + (f"[{listed(symbols)}]" if symbols else "")
 
 
 def spell(found: Map, results: Sequence[Term]) -> str:
     """Return `(i, j)[n] -> (j, i + n)`, with these terms for the map's results or the set's constraints."""
-    head = f"({_names(found.dimensions)})" + (f"[{_names(found.symbols)}]" if found.symbols else "")
+    names = head([name.variable for name in found.dimensions], [name.variable for name in found.symbols])
     if not found.is_set:
-        return f"{head} -> ({', '.join(map(show, results))})"
+        return f"{names} -> ({listed(results)})"
     constraints = (
         f"{show(term)} {'==' if written.operator == '==' else '>='} 0"
         for term, written in zip(results, found.results, strict=True)
     )
-    return f"{head} : ({', '.join(constraints)})"
+    return f"{names} : ({', '.join(constraints)})"

@@ -29,6 +29,13 @@ _STATEMENT = re.compile(
     r"|\w++\.[\w.]++\s+(?:[%@#{]|ins\b|outs\b|private\b)|(?:module|return)\b\s*(?:$|[%@{]|attributes\b))",
     re.ASCII,
 )
+_UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"/]|/(?!/))*+')
+
+
+def end_of_code(line: str, end: int) -> int:
+    """Return where a comment, or a string that is still open, starts in `line[:end]`; or else `end`."""
+    found = _UP_TO_A_COMMENT.match(line, 0, end)
+    return found.end() if found else 0
 
 
 class Kind(Enum):

@@ -75,12 +75,12 @@ def simplify(term: Term) -> Term:
     if not isinstance(term, Operation) or is_undefined(term):
         return term
     values = (to_integer(term, operators=operators) for operators in (_OPERATORS, _WITHOUT_MOD))
-    forms = [_to_term(value) for value in values if polynomial.is_known(value)]
+    forms = [to_term(value) for value in values if polynomial.is_known(value)]
     fitting = (form for form in forms if all(abs(p) <= LARGEST for p in parts(form) if isinstance(p, int)))
     return min((term, *fitting), key=lambda form: sum(1 for _ in parts(form)))
 
 
-def _to_term(value: Integer) -> Term:
+def to_term(value: Integer) -> Term:
     if isinstance(value, int):
         return value
     # Positive terms lead, as people write them.
@@ -96,7 +96,7 @@ def _atom_to_term(atom: Atom) -> Term:
         return atom.head
     a, b = atom.operands
     if atom.head == "FloorMod":
-        return folding.mod(_to_term(a), _to_term(b))
+        return folding.mod(to_term(a), to_term(b))
     if isinstance(a, Polynomial) and isinstance(b, int) and a.terms.get(ONE) == b - 1:
-        return folding.ceildiv(_to_term(a - (b - 1)), b)
-    return folding.floordiv(_to_term(a), _to_term(b))
+        return folding.ceildiv(to_term(a - (b - 1)), b)
+    return folding.floordiv(to_term(a), to_term(b))

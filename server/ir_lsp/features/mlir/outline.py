@@ -1,0 +1,47 @@
+"""Aliases at a glance: listed in an outline, and spelt out where they are used."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ir_lsp.features.inlay_hints import Hint, shortened
+from ir_lsp.features.navigation.outline import Item
+from ir_parser import Range
+from ir_parser.dialects.mlir.aliases import Section, Value
+from ir_parser.dialects.mlir.document import Document
+from ir_parser.dialects.mlir.nodes import Array, Definition, Map, Reference, moved
+from ir_parser.dialects.mlir.printing import spell
+from ir_parser.workspace.meanings import Kind
+
+
+def _spelt_map(value: Value) -> str | None:
+    found = value.attribute
+    return spell(found, terms) if isinstance(found, Map) and (terms := found.terms) is not None else None
+
+
+def spelt(section: Section, value: Value) -> str | None:
+    """Spell a map, a set or a list of them, unless it has a mistake in it."""
+    if not isinstance(value.attribute, Array):
+        return _spelt_map(value)
+    maps = [_spelt_map(section.resolve(element, value.line)) for element in value.attribute.elements]
+    return f"[{', '.join(filter(None, maps))}]" if maps and all(maps) else None
+
+
+def outline(document: Document) -> Iterator[Item]:
+    """Yield the aliases of maps, of sets and of lists of them."""
+    for line, mention in document.mentions(range(len(document.text.lines))):
+        if isinstance(mention, Definition):
+            section = document.section_at(line)
+            value = section.value_of(mention, line)
+            detail = spelt(section, value)
+            if detail or isinstance(value.attribute, Map):
+                whole = moved(Range(mention.range.start, mention.value.range.end), line)
+                yield Item(mention.name, detail or "", Kind.FUNCTION, whole, moved(mention.range, line))
+
+
+def inlay_hints(document: Document, lines: range) -> Iterator[Hint]:
+    for line, mention in document.mentions(lines):
+        section = document.section_at(line)
+        if isinstance(mention, Reference) and (text := spelt(section, section.value_of(mention, line))):
+            label, tooltip = shortened(text)
+            yield Hint(moved(mention.range, line).end, f"<{label}>", tooltip)
