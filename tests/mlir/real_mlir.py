@@ -18,12 +18,26 @@ needs_mlir_opt = pytest.mark.skipif(
 def printed(sources):
     """Return how MLIR prints each source, or None where it rejects one. One process reads them all."""
     assert MLIR_OPT, "mlir-opt 22 is required, and is not installed"
-    sections = (f'"case.number"() {{is = {n}}} : () -> ()\n{source}\n' for n, source in enumerate(sources))
-    options = ["--split-input-file", "--allow-unregistered-dialect", "--mlir-print-local-scope"]
+    owners, sections = [], []
+    for number, source in enumerate(sources):
+        for section in source.split("// -----\n"):
+            sections.append(f'"section.number"() {{is = {len(owners)}}} : () -> ()\n{section}\n')
+            owners.append(number)
+    options = [
+        "--split-input-file=// NEXT SECTION",
+        "--allow-unregistered-dialect",
+        "--mlir-print-local-scope",
+    ]
     result = subprocess.run(
-        [MLIR_OPT, *options], input="// -----\n".join(sections).encode(), capture_output=True, check=False
+        [MLIR_OPT, *options],
+        input="// NEXT SECTION\n".join(sections).encode(),
+        capture_output=True,
+        check=False,
     )
     assert result.returncode in (0, 1), result.stderr[-2000:]
-    outputs = result.stdout.decode().split("// -----")
+    outputs = re.split(r"^(?=module \{)", result.stdout.decode(), flags=re.MULTILINE)
     accepted = {int(found[1]): text for text in outputs if (found := re.search(r"\{is = (\d+) ", text))}
-    return [accepted.get(number) for number in range(len(sources))]
+    texts = [[] for _ in sources]
+    for section, number in enumerate(owners):
+        texts[number].append(accepted.get(section))
+    return ["".join(parts) if all(parts) else None for parts in texts]

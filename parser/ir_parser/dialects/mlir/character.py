@@ -109,7 +109,10 @@ def examples(found: Map, terms: Sequence[Term]) -> list[str]:
         numbers = [value for value in values if isinstance(value, int)]
         if len(numbers) < len(values):
             continue
-        at = head([point[name.variable] for name in found.dimensions], [point[name.variable] for name in found.symbols])
+        at = head(
+            [point[name.variable] for name in found.dimensions],
+            [point[name.variable] for name in found.symbols],
+        )
         if found.is_set:
             is_inside = all(map(_holds, (written.operator for written in found.results), numbers))
             verdict = "is inside" if is_inside else "is outside"
@@ -137,7 +140,9 @@ def _points(found: Map, terms: Sequence[Term]) -> Iterator[dict[Variable, int]]:
         point = {each: start + stride * each.position for each in dimensions}
         yield point | {each: (2, 4, 8)[step] + each.position for each in symbols}
     # A set's edges lie near its constants.
-    near = {abs(part) + gap for term in terms for part in parts(term) if isinstance(part, int) for gap in (0, 1)}
+    near = {
+        abs(part) + gap for term in terms for part in parts(term) if isinstance(part, int) for gap in (0, 1)
+    }
     choices, rng = sorted({-1, 0, 1, 2, 3, *near}), random.Random(0)
     for _ in range(_MOST_TRIED):
         yield {each: rng.choice(choices) for each in dimensions + symbols}

@@ -85,7 +85,7 @@ class Document:
         if named := self.name_at(position):
             return paths.around([named[0][1]], named[1].range)
         line, found = self.map_at(position) or (0, None)
-        return found and paths.around([found], moved(Range(position, position), -line))
+        return paths.around([found], moved(Range(position, position), -line)) if found else None
 
     def _follow(self, line: int, piece: Piece) -> None:
         section = self.sections[-1]

@@ -18,6 +18,8 @@ MOST_HEIGHT = 128
 _MOST_SUGGESTIONS = 8
 _PRODUCTS = frozenset(("*", *DIVISIONS))
 _MISTAKEN = {"/": "floordiv", "%": "mod"}
+_MISTAKEN_COMPARISONS = {"=": "==", "=>": ">=", "=<": "<="}
+_BACKWARDS = re.compile(r"\s*[<>]\s*[\w(-]")
 _END_OF_SET = re.compile(r"\s*>\s*(?:$|//|[,\]}>]|\(\s*[%)])")
 _OVERLOOKED = re.compile(r"\s*>\s*<\s*=")
 """MLIR reads `><=` as `<=`."""
@@ -80,21 +82,31 @@ class Expressions:
         if reader.sees(_OVERLOOKED):
             reader.take()
         text = reader.take().text + "=" * reader.accept("=")
+        if text == "=" and reader.sees(_BACKWARDS):
+            text += reader.take().text
         extent = reader.since(first.range.start)
         if text not in (">=", "<=", "=="):
-            reader.report(
-                rules.SYNTAX, f"a constraint compares with `>=`, `<=` or `==`, not `{text}`", extent
-            )
+            advice = did_you_mean(_MISTAKEN_COMPARISONS.get(text))
+            reader.slip(f"a constraint compares with `>=`, `<=` or `==`, not `{text}`{advice}", extent)
         return Token(Kind.PUNCTUATION, text, extent)
 
     def _product(self) -> Expression:
         reader, result = self._reader, self._operand()
-        while (token := reader.peek()).text in _PRODUCTS or token.text in _MISTAKEN:
-            reader.take()
-            if meant := _MISTAKEN.get(token.text):
-                reader.report(rules.SYNTAX, f"there is no `{token.text}`{did_you_mean(meant)}", token.range)
+        while True:
+            token = reader.peek()
+            if token.text in _PRODUCTS:
+                reader.take()
+            elif meant := self._mistaken_operator(token):
+                reader.slip(f"there is no operator `{token.text}`{did_you_mean(meant)}", token.range)
+                reader.discard()
+            else:
+                return result
             result = self._binary(token, result, self._operand())
-        return result
+
+    def _mistaken_operator(self, token: Token) -> str | None:
+        if token.kind is Kind.NAME and token.text not in self._names and self._reader.is_on_this_line(token):
+            return closest(token.text, DIVISIONS)
+        return _MISTAKEN.get(token.text)
 
     def _binary(self, operator: Token, lhs: Expression, rhs: Expression) -> Expression:
         folded = None
@@ -147,6 +159,9 @@ class Expressions:
                 return self._group(token) if token.text == "(" else self._negation(token)
         if token.kind is Kind.VALUE and self._takes_values:
             return self._value(reader.take(), is_symbol=False)
+        if reader.is_lost and token.kind in (Kind.NAME, Kind.VALUE) and reader.is_on_this_line(token):
+            reader.discard()  # It may have been meant as an operator.
+            return Expression(token.range)
         if token.kind is Kind.VALUE:
             message = f"a map cannot use the value {quoted(token.text)}; declare a dimension or symbol for it"
             reader.report(rules.SYNTAX, message, reader.take().range)
@@ -200,7 +215,7 @@ class Expressions:
 
     def _word(self, token: Token) -> Expression:
         """Read a name that is no dimension or symbol."""
-        reader, before, is_stray = self._reader, self._reader.last, self._reader.is_lost
+        reader, before = self._reader, self._reader.last
         reader.take()
         is_called = reader.peek().text == "("
         if token.text == "symbol" and self._takes_values:
@@ -215,7 +230,7 @@ class Expressions:
                     self._operand()
         elif token.text == "symbol":
             reader.report(rules.SYNTAX, "`symbol` is a keyword, and cannot be an operand", token.range)
-        elif token.text not in self._undeclared and not is_stray:
+        elif token.text not in self._undeclared:
             self._undeclared.add(token.text)
             reader.report(rules.UNDECLARED, self._why_undeclared(token.text), token.range)
         return Expression(reader.since(token.range.start))

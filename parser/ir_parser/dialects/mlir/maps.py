@@ -71,7 +71,7 @@ def _is_sound(reader: Reader, known: int) -> bool:
 
 def _finish(reader: Reader, found: Map, slips: int) -> None:
     found.range = reader.since(found.range.start)
-    found.is_whole = reader.slips == slips
+    found.is_whole, reader.is_in_step = reader.slips == slips, True
     reader.maps.append(found)
 
 
@@ -107,7 +107,7 @@ def _read_arrow(reader: Reader, found: Map, is_bare: bool) -> None:
         if is_set != found.is_set and not is_bare:
             wanted = "`:` and constraints" if found.is_set else "`->` and results"
             reader.slip(f"`affine_{found.kind}` takes {wanted}, not `{token.text}`", token.range)
-        found.is_set = is_set
+        found.is_set, reader.is_in_step = is_set, True
         reader.take()
         return
     reader.expected("`:`" if found.is_set else "`->`")

@@ -104,6 +104,7 @@ def _scan(reader: Reader) -> None:
         if found is None or found["comment"]:
             return
         start, end = Position(line, found.start()), Position(line, found.end())
+        reader.is_in_step = True
         reader.move(start if found.lastgroup in ("alias", "attribute", "operation") else end)
         if found["operation"]:
             OPERATIONS[reader.take().text](reader, found["operation"])
@@ -124,7 +125,9 @@ def _alias(reader: Reader) -> None:
         name = reader.take()
         lacks_equals = is_first and reader.sees(_VALUE_WITHOUT_EQUALS)
         # Operations have `: !type = 0` and `#variable = %value` in them.
-        may_define = is_first or (name.text[0] == "#" and reader.line(0).lstrip().startswith(("#", "!")))
+        may_define = is_first or (
+            name.text[0] == "#" and reader.line(0).lstrip(" \t\ufeff").startswith(("#", "!"))
+        )
         is_defined = may_define and reader.accept("=") and reader.peek().kind is not Kind.VALUE
     if "." in name.text and is_first and is_defined:
         reader.report(rules.SYNTAX, "an alias cannot have a `.` in its name", name.range)
@@ -133,6 +136,7 @@ def _alias(reader: Reader) -> None:
         return
     reader.take()
     reader.expect("=", "after the alias's name")
+    reader.is_in_step = True
     definition = Definition(name.range, name.text, Opaque(name.range))
     try:
         if reader.peek().kind is not Kind.END:

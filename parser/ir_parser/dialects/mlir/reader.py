@@ -52,6 +52,8 @@ class Reader(Cursor):
         """How many times the punctuation was not as it should be, whether or not that was reported."""
         self.in_dialect = False
         """Whether this is between the brackets of a dialect's attribute or type, where it sets the rules."""
+        self.is_in_step = True
+        """False from a syntax error until a comma, an arrow or the end of a list is met where it belongs."""
         self._depth = 0
         self._slipped_at: Position | None = None
 
@@ -79,17 +81,16 @@ class Reader(Cursor):
         return self._slipped_at == self.position
 
     def slip(self, message: str, extent: Range) -> None:
-        """Report a syntax error, unless it follows from the last one."""
+        """Report a syntax error, unless it may follow from the last one."""
         self.slips += 1
-        if not self.is_lost:
+        if self.is_in_step:
             self.report(rules.SYNTAX, message, extent)
-        self._slipped_at = self.position
+        self.is_in_step, self._slipped_at = False, self.position
 
-    def discard(self) -> Token:
+    def discard(self) -> None:
         """Pass over a token that has been complained of."""
-        token = self.take()
+        self.take()
         self._slipped_at = self.position
-        return token
 
     def expected(self, wanted: str) -> None:
         """Blame the next token or, where the line ends too early, the last one."""
@@ -117,12 +118,12 @@ class Reader(Cursor):
         if not is_open and self.peek().text in ("(", "["):
             self.discard()
         found: list[Item] = []
-        if self.accept(closer) or not (is_open or starts_item(self.peek())):
+        if self._resume_at(closer) or not (is_open or starts_item(self.peek())):
             return found
         found.append(item())
-        while not self.accept(closer):
+        while not self._resume_at(closer):
             token = self.peek()
-            if self.accept(","):
+            if self._resume_at(","):
                 found.append(item())
                 continue
             if is_open:
@@ -132,12 +133,16 @@ class Reader(Cursor):
             if token.text in _ENDS_A_LIST or not (self.is_on_this_line(token) or self._is_indented(token)):
                 break
             if starts_item(token):
-                self._slipped_at = self.position
                 before = self.position
                 found.append(item())
                 if self.position != before:
                     continue
             self.discard()
+        return found
+
+    def _resume_at(self, text: str) -> bool:
+        found = self.accept(text)
+        self.is_in_step = self.is_in_step or found
         return found
 
     def _is_indented(self, token: Token) -> bool:

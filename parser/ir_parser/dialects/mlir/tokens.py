@@ -26,7 +26,8 @@ _TOKEN = re.compile(
 # Nothing that we read goes on into such a line, so a bracket that is left open costs no later statement.
 _STATEMENT = re.compile(
     rf"\s*+(?:[#!]{SUFFIX}\s*=|%{SUFFIX}(?::\d+)?(?:\s*,\s*%{SUFFIX}(?::\d+)?)*+\s*=|\^|{SPLIT}"
-    r"|\w++\.[\w.]++\s+(?:[%@#{]|ins\b|outs\b|private\b)|(?:module|return)\b\s*(?:$|[%@{]|attributes\b))",
+    r"|\w++\.[\w.]++\s+(?:[%@#{]|ins\b|outs\b|private\b)"
+    r"|(?:module|return|\w++\.(?:yield|return|barrier|terminator))\b\s*(?:$|[%@{]|attributes\b))",
     re.ASCII,
 )
 _UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"/]|/(?!/))*+')

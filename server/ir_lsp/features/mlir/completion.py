@@ -60,7 +60,9 @@ def _in_expression(owner: Map, before: str) -> list[Item]:
     ]
 
 
-def _aliases(document: Document, position: Position, sigil: str, wants_set: bool, must_fit: bool) -> list[Item]:
+def _aliases(
+    document: Document, position: Position, sigil: str, wants_set: bool, must_fit: bool
+) -> list[Item]:
     """Return those defined above, the fitting kind first."""
     section, fitting, others = document.section_at(position.line), [], []
     for name, alias in section.aliases.items():

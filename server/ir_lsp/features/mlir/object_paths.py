@@ -30,14 +30,15 @@ def roots(document: Document) -> Iterator[Root]:
 
 def root_at(document: Document, position: Position) -> Root | None:
     """Return the map at the cursor, or the one that an alias there names, or else the line's first."""
+    on_line = [root for root in roots(document) if position.line in _lines(root)]
     if inside := document.map_at(position):
-        return Root("", inside[1], inside[0])
-    on_line = document.mentions(range(position.line, position.line + 1))
-    for line, mention in filter(None, (document.mention_at(position), *on_line)):
+        return next(root for root in on_line if root.map is inside[1])
+    mentions = document.mentions(range(position.line, position.line + 1))
+    for line, mention in filter(None, (document.mention_at(position), *mentions)):
         value = document.section_at(line).value_of(mention, line)
         if isinstance(value.attribute, Map):
             return Root(mention.name, value.attribute, value.line)
-    return next((root for root in roots(document) if position.line in _lines(root)), None)
+    return next(iter(on_line), None)
 
 
 def _lines(root: Root) -> range:
