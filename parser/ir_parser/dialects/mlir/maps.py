@@ -28,8 +28,11 @@ def read_map(reader: Reader) -> Map:
     is_open = reader.expect("<", f"after `{keyword.text}`")
     expressions, size = _read_parts(reader, found, is_bare=False)
     if not reader.accept(">") and is_open:
-        reader.expected(f"`>` to close the {found.kind}")
-        if rest := reader.sees(_UP_TO_THE_CLOSER):
+        # After an earlier slip, a list may only seem to have ended.
+        rest = reader.sees(_UP_TO_THE_CLOSER)
+        if not rest or reader.slips == slips:
+            reader.expected(f"`>` to close the {found.kind}")
+        if rest:
             reader.move(Position(reader.position.line, rest.end()))
     _finish(reader, found, slips)
     is_sound = _is_sound(reader, known)
