@@ -74,20 +74,14 @@ def _selection(dimensions: list[Variable], kept: list[Variable], zeros: int) -> 
 
 
 def _tiles(terms: Sequence[Term]) -> list[tuple[Term, Term]]:
-    """Return what is split into a tile and a place in it, if the other results are plain."""
-    quotients: list[tuple[Term, Term]] = []
-    remainders: list[tuple[Term, Term]] = []
-    for term in terms:
-        if isinstance(term, Operation):
-            if term.operator not in ("floordiv", "mod"):
-                return []
-            (remainders if term.operator == "mod" else quotients).append((term.lhs, term.rhs))
+    """Return each value that the results split into a tile and a place in it, with the tile's size."""
+    results = [term for term in terms if isinstance(term, Operation)]
     # In a tiling of tiles, a result in the middle is a quotient and a remainder at once.
-    inner = [lhs for lhs, _ in (*quotients, *remainders) if isinstance(lhs, Operation)]
-    for term in inner:
-        if term.operator in ("floordiv", "mod"):
-            (remainders if term.operator == "mod" else quotients).append((term.lhs, term.rhs))
-    return [tile for tile in dict.fromkeys(quotients) if tile in remainders]
+    inner = [term.lhs for term in results if term.operator in DIVISIONS and isinstance(term.lhs, Operation)]
+    splits = dict.fromkeys((term.operator, term.lhs, term.rhs) for term in (*results, *inner))
+    return [
+        (lhs, rhs) for operator, lhs, rhs in splits if operator == "floordiv" and ("mod", lhs, rhs) in splits
+    ]
 
 
 def _strides(dimensions: list[Variable], term: Term) -> list[Term] | None:
