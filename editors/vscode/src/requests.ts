@@ -8,7 +8,7 @@ import {
 
 export interface DocumentInfo {
   profile: string;
-  installedTvm: string | null;
+  installedVersion: string | null;
   scripts: Range[];
 }
 

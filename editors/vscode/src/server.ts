@@ -81,7 +81,11 @@ export class Server {
       documentSelector: DOCUMENTS,
       outputChannel: this.log,
       middleware: {
-        workspace: { configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)) },
+        workspace: {
+          configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)),
+          // Without the values, defaults and all, so that the server asks for them.
+          didChangeConfiguration: (_, next) => next(undefined),
+        },
         provideDiagnostics: async (document, previous, token, next) => {
           const report = await next(document, previous, token);
           this.changed.fire();

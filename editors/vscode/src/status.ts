@@ -44,10 +44,11 @@ async function ask(
   return textDocument && client?.sendRequest(documentInfo, { textDocument }).catch(() => null);
 }
 
-function showProfile(item: vscode.StatusBarItem, { profile, installedTvm }: DocumentInfo): void {
-  const source = installedTvm ? `Your TVM ${installedTvm} is in use.` : "No installed TVM is in use.";
-  item.text = `TVM ${profile}`;
-  item.tooltip = `ir-lsp checks scripts by the rules of TVM ${profile}. ${source}`;
+function showProfile(item: vscode.StatusBarItem, { profile, installedVersion }: DocumentInfo): void {
+  const name = profile.startsWith("tilelang") ? profile.replace("tilelang", "TileLang") : `TVM ${profile}`;
+  const source = installedVersion ? `your installation, ${installedVersion}` : "its built-in profile";
+  item.text = name;
+  item.tooltip = `ir-lsp checks this file as ${name}, by ${source}.`;
   item.command = {
     title: "Choose the TVM release",
     command: "workbench.action.openSettings",

@@ -30,7 +30,7 @@ def register(routes: Routes, session: Session) -> None:
         def question(view: View) -> Result:
             return {
                 "profile": view.analysis.profile,
-                "installedTvm": view.installation and view.installation.version,
+                "installedVersion": view.installation and view.installation.version,
                 "scripts": [view.range(span) for span in view.analysis.script_ranges if view.shows(span)],
             }
 

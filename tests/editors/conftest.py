@@ -1,0 +1,35 @@
+"""Real editors, which a test skips without. CI sets IR_LSP_REQUIRE_EDITORS, and then it fails instead."""
+
+import os
+import shutil
+import sysconfig
+import venv
+
+import pytest
+
+
+@pytest.fixture(scope="session")
+def require():
+    def require(found, missing):
+        give_up = pytest.fail if os.environ.get("IR_LSP_REQUIRE_EDITORS") else pytest.skip
+        return found or give_up(missing)
+
+    return require
+
+
+@pytest.fixture(scope="session")
+def program(require):
+    return lambda name: require(shutil.which(name), f"this editor test needs `{name}` on PATH")
+
+
+@pytest.fixture(scope="session")
+def environment(tmp_path_factory):
+    """That of a user who has ir-lsp on PATH, no TVM, and no settings."""
+    home = tmp_path_factory.mktemp("home")
+    venv.create(home / "without-tvm", symlinks=os.name != "nt")
+    return {
+        **os.environ,
+        **{f"XDG_{kind}_HOME": str(home / kind) for kind in ("CACHE", "CONFIG", "DATA", "STATE")},
+        "VIRTUAL_ENV": str(home / "without-tvm"),
+        "PATH": os.pathsep.join([sysconfig.get_path("scripts"), os.environ["PATH"]]),
+    }
