@@ -22,7 +22,7 @@ def interval(value: Integer, box: Box) -> Interval:
         return value, value
     least = greatest = 0
     for monomial, factor in value.terms.items():
-        low, high = _monomial(monomial, box)
+        low, high = _monomial(monomial, box) if monomial.atoms else (1, 1)
         if factor < 0:
             low, high = high, low
         least += low * factor
@@ -32,7 +32,8 @@ def interval(value: Integer, box: Box) -> Interval:
 
 def _monomial(monomial: Monomial, box: Box) -> Interval:
     if len(monomial.atoms) == 1:
-        return of_atom(monomial.atoms[0], box)
+        atom = monomial.atoms[0]
+        return box.get(atom.head) or of_atom(atom, box)
     low = high = 1
     for atom in monomial.atoms:
         products = [a * b for a in (low, high) for b in of_atom(atom, box)]
@@ -46,8 +47,10 @@ def of_atom(atom: Atom, box: Box) -> Interval:
     if atom.head == "PowerOfTwo":
         low, high = interval(atom.operands[0], box)
         return (1 << low, 1 << high) if 0 <= low <= high < 63 else (1, 1 << 62)
-    *condition, a, b = [interval(operand, box) for operand in atom.operands]
+    a, b = interval(atom.operands[-2], box), interval(atom.operands[-1], box)
     match atom.head:
+        case "FloorDiv" if b[0] == b[1] > 0:
+            return a[0] // b[0], a[1] // b[0]
         case "FloorDiv" if b[0] > 0 or b[1] < 0:
             quotients = [x // y for x in a for y in b]
             return min(quotients), max(quotients)
@@ -60,7 +63,7 @@ def of_atom(atom: Atom, box: Box) -> Interval:
         case "Max":
             return max(a[0], b[0]), max(a[1], b[1])
         case "Select":
-            low, high = condition[0]
+            low, high = interval(atom.operands[0], box)
             return a if low >= 0 else b if high < 0 else (min(a[0], b[0]), max(a[1], b[1]))
         case "BitwiseAnd" | "BitwiseOr" | "BitwiseXor":
             return _bitwise(atom.head, a, b)

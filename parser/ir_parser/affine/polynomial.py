@@ -142,12 +142,16 @@ def variables(*values: Integer) -> frozenset[Hashable]:
 def _collect(items: Iterable[tuple[Monomial, int]], start: Terms | None = None) -> Integer:
     terms = start.copy() if start else {}
     for monomial, factor in items:
-        terms[monomial] = terms.get(monomial, 0) + factor
-    if not all(terms.values()):
-        terms = {monomial: factor for monomial, factor in terms.items() if factor}
-    if len(terms) > _MOST_TERMS or max(map(abs, terms.values()), default=0) > _LARGEST:
+        factor += terms.get(monomial, 0)
+        if not -_LARGEST <= factor <= _LARGEST:
+            return unknown()
+        if factor:
+            terms[monomial] = factor
+        else:
+            terms.pop(monomial, None)
+    if len(terms) > _MOST_TERMS:
         return unknown()
-    if len(terms) == (ONE in terms):
+    if len(terms) < 2 and len(terms) == (ONE in terms):
         return terms.get(ONE, 0)
     result = Polynomial(terms)
     return result if result.size <= _MOST_ATOMS else unknown()

@@ -13,7 +13,7 @@ from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.reader import Reader
 from ir_parser.checks.effects.scope import REDUCTION
 from ir_parser.checks.effects.summary import Mentions, summarise
-from ir_parser.checks.effects.trace import Trace, domain_of, has_own_domain
+from ir_parser.checks.effects.trace import Trace, domain_of
 from ir_parser.checks.effects.witness import Pair, relevant, show_element, values_of, when, witness
 from ir_parser.ir.printer import show_range
 from ir_parser.ir.stmt import IterVar, SBlock, SBlockRealize
@@ -21,50 +21,51 @@ from ir_parser.script.findings import Finding
 
 
 def check_axes(realize: SBlockRealize, trace: Trace) -> Iterator[Finding]:
-    block = realize.block
-    if not (block.iter_vars and block.certain):
+    block, inner = realize.block, trace.inner
+    if not (block.iter_vars and inner and inner.scope.exact):
         return
-    reader = trace.reader.where(realize.predicate)
+    # The block's scope takes its axes to be in their domains, which is here in question.
+    outer = trace.reader.scope
+    strays = len(inner.scope.assumed) > len(outer.assumed)
+    reader = trace.reader.where(realize.predicate) if strays else inner
+    writes = _results(realize, trace)
+    for axis, value in inner.scope.axes[len(outer.axes) :]:
+        if strays:
+            yield from _excess(axis, value, reader)
+        if axis.iter_type == REDUCTION and not reader.scope.conditions:
+            yield from filter(None, [_shortfall(axis, value, reader)])
+        if writes and not isinstance(value, int) and axis.iter_type in ("DataPar", REDUCTION):
+            check = _picks_element if axis.iter_type == REDUCTION else _accumulated_over
+            yield from check(block, axis, value, writes)
+
+
+def _results(realize: SBlockRealize, trace: Trace) -> list[Access]:
+    """Return the body's stores to buffers from outside the block, if they are all that it writes."""
     own = {event.subject for event in trace.events if isinstance(event, Definition)}
-    writes = [
-        event
-        for event in trace.parts[-1].events
-        if isinstance(event, Access) and event.value and event.buffer not in own
-    ]
-    for axis, binding in zip(block.iter_vars, realize.iter_values, strict=True):
-        value = reader.integer(binding)
-        if value is None:
-            continue
-        if has_own_domain(axis, binding):
-            yield from _extent(axis, value, reader)
-        if (
-            writes
-            and not (isinstance(value, int) or block.match_buffers)
-            and summarise(block.body).loose <= own
-        ):
-            kinds = {"DataPar": _accumulated_over, REDUCTION: _picks_element}
-            if axis.iter_type in kinds:
-                yield from kinds[axis.iter_type](block, axis, value, writes)
+    accesses = (event for event in trace.parts[-1].events if isinstance(event, Access))
+    writes = [access for access in accesses if access.value and access.buffer not in own]
+    is_whole = summarise(realize).loose <= own and all(write.element is not None for write in writes)
+    return writes if is_whole else []
 
 
-def _extent(axis: IterVar, value: Integer, reader: Reader) -> Iterator[Finding]:
+def _excess(axis: IterVar, value: Integer, reader: Reader) -> Iterator[Finding]:
     scope, domain = reader.scope, domain_of(axis, reader)
-    if domain is None or axis.dom is None:
-        return
-    declared = f"`{axis.var.name or 'the axis'}` is declared over {show_range(axis.dom)}"
-    for goal in (value - domain[1] - 1, domain[0] - value - 1):
-        if (point := witness(scope, goal)) is not None:
-            message = f"{declared}, but is {evaluate(value, point)}{when(scope, point, goal)}"
-            yield Finding(rules.AXIS_EXTENT, f"{message}; mend its extent, or add a `T.where`", axis.span)
+    for goal in (value - domain[1] - 1, domain[0] - value - 1) if domain else ():
+        if axis.dom and (point := witness(scope, goal)) is not None:
+            message = (
+                f"`{axis.var.name}` is declared over {show_range(axis.dom)}, but is {evaluate(value, point)}"
+                f"{when(scope, point, goal)}; mend its extent, or add a `T.where`"
+            )
+            yield Finding(rules.AXIS_EXTENT, message, axis.span)
             return
-    if axis.iter_type == REDUCTION and not scope.conditions:
-        yield from filter(None, [_shortfall(axis, value, reader)])
 
 
 def _shortfall(axis: IterVar, value: Integer, reader: Reader) -> Finding | None:
     scope, domain = reader.scope, domain_of(axis, reader)
-    (low, high), (first, last) = interval(value, scope.hull), domain or (None, None)
+    (low, high), (first, last) = interval(value, scope.box), domain or (None, None)
     if not (axis.dom and scope.exact and isinstance(last, int) and first == low < high < last):
+        return None
+    if (low, high) != interval(value, scope.hull):
         return None
     message = (
         f"`{axis.var.name}` is declared over {show_range(axis.dom)}, but its loops only take it to {high}"
@@ -86,7 +87,7 @@ def _accumulated_over(
 ) -> Iterator[Finding]:
     """Report a spatial axis on which no written element depends, in a block that accumulates."""
     loops = variables(value)
-    if any(write.element is None or loops & variables(*write.element) for write in writes):
+    if any(value in write.indices or loops & variables(*write.element or ()) for write in writes):
         return
     write = next((write for write in writes if write.is_update), None)
     if write is None:
@@ -108,7 +109,10 @@ def _accumulated_over(
 
 def _picks_element(block: SBlock, axis: IterVar, value: Integer, writes: list[Access]) -> Iterator[Finding]:
     """Report a reduction axis on which every written element depends."""
-    if not all(write.element and axis.var in Mentions(write.written).uses for write in writes):
+    if not all(
+        variables(*write.element or ()) & variables(value) and axis.var in Mentions(write.written).uses
+        for write in writes
+    ):
         return
     write, scope = writes[0], writes[0].scope
     indices = write.element or ()

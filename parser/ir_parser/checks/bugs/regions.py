@@ -34,30 +34,30 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
     own |= {match.buffer for match in block.match_buffers} | summarise(realize).loose
     accesses = [event for event in whole.events if isinstance(event, Access) and event.buffer not in own]
     accesses = [access for access in accesses if not access.is_scalar][:_MOST_ACCESSES]
-    # What a block accumulates into counts as written.
-    written = {access.buffer for access in accesses if access.value}
     for name, declared in (("T.reads", block.reads), ("T.writes", block.writes)):
         if declared is None or name not in block.declared:
             continue
         is_write = name == "T.writes"
-        wanted = [
-            access
-            for access in accesses
-            if bool(access.value) == is_write
-            and (is_write or block.writes is not None or access.buffer not in written)
-        ]
-        allowed = declared if is_write else (*declared, *(block.writes or ()))
-        missed = {
-            access.buffer: (access, problem)
-            for access in reversed(wanted)
-            if (problem := _outside(access, allowed, whole.inner))
-        }
+        missed: dict[Buffer, tuple[Access, str]] = {}
+        for access in accesses if is_write else _inputs(accesses):
+            wanted = bool(access.value) == is_write and access.buffer not in missed
+            if wanted and (problem := _outside(access, declared, whole.inner)):
+                missed[access.buffer] = access, problem
         if missed:
-            span = block.declared[name]
-            access, problem = min(missed.values(), key=lambda item: wanted.index(item[0]))
+            span, (access, problem) = block.declared[name], next(iter(missed.values()))
             message = f"`{access.span.text(60)}` {access.verb} {problem}, which `{name}` leaves out"
-            remedy = _remedy(block, declared, [*missed][::-1], span, is_write)
+            remedy = _remedy(block, declared, [*missed], span, is_write)
             yield Finding(rules.UNDECLARED_ACCESS, message, span, ((access.span, "here"),), remedy=remedy)
+
+
+def _inputs(accesses: Sequence[Access]) -> Iterator[Access]:
+    """Leave out loads of what the block has written itself, or accumulates into."""
+    own = {access.buffer for access in accesses if access.value and access.scope.reduced}
+    for access in accesses:
+        if access.value:
+            own.add(access.buffer)
+        elif access.buffer not in own:
+            yield access
 
 
 def _outside(access: Access, regions: Sequence[TensorRegion], reader: Reader) -> str | None:
@@ -68,10 +68,12 @@ def _outside(access: Access, regions: Sequence[TensorRegion], reader: Reader) ->
     for region in (region for region in regions if region.source is access.buffer):
         beyond: list[Integer] = []
         for index, part in zip(element, region.region, strict=False):
-            start, extent = reader.integer(part.min), reader.integer(part.extent)
-            if start is not None and extent is not None and start != index:
-                sides = start - index - 1, index - start - extent
-                beyond += [side for side in sides if interval(side, access.scope.box)[1] >= 0]
+            start = reader.integer(part.min)
+            if start is not None and start != index and (extent := reader.integer(part.extent)) is not None:
+                offset = index - start
+                low, high = interval(offset, access.scope.box)
+                beyond += [-1 - offset] if low < 0 else []
+                beyond += [offset - extent] if high >= interval(extent, access.scope.box)[0] else []
         if not beyond:
             return None
         goals.append(margins.any_of(beyond))

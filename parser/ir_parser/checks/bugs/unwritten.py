@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator, Sequence
 from functools import partial
 
-from ir_parser.affine.digits import fill
 from ir_parser.affine.evaluate import evaluate
-from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import Integer, total, variable, variables
+from ir_parser.affine.intervals import Box, Interval, interval
+from ir_parser.affine.polynomial import Integer, Polynomial, total, variable, variables
 from ir_parser.affine.search import Failure, Point
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.events import Access, Definition
@@ -21,16 +20,31 @@ _MOST_WRITES = 24
 _MOST_READS = 8
 
 
-def _covers(write: Access) -> bool:
-    """Whether a store, over all its loops and without guards, plainly reaches every element."""
-    scope, element = write.scope, write.element
-    if element is None:
+def _spans(write: Access, box: Box, wanted: Sequence[Interval]) -> bool:
+    """Whether a store's indices run over some ranges with no evident holes. Then no search is worth making."""
+    element = write.element or ()
+    varying = [index for index in element if not isinstance(index, int)]
+    if len(set(varying)) < len(varying) or any(map(_is_strided, varying)):
         return False
-    whole = [None if extent is None else (0, extent - 1) for extent in write.shape]
+    ranges = (interval(index, box) for index in element)
+    return all(
+        low <= first and last <= high for (low, high), (first, last) in zip(ranges, wanted, strict=False)
+    )
+
+
+def _is_strided(index: Polynomial) -> bool:
+    return all(abs(factor) > 1 for monomial, factor in index.terms.items() if monomial.atoms)
+
+
+def _covers(write: Access) -> bool:
+    """Whether a store plainly reaches every element, as far as its guards let it."""
+    scope, shape = write.scope, write.shape
     if not scope.limits:
-        return fill(element, scope.hull) and [interval(index, scope.hull) for index in element] == whole
-    loops: dict[Integer, object] = {variable(loop.key): loop.bounds for loop in scope.loops}
-    return [(0, 0) if index == 0 else loops.pop(index, ()) for index in element] == whole
+        whole = [(0, extent - 1) for extent in shape if isinstance(extent, int)]
+        return len(whole) == len(shape) and _spans(write, scope.box, whole)
+    loops: dict[object, object] = {variable(loop.key): loop.bounds for loop in scope.loops}
+    ranges = [(0, 0) if index == 0 else loops.pop(index, ()) for index in write.indices]
+    return ranges == [None if extent is None else (0, extent - 1) for extent in shape]
 
 
 def _shared_loops(a: Access, b: Access) -> list[Loop]:
@@ -39,13 +53,22 @@ def _shared_loops(a: Access, b: Access) -> list[Loop]:
 
 
 def _plainly_precedes(write: Access, read: Access) -> bool:
-    """Whether a store earlier in the text is sure to have written what a load reads."""
-    if write.element is None:
+    """Whether a store that is earlier in the text appears to write all that a load reads."""
+    if write.element is None or read.element is None:
         return True
     if not set(write.scope.guards) <= set(read.scope.guards):
         return False
-    shared = {loop.key for loop in _shared_loops(write, read) if loop.order is Order.SERIAL}
-    return write.indices == read.indices or (shared.isdisjoint(variables(*write.element)) and _covers(write))
+    if write.indices == read.indices:
+        return True
+    shared = [loop.key for loop in _shared_loops(write, read) if loop.order is Order.SERIAL and loop.bounds]
+    if write.scope.limits or read.scope.limits:
+        return variables(*write.element).isdisjoint(shared) and _covers(write)
+    for side in (0, 1) if shared else (0,):
+        at = {key: (read.scope.box[key][side], read.scope.box[key][side]) for key in shared}
+        box = read.scope.box | at
+        if not _spans(write, write.scope.box | at, [interval(index, box) for index in read.element]):
+            return False
+    return True
 
 
 def _misses(write: Access, element: Sequence[int], sizes: Point, fixed: Point, order: Integer = 0) -> bool:
@@ -137,7 +160,7 @@ def partial_output(accesses: Sequence[Access]) -> Finding | None:
     shape = [extent for extent in first.shape if extent is not None]
     if not first.value or len(writes) > _MOST_WRITES or len(shape) < len(first.indices):
         return None
-    if any(write.element is None or _covers(write) for write in writes):
+    if any(write.element is None or (_covers(write) and not write.scope.guards) for write in writes):
         return None
     sizes_used = _sizes_in(writes)
     if not variables(*sizes_used) <= first.scope.sizes:
@@ -169,5 +192,4 @@ def _sweep(write: Access, dimension: int) -> Loop | None:
         return None
     loops = [loop for loop in scope.loops if loop.key in index.variables]
     is_triangular = any(variables(*loop.bounds or ()) & scope.box.keys() for loop in loops)
-    is_strided = all(abs(factor) > 1 for monomial, factor in index.terms.items() if monomial.atoms)
-    return loops[0] if loops and not (is_triangular or is_strided) else None
+    return loops[0] if loops and not (is_triangular or _is_strided(index)) else None

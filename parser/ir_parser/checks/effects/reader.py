@@ -62,10 +62,16 @@ class Reader:
         return self if scope is self.scope else Reader(scope, self.values)
 
     def where(self, condition: Expr, holds: bool = True) -> Reader:
+        if isinstance(condition, IntImm) and bool(condition.value) == holds:
+            return self
         margin = self.margin(condition)
         return self.at(self.scope.guarded(margin if holds or margin is None else margins.negation(margin)))
 
     def integer(self, expr: Expr) -> Integer | None:
+        if isinstance(expr, Var):
+            return self.values.get(expr)
+        if isinstance(expr, IntImm):
+            return expr.value
         self._nodes = _MOST_NODES
         value = self._integer(expr)
         return value if value is not None and is_known(value) else None

@@ -263,11 +263,6 @@ def domain_of(axis: IterVar, reader: Reader) -> tuple[Integer, Integer] | None:
     return None if first is None or extent is None else (first, first + extent - 1)
 
 
-def has_own_domain(axis: IterVar, binding: Expr) -> bool:
-    """Whether an axis states its domain, rather than taking its loop's from `T.axis.remap`."""
-    return not (isinstance(binding, Var) and axis.dom is binding.role.domain)
-
-
 def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> list[Reader]:
     scope = outer.scope if block.certain else outer.scope.inexact()
     axes: list[tuple[IterVar, Integer]] = []
@@ -275,7 +270,8 @@ def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> lis
         if (value := outer.integer(binding)) is None:
             continue
         axes.append((axis, value))
-        if has_own_domain(axis, binding) and (domain := domain_of(axis, outer)):
+        is_remapped = isinstance(binding, Var) and axis.dom is binding.role.domain
+        if not is_remapped and (domain := domain_of(axis, outer)):
             # An axis that leaves its domain is one mistake, whatever follows from it.
             (low, high), box = interval(value, scope.box), scope.box
             scope = scope.assuming(value - domain[0]) if low < interval(domain[0], box)[1] else scope
