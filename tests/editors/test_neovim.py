@@ -17,7 +17,8 @@ ROOT = HERE.parents[1]
 # The built-in menu would block the remote calls.
 PICK_FIRST = "vim.ui.select = function(items, _, choose) vim.g.offered = #items choose(items[1], 1) end"
 DIAGNOSTICS = """vim.tbl_map(function(found)
-  return {found.code, vim.api.nvim_buf_get_text(0, found.lnum, found.col, found.end_lnum, found.end_col, {})[1]}
+  local text = vim.api.nvim_buf_get_text(0, found.lnum, found.col, found.end_lnum, found.end_col, {})
+  return { found.code, text[1] }
 end, vim.diagnostic.get(0))"""
 REST_OF_LINE = "vim.api.nvim_get_current_line():sub(vim.fn.col('.'))"
 

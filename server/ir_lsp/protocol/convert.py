@@ -13,7 +13,7 @@ from ir_lsp.features.hover import Hover
 from ir_lsp.protocol.client import Client
 from ir_lsp.protocol.documents import Document
 from ir_parser.catalog.installed import Installation
-from ir_parser.script.diagnostics import Diagnostic, Fix, Location, Severity
+from ir_parser.script.diagnostics import Diagnostic, Location, Severity
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis
@@ -101,15 +101,6 @@ class View(Generic[Analysed]):
             tags=[lsp.DiagnosticTag.Unnecessary] if diagnostic.faded else None,
             related_information=related or None,
             data={"objectPath": str(diagnostic.object_path)} if diagnostic.object_path else None,
-        )
-
-    def quick_fix(self, fix: Fix, mended: list[Diagnostic]) -> lsp.CodeAction:
-        return lsp.CodeAction(
-            title=fix.title,
-            kind=lsp.CodeActionKind.QuickFix,
-            diagnostics=[self.diagnostic(diagnostic) for diagnostic in mended],
-            is_preferred=True,
-            edit=self.edit((Location(edit.range), edit.text) for edit in fix.edits),
         )
 
     def hover(self, hover: Hover) -> lsp.Hover:

@@ -1,4 +1,4 @@
-"""Reads the user's TVM in the background, once for each value that the `python` setting takes."""
+"""Reads the user's TVM or TileLang in the background, once for each value of the `python` setting."""
 
 import asyncio
 import threading
@@ -11,11 +11,15 @@ from ir_lsp.protocol.messages import Messages
 from ir_lsp.protocol.progress import show_progress
 from ir_lsp.protocol.session import Session
 from ir_parser.catalog.installed import ExtractionError, load_installation
+from ir_parser.catalog.model import TVM
+
+_NAMES = {TVM: "TVM", "tilelang": "TileLang"}
 
 
 @dataclass
 class _Attempt:
     python: str | None
+    package: str
     superseded: threading.Event = field(default_factory=threading.Event)
 
 
@@ -27,19 +31,20 @@ class InstallationLoader:
         self._session = session
         self._diagnostics = diagnostics
         self._messages = messages
-        self._attempt: _Attempt | None = None
+        self._attempts: dict[str, _Attempt] = {}
 
-    def start(self) -> None:
+    def start(self, package: str = TVM) -> None:
         """Begin, unless that is done. Whatever needs the answer goes on without it."""
-        if self._attempt is None:
-            self._attempt = _Attempt(self._session.configuration.python)
-            self._session.spawn(self._load(self._attempt))
+        if package not in self._attempts:
+            self._attempts[package] = _Attempt(self._session.configuration.python, package)
+            self._session.spawn(self._load(self._attempts[package]))
 
     def follow_settings(self) -> None:
         """Let go of an interpreter that is no longer the user's. The next analysis starts on the new one."""
-        if self._attempt and self._attempt.python != self._session.configuration.python:
-            self._attempt.superseded.set()
-            self._attempt = self._session.installation = None
+        if any(attempt.python != self._session.configuration.python for attempt in self._attempts.values()):
+            for attempt in self._attempts.values():
+                attempt.superseded.set()
+            self._attempts, self._session.installation, self._session.libraries = {}, None, {}
 
     async def _load(self, attempt: _Attempt) -> None:
         # Settings that are still on their way may name another interpreter.
@@ -47,14 +52,16 @@ class InstallationLoader:
         if attempt.superseded.is_set():
             return
         loop = asyncio.get_running_loop()
+        name = _NAMES[attempt.package]
         steps: asyncio.Queue[str | None] = asyncio.Queue()
         if self._session.client.shows_progress:
-            self._session.spawn(show_progress(self._server, "Reading your TVM", steps))
+            self._session.spawn(show_progress(self._server, f"Reading your {name}", steps))
         installation, problem = None, attempt.python and f"`{attempt.python}` does not have it"
         try:
             installation = await asyncio.to_thread(
                 load_installation,
                 attempt.python,
+                attempt.package,
                 progress=lambda step: loop.call_soon_threadsafe(steps.put_nowait, step),
                 cancelled=attempt.superseded.is_set,
             )
@@ -65,7 +72,10 @@ class InstallationLoader:
         if attempt.superseded.is_set():
             return
         if installation:
-            self._session.installation = installation
+            if attempt.package == TVM:
+                self._session.installation = installation
+            else:
+                self._session.libraries = {**self._session.libraries, attempt.package: installation}
             self._diagnostics.invalidate_all()
         elif problem:
-            self._messages.warning(f"ir-lsp cannot read your TVM, so it uses its own profile: {problem}")
+            self._messages.warning(f"ir-lsp cannot read your {name}, so it uses its own profile: {problem}")

@@ -1,7 +1,7 @@
 """The state of one client's session, and questions to the analysis of its documents."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator, Sequence
+from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -15,6 +15,7 @@ from ir_lsp.protocol.messages import Messages
 from ir_lsp.protocol.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.catalog.installed import Installation
+from ir_parser.catalog.model import TVM
 from ir_parser.workspace import Analysis, Cancelled
 from ir_parser.workspace.checked import Checked
 
@@ -35,8 +36,10 @@ class Session:
         self.worker = Worker(messages)
         self.installation: Installation | None = None
         """The user's TVM, once it has been read."""
-        self.on_script: Callable[[], None] = lambda: None
-        """Called after each analysis that finds a script."""
+        self.libraries: Mapping[str, Installation] = {}
+        """The same for the languages that are built on it, by package. It is replaced, never changed."""
+        self.on_script: Callable[[str], None] = lambda package: None
+        """Called after each analysis that finds a script, with the package that builds it."""
         self._messages = messages
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -110,16 +113,19 @@ class Session:
         installation, is_auto = self.installation, settings.tvm_version == "auto"
         if installation and not (is_auto or installation.is_release(settings.tvm_version)):
             installation = None
+        libraries = self.libraries
 
         def answer(analysis: Analysis) -> Answer:
+            package = analysis.meanings.language.package
             if analysis.scripts:
-                loop.call_soon_threadsafe(self.on_script)
-            cells = document.whole.cells
-            return question(View(analysis, document.uri, document.version, self.client, installation, cells))
+                loop.call_soon_threadsafe(self.on_script, package)
+            cells, own = document.whole.cells, installation if package == TVM else libraries.get(package)
+            return question(View(analysis, document.uri, document.version, self.client, own, cells))
 
         with self._reporting_faults(document):
             catalog = installation.catalog if installation and is_auto else None
-            return await self.worker.ask(document.whole, settings, catalog, answer, superseded)
+            catalogs = {package: library.catalog for package, library in libraries.items()}
+            return await self.worker.ask(document.whole, settings, catalog, answer, superseded, catalogs.get)
 
     async def _ask_mlir(
         self,
