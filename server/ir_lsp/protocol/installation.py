@@ -61,7 +61,7 @@ class InstallationLoader:
             installation = await asyncio.to_thread(
                 load_installation,
                 attempt.python,
-                attempt.package,
+                package=attempt.package,
                 progress=lambda step: loop.call_soon_threadsafe(steps.put_nowait, step),
                 cancelled=attempt.superseded.is_set,
             )
