@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from lsp_client import PUSH, Client
+from lsp_client import PUSH, Client, span
 
 LINES = 5000
 THEIRS = "import os; os.execvp('mlir-lsp-server-22', ['mlir-lsp-server-22', '--log=error'])"
@@ -52,13 +52,15 @@ def sources():
     yield "one function", aliases + _HEAD.format(n=0) + body + _TAIL.format()
 
 
-def keystrokes(documents, line, typed):
-    """Return each server's waits, in milliseconds, while a new line is typed."""
-    waits = [[] for _ in documents]
-    for column, key in ((0, "\n"), *enumerate(typed)):
-        for document, own in zip(documents, waits, strict=True):
+def keystrokes(documents, lines, line, typed):
+    """Return each server's waits, in milliseconds. MLIR's server takes only whole texts."""
+    waits = [[], []]
+    for column, key in enumerate(typed):
+        lines[line] = lines[line][:column] + key + lines[line][column:]
+        changes = {"range": span(line, column, column), "text": key}, {"text": "\n".join(lines)}
+        for document, change, own in zip(documents, changes, waits, strict=True):
             started = time.perf_counter()
-            document.edit(line, column, column, key)
+            document.change(change)
             document.pushed(version=document.version)
             own.append(1000 * (time.perf_counter() - started))
     return waits
@@ -66,23 +68,30 @@ def keystrokes(documents, line, typed):
 
 def measure(name, source):
     lines = source.split("\n")
-    returns = [number for number, line in enumerate(lines) if line.strip().startswith("return")]
+    middle = next(n for n in range(len(lines) // 2, len(lines)) if "affine.for" in lines[n])
+    lines[middle:middle] = ["", ""]
+    lines.insert(0, "")
     with Client() as ours, Client(THEIRS) as theirs:
         documents, opening = [], []
         for client in (ours, theirs):
             client.initialize(capabilities=PUSH)
             started = time.perf_counter()
-            documents.append(client.open("file:///typing.mlir", source, "mlir"))
+            documents.append(client.open("file:///typing.mlir", "\n".join(lines), "mlir"))
             found = len(documents[-1].pushed()["diagnostics"])
             opening.append(f"{1000 * (time.perf_counter() - started):.0f} ms, {found} diagnostics")
         print(f"{name}, {len(lines):,} lines. Opening: ir-lsp {opening[0]}; mlir-lsp-server {opening[1]}")
-        places = {"a function": (returns[len(returns) // 2], TYPED_INSIDE), "the first line": (0, TYPED)}
-        for place, (line, typed) in places.items():
+        # MLIR's server reads no further than the first error, which a half-typed line is.
+        scenes = {
+            "with the file valid": (middle + 1, " " * 60),
+            "a statement in the middle": (middle + 2, TYPED_INSIDE),
+            "an alias on the first line": (0, TYPED),
+        }
+        for place, scene in scenes.items():
             figures = [
                 f"p50 {statistics.median(waits):.1f}, p95 {statistics.quantiles(waits, n=20)[-1]:.1f} ms"
-                for waits in keystrokes(documents, line, typed)
+                for waits in keystrokes(documents, lines, *scene)
             ]
-            print(f"  Typing in {place}: ir-lsp {figures[0]}; mlir-lsp-server {figures[1]}")
+            print(f"  Typing {place}: ir-lsp {figures[0]}; mlir-lsp-server {figures[1]}")
 
 
 if __name__ == "__main__":

@@ -35,27 +35,29 @@ class Section:
         self.lines = lines
         self.aliases: dict[str, Alias] = {}
         """The first definition of each."""
-        self._redefined: set[str] = set()
+        self.meanings: dict[str, Attribute] = {}
+        """What each stands for, unless it could mean two things."""
+        self.consulted: list[str] = []
+        """The names that have been resolved since this was cleared."""
 
     def define(self, definition: Definition, line: int) -> Alias | None:
         """Return the earlier definition of the name, if there is one."""
-        earlier = self.aliases.get(definition.name)
-        if earlier:
-            self._redefined.add(definition.name)
-        else:
-            self.aliases[definition.name] = Alias(definition, line, self.resolve(definition.value, line))
-        return earlier
+        name = definition.name
+        if earlier := self.aliases.get(name):
+            self.meanings.pop(name, None)
+            return earlier
+        value = self.resolve(definition.value, line)
+        self.aliases[name], self.meanings[name] = Alias(definition, line, value), value.attribute
+        return None
 
     def value_of(self, mention: Mention, line: int) -> Value:
         return self.resolve(mention.value if isinstance(mention, Definition) else mention, line)
 
     def resolve(self, attribute: Attribute, line: int) -> Value:
-        """See through an alias. Nothing is known of one that is undefined, or could mean two things."""
+        """See through an alias."""
         if not isinstance(attribute, Reference):
             return Value(attribute, line)
-        alias = self.aliases.get(attribute.name)
-        return (
-            alias.value
-            if alias and attribute.name not in self._redefined
-            else Value(Opaque(attribute.range), line)
-        )
+        self.consulted.append(attribute.name)
+        if attribute.name in self.meanings:
+            return self.aliases[attribute.name].value
+        return Value(Opaque(attribute.range), line)

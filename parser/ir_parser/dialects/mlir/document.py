@@ -34,8 +34,12 @@ class Document:
         self.problems: list[Diagnostic] = []
         self.directives: list[Directive] = []
         self._undefined: dict[tuple[Section, str], Range] = {}
+        meaning = self.sections[-1].meanings.get
         for line, piece in self.pieces:
-            self._follow(line, piece)
+            quiet = piece.quiet_while
+            if not quiet or (quiet[0] and [*map(meaning, quiet[0])] != quiet[1]):
+                self._follow(line, piece)
+                meaning = self.sections[-1].meanings.get
         self.problems += self._undefined_aliases()
         if len(text.lines) > MOST_LINES:
             extent = Range(Position(MOST_LINES, 0), Position(MOST_LINES, len(text.line(MOST_LINES))))
@@ -88,24 +92,35 @@ class Document:
         return paths.around([found], moved(Range(position, position), -line)) if found else None
 
     def _follow(self, line: int, piece: Piece) -> None:
-        section = self.sections[-1]
+        section, known = self.sections[-1], len(self.problems)
+        section.consulted = names = []
+        is_quiet = not (piece.directives or piece.splits)
         for event in piece.events:
-            if isinstance(event, Reference):
-                if event.name not in section.aliases and event.is_required:
-                    self._undefined.setdefault((section, event.name), moved(event.range, line))
-            elif not isinstance(event, Definition):
+            if isinstance(event, Definition):
+                self._define(event, line, section)
+                is_quiet = False
+            elif not isinstance(event, Reference):
                 self.problems += uses.check(event, line, section)
-            elif earlier := section.define(event, line):
-                message = f"{quoted(event.name)} is already defined, on line {earlier.range.start.line + 1}"
-                note = earlier.range, "the first definition"
-                self.problems.append(problem(rules.REDEFINED_ALIAS, message, moved(event.range, line), note))
+            elif event.is_required:
+                names.append(event.name)
+                is_quiet = is_quiet and event.name in section.meanings
+                if event.name not in section.aliases:
+                    self._undefined.setdefault((section, event.name), moved(event.range, line))
         if piece.problems or piece.directives:
             self.problems += (_moved(found, line) for found in piece.problems)
             self.directives += (found._replace(range=moved(found.range, line)) for found in piece.directives)
+        if is_quiet and len(self.problems) == known:
+            piece.quiet_while = [*names], [*map(section.meanings.get, names)]
         if piece.splits:
             start, stop = line + piece.length, section.lines.stop
             section.lines = range(section.lines.start, start)
             self.sections.append(Section(range(start, stop)))
+
+    def _define(self, definition: Definition, line: int, section: Section) -> None:
+        if earlier := section.define(definition, line):
+            message = f"{quoted(definition.name)} is already defined, on line {earlier.range.start.line + 1}"
+            note = earlier.range, "the first definition"
+            self.problems.append(problem(rules.REDEFINED_ALIAS, message, moved(definition.range, line), note))
 
     def _undefined_aliases(self) -> Iterator[Diagnostic]:
         """Each is one mistake however often it is used, and is reported at its first use."""

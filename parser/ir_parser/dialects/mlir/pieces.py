@@ -5,10 +5,12 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, count
+from operator import ne
 
 from ir_parser.dialects.mlir import paths, rules
 from ir_parser.dialects.mlir.attributes import read_attribute
-from ir_parser.dialects.mlir.nodes import Definition, Event, Map, Opaque, Reference
+from ir_parser.dialects.mlir.nodes import Attribute, Definition, Event, Map, Opaque, Reference
 from ir_parser.dialects.mlir.operations import OPERATIONS
 from ir_parser.dialects.mlir.reader import Reader, TooLarge
 from ir_parser.dialects.mlir.tokens import SPLIT, STRING, SUFFIX, Kind, end_of_code
@@ -30,7 +32,7 @@ _DIRECTIVE = re.compile(r"//\s*ir-lsp:\s*(.*)")
 _VALUE_WITHOUT_EQUALS = re.compile(r"\s+(?:affine_(?:map|set)\b|\(\s*[A-Za-z_][\w$., ]*\)\s*(?:\[|->))")
 
 
-@dataclass(frozen=True, slots=True, eq=False)
+@dataclass(slots=True, eq=False)
 class Piece:
     length: int
     reach: int
@@ -41,6 +43,8 @@ class Piece:
     directives: Sequence[Directive]
     splits: bool
     """Whether aliases are forgotten after it."""
+    quiet_while: tuple[list[str], list[Attribute | None]] | None = None
+    """It adds nothing to a document for as long as these aliases mean what they did."""
 
 
 Placed = tuple[int, Piece]
@@ -61,7 +65,8 @@ def read_pieces(lines: list[str], old_lines: list[str], old: list[Placed]) -> li
             while index < len(old) and old[index][0] + old[index][1].length <= line - shift:
                 index += 1
             if index == len(old) or old[index][0] >= line - shift:
-                return pieces + [(start + shift, piece) for start, piece in old[index:]]
+                rest = old[index:]
+                return pieces + ([(start + shift, piece) for start, piece in rest] if shift else rest)
         if piece := _read_piece(lines, line):
             pieces.append((line, piece))
         line += piece.length if piece else 1
@@ -69,8 +74,7 @@ def read_pieces(lines: list[str], old_lines: list[str], old: list[Placed]) -> li
 
 
 def _shared(new: list[str], old: list[str]) -> int:
-    pairs = enumerate(zip(new, old, strict=False))
-    return next((at for at, (one, other) in pairs if one != other), min(len(new), len(old)))
+    return next(compress(count(), map(ne, new, old)), min(len(new), len(old)))
 
 
 def _read_piece(lines: list[str], first: int) -> Piece | None:
