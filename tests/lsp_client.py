@@ -32,7 +32,7 @@ RICH = {
 
 NO_TVM = """
 from ir_parser.catalog import installed
-installed.load_installation = lambda python, **_: None
+installed.load_installation = lambda *_, **__: None
 """
 
 

@@ -107,7 +107,7 @@ def test_auto_means_the_installed_release(file):
     patch = (
         "from types import SimpleNamespace as Found\n"
         "from ir_parser.catalog import installed, model\n"
-        "installed.load_installation = lambda python, progress: Found(catalog=model.load('0.26'))"
+        "installed.load_installation = lambda *_, **__: Found(catalog=model.load('0.26'))"
     )
     assert check(file).returncode == 0
     assert "Migrate this file to TVM 0.26" in check(file, patch=patch).stdout

@@ -89,7 +89,7 @@ def test_sarif_has_fixes_and_keeps_users_text_from_becoming_a_link_or_a_placehol
     replacement, *_ = old["fixes"][0]["artifactChanges"][0]["replacements"]
     assert (replacement["deletedRegion"]["startLine"], replacement["insertedContent"]) == (
         1,
-        {"text": "tirx"},
+        {"text": "tirx as T"},
     )
 
 

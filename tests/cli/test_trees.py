@@ -114,7 +114,7 @@ def test_the_output_is_the_same_from_any_number_of_processes(run, method):
 def test_an_installed_catalog_reaches_processes_that_are_not_forked(run):
     patch = FORK.replace("fork", "spawn") + (
         "from ir_lsp.cli import environment\nfrom ir_parser.catalog import model\n"
-        "environment.installed_catalog = lambda python: model.load('0.26')"
+        "environment.installed_catalog = lambda *_: model.load('0.26')"
     )
     old = VALID.replace("tirx as", "tir as")
     result = run("check", ".", "--jobs", "2", files={"a.py": old, "b.py": old}, patch=patch)

@@ -1,33 +1,37 @@
-"""The TVM of the user's interpreter, for a command that can go on without it."""
+"""The TVM or TileLang of the user's interpreter, for a command that can go on without it."""
 
 import os
 import sys
+from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
 
 from ir_lsp.cli.files import absolute
 from ir_lsp.cli.terminal import complain
-from ir_parser.catalog.model import Catalog
+from ir_parser.catalog.model import TVM, Catalog
 
 
-def installed_catalog(python: str | None) -> Catalog | None:
+@cache
+def installed_catalog(python: str | None, package: str = TVM) -> Catalog | None:
     is_own = not (python or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"))
-    if is_own and find_spec("tvm") is None:
+    if is_own and find_spec(package) is None:
         return None
     # An explicit version has no use for the subprocess machinery.
     from ir_parser.catalog.installed import ExtractionError, load_installation
 
+    name = "TVM" if package == TVM else package
+
     def progress(step: str) -> None:
         if sys.stderr.isatty():
-            complain("note", f"reading the installed TVM, which is done once: {step}")
+            complain("note", f"reading the installed {name}, which is done once: {step}")
 
     if python and Path(python).name != python:
         python = str(absolute(Path(python)))
     try:
-        installation = load_installation(python, progress=progress)
+        installation = load_installation(python, package, progress=progress)
     except ExtractionError as error:
-        complain("warning", f"cannot read the installed TVM, so the embedded profiles are used: {error}")
+        complain("warning", f"cannot read the installed {name}, so the embedded profiles are used: {error}")
         return None
     if installation is None and python:
-        complain("warning", f"{python} has no TVM, so the embedded profiles are used")
+        complain("warning", f"{python} has no {name}, so the embedded profiles are used")
     return installation.catalog if installation else None

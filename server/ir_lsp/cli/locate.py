@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ir_lsp.cli.files import absolute, display
 from ir_lsp.cli.scripts import Misuse, Reader, select
+from ir_lsp.cli.source import MLIR
 from ir_lsp.cli.terminal import complain, harmless, paint, tolerate_any_character
 from ir_lsp.cli.text_report import excerpt
 from ir_lsp.features.object_paths import matches, roots_for
@@ -18,6 +19,10 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 def locate(file: Path, written: str | None, wanted: str | None, reader: Reader) -> int:
     """Show where each path leads. Return 1 if one leads nowhere."""
     paths = _paths_in_input() if written in (None, "-") else _paths_in(written or "")
+    if file.suffix == MLIR:
+        from ir_lsp.cli.maps import locate_in_maps
+
+        return locate_in_maps(absolute(file), paths, wanted)
     analysis = reader.analyze(file)
     scripts = select(file, analysis, wanted)
     tolerate_any_character()

@@ -135,7 +135,9 @@ def _add_path_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
     locator.add_argument(
         "path", nargs="?", metavar="PATH", help="default: each path in an error or log on standard input"
     )
-    locator.add_argument("--script", metavar="NAME", help="a script, a test that holds scripts, or a line")
+    locator.add_argument(
+        "--script", metavar="NAME", help="a script, a test that holds scripts, a map's alias, or a line"
+    )
     differ = add(
         "diff",
         help="show the first structural difference between two scripts",
