@@ -65,10 +65,10 @@ class Files:
     def rename(self, new, cursor=None):
         return rename(self.project(), self.analysis, cursor or self.cursor, new)
 
-    def replaced(self, places, new):
+    def replaced(self, names):
         """Return the texts with a new name at each place."""
         lines = {name: text.split("\n") for name, text in self.texts.items()}
-        for name, ((line, start), (_, end)) in sorted(places, reverse=True):
+        for (name, ((line, start), (_, end))), new in sorted(names.items(), reverse=True):
             lines[name][line] = lines[name][line][:start] + new + lines[name][line][end:]
         return {name: "\n".join(each) for name, each in lines.items()}
 
