@@ -37,10 +37,17 @@ def test_renaming_keeps_the_ir(case, tmp_path):
     """A new name is never refused. One that the file already uses is refused, or else harmless."""
     files = Files(tmp_path, {**case.files, MAIN: case.source})
     found = list(variables(files))
-    # Each variable gets a name of its own, so one parse shows any mention that was missed or misassigned.
-    versions = [files.replaced({place: new for _, _, new, sites in found for place in files.places(sites)})]
+    functions = [
+        each for each in found if any(isinstance(site.mention.node, ast.FunctionDef) for site in each[3])
+    ]
+    others = [each for each in found if each not in functions]
+    # Each gets a name of its own, so one parse shows any mention that was missed or misassigned.
+    versions = [
+        files.replaced({place: new for _, _, new, sites in group for place in files.places(sites)})
+        for group in (others, functions)
+    ]
     generator = random.Random(case.name)
-    used = [each for each in found if len(each[3]) > 1 and not isinstance(each[3][0].mention.node, ast.stmt)]
+    used = [each for each in others if len(each[3]) > 1]
     for _, cursor, _, sites in generator.sample(used, min(len(used), TAKEN_NAMES)):
         with contextlib.suppress(Refusal):
             files.rename(taken := generator.choice(found)[0], cursor)

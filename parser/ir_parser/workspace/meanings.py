@@ -133,6 +133,12 @@ class Meanings:
         return found
 
     @cached_property
+    def decorated(self) -> set[Position]:
+        """The start of each name whose definition has a dialect's decorator, be it a script or a factory."""
+        places = (self.place(span) for record, _ in self._records for span in record.decorated)
+        return {place.range.start for place in places if place}
+
+    @cached_property
     def definitions(self) -> dict[Position, Kind]:
         """The document's modules, functions and macros, by the start of their names."""
         spans = [(span, Kind.MACRO) for span in {macro.function.span for macro in self.macros.values()}]

@@ -11,6 +11,7 @@ from ir_lsp.protocol import (
     calls,
     code_actions,
     extensions,
+    mlir,
     notebooks,
     references,
     requests,
@@ -80,5 +81,6 @@ def create_server(version: str) -> Server:
         structure.register(routes, session)
         symbols.register(server, session, projects)
         tokens.register(server, routes, session, diagnostics)
+        mlir.register(routes, session, diagnostics)
 
     return server

@@ -17,8 +17,7 @@ from ir_lsp.features.navigation.scopes import Arm, Mention, Scope
 from ir_lsp.features.navigation.syntax import suites
 
 Arms = tuple[Arm, ...]
-IsOpen = Callable[[Arm], bool]
-"""Tells whether names outlive a loop or a `with`, as they may an `if`."""
+ArmTest = Callable[[Arm], bool]
 
 
 class Reaching(NamedTuple):
@@ -41,8 +40,11 @@ def exclusive(first: Arms, second: Arms) -> bool:
     return first[depth].statement is second[depth].statement and first[depth].is_branch
 
 
-def reaching(use: Mention, scope: Scope, is_open: IsOpen) -> Reaching:
-    """Look in one of the functions around a use."""
+def reaching(use: Mention, scope: Scope, is_open: ArmTest, is_unrolled: ArmTest) -> Reaching:
+    """Look in one of the functions around a use.
+
+    Names may outlive any `if`, a block that `is_open`, and a loop that Python runs rather than the kernel.
+    """
     count = bisect_right(scope.bindings, use.start, key=lambda binding: binding.since)
     found: list[Mention] = []
     settled: set[Arms] = set()
@@ -50,7 +52,7 @@ def reaching(use: Mention, scope: Scope, is_open: IsOpen) -> Reaching:
         arms, depth = binding.arms, shared(binding.arms, use.arms)
         if binding is use or exclusive(arms, use.arms):
             continue
-        if any(not (arm.is_branch or is_open(arm)) for arm in arms[depth:]):
+        if any(not (arm.is_branch or is_open(arm) or is_unrolled(arm)) for arm in arms[depth:]):
             continue
         if any(arms[:length] in settled for length in range(depth, len(arms) + 1)):
             continue
@@ -59,8 +61,8 @@ def reaching(use: Mention, scope: Scope, is_open: IsOpen) -> Reaching:
         while len(arms) > depth and _always_binds(arms, settled):
             settled.add(arms := arms[:-1])
         if len(arms) == depth:
-            return Reaching(found + _later(use, scope, scope.bindings[count:], depth), True)
-    return Reaching(found + _later(use, scope, scope.bindings[count:], 0), False)
+            return Reaching(found + _later(use, scope, scope.bindings[count:], depth, is_unrolled), True)
+    return Reaching(found + _later(use, scope, scope.bindings[count:], 0, is_unrolled), False)
 
 
 def _always_binds(arms: Arms, settled: set[Arms]) -> bool:
@@ -72,15 +74,17 @@ def _always_binds(arms: Arms, settled: set[Arms]) -> bool:
     return isinstance(statement, ast.With)
 
 
-def _later(use: Mention, scope: Scope, bindings: Sequence[Mention], depth: int) -> list[Mention]:
+def _later(
+    use: Mention, scope: Scope, bindings: Sequence[Mention], depth: int, is_unrolled: ArmTest
+) -> list[Mention]:
     """Return those that a function reads when it is called, or that a loop carries round."""
-    loops = [arm for arm in use.arms[depth:] if isinstance(arm.statement, ast.For | ast.While)]
+    loop = next(filter(is_unrolled, use.arms[depth:]), None) if bindings else None
     between = takewhile(lambda inner: inner.key != scope.key, use.scope.outwards())
     is_deferred = any(isinstance(inner.node, ast.FunctionDef | ast.Lambda) for inner in between)
     found = []
-    for binding in bindings if loops or is_deferred else ():
+    for binding in bindings if loop or is_deferred else ():
         common = shared(binding.arms, use.arms)
         is_direct = all(arm.is_branch for arm in binding.arms[common:])
-        if is_direct and common >= depth and (is_deferred or loops[0] in binding.arms):
+        if loop in binding.arms or (is_deferred and is_direct and common >= depth):
             found.append(binding)
     return found

@@ -14,7 +14,8 @@ from ir_lsp.features.navigation.scopes import Arm, Form, Mention, Scope
 from ir_lsp.features.navigation.syntax import Function, covers, spelt
 from ir_lsp.features.navigation.targets import Defined, Home, Targets, is_class
 from ir_parser import Position
-from ir_parser.script.values import Class, Instance, Macro, Partial, Unknown, Value
+from ir_parser.ir.expr import Var
+from ir_parser.script.values import Class, Instance, Macro, Partial, Unknown, Value, leaves
 from ir_parser.workspace.meanings import Kind, Meaning, Place, function_of
 
 
@@ -38,6 +39,7 @@ class Links:
         """The attributes, keywords, strings and imports that could be tied to nothing."""
         self.from_host: set[Mention] = set()
         """The uses that read a variable of Python's."""
+        self._unrolled: dict[Arm, bool] = {}
         self._name = name
         self._targets = targets
         self._recorded = list(source.meanings.of(name))
@@ -109,7 +111,7 @@ class Links:
         is_local = False
         for scope in own.outwards():
             if self.is_script(scope):
-                found = flow.reaching(mention, scope, is_open)
+                found = flow.reaching(mention, scope, is_open, self._is_unrolled)
                 # With nothing else to go by, Python's rule holds: a name is one variable in a function.
                 bindings = found.bindings or ([] if definitions else scope.bindings)
                 yield from map(self.key, bindings)
@@ -131,11 +133,23 @@ class Links:
         scopes = (mention.home for mention in self._mentions_at(place))
         return any(map(self.is_script, scopes))
 
-    def _opener(self, definitions: list[Place]) -> flow.IsOpen:
+    def _opener(self, definitions: list[Place]) -> flow.ArmTest:
         def is_open(arm: Arm) -> bool:
             return any(path == self.source.path and covers(arm.range, at.start) for path, at in definitions)
 
         return is_open
+
+    def _is_unrolled(self, arm: Arm) -> bool:
+        """A loop of the kernel has a variable of the IR."""
+        if not isinstance(arm.statement, ast.For):
+            return False
+        if arm not in self._unrolled:
+            first = next(
+                (node for node in ast.walk(arm.statement.target) if isinstance(node, ast.Name)), None
+            )
+            values = leaves([self._value(first)]) if first else None
+            self._unrolled[arm] = not (values and isinstance(values[0], Var))
+        return self._unrolled[arm]
 
     def _assigned(self, binding: Mention) -> Iterator[Mention]:
         """In code that may not run, the parser cannot tell a new variable from a store to an old one."""
@@ -143,7 +157,7 @@ class Links:
         if isinstance(statement, ast.Assign | ast.AugAssign):
             is_open = self._opener(self._definitions(binding))
             for scope in filter(self.is_script, binding.scope.outwards()):
-                found = flow.reaching(binding, scope, is_open)
+                found = flow.reaching(binding, scope, is_open, self._is_unrolled)
                 for earlier in found.bindings:
                     if not (self._is_certain(binding) and self._is_certain(earlier)):
                         yield earlier
@@ -234,7 +248,7 @@ class Links:
         if site := self.source.mentions(spelt(self.source.tree.text, call.range)).at.get(call.range.start):
             chain = (self.mentions.scopes.get(outer.key) for outer in site.scope.outwards())
             for caller in filter(self.is_script, filter(None, chain)):
-                for binding in flow.reaching(site, caller, lambda arm: False).bindings:
+                for binding in flow.reaching(site, caller, self._opener([]), self._is_unrolled).bindings:
                     yield from ((key, self.key(binding)) for key in read)
 
 

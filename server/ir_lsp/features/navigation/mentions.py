@@ -42,6 +42,7 @@ class Mentions:
                 for mention in _Scan(chunk, name, self.file).mentions():
                     self.at.setdefault(mention.start, mention)
         self.at = dict(sorted(self.at.items()))
+        self._by_node = {mention.node: mention for mention in reversed(self.at.values())}
         self.scopes = {mention.scope.key: mention.scope for mention in self}
         """Those that mention the name directly."""
         bindings = (mention for mention in self if mention.binds)
@@ -53,7 +54,7 @@ class Mentions:
         return iter(self.at.values())
 
     def of_node(self, node: ast.AST) -> Mention | None:
-        return next((mention for mention in self if mention.node is node), None)
+        return self._by_node.get(node)
 
     def within(self, span: Range) -> list[Mention]:
         exact = self.at.get(span.start)

@@ -36,6 +36,8 @@ def on_line(document: Source, path: Path | None, line: int) -> str:
 def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str]:
     if not own.complete:
         yield "too many files may use it; `exclude` can narrow the search"
+    if own.name.startswith("__"):
+        yield "Python treats a name that starts with two underscores specially"
     for key in own.unplaced:
         line = key.position.line if key.position else 0
         yield f"its name is hidden in a string {on_line(document, key.path, line)}"
@@ -91,14 +93,18 @@ def _of_member(document: Source, own: Variable) -> Iterator[str]:
 
 def _of_parameter(project: Project, document: Source, own: Variable, site: Site) -> Iterator[str]:
     scope = site.mention.scope
-    function = scope.node
-    is_host = isinstance(function, Function) and not site.links.is_script(scope)
-    if is_host and isinstance(function, Function) and function.name.startswith("test"):
+    function, is_marked = (
+        scope.node,
+        scope.key in site.source.meanings.decorated or site.links.is_script(scope),
+    )
+    if isinstance(function, Function) and function.name.startswith("test") and not is_marked:
         yield f"pytest passes it to `{function.name}` by name"
     decorators: list[ast.expr] = getattr(function, "decorator_list", [])
-    wrappers = (last_name(each.func if isinstance(each, ast.Call) else each) for each in decorators)
-    if is_host and (wrapper := next((name for name in wrappers if name not in _PLAIN_DECORATORS), None)):
-        yield f"the decorator `{wrapper}` may pass it by name"
+    paths = [each.func if isinstance(each, ast.Call) else each for each in decorators]
+    wrappers = [path for path in paths if last_name(path) not in _PLAIN_DECORATORS]
+    # The innermost decorator of a script is its dialect's.
+    if wrappers[: -1 if is_marked else None]:
+        yield f"the decorator `{last_name(wrappers[0])}` may pass it by name"
     unsure = [
         other for other in own.others if other.mention in other.links.loose and _may_be_keyword(own, other)
     ]
@@ -117,8 +123,6 @@ def _escapes(project: Project, parameter: Site) -> bool:
     """Whether the function may be called in ways that do not show their keywords."""
     scope = parameter.mention.scope
     if not (isinstance(scope.node, Function) and scope.key) or (scope.parent and scope.parent.is_class):
-        return True
-    if len(scope.node.decorator_list) > 1:
         return True
     function = variable(project, parameter.source, scope.node.name, scope.key)
     for site in with_aliases(project, function):

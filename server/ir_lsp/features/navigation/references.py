@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_lsp.features.navigation.project import Project, Source
-from ir_lsp.features.navigation.scopes import Form
+from ir_lsp.features.navigation.scopes import Form, Mention
 from ir_lsp.features.navigation.variables import Site, Variable, mention_at, variable
 from ir_parser import Analysis, Position
 from ir_parser.catalog.model import Entry
@@ -18,7 +18,9 @@ def variable_at(project: Project, source: Source, position: Position) -> Variabl
     if found is None:
         return None
     name, mention = found
-    if _is_builtin(source.values(name).get(mention.start)) and not _is_alias(source, name):
+    values = source.values(name)
+    seen = [values[mention.start]] if mention.start in values else values.values()
+    if _is_imported(mention) and any(map(_is_builtin, seen)):
         return None
     own = variable(project, source, name, mention.start)
     is_name = mention.form not in (Form.ATTRIBUTE, Form.KEYWORD, Form.STRING)
@@ -29,9 +31,10 @@ def _is_builtin(value: object) -> bool:
     return isinstance(value, Entry | BuiltinMethod | Native)
 
 
-def _is_alias(source: Source, name: str) -> bool:
-    """Whether the user gave this name, as in `sync = T.cuda.cta_sync`."""
-    return any(each.binds and not isinstance(each.node, ast.alias) for each in source.mentions(name))
+def _is_imported(mention: Mention) -> bool:
+    """Unlike a name that the user gave, as in `sync = T.cuda.cta_sync`."""
+    bindings = mention.scope.owner().bindings
+    return mention.form is Form.USE and all(isinstance(each.node, ast.alias) for each in bindings)
 
 
 def with_aliases(project: Project, own: Variable) -> list[Site]:
