@@ -4,6 +4,7 @@ from random import Random
 
 import pytest
 
+from ir_parser.syntax import fragments
 from ir_parser.syntax.statements import Scanner
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.tree import parse
@@ -75,8 +76,22 @@ def test_an_edit_scans_only_the_chunks_around_it(monkeypatch):
     assert len(starts) <= 3
 
 
+@pytest.mark.parametrize("typed", ["2", "(2", '"', "2; a"])
+def test_an_edit_in_a_long_chunk_keeps_the_other_statements(typed, monkeypatch):
+    monkeypatch.setattr(fragments, "LONG", 1)
+    source = "def f(a):\n    if a:\n        b = 1\n        c\n    for i in a:\n        d\n"
+    old = parsed(source)
+    (before,), (after,) = old.chunks[0].body, parsed(source.replace("1", typed), old).chunks[0].body
+    assert after.args is before.args
+    assert after.body[0].test is before.body[0].test
+    assert after.body[0].body[-1] is before.body[0].body[-1]
+    assert after.body[1] is before.body[1]
+
+
+@pytest.mark.parametrize("long", [1, fragments.LONG])
 @pytest.mark.parametrize("seed", range(12))
-def test_any_sequence_of_edits_equals_a_fresh_parse(seed):
+def test_any_sequence_of_edits_equals_a_fresh_parse(seed, long, monkeypatch):
+    monkeypatch.setattr(fragments, "LONG", long)
     random = Random(seed)
     first = tree = parsed(SAMPLE)
     before = summary(first)

@@ -11,7 +11,7 @@ from ir_parser.syntax.draft import Draft
 from ir_parser.syntax.mend import is_valid
 from ir_parser.syntax.native import HOLE, first_word, statement_error
 from ir_parser.syntax.statements import CLAUSES, Statement
-from ir_parser.syntax.tokens import code_tokens
+from ir_parser.syntax.tokens import code_tokens, tokenize
 
 _USUAL_INDENT = 4
 _FOLLOWS = {
@@ -53,7 +53,9 @@ class Entry:
 
     def blame(self, message: str, token: int = 0) -> None:
         """Report a problem at one of its tokens, unless it has one."""
-        note = Draft.of(self.source).blaming(code_tokens(self.source)[token], message).note
+        # A lone backslash is a statement without code.
+        tokens = code_tokens(self.source) or tokenize(self.source)
+        note = Draft.of(self.source).blaming(tokens[token], message).note
         self.draft = self.current._replace(note=self.current.note or note)
         self.damaged = True
 

@@ -6,12 +6,17 @@ import ast
 import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
-from ir_parser.syntax.repair import SyntaxProblem, parse_chunk
-from ir_parser.syntax.statements import Scanner, scan_line
+from ir_parser.syntax.edit import Edit
+from ir_parser.syntax.repair import Basis, ParsedChunk, SyntaxProblem, parse_chunk
+from ir_parser.syntax.statements import Scanned, Scanner, scan_line
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.type_parameters import TypeParameter, read_type_parameters
+
+LONG = 60
+"""The number of lines from which an edit is followed statement by statement."""
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _DIRECTIVE = re.compile(r"#\s*ir-lsp:[ \t]*((?:[^#\"']|\"[^\"]*\"|'[^']*'|[\"'])*)")
@@ -24,7 +29,14 @@ class Directive(NamedTuple):
     text: str
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+class Lineage:
+    """A long function across the edits that leave its lines' numbers alone. Spans refer to this."""
+
+    __slots__ = ("current",)
+    current: Fragment
+
+
+@dataclass(eq=False, repr=False)
 class Fragment:
     """A top-level statement or a function. Its nodes keep the line numbers that they were parsed with."""
 
@@ -41,17 +53,27 @@ class Fragment:
     type_parameters: tuple[TypeParameter, ...] = ()
     children: dict[ast.AST, Fragment] = field(default_factory=dict)
     """For each outermost `def` inside, this fragment's node and the function's own fragment."""
+    lineage: Lineage = field(default_factory=Lineage)
+
+    def __post_init__(self) -> None:
+        self.lineage.current = self
 
     def line(self, lineno: int) -> str:
         """Return an original line without its terminator; nothing for a line outside the fragment."""
         index = lineno - self.first_lineno
         return self.lines[index].rstrip("\r\n") if 0 <= index < len(self.lines) else ""
 
+    @cached_property
     def content(self) -> Hashable:
-        """Return a value that is equal for functions that can stand in for each other."""
+        """A value that is equal for functions that can stand in for each other."""
         first = self.first_lineno
         rewritten = frozenset((lineno - first, line) for lineno, line in self.rewritten.items())
         return self.source, rewritten, frozenset(lineno - first for lineno in self.damaged)
+
+    @cached_property
+    def layout(self) -> list[tuple[Lineage, int]]:
+        """The shift of each fragment in a chunk that starts at line 0."""
+        return [(fragment.lineage, shift) for fragment, shift in self.walk(-1)]
 
     def walk(self, shift: int) -> Iterator[tuple[Fragment, int]]:
         """Yield this fragment and all inside it, each with its shift, given this one's."""
@@ -70,14 +92,22 @@ class Chunk(NamedTuple):
     fragment: Fragment
     problems: Sequence[SyntaxProblem]
     directives: Sequence[Directive]
+    scanned: Scanned
+    """What the repair of a long one found."""
 
 
-def read_chunk(lines: Sequence[str]) -> Chunk:
-    """Parse a chunk. Its `children` are left for the caller to fill."""
+def read_chunk(lines: Sequence[str], earlier: Chunk | None = None) -> Chunk:
+    """Parse a chunk, which may be an edit of an earlier one. The caller fills its `children`."""
     source = "".join(lines)
-    parsed = parse_chunk(lines)
+    basis = None
+    if earlier and len(lines) >= LONG:
+        old = earlier.fragment
+        parsed = ParsedChunk(old.body, earlier.problems, old.damaged, old.rewritten, earlier.scanned)
+        basis = Basis(parsed, Edit.between(old.lines, lines))
+    parsed = parse_chunk(lines, basis)
     fragment = Fragment(parsed.body, source, lines, 1, parsed.damaged, parsed.rewritten)
-    return Chunk(fragment, parsed.problems, list(_directives(lines)) if "ir-lsp:" in source else ())
+    directives = list(_directives(lines)) if "ir-lsp:" in source else ()
+    return Chunk(fragment, parsed.problems, directives, parsed.scanned if len(lines) >= LONG else {})
 
 
 def read_function(parent: Fragment, node: Function) -> Fragment:
@@ -85,7 +115,9 @@ def read_function(parent: Fragment, node: Function) -> Fragment:
     first, base = node.lineno, parent.first_lineno
     if node.decorator_list:
         first = node.decorator_list[0].lineno
-        while first > base and not scan_line(parent.line(first)).code.startswith("@"):
+        while first > base and not scan_line(
+            parent.rewritten.get(first) or parent.line(first)
+        ).code.startswith("@"):
             first -= 1
     span = range(first, (node.end_lineno or first) + 1)
     lines = parent.lines[span.start - base : span.stop - base]

@@ -10,9 +10,11 @@ from typing import Any, NamedTuple
 
 from ir_parser.syntax.blocks import Entry, arrange
 from ir_parser.syntax.draft import Draft
+from ir_parser.syntax.edit import Edit
+from ir_parser.syntax.graft import Graft
 from ir_parser.syntax.mend import FORBIDDEN, describe_forbidden, mend
 from ir_parser.syntax.native import parse_module
-from ir_parser.syntax.statements import BOM, Scanner, indentation
+from ir_parser.syntax.statements import BOM, Scanned, Scanner, indentation, untouched
 from ir_parser.syntax.text import Encoding, Position, Range, width
 
 
@@ -27,41 +29,70 @@ class ParsedChunk(NamedTuple):
     damaged: frozenset[int]
     rewritten: dict[int, str]
     """What the parser saw, for each `lineno` where that is not the original."""
+    scanned: Scanned
 
 
-def parse_chunk(lines: Sequence[str]) -> ParsedChunk:
+class Basis(NamedTuple):
+    """An earlier version of a chunk, and how the new one differs."""
+
+    parsed: ParsedChunk
+    edit: Edit
+
+    def graft(self, lines: list[str], damaged: frozenset[int], rewritten: dict[int, str]) -> Graft:
+        old, edit = self
+        last = len(lines) + abs(edit.growth) if edit.growth else edit.end
+        changed = {
+            *range(edit.start + 1, last + 1),
+            *(old.damaged ^ damaged),
+            *(lineno for lineno, _ in old.rewritten.items() ^ rewritten.items()),
+        }
+        return Graft(old.body, lines, sorted(changed), rewritten)
+
+
+def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk:
     """Parse a chunk, with at most two runs of the parser over the whole of it."""
     source = "".join(lines)
     if "\r" in source:
         source = source.replace("\r\n", "\n").replace("\r", "\n")
-    if not source.startswith(BOM) and isinstance(module := parse_module(source), ast.Module):
-        return ParsedChunk(module.body, (), frozenset(), {})
-
     original = source.split("\n")
-    entries = list(_mended_statements(lines, original))
+    scanner = Scanner(lines, basis and untouched(basis.parsed.scanned, basis.edit))
+    if not source.startswith(BOM):
+        graft = basis and basis.graft(original, frozenset(), {})
+        module = parse_module(graft.skeleton if graft else source)
+        if isinstance(module, ast.Module) and graft and graft.fits(module):
+            graft.complete()
+        elif isinstance(module, ast.Module) and graft:
+            module = parse_module(source)
+        if isinstance(module, ast.Module):
+            return ParsedChunk(module.body, (), frozenset(), {}, scanner.scanned)
+
+    entries = list(_mended_statements(scanner, original))
     arrange(entries)
     rewrite = _Rewrite(original, entries)
-    module = parse_module("\n".join(rewrite.lines) + "\n")
+    spans = [entry.statement for entry in entries if entry.damaged]
+    damaged = frozenset(line + 1 for span in spans for line in range(span.start, span.end))
+    rewritten = {line + 1: rewrite.lines[line] for line in rewrite.places}
+    graft = basis and basis.graft([*rewrite.lines, ""], damaged, rewritten)
+    if not (graft and isinstance(module := parse_module(graft.skeleton), ast.Module) and graft.fits(module)):
+        graft, module = None, parse_module("\n".join(rewrite.lines) + "\n")
     if isinstance(module, SyntaxError):
         # Each statement is valid by now, so this is a limit on the whole, such as 100 levels of blocks.
         line = min(module.lineno or 1, len(lines)) - 1
         whole_line = Range(Position(line, _margin(original[line])), Position(line, len(original[line])))
-        return ParsedChunk(
-            [], [SyntaxProblem(whole_line, module.msg)], frozenset(range(1, len(lines) + 1)), {}
-        )
+        everything = frozenset(range(1, len(lines) + 1))
+        return ParsedChunk([], [SyntaxProblem(whole_line, module.msg)], everything, {}, {})
     rewrite.restore_positions(module)
-    spans = [entry.statement for entry in entries if entry.damaged]
-    damaged = frozenset(line + 1 for span in spans for line in range(span.start, span.end))
-    rewritten = {line + 1: rewrite.lines[line] for line in rewrite.places}
-    return ParsedChunk(module.body, sorted(rewrite.problems), damaged, rewritten)
+    if graft:
+        graft.complete()
+    return ParsedChunk(module.body, sorted(rewrite.problems), damaged, rewritten, scanner.scanned)
 
 
 def _margin(line: str) -> int:
     return len(line) - len(line.removeprefix(BOM).lstrip(" \t\f"))
 
 
-def _mended_statements(lines: Sequence[str], original: list[str]) -> Iterator[Entry]:
-    statements = list(Scanner(lines).statements())
+def _mended_statements(scanner: Scanner, original: list[str]) -> Iterator[Entry]:
+    statements = list(scanner.statements())
     following = [statement.indent for statement in statements[1:]] + [0]
     for statement, next_indent in zip(statements, following, strict=False):
         first = original[statement.start]

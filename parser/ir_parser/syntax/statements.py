@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ir_parser.syntax.edit import Edit
 from ir_parser.syntax.native import first_word, statement_error
 from ir_parser.syntax.tokens import CLOSERS, TRIPLE_QUOTES, string_tail, tokenize
 
@@ -105,11 +106,20 @@ class _Row(NamedTuple):
     balance: int
 
 
+Scanned = dict[int, tuple[Statement, _Row | None, int]]
+"""By its first line: a statement, the row after it, and the furthest line that had been looked at."""
+
+
+def untouched(scanned: Scanned, edit: Edit) -> Scanned:
+    return {start: found for start, found in scanned.items() if edit.leaves(start, found[2])}
+
+
 class Scanner:
     """Reads forward only, so an answer depends on no line before the one asked about or past `reach`."""
 
-    def __init__(self, lines: Sequence[str]) -> None:
+    def __init__(self, lines: Sequence[str], known: Scanned | None = None) -> None:
         self._lines = lines
+        self.scanned = known or {}
         self.reach = 0
         """The furthest line looked at."""
 
@@ -201,6 +211,13 @@ class Scanner:
 
     def _statement(self, first: _Row) -> tuple[Statement, _Row | None]:
         """Return the statement that starts at a row, and the row after it."""
+        if first.start not in self.scanned:
+            self.scanned[first.start] = *self._scan_statement(first), self.reach
+        statement, after, reach = self.scanned[first.start]
+        self.reach = max(self.reach, reach)
+        return statement, after
+
+    def _scan_statement(self, first: _Row) -> tuple[Statement, _Row | None]:
         last = first
         if first.balance > 0 or first.code.endswith("\\"):
             last = self._closing_row(first) or self._last_row_by_layout(first)
