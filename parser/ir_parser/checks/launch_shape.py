@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from ir_parser.checks import rules
 from ir_parser.ir.expr import IntImm
+from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node
-from ir_parser.ir.outline import OutlineVisitor
-from ir_parser.ir.stmt import DEVICE_ENTRY, AttrStmt, PrimFunc, ScopeIdDef, ScopeIdDefStmt, Undecided
-from ir_parser.ir.visit import Outcome, Visit, Walk
+from ir_parser.ir.outline import nested, nested_fields
+from ir_parser.ir.stmt import DEVICE_ENTRY, AttrStmt, PrimFunc, ScopeIdDef, ScopeIdDefStmt, Stmt, Undecided
 from ir_parser.script.findings import Finding
 
 Level = tuple[str, str]
@@ -45,9 +45,7 @@ class _Conflict(Exception):
 def check(function: Node) -> Iterator[Finding]:
     if not (isinstance(function, PrimFunc) and function.check_well_formed and function.s_tir is False):
         return
-    finder = _KernelFinder()
-    finder.visit(function)
-    for ids in finder.kernels.values():
+    for ids in _scope_ids(function.body).kernels:
         try:
             _verify(ids)
         except _Conflict as conflict:
@@ -56,21 +54,24 @@ def check(function: Node) -> Iterator[Finding]:
             yield Finding(rules.LAUNCH_SHAPE, conflict.message, last.span, related)
 
 
-class _KernelFinder(OutlineVisitor):
-    """Lists the scope ids that are surely under each device entry."""
+class _Found(NamedTuple):
+    ids: list[ScopeIdDef]
+    kernels: list[list[ScopeIdDef]]
+    """The ids under each device entry."""
 
-    def __init__(self) -> None:
-        self.kernels: dict[Visit, list[ScopeIdDef]] = {}
 
-    def enter(self, visit: Visit) -> Outcome:
-        node, outer = visit.node, visit.parent
-        if isinstance(node, AttrStmt) and node.attr_key == DEVICE_ENTRY:
-            self.kernels[visit] = []
-        elif isinstance(node, ScopeIdDefStmt):
-            while outer:
-                self.kernels.get(outer, []).append(node.def_)
-                outer = outer.parent
-        return Walk.SKIP if isinstance(node, Undecided) else None
+@per_statement
+def _scope_ids(statement: Stmt) -> _Found:
+    """Return the scope ids that are surely in a statement."""
+    found = _Found([statement.def_] if isinstance(statement, ScopeIdDefStmt) else [], [])
+    for inner in () if isinstance(statement, Undecided) else nested(statement):
+        if isinstance(inner, Stmt) and (isinstance(inner, ScopeIdDefStmt) or nested_fields(inner)):
+            ids, kernels = _scope_ids(inner)
+            found.ids.extend(ids)
+            found.kernels.extend(kernels)
+    if isinstance(statement, AttrStmt) and statement.attr_key == DEVICE_ENTRY:
+        found.kernels.insert(0, found.ids)
+    return found
 
 
 def _phrase(level: Level, number: int) -> str:

@@ -7,9 +7,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from ir_parser.checks import rules
+from ir_parser.checks.variable_use import Usage, Variable, usage_of, variables_in
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.ir.expr import Buffer, Let, Var
-from ir_parser.ir.node import Node, children, walk
+from ir_parser.ir.node import Node, children
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import (
     AllocBuffer,
@@ -30,7 +31,6 @@ from ir_parser.ir.stmt import (
 )
 from ir_parser.script.findings import Finding, Note, Rule
 
-Variable = Var | Buffer
 Step = Callable[[], None]
 
 _NEVER_DEFINED = {
@@ -47,10 +47,6 @@ _OUT_OF_SCOPE = "is not defined yet here: a block's axes, regions and buffers co
 def check(function: Node) -> Iterator[Finding]:
     if isinstance(function, PrimFunc) and function.check_well_formed:
         yield from _Verifier(function).run()
-
-
-def _variables(nodes: Iterable[Node]) -> list[Variable]:
-    return [node for node in walk(nodes) if isinstance(node, Var | Buffer)]
 
 
 def _use_in(context: Span, variable: Variable) -> Span:
@@ -75,7 +71,7 @@ class _Verifier:
         self._missing: list[tuple[Variable, Span]] = []
 
     def run(self) -> list[Finding]:
-        for variable in _variables(self._function.params):
+        for variable in variables_in(self._function.params):
             self._define(variable)
         self._statement(self._function.body)
         while self._pending:
@@ -103,10 +99,27 @@ class _Verifier:
         while len(self._live) > size:
             self._live.popitem()
 
+    def _is_sound(self, usage: Usage) -> bool:
+        """Whether there is nothing to report in a statement, so that it need not be walked."""
+        unaccounted = self._function.unaccounted
+        missing = usage.free.difference(self._live) - self._leaked
+        return (
+            not usage.is_suspect
+            and missing.isdisjoint(self._ever)
+            and missing.isdisjoint(usage_of(self._function.body).defined)
+            and (unaccounted is None or missing <= unaccounted)
+            and usage.bound.isdisjoint(self._ever)
+            and self._loop_depth.keys().isdisjoint(usage.free if self._blocks else usage.fenced)
+        )
+
     def _statement(self, statement: Stmt | None) -> None:
         match statement:
             case None:
                 pass
+            case _ if self._is_sound(usage := usage_of(statement)):
+                self._live.update(dict.fromkeys(usage.live))
+                self._ever |= usage.defined
+                self._leaked |= usage.defined if self._undecided else usage.leaked
             case SeqStmt(seq=seq):
                 self._then(*(partial(self._statement, item) for item in seq))
             case Bind(var=var, value=value):
@@ -165,7 +178,7 @@ class _Verifier:
             self._then(self._leave_block)
         for match in block.match_buffers:
             self._use([match.source], match.span)
-            for variable in _variables([match.buffer]):
+            for variable in variables_in([match.buffer]):
                 self._define(variable)
         self._use([*(block.reads or ()), *(block.writes or ())], block.span)
         self._then(
@@ -188,7 +201,7 @@ class _Verifier:
                     self._leaked.add(node.var)
                 # An expression that came through a name was written elsewhere, where it may have been fine.
                 inner = (
-                    node.span if node.span.origin is around.origin and _near(node.span, context) else around
+                    node.span if node.span.origin == around.origin and _near(node.span, context) else around
                 )
                 pending.extend((child, inner) for child in reversed([*children(node)]))
 
@@ -212,7 +225,7 @@ class _Verifier:
         if is_free and (unaccounted is None or variable in unaccounted):
             return
         declared = variable.span
-        if is_free and kind == "variable" and variable.name and declared.origin is context.origin:
+        if is_free and kind == "variable" and variable.name and declared.origin == context.origin:
             used = _use_in(context, variable), "used here"
             self._findings.append(
                 Finding(UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,))

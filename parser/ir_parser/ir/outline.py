@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ir_parser.ir.node import Node
 from ir_parser.ir.relax import BindingBlock, DataflowBlock, If, RelaxFunction, SeqExpr, VarBinding
 from ir_parser.ir.stmt import (
@@ -30,8 +32,19 @@ _NESTED: dict[type, tuple[str, ...]] = {
 """The fields that hold statements, blocks or bindings."""
 
 
+def nested_fields(node: Node) -> tuple[str, ...]:
+    if isinstance(node, VarBinding) and isinstance(node.value, If | RelaxFunction):
+        return ("value",)
+    return _NESTED.get(type(node), ())
+
+
+def nested(node: Node) -> Iterator[Node]:
+    """Yield the statements, blocks or bindings that are directly under a node."""
+    for name in nested_fields(node):
+        value = getattr(node, name)
+        yield from value if isinstance(value, tuple) else filter(None, [value])
+
+
 class OutlineVisitor(Visitor):
     def fields(self, node: Node) -> tuple[str, ...]:
-        if isinstance(node, VarBinding) and isinstance(node.value, If | RelaxFunction):
-            return ("value",)
-        return _NESTED.get(type(node), ())
+        return nested_fields(node)

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections.abc import Callable, Iterator, Set
 from functools import cached_property
+from typing import cast
 from weakref import WeakKeyDictionary
 
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.fields import Variable
-from ir_parser.ir.node import Node
-from ir_parser.ir.outline import OutlineVisitor
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.node import DefRegion, Node
+from ir_parser.ir.outline import nested, nested_fields
 from ir_parser.ir.path import ObjectPath
 from ir_parser.ir.relax import BindingBlock, If, RelaxFunction, SeqExpr, VarBinding
 from ir_parser.ir.source import (
@@ -28,10 +30,11 @@ from ir_parser.ir.stmt import (
     SeqStmt,
     Stmt,
 )
-from ir_parser.ir.visit import Outcome, Visit, Visitor, Walk
-from ir_parser.syntax.tree import Fragment
+from ir_parser.ir.visit import Outcome, Visit, Visitor, Walk, below
+from ir_parser.syntax.fragments import Lineage
 
 Function = PrimFunc | RelaxFunction
+_Line = tuple[Lineage, int]
 
 _OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
 
@@ -40,10 +43,11 @@ _answers: WeakKeyDictionary[Function, dict[Span, ObjectPath]] = WeakKeyDictionar
 
 
 class PathFinder:
-    """Searches one function. It lists the statements once, and looks inside only those at the place."""
+    """Searches one function. It looks inside only the statements at the place."""
 
     def __init__(self, function: Function) -> None:
         self._function = function
+        self._root = _Branch(Visit(function, DefRegion.NONE, None, ()))
 
     def path_at(self, place: Span) -> ObjectPath:
         """Return the path of the smallest node around a place. In a macro, `place` may name the call."""
@@ -58,25 +62,46 @@ class PathFinder:
             suite = getattr(statement, "body", None)
             last = max(suite[0].lineno - 1, statement.lineno) if suite else statement.end_lineno
             lines = range(statement.lineno, (last or statement.lineno) + 1)
-            listed = [visit for line in lines for visit in self._outline.get((fragment, line), ())]
+            listed = [visit for line in lines for visit in self._root.at((fragment.lineage, line))]
             if found := [visit for visit in listed if _is_expansion(visit.node.span, place)]:
                 return _smallest(found, place) or _whole(found).path
         return self._search(place.origin.call) if place.origin.call else ObjectPath()
 
+
+def _lines(node: Node) -> Set[_Line]:
+    """Return the lines on which a node, or a statement under it, starts."""
+    return (
+        _lines_of_statement(node) if isinstance(node, Stmt) and nested_fields(node) else _gather_lines(node)
+    )
+
+
+def _gather_lines(node: Node) -> Set[_Line]:
+    origin, extent = node.span
+    return {(origin.lineage, extent.lineno)}.union(*map(_lines, nested(node)))
+
+
+_lines_of_statement = per_statement(cast("Callable[[Stmt], Set[_Line]]", _gather_lines))
+
+
+class _Branch:
+    """A function's outline, opened only where it is searched."""
+
+    def __init__(self, visit: Visit) -> None:
+        self._visit = visit
+
+    def at(self, line: _Line) -> Iterator[Visit]:
+        pending = [self]
+        while pending:
+            branch = pending.pop()
+            origin, extent = branch._visit.node.span
+            if (origin.lineage, extent.lineno) == line:
+                yield branch._visit
+            pending += [inner for lines, inner in reversed(branch._inner) if line in lines]
+
     @cached_property
-    def _outline(self) -> dict[tuple[Fragment, int], list[Visit]]:
-        lister = _Lister()
-        lister.visit(self._function)
-        return lister.by_line
-
-
-class _Lister(OutlineVisitor):
-    def __init__(self) -> None:
-        self.by_line: defaultdict[tuple[Fragment, int], list[Visit]] = defaultdict(list)
-
-    def enter(self, visit: Visit) -> None:
-        origin, extent = visit.node.span
-        self.by_line[origin.fragment, extent.lineno].append(visit)
+    def _inner(self) -> list[tuple[Set[_Line], _Branch]]:
+        visits = below(self._visit, nested_fields(self._visit.node))
+        return [(_lines(visit.node), _Branch(visit)) for visit in visits]
 
 
 def _is_expansion(span: Span, place: Span) -> bool:

@@ -7,6 +7,7 @@ what TVM adds of its own accord borrows the span of its neighbour.
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
 from ir_parser.ir.expr import Buffer, BufferType, Cast, IntImm, Range, TensorLoad
@@ -49,11 +50,16 @@ def contains(outer: Extent, inner: Extent) -> bool:
 def statements_around(fragment: Fragment, extent: Extent) -> list[ast.stmt]:
     """Return the Python statements that hold the start of an extent, outermost first."""
     chain: list[ast.stmt] = []
-    suite, at = list(fragment.body), _start(extent)
-    while found := next((item for item in suite if item.lineno <= at[0] and at <= _end(item)), None):
+    suites, at = [fragment.body], _start(extent)
+    while found := next(filter(None, (_holder(suite, at) for suite in suites)), None):
         chain.append(found)
-        suite = [item for name in _SUITES for item in getattr(found, name, ())]
+        suites = [getattr(found, name, []) for name in _SUITES]
     return chain
+
+
+def _holder(suite: list[ast.stmt], at: tuple[int, int]) -> ast.stmt | None:
+    index = bisect_left(suite, at, key=_end)
+    return suite[index] if index < len(suite) and suite[index].lineno <= at[0] else None
 
 
 def _statement(span: Span) -> ast.stmt | None:

@@ -91,7 +91,7 @@ class Visitor:
                     if leaves:
                         pending.append((visit, False))
                     if (names := self.fields(visit.node)) != ():
-                        pending += [(child, True) for child in reversed(_below(visit, names))]
+                        pending += [(child, True) for child in reversed(below(visit, names))]
             except Exception as error:
                 raise WalkError(visit.path, error) from error
         return None
@@ -114,7 +114,7 @@ def _named_parts(node: Node, names: Iterable[str]) -> list[Part]:
     return found
 
 
-def _below(visit: Visit, names: Iterable[str] | None) -> list[Visit]:
+def below(visit: Visit, names: Iterable[str] | None) -> list[Visit]:
     """Return the nearest nodes under a node, through any containers and types that lie between."""
     node, region = visit.node, visit.region
     if region is DefRegion.NON_RECURSIVE and isinstance(node, Variable):
