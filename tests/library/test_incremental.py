@@ -94,13 +94,6 @@ def test_an_edit_reanalyses_only_what_it_can_change(old, new, analysed):
     assert meaning(analysis) == meaning(analyze(edited))
 
 
-def test_an_earlier_analysis_stays_true():
-    workspace = Workspace()
-    earlier = workspace.analyze(0, Text(SOURCE))
-    workspace.analyze(0, Text("\n" + SOURCE.replace("SIZE = 8", "SIZE = 9")))
-    assert meaning(earlier) == meaning(analyze(SOURCE))
-
-
 def test_cancelled_work_is_kept():
     workspace, polls = Workspace(), iter(range(10))
     with pytest.raises(Cancelled):

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import NamedTuple, Protocol
 
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.fragments import Fragment, Lineage
 
 
 class Extent(Protocol):
@@ -39,14 +39,33 @@ class Reach(IntEnum):
     CERTAIN = 2
 
 
-@dataclass(frozen=True, slots=True)
+class _Current:
+    """A field that gives the latest version of its fragment, in which kept lines have the same numbers."""
+
+    def __get__(self, origin: Origin | None, _: object = None) -> Fragment:
+        if origin is None:
+            raise AttributeError("an origin has no default fragment")
+        return origin.lineage.current
+
+    def __set__(self, origin: Origin, fragment: Fragment) -> None:
+        object.__setattr__(origin, "lineage", fragment.lineage)
+
+
+@dataclass(frozen=True, eq=False)
 class Origin:
     """How a fragment came to be parsed. `call` is set inside the expansion of a macro or helper."""
 
-    fragment: Fragment
+    lineage: Lineage = field(init=False)
+    fragment: _Current = _Current()
     reach: Reach = Reach.CERTAIN
     call: Span | None = None
     callee: str = ""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Origin) and vars(self) == vars(other)
+
+    def __hash__(self) -> int:
+        return hash((self.lineage, self.reach, self.call))
 
 
 class Span(NamedTuple):

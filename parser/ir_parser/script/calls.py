@@ -171,7 +171,7 @@ def _entered(
     parser: Parser, function: Function, bound: Bound, outer: Frame, token: str, span: Span
 ) -> Iterator[Frame]:
     """Open the function's frame, with its parameters bound."""
-    inline = isinstance(function.node, ast.Lambda) and function.fragment is parser.origin.fragment
+    inline = isinstance(function.node, ast.Lambda) and function.fragment.lineage is parser.origin.lineage
     origin = parser.origin if inline else Origin(function.fragment, parser.origin.reach, span, function.name)
     spec = function.node.args
     values = {**function.defaults, **{name: argument.value for name, argument in bound.named.items()}}
@@ -227,7 +227,7 @@ def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -
     # An object is mutable, so only one that lives and dies within a script can be followed.
     if not (parser.in_script and cls.transparent):
         return _opaque(parser, cls, arguments, span)
-    instance = Instance(cls)
+    instance = Instance(cls, span)
     if "__init__" in cls.members:
         call(parser, class_member(cls, instance, "__init__"), arguments, span)
     return instance

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import TypeVar, cast
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.node import Node
@@ -13,7 +14,7 @@ from ir_parser.ir.span import Origin, Reach
 from ir_parser.script import rules, scan
 from ir_parser.script.calls import parse_uncalled
 from ir_parser.script.expressions import python
-from ir_parser.script.findings import closest
+from ir_parser.script.findings import Finding, closest
 from ir_parser.script.frames import Frame
 from ir_parser.script.names import assign, resolve
 from ir_parser.script.parser import Parser, World
@@ -32,6 +33,8 @@ from ir_parser.script.values import (
     Value,
     name_piece,
 )
+
+T = TypeVar("T")
 
 _ACCESS = ("staticmethod", "classmethod", "property")
 _CACHES = ("functools.cache", "functools.lru_cache")
@@ -171,7 +174,7 @@ def define_macro(parser: Parser, function: Function, kind: MacroKind) -> Macro:
     """Make a macro, and arrange for its body to be parsed once without a caller."""
     macro = Macro(function, kind)
     if parser.in_script and not parser.expanding:
-        parser.frame.on_close.append(partial(_parse_local_macro, parser, macro, parser.origin))
+        parser.frame.on_close.append(partial(_parse_local_macro, macro=macro, origin=parser.origin))
     elif not parser.expanding:
         parser.postponed.append(macro)
     return macro
@@ -179,7 +182,8 @@ def define_macro(parser: Parser, function: Function, kind: MacroKind) -> Macro:
 
 def _parse_local_macro(parser: Parser, macro: Macro, origin: Origin) -> None:
     with parser.switched(origin=origin):
-        parse_uncalled(parser, macro)
+        place = next(node for node, own in origin.fragment.children.items() if own is macro.function.fragment)
+        parser.step(cast("ast.stmt", place), macro.function.node, partial(parse_uncalled, parser, macro))
 
 
 def run_script(
@@ -195,9 +199,8 @@ def run_script(
     def compute(unit: Unit) -> Node | None:
         inner = Parser(parser.world, unit, parser.frame, Origin(function.fragment, reach), token)
         node = _within_depth(inner, function, parse)
-        for check in parser.language.checks:
-            for finding in check(node) if node else ():
-                unit.report(finding)
+        for finding in _within_depth(inner, function, partial(_check, node)) or () if node else ():
+            unit.report(finding)
         return node
 
     use = run_unit(
@@ -207,7 +210,11 @@ def run_script(
         parser.unit.record.scripts.append(use.record.output)
 
 
-def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], Node | None]) -> Node | None:
+def _check(script: Node, parser: Parser) -> list[Finding]:
+    return [finding for check in parser.language.checks for finding in check(script)]
+
+
+def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], T]) -> T | None:
     try:
         return parse(parser)
     except RecursionError:
@@ -234,10 +241,9 @@ def run_postponed(world: World, outer: Unit | None, definition: Function | Macro
 
 
 def _search(function: Function, parser: Parser) -> None:
-    frame = parser.new_frame(function.closure).keyed_by_depth()
-    frame.captured = True
     if function.build:
-        with parser.inside(frame):
+        with parser.inside(parser.new_frame(function.closure).keyed_by_depth()) as frame:
+            frame.captured = True
             function.build(parser, function)
         return
     parser.needed = scan.needed_names(function.fragment)
@@ -246,11 +252,14 @@ def _search(function: Function, parser: Parser) -> None:
         (node, examples.of_parameter(parser, function, node.arg))
         for node in parameter_nodes(function.node.args)
     ]
-    with parser.inside(frame):
-        if function.span.damaged:
-            parser.assume_any_name()
-        for node, value in parameters:
-            assign(parser, node.arg, value, parser.span(leading_name(node)))
-        parser.execute(function.body)
-        for definition in parser.postponed:
-            run_postponed(parser.world, parser.unit, definition)
+    with parser.stepwise(parser.needed):
+        frame = parser.new_frame(function.closure, node=function.node).keyed_by_depth()
+        frame.captured, frame.span = True, None
+        with parser.inside(frame):
+            if function.span.damaged:
+                parser.assume_any_name()
+            for node, value in parameters:
+                assign(parser, node.arg, value, parser.span(leading_name(node)))
+            parser.execute(function.body)
+            for definition in parser.postponed:
+                run_postponed(parser.world, parser.unit, definition)

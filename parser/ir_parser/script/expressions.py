@@ -8,7 +8,7 @@ from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Piece, Reach, Span
 from ir_parser.script import calls, members, operators, standard
 from ir_parser.script.binder import Arguments
-from ir_parser.script.names import assign, items, join, read, unpack
+from ir_parser.script.names import assign, give_name, items, join, read, unpack
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import PYTHON, Dialect
 from ir_parser.script.signatures import default_nodes
@@ -314,13 +314,13 @@ def store(parser: Parser, target: ast.expr, value: Value) -> None:
     """Assign to a name or a field as Python does."""
     span = parser.span(target)
     if isinstance(target, ast.Name):
-        if not parser.in_script and (behaviour := parser.language.behaviour(value)):
-            behaviour.named(value, target.id, span)
+        if not parser.in_script:
+            give_name(parser, value, target.id, span)
         assign(parser, target.id, value, span)
         parser.note(target, value, span)
     elif isinstance(target, ast.Attribute) and isinstance(owner := parser.evaluate(target.value), Instance):
-        if behaviour := parser.language.behaviour(value):
-            behaviour.named(value, target.attr, parser.span(attribute_piece(target)))
+        give_name(parser, value, target.attr, parser.span(attribute_piece(target)))
+        parser.altering(owner)
         if target.attr in owner.fields and parser.origin.reach is not Reach.CERTAIN:
             value = join(parser, owner.fields[target.attr], value)
         # A container in a field can be changed in place from anywhere.

@@ -4,10 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
+from typing import Any
 
 from ir_parser.ir.span import Span
 from ir_parser.script.findings import Remedy
+
+next_serial = count().__next__
 
 STAR = "*"
 """Bound to the sources of `from ... import *`, which supply any name that is not found."""
@@ -30,6 +34,8 @@ class Frame:
     def __init__(
         self, parent: Frame | None, owner: object = None, kind: str = "", span: Span | None = None
     ) -> None:
+        self.serial = next_serial()
+        """Orders the opening of frames and the beginning of steps."""
         self.parent = parent
         self.owner = owner
         self.kind = kind
@@ -52,7 +58,12 @@ class Frame:
         """Whether outer names were captured at a time that cannot be known."""
         self.shadowable: dict[str, Binding] = {}
         """Bindings from before an undecided branch, which may turn out to be a scope of its own."""
-        self.on_close: list[Callable[[], None]] = []
+        self.on_close: list[Callable[[Any], None]] = []
+        """Each is given the parser."""
+
+    def become(self, other: Frame) -> None:
+        """Take the place of a new frame, so that what refers to this one sees the latest parse."""
+        vars(self).update(vars(other), key=self, closure=self)
 
     def add(self, binding: Binding) -> None:
         self.bindings[binding.name] = binding

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
+from ir_parser.ir.expr import Buffer, TensorLoad, Var
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.script import rules, scan
@@ -88,6 +89,7 @@ def read(parser: Parser, node: ast.Name) -> Value:
 
 def _report_undefined(parser: Parser, node: ast.Name) -> None:
     name, span = node.id, parser.span(node)
+    parser.forbid_replay()
     ended = _ended_scope(parser, node)
     if ended:
         frame, binding = ended
@@ -128,6 +130,15 @@ def assign(parser: Parser, name: str, value: Value, span: Span) -> None:
     parser.frame.add(Binding(name, value, span, rebound=rebound))
 
 
+def give_name(parser: Parser, value: Value, name: str, span: Span) -> None:
+    """Name a variable after the target that it is assigned to, unless it has a name."""
+    variable = value.source if isinstance(value, TensorLoad) else value
+    if isinstance(variable, Var | Buffer) and not variable.name:
+        parser.altering(variable)
+    if behaviour := parser.language.behaviour(value):
+        behaviour.named(value, name, span)
+
+
 def note_binding(parser: Parser, span: Span, value: Value, definition: Span | None) -> None:
     """Record a name where it is bound. The name of a local function lies in that function's own fragment."""
     if span.origin.fragment is parser.origin.fragment:
@@ -142,6 +153,7 @@ def declare(parser: Parser, name: str, value: Value, span: Span, advice: str = "
     frame = parser.frame
     earlier = frame.bindings.get(name)
     if earlier and same(earlier.value, value) and not isinstance(value, Unknown):
+        parser.unit.lookup(frame, name)  # So that the step is known to depend on it.
         note_binding(parser, span, value, earlier.span)
         return
     if earlier and earlier.certain and frame.shadowable.get(name) is not earlier:

@@ -7,16 +7,19 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from enum import Enum, auto
+from functools import partial
 from typing import Protocol, TypeVar, cast
 
 from ir_parser.ir.omission import Omission
 from ir_parser.ir.span import Extent, Origin, Piece, Reach, Span
-from ir_parser.script import rules
+from ir_parser.script import rules, scan
 from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
 from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.registry import PYTHON, Language
+from ir_parser.script.steps import Placed, Stepper, Tidy
 from ir_parser.script.units import Occurrence, Surroundings, Unit
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
+from ir_parser.syntax import fragments
 from ir_parser.syntax.tree import Fragment
 
 HOST_STEPS = 5_000
@@ -86,6 +89,7 @@ class Parser:
         """Values that were handed to code beyond the analysis."""
         self.omissions: list[Omission] = []
         """The builtins that were called and the gaps that were met, for a comparison to reckon with."""
+        self._stepper: Stepper | None = None
         self._exceeded: set[str] = set()
         self._guests: dict[type, object] = {}
 
@@ -98,6 +102,51 @@ class Parser:
         if kind not in self._guests:
             self._guests[kind] = make()
         return cast("B", self._guests[kind])
+
+    @property
+    def has_guests(self) -> bool:
+        return bool(self._guests)
+
+    @contextmanager
+    def stepwise(self, premises: object = None, tidy: Tidy | None = None) -> Iterator[None]:
+        """Parse a long function in steps that the next parse may replay. See `steps.py`."""
+        fragment = self.origin.fragment
+        if len(fragment.lines) >= fragments.LONG and type(self.world.examples) is Examples:
+            self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
+        yield
+        if self._stepper:
+            self._stepper.finish()
+        self._stepper = None
+
+    def step(self, place: Extent, syntax: ast.AST, action: Callable[[], B]) -> B:
+        """Do the work of a header or a local macro, which depends on `syntax` alone, as one step."""
+        stepper = self._stepper
+        if not (stepper and stepper.is_active):
+            return action()
+        return stepper.run(place, type(syntax).__name__ + " part", syntax, action)
+
+    @contextmanager
+    def repeating(self) -> Iterator[None]:
+        """Run statements more than once, as part of the step around them."""
+        stepper = self._stepper
+        was_suspended = bool(stepper and stepper.is_suspended)
+        if stepper:
+            stepper.is_suspended = True
+        try:
+            yield
+        finally:
+            if stepper:
+                stepper.is_suspended = was_suspended
+
+    def altering(self, subject: Placed) -> None:
+        """Say that something is about to be changed in place, which an earlier statement may have made."""
+        if self._stepper:
+            self._stepper.altering(subject)
+
+    def forbid_replay(self) -> None:
+        """Say that this statement depends on more than the names that it reads."""
+        if self._stepper:
+            self._stepper.forbid_replay()
 
     def span(self, node: Extent) -> Span:
         return Span(self.origin, node)
@@ -125,14 +174,23 @@ class Parser:
         return Argument(self.evaluate(node), Span(self.origin, node))
 
     def execute(self, statements: Sequence[ast.stmt]) -> Flow:
+        stepper = self._stepper if self._stepper and self._stepper.is_active else None
         for statement in statements:
             self.steps -= len(self.callers) > 0
-            try:
-                if self.handlers[type(statement)](self, statement) is Flow.LEAVE:
-                    return Flow.LEAVE
-            except Fault as fault:
-                self.blame(fault, statement)
+            if stepper:
+                flow = stepper.run(statement, "", statement, partial(self._execute, statement))
+            else:
+                flow = self._execute(statement)
+            if flow is Flow.LEAVE:
+                return Flow.LEAVE
         return Flow.NEXT
+
+    def _execute(self, statement: ast.stmt) -> object:
+        try:
+            return self.handlers[type(statement)](self, statement)
+        except Fault as fault:
+            self.blame(fault, statement)
+            return Flow.NEXT
 
     def report(
         self,
@@ -178,8 +236,8 @@ class Parser:
 
     def exceed(self, message: str, span: Span) -> None:
         """Report a limit once, in the script's own text."""
-        while span.origin.call:
-            span = span.origin.call
+        self.forbid_replay()
+        span = span.outermost
         if message not in self._exceeded:
             self._exceeded.add(message)
             self.gap(span, "expands further than the analysis follows")
@@ -192,7 +250,9 @@ class Parser:
     def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
         frame = Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
         frame.token = self.token
-        return frame
+        return (
+            self._stepper.adopt(frame, node) if node and self._stepper and self._stepper.is_active else frame
+        )
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[Frame]:
@@ -201,7 +261,7 @@ class Parser:
         try:
             yield frame
             while frame.on_close:
-                frame.on_close.pop(0)()
+                frame.on_close.pop(0)(self)
         finally:
             self.frame = outer
             if self.in_script and frame.span:

@@ -5,14 +5,20 @@ from __future__ import annotations
 import ast
 import re
 import unicodedata
-from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from ir_parser.ir.span import Extent
 from ir_parser.syntax.tree import Fragment
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
+T = TypeVar("T")
+
+_NOTHING: frozenset[Any] = frozenset()
+_DEEPEST_REMEMBERED = 6
+_PAGE = 64
 _WORD = re.compile(r"\w+")
 _BODIES = ("body", "orelse", "finalbody", "handlers", "cases")
 _MUTATORS = frozenset(
@@ -29,6 +35,30 @@ def statements(body: Iterable[ast.AST]) -> Iterator[ast.AST]:
         if hasattr(statement, "body") or isinstance(statement, ast.Match):
             for name in _BODIES:
                 pending.extend(getattr(statement, name, ()))
+
+
+def gathering(find: Callable[[ast.AST], Iterable[T]]) -> Callable[[Iterable[ast.AST]], frozenset[T]]:
+    """Make a function that unites what `find` gives for the statements at every depth.
+
+    It remembers its answer for each block of some size, since an edit leaves most of them their nodes.
+    """
+    known: WeakKeyDictionary[ast.AST, frozenset[T]] = WeakKeyDictionary()
+
+    def gather(body: Iterable[ast.AST], depth: int = 0) -> frozenset[T]:
+        found: set[T] = set()
+        for statement in body:
+            if not (hasattr(statement, "body") or isinstance(statement, ast.Match)):
+                found.update(find(statement))
+            elif depth == _DEEPEST_REMEMBERED:
+                found.update(item for inner in statements([statement]) for item in find(inner))
+            else:
+                if statement not in known:
+                    inner = [item for name in _BODIES for item in getattr(statement, name, ())]
+                    known[statement] = gather(inner, depth + 1).union(find(statement)) or _NOTHING
+                found |= known[statement]
+        return frozenset(found)
+
+    return gather
 
 
 def contains(body: Iterable[ast.AST], node_types: tuple[type[ast.AST], ...]) -> bool:
@@ -57,18 +87,43 @@ def assigned(nodes: Iterable[ast.AST]) -> dict[str, Extent]:
 
 
 def needed_names(function: Fragment) -> frozenset[str]:
-    """Return the names that can matter to the definitions inside a host function."""
-    needed = set(
-        _WORD.findall(
-            unicodedata.normalize("NFKC", "\n".join(child.source for child in function.children.values()))
-        )
-    )
+    """Return the names that a host function assigns and that can matter to the definitions inside it."""
+    needed: set[str] = set()
+    for child in function.children.values():
+        for start in range(0, len(child.lines), _PAGE):
+            needed |= _words("".join(child.lines[start : start + _PAGE]))
     assignments = []
-    pending: list[ast.AST] = list(getattr(function.body[0], "body", ()))
+    for statement in getattr(function.body[0], "body", ()):
+        read, made = _flow(statement)
+        needed |= read
+        assignments += made
+    targets = {name for names, _ in assignments for name in names}
+    while reached := [read for names, read in assignments if not needed.isdisjoint(names)]:
+        assignments = [(names, read) for names, read in assignments if needed.isdisjoint(names)]
+        needed.update(*reached)
+    return frozenset(needed & targets)
+
+
+@lru_cache(maxsize=256)
+def _words(text: str) -> frozenset[str]:
+    return frozenset(_WORD.findall(unicodedata.normalize("NFKC", text)))
+
+
+_Flow = tuple[set[str], list[tuple[set[str], set[str]]]]
+_flows: WeakKeyDictionary[ast.AST, _Flow] = WeakKeyDictionary()
+
+
+def _flow(statement: ast.stmt) -> _Flow:
+    """Return the names that a statement needs in any case, and what each assignment sets and reads."""
+    if statement in _flows:
+        return _flows[statement]
+    needed, assignments = _flows[statement] = set(), []
+    pending: list[ast.AST] = [statement]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.Assign):
-            assignments.append((assigned(node.targets).keys(), node.value))
+            read = {name.id for name in ast.walk(node.value) if isinstance(name, ast.Name)}
+            assignments.append((set(assigned(node.targets)), read))
         elif isinstance(node, ast.Name):
             needed.add(node.id)
         elif isinstance(node, ast.ClassDef):
@@ -77,10 +132,7 @@ def needed_names(function: Fragment) -> frozenset[str]:
             pending.extend(ast.iter_child_nodes(node))
         if isinstance(node, ast.ClassDef):
             pending.extend(statement.value for statement in node.body if isinstance(statement, ast.Expr))
-    while reached := [value for targets, value in assignments if not needed.isdisjoint(targets)]:
-        assignments = [(targets, value) for targets, value in assignments if needed.isdisjoint(targets)]
-        needed.update(node.id for value in reached for node in ast.walk(value) if isinstance(node, ast.Name))
-    return frozenset(needed)
+    return needed, assignments
 
 
 class Facts(NamedTuple):
@@ -102,31 +154,37 @@ def facts(fragment: Fragment) -> Facts:
     return _facts[fragment]
 
 
-def _scan(fragment: Fragment) -> Facts:
+@gathering
+def _changed_names(statement: ast.AST) -> Iterator[tuple[type[ast.AST], str]]:
+    """Yield the names that a statement changes in place, or declares `global` or `nonlocal`."""
     changed: list[ast.expr] = []
-    redirected: list[str] = []
-    global_names: list[str] = []
-    for statement in statements(fragment.body):
-        if isinstance(statement, ast.Assign | ast.Delete):
-            changed.extend(target for target in statement.targets if isinstance(target, ast.Subscript))
-        elif isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
-            changed.append(statement.target)
-        elif isinstance(statement, ast.Global | ast.Nonlocal):
-            redirected.extend(statement.names)
-            global_names.extend(statement.names if isinstance(statement, ast.Global) else ())
-        value = getattr(statement, "value", None)
-        if isinstance(value, ast.Call) and getattr(value.func, "attr", None) in _MUTATORS:
-            changed.append(value.func)
-    mutated = set()
+    if isinstance(statement, ast.Assign | ast.Delete):
+        changed = [target for target in statement.targets if isinstance(target, ast.Subscript)]
+    elif isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
+        changed = [statement.target]
+    elif isinstance(statement, ast.Global | ast.Nonlocal):
+        yield from ((type(statement), name) for name in statement.names)
+    value = getattr(statement, "value", None)
+    if isinstance(value, ast.Call) and getattr(value.func, "attr", None) in _MUTATORS:
+        changed.append(value.func)
     for node in changed:
         while isinstance(node, ast.Subscript | ast.Attribute):
             node = node.value
         if isinstance(node, ast.Name):
-            mutated.add(node.id)
+            yield ast.Subscript, node.id
+
+
+def _scan(fragment: Fragment) -> Facts:
+    changed = _changed_names(fragment.body)
     generator = "yield" in fragment.source and any(
         isinstance(node, ast.Yield | ast.YieldFrom) for root in fragment.body for node in ast.walk(root)
     )
-    return Facts(frozenset(mutated), frozenset(redirected), frozenset(global_names), generator)
+    return Facts(
+        frozenset(name for how, name in changed if how is ast.Subscript),
+        frozenset(name for how, name in changed if how is not ast.Subscript),
+        frozenset(name for how, name in changed if how is ast.Global),
+        generator,
+    )
 
 
 def is_volatile(name: str, value: object, known: Facts) -> bool:

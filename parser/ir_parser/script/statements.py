@@ -112,7 +112,7 @@ def _for(parser: Parser, node: ast.For) -> Flow:
         return _any_iteration(parser, node, values[0] if values else UNKNOWN)
     for value in values:
         _assign(parser, node.target, Argument(value, source.span))
-        if parser.execute(node.body) is Flow.LEAVE:
+        if _iterate(parser, node) is Flow.LEAVE:
             return Flow.LEAVE
     return parser.execute(node.orelse)
 
@@ -125,9 +125,14 @@ def _while(parser: Parser, node: ast.While) -> Flow:
             return parser.execute(node.orelse)
         if not parser.afford(1, parser.span(node.test)):
             break
-        if parser.execute(node.body) is Flow.LEAVE:
+        if _iterate(parser, node) is Flow.LEAVE:
             return Flow.LEAVE
     return _any_iteration(parser, node, UNKNOWN)
+
+
+def _iterate(parser: Parser, node: ast.For | ast.While) -> Flow:
+    with parser.repeating():
+        return parser.execute(node.body)
 
 
 def _forget(parser: Parser, *nodes: ast.AST) -> None:

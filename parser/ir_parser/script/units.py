@@ -53,6 +53,10 @@ class Record:
 
     key: Hashable
     context: Value
+    source: Fragment | None = None
+    """The version of the fragment that it holds for. None until it is complete."""
+    trace: object = None
+    """The steps of a long function, which pass to the record that replaces this one."""
     reads: dict[tuple[Frame | int, Question], Binding | None] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     occurrences: dict[Fragment, dict[Extent, Occurrence]] = field(default_factory=dict)
@@ -120,10 +124,20 @@ def spelling(question: Spelling, names: list[str]) -> Binding | None:
     return Binding(name, name) if name else None
 
 
+class Watch(NamedTuple):
+    """Collects what a step asks of the frames that were open before it."""
+
+    since: int
+    asked: dict[tuple[Frame, Question], None]
+
+
 class Unit:
     """A record being made."""
 
-    def __init__(self, world: Surroundings, outer: Unit | None, record: Record) -> None:
+    def __init__(
+        self, world: Surroundings, outer: Unit | None, record: Record, start: Frame | None = None
+    ) -> None:
+        self._start = start
         self.world = world
         self.outer = outer
         self.record = record
@@ -133,9 +147,20 @@ class Unit:
         """What a top-level statement has bound so far, ahead of its file's globals."""
         self.excused: Collection[Rule] = ()
         """Rules that the real tool does not apply to the code being parsed."""
+        self.reported: list[Finding] = []
+        """The findings as they came, before those of one subject were joined."""
+        self.watch: Watch | None = None
         self._subjects: dict[object, int] = {}
 
     def lookup(self, frame: Frame, question: Question) -> Binding | None:
+        if watch := self.watch:
+            start = frame
+            while start.serial > watch.since and start.owner is self.owner and start.parent:
+                if question in start.bindings:
+                    break
+                start = start.parent
+            else:
+                watch.asked[start, question] = None
         return search(frame, question, self.owner, self)
 
     def answer(self, frame: Frame, question: Question) -> Binding | None:
@@ -145,16 +170,23 @@ class Unit:
             return top.bindings[question]
         reads, key = self.record.reads, (frame.key, question)
         if key not in reads:
-            reads[key] = _ask(self.world, self.outer, frame, question)
+            # A replayed value may refer to the host's frame of an earlier run.
+            current = _at_depth(self._start, frame.key) if isinstance(frame.key, int) else None
+            reads[key] = _ask(self.world, self.outer, current or frame, question)
         return reads[key]
 
     def report(self, finding: Finding) -> None:
-        origin, findings = finding.span.origin, self.record.findings
+        origin = finding.span.origin
         if origin.reach is Reach.NEVER or finding.span.damaged or finding.rule in self.excused:
             return
         if origin.reach is Reach.MAYBE and origin.call and not finding.rule.textual:
             # The caller's values may be the very reason that this branch is not taken.
             return
+        self.keep(finding)
+
+    def keep(self, finding: Finding) -> None:
+        self.reported.append(finding)
+        origin, findings = finding.span.origin, self.record.findings
         subject = finding.rule, origin, finding.span.node if finding.subject is None else finding.subject
         index = self._subjects.setdefault(subject, len(findings))
         if index == len(findings):
@@ -179,12 +211,16 @@ def _ask(world: Surroundings, outer: Unit | None, frame: Frame, question: Questi
     return outer.lookup(frame, question) if outer else world.answer(frame, question)
 
 
+def _at_depth(frame: Frame | None, depth: int) -> Frame | None:
+    while frame and frame.key != depth:
+        frame = frame.parent
+    return frame
+
+
 def _revalidate(record: Record, world: Surroundings, outer: Unit | None, frame: Frame) -> Use | None:
     moved = {}
     for (key, question), old in record.reads.items():
-        start: Frame | None = frame if isinstance(key, int) else key
-        while start and start.key != key:
-            start = start.parent
+        start = _at_depth(frame, key) if isinstance(key, int) else key
         if start is None:
             return None
         new = _ask(world, outer, start, question)
@@ -203,27 +239,29 @@ def run_unit(
     world: Surroundings,
     outer: Unit | None,
     frame: Frame,
-    key: Hashable,
+    fragment: Fragment,
     name: str,
     compute: Callable[[Unit], Value],
     context: Value = None,
 ) -> Use:
     """Return the record of `compute`, from the cache if all that it read from `frame` is unchanged."""
-    key = key, frame.key
+    key = fragment.lineage, frame.key
     cached = world.memo.get(key)
-    use = _revalidate(cached, world, outer, frame) if cached and same(cached.context, context) else None
+    if cached and not same(cached.context, context):
+        cached = None
+    use = _revalidate(cached, world, outer, frame) if cached and cached.source is fragment else None
     if use is None:
         world.checkpoint()
         world.analysed.append(name)
-        record = Record(key, context)
+        record = world.memo[key] = Record(key, context, trace=cached and cached.trace)
         try:
-            record.output = compute(Unit(world, outer, record))
+            record.output = compute(Unit(world, outer, record, frame))
         except Cancelled:
             raise
         except Exception:
             record.findings.clear()
-            record.failure = Failure(name, traceback.format_exc())
-        world.memo[key] = record
+            record.trace, record.failure = None, Failure(name, traceback.format_exc())
+        record.source = fragment
         use = Use(record, {})
     if outer:
         outer.record.inner.append(use)

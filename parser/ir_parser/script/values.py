@@ -119,6 +119,7 @@ class Class:
 @dataclass(eq=False, slots=True)
 class Instance:
     cls: Class
+    span: Span
     fields: dict[str, Value] = field(default_factory=dict)
 
 

@@ -22,7 +22,6 @@ from ir_parser.script.units import Failure, Occurrence
 from ir_parser.script.values import Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
-from ir_parser.workspace.language import RULES
 from ir_parser.workspace.meanings import Meanings, function_of, moved
 from ir_parser.workspace.placement import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
@@ -44,7 +43,7 @@ class Symbol(NamedTuple):
 
 
 class Analysis:
-    """What is known of one text. It stays valid when the document is analysed again."""
+    """What is known of one text. It is valid until its workspace analyses the document again."""
 
     def __init__(self, run: Run, severities: Mapping[str, Severity | None]) -> None:
         self._run = run
@@ -67,16 +66,9 @@ class Analysis:
                 Diagnostic(syntax.code, syntax.severity, item.message, item.range)
                 for item in self._tree.problems
             ),
-            *self._directives.problems,
             *place(self._run, self._findings(), self._directives, lambda span: self._paths.of_span(span)),
         ]
-        kept = []
-        for diagnostic in found:
-            default = diagnostic.severity if RULES[diagnostic.code].enabled else None
-            severity = self._severities.get(diagnostic.code, default)
-            if severity and not self._directives.ignores(diagnostic):
-                kept.append(replace(diagnostic, severity=severity))
-        return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
+        return self._directives.shown(found, self._severities)
 
     def _findings(self) -> Iterator[Finding]:
         for record, moves in self._records:
@@ -221,4 +213,4 @@ def _preference(occurrence: Occurrence) -> tuple[bool, bool]:
 
 def _definition(occurrence: Occurrence) -> Span | None:
     function = function_of(occurrence.value)
-    return occurrence.definition or (function and function.span)
+    return occurrence.definition or (function.span if function else None)

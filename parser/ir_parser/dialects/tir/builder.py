@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir.replay import Follower
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
@@ -14,6 +15,7 @@ from ir_parser.ir.types import INT32
 from ir_parser.script.binder import Call
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Dialect, Scope
+from ir_parser.script.steps import Change, Resumable
 from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
@@ -37,15 +39,17 @@ def _does_nothing(statement: Stmt) -> bool:
 
 @dataclass(eq=False)
 class TirScope(Scope):
-    statements: list[Stmt] = field(default_factory=list, init=False)
+    statements: list[Stmt] = field(default_factory=list, init=False, compare=False)
+    is_flat: ClassVar[bool] = False
+    """Whether its statements go straight to the scope around it."""
 
     def enter(self, parser: Parser) -> Value:
-        builder_of(parser).stack.append(self)
+        builder_of(parser).scopes.append(self)
         return None
 
     def exit(self, parser: Parser) -> None:
         """Close this scope, and the concise ones that were opened inside it."""
-        stack = builder_of(parser).stack
+        stack = builder_of(parser).scopes
         while stack[-1] is not self and self in stack:
             stack.pop().finish(parser, stack[-1])
         if stack[-1] is self:
@@ -62,8 +66,10 @@ class TirScope(Scope):
 class Marker(TirScope):
     """Follows a statement that TVM's builder treats as a scope, though the IR stays flat."""
 
+    is_flat = True
+
     def enter(self, parser: Parser) -> Value:
-        self.statements = builder_of(parser).stack[-1].statements
+        self.statements = builder_of(parser).scopes[-1].statements
         return super().enter(parser)
 
     def finish(self, parser: Parser, parent: TirScope) -> None:
@@ -112,10 +118,21 @@ class FunctionScope(TirScope):
     """The value of each such string, by its syntax node."""
 
 
-class Builder:
+class Builder(Resumable):
     def __init__(self, root: TirScope) -> None:
         self.function = root if isinstance(root, FunctionScope) else None
-        self.stack = [root]
+        self.scopes = [root]
+        """For opening, closing and emitting. To look at them, use `stack`."""
+        self.inspections = 0
+
+    @property
+    def stack(self) -> list[TirScope]:
+        """The open scopes. A statement that reads this is parsed again when one of them changes."""
+        self.inspections += 1
+        return self.scopes
+
+    def follow(self) -> Callable[[], Change | None]:
+        return Follower(self).change
 
     @property
     def s_tir(self) -> bool | None:
@@ -123,7 +140,7 @@ class Builder:
 
     @property
     def undecided(self) -> bool:
-        return any(isinstance(scope, Branch) for scope in self.stack)
+        return any(issubclass(kind, Branch) for kind in set(map(type, self.scopes)))
 
     def undecided_within(self, scope: TirScope) -> bool:
         return any(isinstance(inner, Branch) for inner in self.stack[self.stack.index(scope) :])
@@ -143,7 +160,7 @@ def builder_of(parser: Parser) -> Builder:
 
 
 def emit(parser: Parser, statement: Stmt) -> None:
-    builder_of(parser).stack[-1].statements.append(statement)
+    builder_of(parser).scopes[-1].statements.append(statement)
 
 
 def at_top_of(call: Call, kind: type[S], noun: str) -> S | None:

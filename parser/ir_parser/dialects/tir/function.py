@@ -3,19 +3,21 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
+from functools import partial
 
-from ir_parser.dialects.module.omissions import omissions_of
+from ir_parser.dialects.module.omissions import dropped, omissions_of
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
 from ir_parser.dialects.tir.signature import parse_signature
 from ir_parser.ir.expr import Buffer, IntImm, Var
-from ir_parser.ir.node import walk
+from ir_parser.ir.node import Node, walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
 from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Options
-from ir_parser.script.values import UNKNOWN, Function, Unknown, nodes_in
+from ir_parser.script.values import UNKNOWN, Function, Unknown, Value, nodes_in
 
 
 def _flag(options: Options, name: str, default: bool) -> bool | None:
@@ -39,8 +41,8 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
         scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
-    with parser.scope("function", node):
-        result = parse_signature(parser, function, scope, jit)
+    with parser.stepwise(tidy=_tidy), parser.scope("function", node):
+        result = parser.step(node, node.args, partial(parse_signature, parser, function, scope, jit))
         parser.execute(node.body)
     if scope.lacks_flag:
         migration.report_unflagged(parser, scope.decorator)
@@ -50,7 +52,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     if scope.s_tir is not False and _needs_root(scope, body):
         root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
         body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
-    escaped = _escaped(parser)
+    escaped = frozenset(_variables_in(parser.escaped))
     return PrimFunc(
         span,
         tuple(scope.params),
@@ -64,6 +66,18 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         omissions=omissions_of(parser),
         escaped=escaped,
     )
+
+
+def _tidy(parser: Parser, escaped: int, omitted: int) -> None:
+    """Boil down what a step left, so that a replay need not."""
+    if len(parser.escaped) > escaped:
+        parser.escaped[escaped:] = _variables_in(parser.escaped[escaped:])
+    parser.omissions[omitted:] = dropped(parser.omissions[omitted:])
+
+
+def _variables_in(values: Sequence[Value]) -> list[Var | Buffer]:
+    nodes = [node for value in values for node in ((value,) if isinstance(value, Node) else nodes_in(value))]
+    return [node for node in walk(nodes) if isinstance(node, Var | Buffer)]
 
 
 def _attributes(function: Function, scope: FunctionScope, options: Options) -> dict[str, object]:
@@ -81,14 +95,10 @@ def _needs_root(scope: FunctionScope, body: Stmt) -> bool:
     return bool(body.block.iter_vars) if isinstance(body, SBlockRealize) else scope.has_blocks
 
 
-def _escaped(parser: Parser) -> frozenset[Var | Buffer]:
-    nodes = walk(node for value in parser.escaped for node in nodes_in(value))
-    return frozenset(node for node in nodes if isinstance(node, Var | Buffer))
-
-
 def _unaccounted(
     parser: Parser, scope: FunctionScope, escaped: frozenset[Var | Buffer]
 ) -> frozenset[Var | Buffer] | None:
     if scope.may_define_any or parser.origin.fragment.damaged:
         return None
+
     return escaped.union(param for param in scope.matched if isinstance(param, Var))

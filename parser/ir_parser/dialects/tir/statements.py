@@ -94,6 +94,13 @@ def _unknown_variables(parser: Parser, node: ast.For, loop: Value) -> Value:
 
 @dialect.handles(ast.For)
 def _for(parser: Parser, node: ast.For) -> None:
+    with parser.scope("loop", node):
+        scope = parser.step(node, node.iter, partial(_open_loop, parser, node))
+        parser.execute(node.body)
+        scope.exit(parser)
+
+
+def _open_loop(parser: Parser, node: ast.For) -> TirScope:
     span = parser.span(node.iter)
     loop: Value = FAILED
     with parser.recovering(node.iter):
@@ -106,16 +113,16 @@ def _for(parser: Parser, node: ast.For) -> None:
         report_misuse(parser, Argument(loop, span), "`range` or a loop such as `T.serial` or `T.grid`")
         loop = FAILED
     scope = loop if isinstance(loop, LoopScope) else UnknownScope(span, "loop")
-    with parser.scope("loop", node):
-        variables = scope.enter(parser) or _unknown_variables(parser, node, loop)
-        bind_targets(parser, node.target, Argument(variables, span), name_value)
-        parser.execute(node.body)
-        scope.exit(parser)
+    variables = scope.enter(parser) or _unknown_variables(parser, node, loop)
+    bind_targets(parser, node.target, Argument(variables, span), name_value)
+    return scope
 
 
 @dialect.handles(ast.While)
 def _while(parser: Parser, node: ast.While) -> None:
-    condition = to_number(parser, parser.argument(node.test), "a condition")
+    condition = parser.step(
+        node, node.test, lambda: to_number(parser, parser.argument(node.test), "a condition")
+    )
     _body(parser, WhileScope(parser.span(node.test), "loop", condition), node, node.body)
 
 
@@ -132,30 +139,37 @@ def _was_scope(parser: Parser, header: Span) -> bool:
 def _with(parser: Parser, node: ast.With) -> None:
     with parser.scope("`with` statement", node) as frame, ExitStack() as stack:
         for item in node.items:
-            context = value, span = parser.argument(item.context_expr)
-            if isinstance(value, Var | Buffer) and _was_scope(parser, span):
-                if isinstance(value, Buffer):
-                    migration.report_declaration_scope(parser, node, span)
-                if item.optional_vars:
-                    bind_targets(parser, item.optional_vars, context, name_value)
-                continue
-            if not isinstance(value, Scope) and is_understood(value):
-                report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
-            scope = value if isinstance(value, Scope) else UnknownScope(span, frame.kind)
-            frame.kind = scope.kind
-            bound = scope.enter(parser)
-            stack.callback(scope.exit, parser)
-            if item.optional_vars:
-                if bound is None and scope is value:
-                    message = f"`{span.text()}` gives nothing to bind with `as`"
-                    parser.report(rules.UNBINDABLE, message, parser.span(item.optional_vars))
-                bind_targets(parser, item.optional_vars, Argument(bound or UNKNOWN, span), name_value)
+            if scope := parser.step(item.context_expr, item, partial(_open_item, parser, node, item)):
+                frame.kind = scope.kind
+                stack.callback(scope.exit, parser)
         parser.execute(node.body)
+
+
+def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> Scope | None:
+    context = value, span = parser.argument(item.context_expr)
+    if isinstance(value, Var | Buffer) and _was_scope(parser, span):
+        if isinstance(value, Buffer):
+            parser.forbid_replay()  # The fix rewrites the body too.
+            migration.report_declaration_scope(parser, node, span)
+        if item.optional_vars:
+            bind_targets(parser, item.optional_vars, context, name_value)
+        return None
+    if not isinstance(value, Scope) and is_understood(value):
+        report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
+    scope = value if isinstance(value, Scope) else UnknownScope(span, parser.frame.kind)
+    parser.frame.kind = scope.kind
+    bound = scope.enter(parser)
+    if item.optional_vars:
+        if bound is None and scope is value:
+            message = f"`{span.text()}` gives nothing to bind with `as`"
+            parser.report(rules.UNBINDABLE, message, parser.span(item.optional_vars))
+        bind_targets(parser, item.optional_vars, Argument(bound or UNKNOWN, span), name_value)
+    return scope
 
 
 @dialect.handles(ast.If)
 def _if(parser: Parser, node: ast.If) -> None:
-    condition, span = read_condition(parser, node.test)
+    condition, span = parser.step(node, node.test, partial(read_condition, parser, node.test))
     if isinstance(condition, bool):
         branches.take(parser, node, condition)
     elif isinstance(condition, Expr):
