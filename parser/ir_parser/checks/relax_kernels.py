@@ -7,12 +7,13 @@ from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from ir_parser.checks import relax_rules as rules
+from ir_parser.checks.effects.summary import block_of, parts, summarise
 from ir_parser.checks.relax_graph import CALL_TIR, bindings_in
-from ir_parser.ir.node import Node, children
+from ir_parser.ir.node import Node
 from ir_parser.ir.relax import GlobalVar, RelaxCall, RelaxFunction
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import BufferStore, IRModule, PrimFunc, SBlock, Stmt, Undecided
+from ir_parser.ir.stmt import BufferStore, IRModule, PrimFunc, Undecided
 from ir_parser.script.binder import callee_text
 from ir_parser.script.findings import Finding
 
@@ -28,7 +29,6 @@ class _KernelCall(NamedTuple):
 
 # An edit leaves all functions but one as they were.
 _calls: WeakKeyDictionary[RelaxFunction, list[_KernelCall]] = WeakKeyDictionary()
-_stores: WeakKeyDictionary[PrimFunc, dict[int, Span]] = WeakKeyDictionary()
 
 
 def check(root: Node) -> Iterator[Finding]:
@@ -39,15 +39,17 @@ def check(root: Node) -> Iterator[Finding]:
             _calls[graph] = list(_kernel_calls(graph))
         for name, inputs, parameters, span in _calls[graph]:
             kernel = root.functions.get(name)
-            if isinstance(kernel, PrimFunc) and len(kernel.params) >= parameters:
-                if kernel not in _stores:
-                    _stores[kernel] = _first_stores(kernel)
-                for index in sorted(inputs & _stores[kernel].keys()):
+            if not isinstance(kernel, PrimFunc) or len(kernel.params) < parameters:
+                continue
+            summary = summarise(kernel.body)
+            for parameter in (kernel.params[index] for index in sorted(inputs)):
+                may_change = parameter in summary.stores or parameter in summary.loose
+                if may_change and (store := _first_store(kernel, parameter)):
                     message = (
-                        f"this changes `{kernel.params[index].name}`, which `{graph.name}` passes to "
+                        f"this changes `{parameter.name}`, which `{graph.name}` passes to "
                         f"`{callee_text(span)}` as an input; only outputs may be written"
                     )
-                    yield Finding(rules.INPUT_WRITTEN, message, _stores[kernel][index], ((span, "the call"),))
+                    yield Finding(rules.INPUT_WRITTEN, message, store, ((span, "the call"),))
 
 
 def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
@@ -70,19 +72,16 @@ def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
             yield _KernelCall(kernel.name_hint, inputs, len(inputs) + outputs, call.span)
 
 
-def _first_stores(kernel: PrimFunc) -> dict[int, Span]:
-    """Return the first store to each parameter, also through a block's `T.match_buffer`."""
-    parameters: dict[object, int] = {param: index for index, param in enumerate(kernel.params)}
-    found: dict[int, Span] = {}
-    pending: list[Node] = [] if kernel.unaccounted is None else [kernel.body]
+def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:
+    """Follow a block's `T.match_buffer`, and pass over code that may not be parsed."""
+    views, pending = {parameter}, [kernel.body]
     while pending:
         statement = pending.pop()
-        if isinstance(statement, BufferStore):
-            if statement.buffer in parameters:
-                found.setdefault(parameters[statement.buffer], statement.span)
-        elif isinstance(statement, Stmt) and not isinstance(statement, Undecided):
-            for match in statement.match_buffers if isinstance(statement, SBlock) else ():
-                if match.source.source in parameters:
-                    parameters[match.buffer] = parameters[match.source.source]
-            pending += reversed([*children(statement)])
-    return found
+        if isinstance(statement, BufferStore) and statement.buffer in views:
+            return statement.span
+        if block := block_of(statement):
+            views.update(match.buffer for match in block.match_buffers if match.source.source in views)
+        summary = summarise(statement)
+        if not (isinstance(statement, Undecided) or views.isdisjoint(summary.stores | summary.loose)):
+            pending += reversed(parts(statement))
+    return None

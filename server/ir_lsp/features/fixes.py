@@ -108,7 +108,3 @@ def silencers(text: Text, selected: Sequence[Diagnostic], comment: str = "#") ->
         at = Position(number, listed.end() if listed else len(line.rstrip()))
         edit = Edit(Range(at, at), f", {code}" if listed else f"  {comment} ir-lsp: ignore[{code}]")
         yield Offer(Fix(f"Ignore `{code}` on this line", (edit,)), silenced)
-
-
-def fixes(analysis: Analysis, selection: Range) -> dict[Fix, list[Diagnostic]]:
-    return {offer.fix: [*offer.mended] for offer in remedies(touching(analysis.diagnostics, selection))}

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from ir_parser.catalog.model import Entry, Parameter, ParameterKind
 from ir_parser.dialects.tir.builtins.ptx import Instruction
 from ir_parser.dialects.tir.dimensions import DIMENSION
+from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.printer import show, show_range
@@ -19,16 +20,8 @@ from ir_parser.script.values import Native, Value
 
 _LEADING_DTYPES = ("float32", "float16", "bfloat16", "int32", "int64", "bool")
 _DTYPES = Choices("dtype", tuple(dict.fromkeys((*_LEADING_DTYPES, *COMMON_DTYPES))))
-_SCOPES = Choices(
-    "memory scope",
-    (
-        *("global", "shared", "shared.dyn", "local", "warp", "tmem"),
-        *("wmma.matrix_a", "wmma.matrix_b", "wmma.accumulator", "metal.simdgroup", "global.texture"),
-    ),
-)
-_THREADS = Choices(
-    "thread tag", tuple(f"{unit}.{axis}" for unit in ("threadIdx", "blockIdx", "vthread") for axis in "xyz")
-)
+_SCOPES = Choices("memory scope", MEMORY_SCOPES)
+_THREADS = Choices("thread tag", THREAD_TAGS)
 _RANGE = Form(
     [
         Parameter(name, ParameterKind.POSITIONAL_ONLY, default)
