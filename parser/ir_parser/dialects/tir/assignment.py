@@ -148,8 +148,7 @@ def _may_be_scalar(value: Value) -> bool:
 
 def name_value(parser: Parser, name: str, value: Value, span: Span) -> Value:
     """Give a name to the variable or buffer that a loop, scope or declaration made."""
-    if behaviour := parser.language.behaviour(value):
-        behaviour.named(value, name, span)
+    names.give_name(parser, value, name, span)
     return value
 
 

@@ -59,6 +59,8 @@ def _launch(call: Call) -> Value:
     if thread is None:
         return AttrScope(call.span, "`T.launch_thread`", None, "thread_extent", extent, UNKNOWN)
     if thread.dom is None:
+        parser.altering(thread)
+        parser.altering(thread.var)
         thread.dom = Range(call.span, access.integer(0, call.span, extent), extent)
         thread.var.role = Role(thread.var.role.kind, thread.dom, thread.var.role.detail)
     elif constant_difference(thread.dom.extent, extent) and not builder_of(parser).undecided:

@@ -169,6 +169,7 @@ def bind_value(parser: Parser, value: Expr, ty: Type | None, span: Span, var: Va
         parser.report(rules.DTYPE_MISMATCH, message, value.span if not isinstance(value, Var) else span)
     if var is None or not var.name:
         var = var or Var(span, ty)
+        parser.altering(var)
         var.role = _BINDING
     emit(parser, Bind(span, var, value))
     return var
