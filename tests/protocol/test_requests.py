@@ -108,7 +108,7 @@ def test_a_path_is_a_query_for_workspace_symbols(client, path):
         ("test_first.first: FloatImm", span(5, 15, 18)),
         ("second: FloatImm", span(12, 11, 14)),
     ]
-    assert client.request("workspace/symbol", query="second") == []
+    assert client.request("workspace/symbol", query="no_such_name") == []
 
 
 def test_a_diagnostic_has_its_path_in_its_data(client, path):

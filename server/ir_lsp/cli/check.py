@@ -4,6 +4,7 @@ import functools
 import os
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,12 +13,14 @@ from ir_lsp.cli.checker import Checker, Job
 from ir_lsp.cli.environment import installed_catalog
 from ir_lsp.cli.files import absolute, display
 from ir_lsp.cli.results import Outcome, Problem, Results
-from ir_lsp.cli.source import MLIR, SUFFIXES
+from ir_lsp.cli.source import MLIR, SUFFIXES, Source, Unreadable, read_bytes
 from ir_lsp.cli.terminal import complain
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
-from ir_parser.catalog.model import NEWEST, Catalog
+from ir_parser.catalog.model import NEWEST, TVM
+from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.script.diagnostics import Severity
+from ir_parser.syntax.tree import parse
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,6 +51,24 @@ def exit_code(results: Results, options: Options) -> int:
     return 1 if failed or (options.diff and results.migrated) else 0
 
 
+def _packages(jobs: list[Job]) -> list[str]:
+    """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
+    python = [job for job in jobs if job.path.suffix != MLIR]
+    wanted = {
+        TVM: any(job.settings.tvm_version == "auto" for job in python),
+        tilelang.PACKAGE: any(_uses_tilelang(job.path) for job in python),
+    }
+    return [package for package, is_wanted in wanted.items() if is_wanted]
+
+
+def _uses_tilelang(path: Path) -> bool:
+    # A pipe can be read only once.
+    with suppress(Unreadable, OSError):
+        if path.is_file() and tilelang.PACKAGE.encode() in read_bytes(path):
+            return tilelang.is_used(parse(Source.read(path).text))
+    return False
+
+
 class _Run:
     def __init__(self, options: Options) -> None:
         configuration = Configuration(functools.partial(complain, "warning"))
@@ -63,8 +84,7 @@ class _Run:
         jobs = [
             Job(path, self._settings_of(path), self._options.migrates) for path in self._files(named, folders)
         ]
-        wants_installed = any(job.settings.tvm_version == "auto" and job.path.suffix != MLIR for job in jobs)
-        installed = self._installed if wants_installed else None
+        installed = {package: installed_catalog(self._options.python, package) for package in _packages(jobs)}
 
         outcomes = pool.run(Checker(roots, installed), jobs, self._options.jobs)
         for outcome in outcomes:
@@ -99,11 +119,8 @@ class _Run:
             return settings
         # The setting and the environment tell where a project is, and not where it is going.
         version = options.tvm_version or ("auto" if options.python else NEWEST)
-        return replace(settings, tvm_version=NEWEST if version == "auto" and not self._installed else version)
-
-    @functools.cached_property
-    def _installed(self) -> Catalog | None:
-        return installed_catalog(self._options.python)
+        is_missing = version == "auto" and not installed_catalog(options.python, TVM)
+        return replace(settings, tvm_version=NEWEST if is_missing else version)
 
     def _deliver(self, outcome: Outcome) -> None:
         """Write or show what a migration changed."""

@@ -3,7 +3,7 @@
 import functools
 import gc
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ from ir_lsp.cli.files import display
 from ir_lsp.cli.results import InNotebook, Mistake, Outcome, Place, Problem, Repair
 from ir_lsp.cli.source import MLIR, Source, Unreadable
 from ir_lsp.settings import Settings
-from ir_parser.catalog.model import Catalog
+from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.script.diagnostics import Diagnostic, Edit, Location
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
@@ -27,7 +27,8 @@ class Job(NamedTuple):
 
 
 class Checker:
-    def __init__(self, roots: Sequence[Path], installed: Catalog | None) -> None:
+    def __init__(self, roots: Sequence[Path], installed: Mapping[str, Catalog | None]) -> None:
+        """`installed` has the catalogs of the user's own packages, by name."""
         self._workspace = Workspace(roots)
         self._installed = installed
 
@@ -72,7 +73,9 @@ class Checker:
             source.path,
             path=source.path,
             tvm_version=job.settings.tvm_version,
-            installed=self._installed if job.settings.tvm_version == "auto" else None,
+            installed=self._installed.get(TVM) if job.settings.tvm_version == "auto" else None,
+            installed_library=self._installed.get,
+            shared_memory_limit=job.settings.shared_memory_limit,
             rules=job.settings.rules,
         )
         if not job.migrates:

@@ -12,7 +12,7 @@ from ir_parser.catalog.model import TVM, Catalog
 
 
 @cache
-def installed_catalog(python: str | None, package: str = TVM) -> Catalog | None:
+def installed_catalog(python: str | None, package: str) -> Catalog | None:
     is_own = not (python or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"))
     if is_own and find_spec(package) is None:
         return None

@@ -9,7 +9,7 @@ from ir_lsp.cli.source import Source, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
-from ir_parser.catalog.model import Catalog
+from ir_parser.catalog.model import TVM
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Workspace
 
@@ -40,16 +40,18 @@ class Reader:
         path = absolute(file)
         text = read(path)
         version = self._configuration.settings(path.parent).tvm_version
-        installed = self._installed if version == "auto" else None
-        analysis = self._workspace.analyze(path, text, path=path, tvm_version=version, installed=installed)
+        analysis = self._workspace.analyze(
+            path,
+            text,
+            path=path,
+            tvm_version=version,
+            installed=installed_catalog(self._python, TVM) if version == "auto" else None,
+            installed_library=functools.partial(installed_catalog, self._python),
+        )
         for failure in analysis.failures:
             problem = f"{display(path)}: internal error; `{failure.function}` was not read"
             complain("warning", problem, failure.traceback)
         return analysis
-
-    @functools.cached_property
-    def _installed(self) -> Catalog | None:
-        return installed_catalog(self._python)
 
 
 def select(file: Path, analysis: Analysis, wanted: str | None) -> list[Script]:

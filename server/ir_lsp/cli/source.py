@@ -18,7 +18,7 @@ from ir_parser.syntax.text import Text
 
 MLIR, IPYNB = ".mlir", ".ipynb"
 SUFFIXES = (".py", IPYNB, MLIR)
-_LARGEST_BYTES = 256 * 2**20
+_LARGEST_BYTES = 250 * 10**6
 
 
 class Unreadable(Exception):
@@ -37,12 +37,9 @@ class Source:
 
     @staticmethod
     def read(path: Path) -> "Source":
+        content = read_bytes(path)
         try:
-            if path.stat().st_size > _LARGEST_BYTES:
-                raise OSError(errno.EFBIG, f"it is over the limit of {_LARGEST_BYTES // 2**20} MB")
-            return _decode(path, path.read_bytes())
-        except OSError as error:
-            raise Unreadable(f"cannot be read: {error.strerror}") from None
+            return _decode(path, content)
         except (SyntaxError, ValueError, LookupError, RecursionError) as error:
             raise Unreadable(f"cannot be decoded: {error}") from None
 
@@ -54,6 +51,15 @@ class Source:
             self.ipynb.rewritten(text.cells) if self.ipynb and isinstance(text, Notebook) else text.source
         )
         return Rewrite(self.path, self.content, source.encode(self.encoding))
+
+
+def read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise OSError(errno.EFBIG, f"it is over the limit of {_LARGEST_BYTES // 10**6} MB")
+        return path.read_bytes()
+    except OSError as error:
+        raise Unreadable(f"cannot be read: {error.strerror}") from None
 
 
 def _decode(path: Path, content: bytes) -> Source:
