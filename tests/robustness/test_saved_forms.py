@@ -1,4 +1,4 @@
-"""However a file is saved, the server and the command line blame the same text, and `--fix` keeps the rest."""
+"""However a file is saved, the same text is blamed, and `--fix` keeps the rest."""
 
 import json
 import re
@@ -60,7 +60,10 @@ FORMS = {
     "names_that_python_normalises": (written("\ufb01\uff58e\u0301", "note"), "utf-8"),
     "latin_1": coded("latin-1", written("größe", "é")),
     "shift_jis": coded("shift_jis", written("表", "ソ"), "\r\n"),
-    "cr_and_a_late_coding": (lambda text: re.sub("^from", "# a\n# b\n# encoding=no\nfrom", text).replace("\n", "\r"), "utf-8"),
+    "cr_and_a_late_coding": (
+        lambda text: re.sub("^from", "# a\n# b\n# encoding=no\nfrom", text).replace("\n", "\r"),
+        "utf-8",
+    ),
 }
 
 
@@ -99,7 +102,10 @@ def test_fix_changes_only_what_it_migrates(fixed, form):
 def test_the_command_line_counts_characters(fixed, form):
     lines = lines_of(FORMS[form][0](NEW))
     assert expected(form) == [
-        (item["code"], lines[item["start"]["line"] - 1][item["start"]["column"] - 1 : item["end"]["column"] - 1])
+        (
+            item["code"],
+            lines[item["start"]["line"] - 1][item["start"]["column"] - 1 : item["end"]["column"] - 1],
+        )
         for item in fixed[1]["diagnostics"]
         if (item["path"], item["severity"]) == (f"{form}.py", "error")
     ]
