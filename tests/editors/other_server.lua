@@ -6,17 +6,25 @@ local function complaints()
   local found = {}
   for line = 0, vim.api.nvim_buf_line_count(buffer) - 1 do
     local position = { line = line, character = 0 }
-    table.insert(found, { range = { start = position, ["end"] = position }, message = "no", source = "other" })
+    table.insert(
+      found,
+      { range = { start = position, ["end"] = position }, message = "no", source = "other" }
+    )
   end
   return found
 end
 
 local function serve(client)
-  local capabilities = { textDocumentSync = 1, diagnosticProvider = pulled and { identifier = "other" } or nil }
+  local capabilities =
+    { textDocumentSync = 1, diagnosticProvider = pulled and { identifier = "other" } or nil }
   return {
     request = function(method, _, reply)
       vim.schedule(function()
-        reply(nil, method == "initialize" and { capabilities = capabilities } or { kind = "full", items = complaints() })
+        reply(
+          nil,
+          method == "initialize" and { capabilities = capabilities }
+            or { kind = "full", items = complaints() }
+        )
       end)
       return true, 1
     end,

@@ -187,3 +187,71 @@ def test_a_closed_notebook_answers_nothing(notebook):
     opened.close()
     assert opened.codes("c") == []
     assert opened.ask("c", "hover", position=at(3, 8)) is None
+
+
+LESSON = {
+    "a": f"%pip install tvm\n{IMPORT}\nROWS = 128",
+    "b": "@T.inline\ndef put(target, k):\n    target[k, 0] = 1.0",
+    "c": kernel("x = A[i, j]\n        put(A, i)", shape="(ROWS, 64)").split("\n", 1)[1],
+}
+
+
+def shifted(value, lines):
+    """Move every place in an answer, and drop what names its document."""
+    if isinstance(value, list):
+        return [shifted(item, lines) for item in value]
+    if not isinstance(value, dict):
+        return value
+    return {
+        key: item + lines if key in ("line", "startLine", "endLine") else shifted(item, lines)
+        for key, item in value.items()
+        if key not in ("uri", "data")
+    }
+
+
+@pytest.mark.parametrize(
+    ("method", "params"),
+    [
+        ("documentSymbol", {}),
+        ("foldingRange", {}),
+        ("inlayHint", {"range": {"start": at(0, 0), "end": at(50, 0)}}),
+        ("completion", {"position": at(3, 12)}),
+        ("signatureHelp", {"position": at(4, 12)}),
+        ("documentHighlight", {"position": at(3, 12)}),
+        ("prepareRename", {"position": at(3, 12)}),
+        ("selectionRange", {"positions": [at(3, 14)]}),
+    ],
+)
+def test_a_cell_gets_the_answer_that_it_would_as_the_end_of_a_file(notebook, process, path, method, params):
+    above = f"{IMPORT}\nROWS = 128\n{LESSON['b']}\n"
+    in_file = process.request(
+        f"textDocument/{method}",
+        textDocument=process.open(path, above + LESSON["c"]).id,
+        **shifted(params, 5),
+    )
+    in_cell = notebook(**LESSON, d=LESSON["b"]).ask("c", method, **params)
+    assert in_cell
+    if method in ("documentSymbol", "foldingRange"):
+        in_file = in_file[1:]  # The macro's.
+    assert shifted(in_cell, 5) == shifted(in_file, 0)
+
+
+def test_tokens_count_from_their_cell(notebook):
+    opened = notebook(**LESSON, d=LESSON["c"])
+    first, second = (opened.ask(name, "semanticTokens/full")["data"] for name in "cd")
+    assert first == second
+    assert first[:3] == [1, 4, len("fill")]
+
+
+def test_rename_and_search_cross_cells(notebook, process):
+    opened = notebook(**LESSON)
+    edit = opened.ask("c", "rename", position=at(4, 8), newName="store")
+    edits = {each["textDocument"]["uri"]: each["edits"] for each in edit["documentChanges"]}
+    assert edits == {
+        opened.cell("b"): [{"range": span(1, 4, 7), "newText": "store"}],
+        opened.cell("c"): [{"range": span(4, 8, 11), "newText": "store"}],
+    }
+    for query in ("fill", "<root>.body"):
+        assert [each["location"]["uri"] for each in process.request("workspace/symbol", query=query)] == [
+            opened.cell("c")
+        ]

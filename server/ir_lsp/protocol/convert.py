@@ -61,10 +61,13 @@ class View(Generic[Analysed]):
 
     def shows(self, span: Range) -> bool:
         """Whether a range of the analysed text starts in this document, and not in another cell."""
-        return not self.cells or self._notebook.cell_at(span.start.line) == self._cell
+        return self.uri_of(span) == self.uri
+
+    def uri_of(self, span: Range) -> str:
+        return self.cells[self._notebook.cell_at(span.start.line)].uri if self.cells else self.uri
 
     def range(self, span: Range) -> lsp.Range:
-        """Convert a range that the document shows."""
+        """Convert a range to the positions of the document or cell that shows it."""
         if self.cells:
             return self.location(Location(span)).range
         return self._range(self.analysis.text, span)

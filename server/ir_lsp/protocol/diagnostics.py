@@ -8,11 +8,14 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.documents import Document
 from ir_lsp.protocol.session import AnalysisError, Session
 from ir_parser.workspace.checked import Checked
 
 # A refresh makes the client pull every document, so a burst of causes shares one.
 _REFRESH_DELAY_SECONDS = 0.1
+
+_ByDocument = dict[str, list[lsp.Diagnostic]]
 
 
 class Diagnostics:
@@ -20,6 +23,7 @@ class Diagnostics:
         self._server = server
         self._session = session
         self._pushes: dict[str, asyncio.Task[None]] = {}
+        self._notebooks: dict[str, asyncio.Task[_ByDocument | None]] = {}
         self._refresh: asyncio.Task[None] | None = None
         self.refreshes: list[Callable[[], object]] = []
         """Each asks the client to fetch something again, after a change outside a document's own text."""
@@ -54,6 +58,7 @@ class Diagnostics:
     def invalidate(self, uris: Iterable[str]) -> None:
         """Renew diagnostics after a change outside the documents' own text. A notebook means its cells."""
         named = set(uris)
+        self._notebooks.clear()  # What is under way may have read the old state.
         stale = [each.uri for each in self._session.documents.values() if named & {each.uri, each.whole.uri}]
         for uri in stale:
             self.edited(uri)
@@ -88,8 +93,23 @@ class Diagnostics:
         await self.configured.wait()
         if self._session.is_excluded(uri):
             return []
-        return await self._session.ask_latest(uri, _convert) or []
+        while (cell := self._session.documents.get(uri)) and cell.notebook:
+            found = await asyncio.shield(self._of_notebook(cell))
+            if found is not None and self._session.documents.get(uri) is cell:
+                return found.get(uri, [])
+        return (await self._session.ask_latest(uri, _by_document) or {}).get(uri, [])
+
+    def _of_notebook(self, cell: Document) -> asyncio.Task[_ByDocument | None]:
+        """An edit renews every cell, so those that ask at the same time share one analysis."""
+        task = self._notebooks.get(cell.whole.uri)
+        if task is None or task.done():
+            task = asyncio.create_task(self._session.ask_latest(cell.uri, _by_document))
+            self._notebooks[cell.whole.uri] = task
+        return task
 
 
-def _convert(view: View[Checked]) -> list[lsp.Diagnostic]:
-    return [view.diagnostic(each) for each in view.analysis.diagnostics if view.shows(each.range)]
+def _by_document(view: View[Checked]) -> _ByDocument:
+    found: _ByDocument = {}
+    for diagnostic in view.analysis.diagnostics:
+        found.setdefault(view.uri_of(diagnostic.range), []).append(view.diagnostic(diagnostic))
+    return found

@@ -50,7 +50,10 @@ local function places_in_any_script(text)
   local places = {}
   for _, client in ipairs(vim.lsp.get_clients({ name = "ir-lsp" })) do
     for _, symbol in ipairs(ask(client, "workspace/symbol", { query = text }) or {}) do
-      table.insert(places, { location = symbol.location, name = symbol.containerName, encoding = client.offset_encoding })
+      table.insert(
+        places,
+        { location = symbol.location, name = symbol.containerName, encoding = client.offset_encoding }
+      )
     end
   end
   return places
@@ -64,7 +67,10 @@ function M.go_to(text)
   end
   local found, client = ask_at_cursor("irLsp/locatePath", { path = text })
   if found and found.exact then
-    return show({ location = { uri = vim.uri_from_bufnr(0), range = found.range }, encoding = client.offset_encoding })
+    return show({
+      location = { uri = vim.uri_from_bufnr(0), range = found.range },
+      encoding = client.offset_encoding,
+    })
   end
   local places = places_in_any_script(text)
   if #places == 0 then
