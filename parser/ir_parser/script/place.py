@@ -80,9 +80,12 @@ class Place:
         except Fault:
             return FAILED
 
+    def entries(self, name: str) -> list[Entry]:
+        return self.language.catalog_of(name).spellings(name)
+
     def spell(self, name: str) -> str | None:
         """Return how this file's imports write a builtin of the catalog, if they can."""
-        wanted = self.language.catalog.find(name)
+        wanted = next(iter(self.entries(name)), None)
         if wanted is None:
             return None
         paths = [spelling.split(".") for spelling in (name, wanted.name)]

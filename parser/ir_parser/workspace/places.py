@@ -9,7 +9,8 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ir_parser.dialects import module
-from ir_parser.ir.span import Span
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Piece, Span
 from ir_parser.ir.stmt import IRModule
 from ir_parser.script.frames import Binding, Frame, Globals
 from ir_parser.script.guide import Definition
@@ -19,7 +20,7 @@ from ir_parser.script.run import Run
 from ir_parser.script.units import Record
 from ir_parser.script.values import Unknown
 from ir_parser.syntax.cursor import Cursor, Slot, header_above, read_cursor, source_of, statement_from
-from ir_parser.syntax.statements import scan_line
+from ir_parser.syntax.statements import Statement, scan_line
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.tokens import code_tokens
 from ir_parser.workspace.placement import locate
@@ -37,6 +38,7 @@ class _Extent(NamedTuple):
 
 class Defined(NamedTuple):
     definition: Definition
+    token: str
     name: Range
     end: Position
     """Where a type would be written: after the name, a bare annotation, or a function's parameters."""
@@ -75,14 +77,22 @@ class Places:
     def definitions(self, lines: range) -> list[Defined]:
         """Return, in order, the names that scripts bind on some lines and the results of their functions."""
         found: dict[Range, Defined] = {}
-        for extent in self._extents(lines):
-            for binding in extent.frame.history:
-                if binding.span and self._line(binding.span) in lines and (item := self._name(binding)):
-                    found.setdefault(item.name, item)
-        for script in self._scripts:
-            for function in script.functions.values() if isinstance(script, IRModule) else [script]:
-                if item := self._result(function, function.span, lines):
-                    found[item.name] = item
+        functions = {
+            function.span.origin.fragment: function
+            for script in self._scripts
+            for function in (script.functions.values() if isinstance(script, IRModule) else [script])
+        }
+        for frame, first, _ in self._extents(lines):
+            assert frame.span
+            is_function = isinstance(frame.span.node, ast.FunctionDef)
+            header = statement_from(self._text, self._line(frame.span) if is_function else first)
+            items = [
+                self._name(item, frame, header) for item in frame.history if self._line(item.span) in lines
+            ]
+            if is_function and header.end > lines.start and frame.span.origin.fragment in functions:
+                items.append(self._result(functions[frame.span.origin.fragment], frame, header))
+            for item in filter(None, items):
+                found.setdefault(item.name, item)
         return sorted(found.values(), key=lambda item: item.end)
 
     def _shift(self, span: Span | None) -> int | None:
@@ -137,34 +147,28 @@ class Places:
         names = self._run.top_level_names(None if is_late else self._tree.chunk_at(line))
         return names | {binding.name: binding for group in reversed(groups) for binding in group}
 
-    def _name(self, binding: Binding) -> Defined | None:
-        assert binding.span
-        where = locate(self._run, binding.span) if isinstance(binding.span.node, ast.Name) else None
+    def _name(self, binding: Binding, frame: Frame, header: Statement) -> Defined | None:
+        span, text = binding.span, self._text
+        where = locate(self._run, span) if span and isinstance(span.node, ast.Name) else None
         if where is None:
             return None
-        text, end = self._text, where.range.end
-        annotated = _ANNOTATION.match(text.line(end.line), end.column)
-        if annotated and annotated[1]:
-            end = Position(end.line, annotated.end())
-        elif annotated and not scan_line(text.lines[end.line]).code.startswith("with"):
-            return None
-        statement = source_of(text, statement_from(text, end.line))
-        annotation = annotated[1] or "" if annotated else ""
-        return Defined(Definition(binding.value, statement, annotation), where.range, end)
+        end, annotation = where.range.end, ""
+        statement = header if header.start <= end.line < header.end else statement_from(text, end.line)
+        if statement.word != "with" and (annotated := _ANNOTATION.match(text.line(end.line), end.column)):
+            if annotated[1] is None:
+                return None
+            end, annotation = Position(end.line, annotated.end()), annotated[1]
+        definition = Definition(binding.value, source_of(text, statement), annotation)
+        return Defined(definition, frame.token, where.range, end)
 
-    def _result(self, function: object, name: Span, lines: range) -> Defined | None:
-        where = locate(self._run, name) if 0 <= self._line(name) < lines.stop else None
-        if where is None or name.damaged:
-            return None
-        header = statement_from(self._text, where.range.start.line)
-        source = source_of(self._text, header)
-        tokens = code_tokens(source) if header.end > lines.start and header.ends_in_colon else ()
-        if len(tokens) < 2 or any(token.text == "->" for token in tokens):
+    def _result(self, function: Node, frame: Frame, header: Statement) -> Defined | None:
+        where, source = locate(self._run, function.span), source_of(self._text, header)
+        tokens = code_tokens(source) if header.ends_in_colon and not function.span.damaged else ()
+        if where is None or len(tokens) < 2 or any(token.text == "->" for token in tokens):
             return None
         *above, last = source[: tokens[-2].end].split("\n")
-        return Defined(
-            Definition(function, ""), where.range, Position(header.start + len(above), len(last)), True
-        )
+        end = Position(header.start + len(above), len(last))
+        return Defined(Definition(function, ""), frame.token, where.range, end, is_result=True)
 
 
 def _enclosing(text: Text, extents: Sequence[_Extent], cursor: Cursor) -> list[Frame]:
@@ -178,7 +182,12 @@ def _enclosing(text: Text, extents: Sequence[_Extent], cursor: Cursor) -> list[F
         margin = scan_line(text.lines[first]).indent
         if frame.span and isinstance(frame.span.node, ast.FunctionDef):
             is_inside = line <= last or indent > margin
-        elif frame.kind == "branch" and first not in starts and _follows_else(text, first):
+        elif (
+            frame.span
+            and isinstance(frame.span.node, Piece)
+            and first not in starts
+            and _follows_else(text, first)
+        ):
             is_inside = indent >= margin
         else:
             is_inside = first < line and indent > margin

@@ -12,7 +12,7 @@ from ir_lsp.features.forms import NAMEABLE, active, call_form, unfilled
 from ir_parser import Analysis, Position, Range
 from ir_parser.catalog.model import Entry
 from ir_parser.script.describe import describe
-from ir_parser.script.guide import Choices, Guide
+from ir_parser.script.guide import Choices
 from ir_parser.script.place import Place, entry_of
 from ir_parser.script.registry import Category, Description, Language
 from ir_parser.script.values import FAILED, Class, Imported, Instance, Unknown, Value
@@ -20,7 +20,7 @@ from ir_parser.syntax.cursor import Cursor, Slot, header_above
 from ir_parser.syntax.statements import indentation
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import HOLE
-from ir_parser.workspace.guides import GUIDES
+from ir_parser.workspace.guides import guides
 
 _SCOPES = {Slot.LOOP: Category.FOR, Slot.CONTEXT: Category.WITH}
 _REST_OF_STRING = re.compile(r"[\w.]*")
@@ -71,20 +71,22 @@ def complete(analysis: Analysis, position: Position) -> Completions | None:
     if found is None or found[0].slot is Slot.NOTHING:
         return None
     (cursor, place), line, end = found, analysis.text.line(position.line), position
+    choices = _choices(place, cursor)
+    judge = _Judge(place, cursor.slot, choices)
     ranked: Iterable[_Ranked]
     if cursor.quote:
-        ranked = _strings(place, cursor, "")
+        ranked = _strings(choices, "")
         rest = _REST_OF_STRING.match(line, position.column)
         end = Position(position.line, rest.end()) if rest else end
     elif cursor.owner is not None:
-        ranked = _members(place, cursor.slot, place.evaluate(cursor.owner))
+        ranked = _members(place, judge, place.evaluate(cursor.owner))
     else:
         ranked = (
-            *_strings(place, cursor, '"'),
+            *_strings(choices, '"'),
             *_keywords(place, cursor),
             *_scopes(place, cursor.slot),
             *((_Rank.OWN, Item(name, "variable")) for name in cursor.temporaries if name not in place.names),
-            *_names(place, cursor.slot),
+            *_names(place, judge),
             *_snippets(place, cursor, analysis.text, line[position.column :]),
         )
     if not place.levels and cursor.slot is Slot.DECORATOR:
@@ -106,7 +108,7 @@ def _item(label: str, description: Description) -> Item:
         kind = "function"
     else:
         kind = "constant" if description.value else "variable"
-    detail = description.signature or (f"{typed} = {description.value}" if description.value else typed)
+    detail = description.signature or " = ".join(filter(None, (typed, description.value)))
     return Item(label, kind, detail or description.kind, description.notes, entry)
 
 
@@ -118,18 +120,20 @@ def _entry_item(language: Language, label: str, entry: Entry) -> Item:
 class _Judge:
     """Ranks values for one slot, and leaves out those that cannot stand there."""
 
-    def __init__(self, place: Place, slot: Slot) -> None:
+    def __init__(self, place: Place, slot: Slot, choices: Choices | None = None) -> None:
+        self._strings = choices.strings if choices else ()
         self._language, self._slot = place.language, slot
-        spellings = place.language.catalog.spellings
         self._barred = {
             entry
-            for guide in GUIDES.values()
+            for guide in guides(place.token)
             for name, kind in guide.confined.items()
             if not place.may_be_within(kind)
-            for entry in spellings(name)
+            for entry in place.entries(name)
         }
-        names = (name for guide in GUIDES.values() for name in guide.annotations if slot is Slot.ANNOTATION)
-        self._annotations = {entry for name in names for entry in spellings(name)}
+        names = (
+            name for guide in guides(place.token) for name in guide.annotations if slot is Slot.ANNOTATION
+        )
+        self._annotations = {entry for name in names for entry in place.entries(name)}
 
     def rank(self, values: Iterable[tuple[str, Value]], usual: _Rank) -> Iterator[_Ranked]:
         for label, value in values:
@@ -137,7 +141,8 @@ class _Judge:
             if entry is None and isinstance(value, Unknown | Imported):
                 yield _Rank.OTHER if usual is _Rank.KNOWN else usual, Item(label, "variable")
             elif entry is None:
-                yield usual, _item(label, describe(self._language, value))
+                is_wanted = isinstance(value, str) and value in self._strings
+                yield _Rank.WANTED if is_wanted else usual, _item(label, describe(self._language, value))
             elif entry not in self._barred:
                 item = _entry_item(self._language, label, entry)
                 is_common = self._language.has_own_rule(entry) or item.kind == "namespace"
@@ -151,38 +156,34 @@ class _Judge:
         return entry in (self._language.decorators if self._slot is Slot.DECORATOR else self._annotations)
 
 
-def _members(place: Place, slot: Slot, owner: Value) -> Iterator[_Ranked]:
+def _members(place: Place, judge: _Judge, owner: Value) -> Iterator[_Ranked]:
     match owner:
         case Entry(members=members) | Class(members=members):
             names = list(members)
         case Instance(cls=cls, fields=fields):
             names = [*fields, *cls.members]
         case _:
-            names = [name for guide in GUIDES.values() for name in guide.members(place, owner)]
+            names = next(filter(None, ([*guide.members(place, owner)] for guide in guides(place.token))), [])
     values = ((name, place.attribute(owner, name)) for name in dict.fromkeys(names) if name[-2:] != "__")
     usual = _Rank.KNOWN if isinstance(owner, Entry) else _Rank.OWN
-    return _Judge(place, slot).rank(((name, value) for name, value in values if value is not FAILED), usual)
+    return judge.rank(((name, value) for name, value in values if value is not FAILED), usual)
 
 
-def _names(place: Place, slot: Slot) -> Iterator[_Ranked]:
+def _names(place: Place, judge: _Judge) -> Iterator[_Ranked]:
     """The script's own come first, latest first."""
     own = dict.fromkeys(item.name for level in reversed(place.levels) for item in reversed(level.bindings))
-    outer, judge = [name for name in place.names if name not in own], _Judge(place, slot)
+    outer = [name for name in place.names if name not in own]
     for names, rank in ((own, _Rank.OWN), (outer, _Rank.KNOWN)):
         usable = (name for name in names if name.isidentifier() and name != HOLE)
         yield from judge.rank(((name, place.names[name].value) for name in usable), rank)
 
 
-def _guide(place: Place) -> Guide:
-    return GUIDES.get(place.token) or Guide()
-
-
 def _scopes(place: Place, slot: Slot) -> Iterator[_Ranked]:
     """After `in` or `with`, offer the builtins that fit, each with its namespace."""
-    namespace = place.spell(_guide(place).namespace) if slot in _SCOPES else None
+    namespace = place.spell(guides(place.token)[0].namespace) if slot in _SCOPES else None
     if namespace is None:
         return
-    members = _members(place, slot, place.evaluate(namespace))
+    members = _members(place, _Judge(place, slot), place.evaluate(namespace))
     fitting = [
         item._replace(label=f"{namespace}.{item.label}") for rank, item in members if rank is _Rank.WANTED
     ]
@@ -206,8 +207,8 @@ def _keywords(place: Place, cursor: Cursor) -> Iterator[_Ranked]:
             )
 
 
-def _strings(place: Place, cursor: Cursor, quote: str) -> Iterator[_Ranked]:
-    if choices := _choices(place, cursor):
+def _strings(choices: Choices | None, quote: str) -> Iterator[_Ranked]:
+    if choices:
         for string in choices.strings:
             yield _Rank.WANTED, Item(f"{quote}{string}{quote}", "string", choices.noun)
 
@@ -220,7 +221,7 @@ def _choices(place: Place, cursor: Cursor) -> Choices | None:
     form = call_form(place, callee)
     parameter = active(form, bracket) if form and len(bracket.items) == bracket.positional else None
     name = bracket.keyword or (parameter.name if parameter else "")
-    return next(filter(None, (guide.strings(entry_of(callee), name) for guide in GUIDES.values())), None)
+    return next(filter(None, (guide.strings(entry_of(callee), name) for guide in guides(place.token))), None)
 
 
 def _snippets(place: Place, cursor: Cursor, text: Text, rest_of_line: str) -> Iterator[_Ranked]:
@@ -228,6 +229,6 @@ def _snippets(place: Place, cursor: Cursor, text: Text, rest_of_line: str) -> It
         return
     margin = indentation(text.line(cursor.statement.start)[: cursor.start.column])
     outer = indentation(text.line(header_above(text, cursor.statement) or 0))
-    for label, summary, lines in _guide(place).snippets(place):
+    for label, summary, lines in guides(place.token)[0].snippets(place):
         body = "\n".join(lines).replace("\t", margin[len(outer) :])
         yield _Rank.SNIPPET, Item(label, "snippet", summary, snippet=body)

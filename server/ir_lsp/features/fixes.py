@@ -15,7 +15,7 @@ from ir_parser.syntax.statements import scan_line
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import RULES
 from ir_parser.workspace.fixes import migration_edits
-from ir_parser.workspace.guides import GUIDES
+from ir_parser.workspace.guides import guides
 from ir_parser.workspace.migration import migrate
 
 _LISTED_RULES = re.compile(r"ir-lsp:[ \t]*ignore\s*\[[^\]]*\w(?=[\s,]*\])")
@@ -88,7 +88,7 @@ def written_types(analysis: Analysis, selection: Range) -> Iterator[Offer]:
             and (defined.is_result or is_sole_target)
             and (found := analysis.places.at(defined.end))
         ):
-            for guide in GUIDES.values():
+            for guide in guides(defined.token):
                 if source := guide.annotation(found[1], defined.definition):
                     edit = Edit(Range(defined.end, defined.end), as_written(defined, source))
                     what = f"the result type of `{name}`" if defined.is_result else f"the type of `{name}`"

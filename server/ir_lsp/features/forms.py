@@ -10,7 +10,7 @@ from ir_parser.script.place import Place, entry_of
 from ir_parser.script.signatures import signature_of
 from ir_parser.script.values import Class, Function, Macro, Partial, Value
 from ir_parser.syntax.cursor import Bracket
-from ir_parser.workspace.guides import GUIDES
+from ir_parser.workspace.guides import guides
 
 POSITIONAL = (ParameterKind.POSITIONAL_ONLY, ParameterKind.POSITIONAL_OR_KEYWORD)
 NAMEABLE = (ParameterKind.POSITIONAL_OR_KEYWORD, ParameterKind.KEYWORD_ONLY)
@@ -31,11 +31,11 @@ def call_form(place: Place, callee: Value) -> Form | None:
             return form and form._replace(
                 parameters=_remaining(form.parameters, len(positional), set(keywords))
             )
-    return next(filter(None, (guide.call(place, callee) for guide in GUIDES.values())), None)
+    return next(filter(None, (guide.call(place, callee) for guide in guides(place.token))), None)
 
 
-def subscript_form(owner: Value) -> Form | None:
-    return next(filter(None, (guide.subscript(owner) for guide in GUIDES.values())), None)
+def subscript_form(place: Place, owner: Value) -> Form | None:
+    return next(filter(None, (guide.subscript(owner) for guide in guides(place.token))), None)
 
 
 def _remaining(parameters: Sequence[Parameter], positional: int, keywords: set[str]) -> list[Parameter]:

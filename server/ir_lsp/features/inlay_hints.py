@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ir_parser import Analysis, Position
-from ir_parser.workspace.guides import GUIDES
+from ir_parser.workspace.guides import guides
 from ir_parser.workspace.places import Defined
 
 _LONGEST = 60
@@ -21,7 +21,7 @@ class Hint(NamedTuple):
 
 def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:
     for defined in analysis.places.definitions(lines):
-        inlays = (inlay for guide in GUIDES.values() for inlay in guide.inlays(defined.definition))
+        inlays = (inlay for guide in guides(defined.token) for inlay in guide.inlays(defined.definition))
         if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
             label, tooltip = shortened(text)
             yield Hint(defined.end, as_written(defined, label), tooltip)

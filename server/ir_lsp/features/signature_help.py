@@ -47,7 +47,7 @@ def _candidates(place: Place, brackets: list[Bracket]) -> Iterator[tuple[str, Br
             return
         if bracket.owner:
             owner = place.evaluate(bracket.owner)
-            yield bracket.owner, bracket, owner, subscript_form(owner)
+            yield bracket.owner, bracket, owner, subscript_form(place, owner)
         elif outer and outer.owner and outer.opener == "(" and len(outer.items) == 1:
             # A builtin that is given a function and then a tuple passes the tuple on, as `R.call_tir` does.
             callee = place.evaluate(outer.items[0])
