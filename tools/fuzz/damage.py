@@ -4,6 +4,10 @@ After each truncation, deletion or other edit, the analysis must be sound and eq
 """
 
 import argparse
+import contextlib
+import difflib
+import gc
+import itertools
 import random
 import re
 import signal
@@ -12,18 +16,23 @@ import time
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
+from unittest.mock import patch
 
 from fuzz.targets import assert_sound
 from ir_lsp.cli.source import MLIR, Source, Unreadable
 from ir_lsp.files import source_files
+from ir_parser import Analysis, Position
+from ir_parser.ir.node import walk
+from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Workspace
+from ir_parser.workspace import Cancelled, Workspace
 from ir_parser.workspace.checked import Checked
 from ir_parser.workspace.mlir import MlirAnalysis
 
-_HAS_WORK = re.compile(r"prim_func|R\.function|\.jit|affine")
+_SCRIPT = re.compile(r"@.*(?:prim_func|R\.function|\.jit|\.inline|\.macro)|affine")
 _TOKEN = re.compile(r'\w+|"[^"\n]*"|\S')
-_EDITS_PER_FILE = 8
+_ODD_VALUES = ["0", "-1", "1.5", "None", "()", '""', "2**70", "..."]
+_EDITS_PER_FILE = 10
 _PATIENCE_SECONDS = 30
 """Of CPU time, for one edit."""
 
@@ -32,14 +41,13 @@ class Hang(BaseException):
     """Not an `Exception`, which the analysis would take for a failure of one function, and go on."""
 
 
-def damaged(source: str, rng: random.Random) -> str:
-    tokens = list(_TOKEN.finditer(source))
+def damaged(source: str, around: range, rng: random.Random) -> str:
+    tokens = list(_TOKEN.finditer(source, around.start, around.stop))
     if not tokens:
         return source
-    index = rng.randrange(len(tokens))
-    start, end = tokens[index].span()
+    start, end = rng.choice(tokens).span()
     line_start, line_end = source.rfind("\n", 0, start) + 1, (source + "\n").index("\n", start) + 1
-    near = rng.choice(tokens[max(index - 60, 0) : index + 60])[0]
+    name = rng.choice([token for token in tokens if token[0][-1].isalnum()] or tokens)
     start, end, new = rng.choice(
         [
             (rng.randint(start, end), len(source), ""),
@@ -49,19 +57,21 @@ def damaged(source: str, rng: random.Random) -> str:
             (line_start, line_end, ""),
             (line_start, line_start, source[line_start:line_end]),
             (line_start, line_start + 4, ""),
-            (start, end, near),
-            (start, end, rng.choice(["0", "-1", "1.5", "None", "()", '""', "2**70", "..."])),
+            (start, end, rng.choice(tokens)[0]),
+            (*name.span(), rng.choice(re.findall(r"\w+", source[around.start : around.stop]) or ["x"])),
+            (*name.span(), rng.choice(_ODD_VALUES)),
         ]
     )
     return source[:start] + new + source[end:]
 
 
 def versions(source: str, rng: random.Random) -> Iterator[str]:
-    """Yield a text and edits of it, each made to the last one or in place of it."""
-    current = source
+    """Yield a text and edits of it in one script, each made to the last one or in place of it."""
+    start = rng.choice(list(_SCRIPT.finditer(source))).start()
+    around, current = range(start, start + rng.choice([500, 2000, 50_000])), source
     for _ in range(_EDITS_PER_FILE):
         yield current
-        current = damaged(rng.choice([source, current]), rng)
+        current = damaged(rng.choice([source, current]), around, rng)
     yield source
 
 
@@ -71,26 +81,53 @@ class Editor:
         self._workspace = Workspace([root])
         self._mlir: MlirAnalysis | None = None
 
-    def analyze(self, text: Text) -> Checked:
-        if self._path.suffix != MLIR:
-            return self._workspace.analyze(self._path, text, path=self._path)
-        self._mlir = MlirAnalysis(text, previous=self._mlir)
-        return self._mlir
+    def analyze(self, text: Text, patience: int = sys.maxsize) -> Checked:
+        """Give up after `patience` checkpoints."""
+        if self._path.suffix == MLIR:
+            self._mlir = MlirAnalysis(text, previous=self._mlir)
+            return self._mlir
+        polls = itertools.count()
+        return self._workspace.analyze(0, text, path=self._path, cancelled=lambda: next(polls) > patience)
 
 
-def try_file(path: Path, root: Path, source: str, seed: int) -> int:
-    """Return how many versions passed. Raise at the first that does not."""
-    editor, passed = Editor(path, root), 0
-    for version in versions(source, random.Random(seed)):
-        signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE_SECONDS)
-        kept = editor.analyze(Text(version))
-        assert_sound(kept)
-        if passed:
-            fresh = Editor(path, root).analyze(Text(version))
-            assert_sound(fresh)
-            assert kept.diagnostics == fresh.diagnostics, (passed, {*kept.diagnostics} ^ {*fresh.diagnostics})
-        passed += 1
-    return passed
+def observed(checked: Checked) -> list[object]:
+    """Return the diagnostics, the shape of the IR, and a sample of the names' meanings."""
+    assert_sound(checked)
+    seen: list[object] = [*checked.diagnostics]
+    if isinstance(checked, Analysis):
+        seen += ((type(node), getattr(node, "name", None)) for node in walk(checked.scripts))
+        lines = checked.text.lines
+        for line in range(0, len(lines), len(lines) // 60 + 1):
+            seen += (
+                checked.symbol_at(Position(line, word.start())) for word in _TOKEN.finditer(lines[line][:60])
+            )
+    return seen
+
+
+def try_file(path: Path, root: Path, source: str, rng: random.Random) -> bool:
+    """Print the edits that led to a fault, if there is one. Return whether there is none."""
+    editor, history = Editor(path, root), [source]
+    try:
+        for version in versions(source, rng):
+            history.append(version)
+            signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE_SECONDS)
+            if rng.random() < 0.2:
+                with contextlib.suppress(Cancelled):
+                    editor.analyze(Text(version), patience=rng.randrange(12))
+                continue
+            kept = observed(editor.analyze(Text(version)))
+            with patch.object(fragments, "LONG", sys.maxsize):
+                fresh = observed(Editor(path, root).analyze(Text(version)))
+            difference = next(((a, b) for a, b in itertools.zip_longest(kept, fresh) if a != b), None)
+            assert not difference, f"kept: {difference[0]}\nfresh: {difference[1]}"
+    except (Exception, Hang):
+        print(f"\n=== {path}")
+        for old, new in itertools.pairwise(history):
+            edit = difflib.unified_diff(old.split("\n"), new.split("\n"), n=0, lineterm="")
+            print(*itertools.islice(edit, 2, 8), "--", sep="\n")
+        print(traceback.format_exc(limit=-8), flush=True)
+        return False
+    return True
 
 
 def _hang(*_: object) -> None:
@@ -101,30 +138,28 @@ def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("seconds", type=float, help="of CPU time")
     parser.add_argument("paths", type=Path, nargs="+", help="files or folders")
-    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument(
+        "--seed", type=int, default=0, help="a file's edits depend on this and its text alone"
+    )
+    parser.add_argument("--largest", type=int, default=sys.maxsize, help="pass over files of more characters")
+    parser.add_argument("--long", type=int, help="the lines from which a function is analysed in steps")
     options = parser.parse_args()
+    fragments.LONG = options.long or fragments.LONG
     signal.signal(signal.SIGVTALRM, _hang)
+    gc.set_threshold(50_000)
     tops = [top.absolute() for top in options.paths]
     files = [
         (path, top) for top in tops for path in (source_files(top, (".py", MLIR)) if top.is_dir() else [top])
     ]
     random.Random(options.seed).shuffle(files)
-    tried = passed = failed = 0
-    for path, root in files:
-        if time.process_time() > options.seconds:
-            break
-        try:
+    verdicts = []
+    for path, root in itertools.takewhile(lambda _: time.process_time() < options.seconds, files):
+        with contextlib.suppress(Unreadable):
             source = Source.read(path).text.source
-            if _HAS_WORK.search(source):
-                tried += 1
-                passed += try_file(path, root, source, options.seed + len(source))
-        except Unreadable:
-            continue
-        except (Exception, Hang):
-            failed += 1
-            print(f"{path}, with --seed {options.seed}:\n{traceback.format_exc()}", flush=True)
-    print(f"{tried} files, {passed} versions passed, {failed} files failed")
-    return bool(failed)
+            if len(source) <= options.largest and _SCRIPT.search(source):
+                verdicts.append(try_file(path, root, source, random.Random(options.seed + len(source))))
+    print(f"{len(verdicts)} files with {_EDITS_PER_FILE} edits each, of which {verdicts.count(False)} failed")
+    return not all(verdicts)
 
 
 if __name__ == "__main__":
