@@ -65,13 +65,15 @@ def _compare(names):
 
 def _problem(before, folder):
     import tvm
-    from tvm_ffi import structural_equal
 
+    renames_functions = any(
+        "def renamed" in file.read_text(encoding="utf-8") for file in folder.rglob("*.py")
+    )
     try:
         for first, second in zip(before, _parsed(folder), strict=True):
             # A function's own name is part of the IR, so after it is renamed only the prints can agree.
-            if not (structural_equal(first, second) or _printed(first) == _printed(second)):
-                tvm.ir.assert_structural_equal(first, second)
+            if not (renames_functions and _printed(first) == _printed(second)):
+                tvm.ir.assert_structural_equal(first, second, map_free_vars=True)
     except Exception as error:
         return f"{type(error).__name__}: {error}"
     return None

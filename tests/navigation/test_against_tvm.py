@@ -4,10 +4,12 @@ import ast
 import contextlib
 import random
 import re
+from collections import Counter
 
 import pytest
 
-from fixtures import CASES, EXAMPLES, Case
+from fixtures import CASES, EXAMPLES, WRAPPERS, Case
+from ir_lsp.features.navigation.mentions import WORD
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position
 from navigation.marked import MAIN, Files
@@ -18,39 +20,59 @@ VALID += [Case(path.name, path.read_text(encoding="utf-8")) for path in sorted(E
 
 
 TAKEN_NAMES = 2
+STANDARD_LINES = {line.strip() for wrapper in WRAPPERS.values() for line in wrapper.splitlines()}
 
 
-def variables(files):
-    """Yield the name, a cursor, a new name and the sites for each variable of the scripts."""
-    done = set()
+def words(files):
+    """Yield each word of the scripts, but for unused parameters of the standard functions."""
+    text = files.analysis.text
+    counts = Counter(WORD.findall(text.source))
     for (first, _), (last, _) in files.analysis.script_ranges:
         for line in range(first, last + 1):
-            for word in re.finditer(r"[^\W\d]\w*", files.analysis.text.line(line)):
-                cursor, new = Position(line, word.start()), fresh(len(done), word[0])
-                if cursor not in done and (renaming := files.rename(new, cursor)):
-                    done |= {span.start for name, span in files.places(renaming.sites) if name == MAIN}
-                    yield word[0], cursor, new, renaming.sites
+            is_standard = text.line(line).strip() in STANDARD_LINES
+            for word in WORD.finditer(text.line(line)):
+                if counts[word[0]] > 1 or not is_standard:
+                    yield word[0], Position(line, word.start())
 
 
-@pytest.mark.parametrize("case", VALID, ids=lambda case: case.name)
-def test_renaming_keeps_the_ir(case, tmp_path):
-    """A new name is never refused. One that the file already uses is refused, or else harmless."""
-    files = Files(tmp_path, {**case.files, MAIN: case.source})
-    found = list(variables(files))
+def variables(files, refused):
+    """Yield the name, a cursor, a new name and the sites for each variable. Add reasons to `refused`."""
+    done = set()
+    for old, cursor in words(files):
+        try:
+            renaming = cursor not in done and files.rename(new := fresh(len(done), old), cursor)
+        except Refusal as refusal:
+            refused.add(str(refusal))
+            continue
+        if renaming:
+            done |= {span.start for name, span in files.places(renaming.sites) if name == MAIN}
+            yield old, cursor, new, renaming.sites
+
+
+def versions(files, refused, generator):
+    """Return the files as renaming leaves them."""
+    found = list(variables(files, refused))
     functions = [
         each for each in found if any(isinstance(site.mention.node, ast.FunctionDef) for site in each[3])
     ]
     others = [each for each in found if each not in functions]
     # Each gets a name of its own, so one parse shows any mention that was missed or misassigned.
-    versions = [
-        files.replaced({place: new for _, _, new, sites in group for place in files.places(sites)})
+    renamed = [
+        {place: new for _, _, new, sites in group for place in files.places(sites)}
         for group in (others, functions)
     ]
-    generator = random.Random(case.name)
-    used = [each for each in others if len(each[3]) > 1]
-    for _, cursor, _, sites in generator.sample(used, min(len(used), TAKEN_NAMES)):
+    # A name that the file already uses must be refused, or else be harmless.
+    for _, cursor, _, sites in generator.sample(others, min(len(others), TAKEN_NAMES)):
         with contextlib.suppress(Refusal):
             files.rename(taken := generator.choice(found)[0], cursor)
-            versions.append(files.replaced(dict.fromkeys(files.places(sites), taken)))
-    for version, problem in zip(versions, differences(files.texts, versions), strict=True):
+            renamed.append(dict.fromkeys(files.places(sites), taken))
+    return [files.replaced(names) for names in renamed if names]
+
+
+@pytest.mark.parametrize("case", VALID, ids=lambda case: case.name)
+def test_renaming_keeps_the_ir(case, tmp_path):
+    files, refused = Files(tmp_path, {**case.files, MAIN: case.source}), set()
+    renamed = versions(files, refused, random.Random(case.name))
+    for version, problem in zip(renamed, differences(files.texts, renamed), strict=True):
         assert problem is None, version[MAIN]
+    assert all(re.search("pytest passes it|two underscores", reason) for reason in refused), refused

@@ -97,6 +97,7 @@ def _of_parameter(project: Project, document: Source, own: Variable, site: Site)
         scope.node,
         scope.key in site.source.meanings.decorated or site.links.is_script(scope),
     )
+    is_marked |= site.links.is_module(scope.parent or scope)
     if isinstance(function, Function) and function.name.startswith("test") and not is_marked:
         yield f"pytest passes it to `{function.name}` by name"
     decorators: list[ast.expr] = getattr(function, "decorator_list", [])
