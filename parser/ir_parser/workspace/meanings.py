@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from enum import Enum
 from functools import cached_property
 from itertools import chain
@@ -19,6 +20,7 @@ from ir_parser.script.run import Run
 from ir_parser.script.units import Occurrence, Record
 from ir_parser.script.values import Function, Macro, Partial, Value, name_piece
 from ir_parser.syntax.text import Position, Range
+from ir_parser.syntax.tree import Fragment
 from ir_parser.workspace.placement import locate
 
 Moves = tuple[dict[Span, Span], ...]
@@ -87,7 +89,12 @@ class Meanings:
 
     def of(self, name: str) -> Iterator[Meaning]:
         """Yield the meanings of one spelling, each with those of its definitions that are spelt the same."""
-        for span, value, definitions in self._defined(lambda span, _: _spells(span, name)):
+        named, unnamed = self._by_name.get(name, []), self._by_name.get(len(name.encode()), [])
+        for (span, value, definition, _), moves in (
+            *named,
+            *(each for each in unnamed if _spells(each[0].span, name)),
+        ):
+            definitions = _definitions(span, value, definition and moved(definition, moves))
             places = (self.place(each) for each in definitions if _spells(each, name))
             if place := self.place(span):
                 yield Meaning(place, value, tuple(filter(None, places)), span.origin.reach is Reach.CERTAIN)
@@ -96,9 +103,13 @@ class Meanings:
     def calls(self) -> list[tuple[Range, Place]]:
         """Each use of a name that a `def` binds, in order, with the place of that `def`'s name."""
         found = set()
-        for span, _, definitions in self._defined(lambda _, value: not isinstance(value, Entry | Function)):
-            for definition in definitions:
-                if definition.node != span.node and _names_function(definition):
+        for (span, value, recorded, _), moves in chain.from_iterable(self._by_name.values()):
+            is_plain = isinstance(value, Entry | Function)
+            for definition in (
+                () if is_plain else _definitions(span, value, recorded and moved(recorded, moves))
+            ):
+                node = definition.node
+                if isinstance(node, Piece) and span.node != node == _own_name(definition.origin.fragment):
                     use, callee = self.place(span), self.place(definition)
                     found |= {(use.range, callee)} if use and callee and use.path == self.path else set()
         return sorted(found, key=lambda call: call[0])
@@ -115,20 +126,24 @@ class Meanings:
         builtin = self.language.builtin(entry) if entry.takes("name") else None
         return builtin is not None and builtin.category is Category.WITH
 
-    def _defined(self, wanted: Callable[[Span, Value], bool]) -> Iterator[tuple[Span, Value, list[Span]]]:
+    @cached_property
+    def _by_name(self) -> dict[str | int, list[tuple[Occurrence, Moves]]]:
+        """An attribute or a parameter goes by its length, since reading its text is slow."""
+        index: dict[str | int, list[tuple[Occurrence, Moves]]] = defaultdict(list)
         for record, moves in self._records:
             for group in record.occurrences.values():
-                for span, value, definition, _ in group.values():
-                    if wanted(span, value):
-                        yield span, value, _definitions(span, value, definition and moved(definition, moves))
+                for node, occurrence in group.items():
+                    key = node.id if type(node) is ast.Name else (node.end_col_offset or 0) - node.col_offset
+                    index[key].append((occurrence, moves))
+        return index
 
     @cached_property
-    def macros(self) -> dict[Place, Macro]:
-        """Each macro by every place that names it, its `def` included."""
+    def unhygienic(self) -> dict[Place, Macro]:
+        """The macros that read their callers' names, by every place that names one, its `def` included."""
         found = {}
         for span, value, _, _ in self.occurrences():
             macro = value.callee if type(value) is Partial else value
-            if type(macro) is Macro and (place := self.place(span)):
+            if type(macro) is Macro and not macro.kind.hygienic and (place := self.place(span)):
                 found[place] = macro
         return found
 
@@ -141,12 +156,19 @@ class Meanings:
     @cached_property
     def definitions(self) -> dict[Position, Kind]:
         """The document's modules, functions and macros, by the start of their names."""
-        spans = [(span, Kind.MACRO) for span in {macro.function.span for macro in self.macros.values()}]
+        spans = [(span, Kind.MACRO) for span in self._macro_names()]
         for root in (root for record, _ in self._records for root in record.scripts):
             members = root.functions.values() if isinstance(root, IRModule) else [root]
             spans += [(root.span, Kind.MODULE), *((member.span, Kind.FUNCTION) for member in members)]
         places = ((self.place(span), kind) for span, kind in spans)
         return {place.range.start: kind for place, kind in places if place and place.path == self.path}
+
+    def _macro_names(self) -> Iterator[Span]:
+        for record, _ in self._records:
+            for fragment, group in record.occurrences.items():
+                name = _own_name(fragment)
+                if name and (occurrence := group.get(name)) and isinstance(occurrence.value, Macro):
+                    yield occurrence.span
 
 
 def moved(span: Span, moves: Moves) -> Span:
@@ -164,10 +186,10 @@ def _definitions(span: Span, value: Value, definition: Span | None) -> list[Span
     return [definition]
 
 
-def _names_function(span: Span) -> bool:
-    fragment, node = span.origin.fragment, span.node
-    function = fragment.body[0] if isinstance(node, Piece) and fragment.body else None
-    return isinstance(function, ast.FunctionDef) and node == name_piece(fragment, function)
+def _own_name(fragment: Fragment) -> Piece | None:
+    """Return the name after `def`, if the fragment is a function."""
+    first = next(iter(fragment.body), None)
+    return name_piece(fragment, first) if isinstance(first, ast.FunctionDef) else None
 
 
 def _spells(span: Span, name: str) -> bool:

@@ -233,9 +233,8 @@ class Links:
 
     def _unexpanded_calls(self) -> Iterator[Link]:
         """A macro without hygiene reads its caller's names, even from a call that is never reached."""
-        meanings = self.source.meanings
-        for place, macro in meanings.macros.items():
-            if not macro.kind.hygienic and place.path == self.source.path:
+        for place, macro in self.source.meanings.unhygienic.items():
+            if place.path == self.source.path:
                 yield from self._callers_names(place, macro)
 
     def _callers_names(self, call: Place, macro: Macro) -> Iterator[Link]:

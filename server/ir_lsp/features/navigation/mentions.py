@@ -80,7 +80,8 @@ class _Scan:
     def __init__(self, chunk: Chunk, name: str, file: Scope) -> None:
         self._chunk, self._name = chunk, name
         numbered = enumerate(chunk.fragment.lines, chunk.fragment.first_lineno)
-        self._lines = [lineno for lineno, line in numbered if holds_word(line, name)]
+        likely = ((lineno, line) for lineno, line in numbered if name in line or not line.isascii())
+        self._lines = [lineno for lineno, line in likely if holds_word(line, name)]
         self._pending: list[tuple[ast.AST, _Context]] = []
         self._statements = dict.fromkeys(chunk.fragment.damaged.intersection(self._lines), _Context(file))
         """The innermost statement at each broken line that has the word."""

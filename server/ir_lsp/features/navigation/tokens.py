@@ -73,7 +73,7 @@ _DECLARATION, _MODIFICATION = int(Modifier.DECLARATION), int(Modifier.MODIFICATI
 _PLAIN = frozenset([Entry, Unknown, int, float, str, bool, tuple, list])
 
 
-def _style(language: Language, value: Value) -> Style | None:
+def _style(language: Language, value: Value, is_defined: bool) -> Style | None:
     match value:
         case Var(role=role):
             return _BY_ROLE.get(role.kind, (Type.VARIABLE, Modifier.READONLY))
@@ -90,7 +90,8 @@ def _style(language: Language, value: Value) -> Style | None:
             return Type.PARAMETER if kind == "parameter" else Type.VARIABLE, modifiers
         case Macro() | Partial(callee=Macro()):
             return Type.MACRO, 0
-    is_described = not isinstance(value, Node) and language.behaviour(value)
+    # What is left of interest is a module or its function. Describing every other value would be slow.
+    is_described = is_defined and not isinstance(value, Node) and language.behaviour(value)
     return _BY_ROLE.get(describe(language, value).kind) if is_described else None
 
 
@@ -105,7 +106,7 @@ def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
             if type(value) in _PLAIN or not first <= node.lineno < end:
                 continue
             if id(value) not in styles:
-                style = _style(meanings.language, value)
+                style = _style(meanings.language, value, definition is not None)
                 styles[id(value)] = style and (int(style[0]), int(style[1]))
             if (style := styles[id(value)]) is None:
                 continue
@@ -115,11 +116,10 @@ def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
                 if length != len(node.id) and length != len(node.id.encode()):
                     continue  # It stands for a whole string, in which the parser could not place it.
                 modifiers |= _MODIFICATION if type(node.ctx) is ast.Store else 0
-            defined = (
-                definition.node if definition and definition.origin.fragment is origin.fragment else None
-            )
+            defined = definition.node if definition else None
             if defined and defined.lineno == node.lineno and defined.col_offset == column:
-                modifiers = style[1] | _DECLARATION
+                is_own = definition and definition.origin.lineage is origin.lineage
+                modifiers = style[1] | _DECLARATION if is_own else modifiers
             # What holds in a macro for every caller goes before what one caller made of it.
             if origin.call is None or (line, column) not in found:
                 found[line, column] = line, column, length, style[0], modifiers

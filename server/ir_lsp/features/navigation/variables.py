@@ -175,9 +175,6 @@ def _is_importable(scope: Scope | None) -> bool:
 
 def _is_open(site: Site) -> bool:
     """Whether the mention is in a macro that reads its callers' names."""
-    node, macros = site.mention.scope.node, site.source.meanings.macros
-    if site.mention.form is not Form.USE or site.mention.scope.bindings or not isinstance(node, Function):
-        return False
-    return any(
-        place.range.start == site.mention.scope.key and not macros[place].kind.hygienic for place in macros
-    )
+    scope = site.mention.scope
+    is_free = site.mention.form is Form.USE and not scope.bindings
+    return is_free and any(place.range.start == scope.key for place in site.source.meanings.unhygienic)
