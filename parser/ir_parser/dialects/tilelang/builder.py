@@ -11,6 +11,7 @@ from ir_parser.dialects.tir.builder import FunctionScope, TirScope, UnknownScope
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import For, Undecided
 from ir_parser.script.binder import Call
 from ir_parser.script.expressions import attribute_piece
 from ir_parser.script.parser import Parser
@@ -50,7 +51,21 @@ class LaunchScope(TirScope):
 
 @dataclass(eq=False)
 class ParallelScope(LoopScope):
-    pass
+    nested: list[Span] = field(default_factory=list)
+    """The parallel loops that are surely inside it."""
+
+    def finish(self, parser: Parser, parent: TirScope) -> None:
+        # A branch that cannot be known may add nothing.
+        match [statement for statement in self.statements if not isinstance(statement, Undecided)]:
+            case [For(kind="parallel")]:
+                pass
+            case _:
+                problem = (
+                    "one `T.Parallel` can hold another only as its whole body; use `T.serial`, or join them"
+                )
+                for span in self.nested:
+                    parser.report(rules.INSIDE_PARALLEL, problem, span, (self.span, "the outer loop"))
+        super().finish(parser, parent)
 
 
 def program_of(parser: Parser) -> ProgramScope | None:

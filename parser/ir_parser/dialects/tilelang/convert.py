@@ -30,7 +30,7 @@ def flag(argument: Argument) -> bool | None:
 
 
 def spelling(argument: Argument) -> str:
-    return (argument.value.label if isinstance(argument.value, Unknown) else "") or argument.span.text()
+    return (argument.value.label if isinstance(argument.value, Unknown) else "") or argument.span.text(80)
 
 
 def to_dtype(parser: Parser, argument: Argument) -> DType | None:

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+from ir_parser.affine.expressions import to_integer
+from ir_parser.affine.polynomial import ONE, Polynomial
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import ParallelScope, require_kernel
-from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, is_device_value
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, REDUCER, is_device_value
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir import rules as tir_rules
-from ir_parser.dialects.tir.builder import builder_of
-from ir_parser.dialects.tir.convert import defined_here, index_count
-from ir_parser.ir.expr import Buffer, Expr, Var
+from ir_parser.dialects.tir.arithmetic import operate
+from ir_parser.dialects.tir.builder import builder_of, emit
+from ir_parser.dialects.tir.convert import defined_here, index_count, to_number
+from ir_parser.ir.expr import Buffer, Call, Expr, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import Evaluate
+from ir_parser.ir.types import VOID
 from ir_parser.script import rules as core
 from ir_parser.script.findings import Fault
 from ir_parser.script.parser import Parser
@@ -53,12 +58,31 @@ def _parallel_problem(buffer: Buffer, variable: Var) -> str | None:
     return None
 
 
+def _from_the_end(parser: Parser, buffer: Buffer, index: Argument) -> Argument:
+    """As in Python, an index that is surely negative counts from the end."""
+    given = index.items() if isinstance(index.value, tuple | list) else [index]
+    if buffer.ty.shape is None or not any(map(_is_negative, given)):
+        return index
+    values = (
+        operate("Add", extent, to_number(parser, item), item.span) if _is_negative(item) else item.value
+        for item, extent in zip(given, buffer.ty.shape, strict=True)
+    )
+    return Argument(tuple(values), index.span)
+
+
+def _is_negative(index: Argument) -> bool:
+    value = to_integer(index.value) if isinstance(index.value, Expr) else index.value
+    if isinstance(value, Polynomial):
+        return value.terms.get(ONE, 0) < 0 and all(factor < 0 for factor in value.terms.values())
+    return isinstance(value, int) and value < 0
+
+
 def load(parser: Parser, buffer: Buffer, index: Argument, span: Span) -> Value:
     _check(parser, buffer, index, span)
     given = index.value if isinstance(index.value, tuple | list) else [index.value]
     if any(isinstance(item, slice) and not isinstance(item.step, Unknown | None) for item in given):
         raise Fault(core.INVALID_OPERATION, "a slice of a buffer cannot have a step", index.span)
-    value = access.subscript(parser, access.whole(buffer, span), index, span)
+    value = access.subscript(parser, access.whole(buffer, span), _from_the_end(parser, buffer, index), span)
     if value is UNKNOWN:
         parser.escaped.append(buffer)
     return value
@@ -68,4 +92,9 @@ def store(parser: Parser, buffer: Buffer, index: Argument, source: Argument, spa
     _check(parser, buffer, index, span)
     if buffer.ty.storage_scope == GLOBAL:
         require_kernel(parser, f"the store to `{buffer.name}`", span)
-    access.store(parser, buffer, index, source, span)
+    if buffer.ty.storage_scope == REDUCER:
+        # Each thread updates a part of its own, which `T.finalize_reducer` combines.
+        operands = buffer, *nodes_in(index.value), to_number(parser, source, "a value to store")
+        emit(parser, Evaluate(span, Call(span, VOID, "tl.reducer_update", operands)))
+    else:
+        access.store(parser, buffer, _from_the_end(parser, buffer, index), source, span)

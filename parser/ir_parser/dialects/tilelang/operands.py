@@ -107,7 +107,7 @@ class _ExprBehaviour(ExprBehaviour):
                 return (a == b) == (op is ast.Eq)
             if any(isinstance(side, str | Function | None) for side in (a, b)):
                 return UNKNOWN
-        if OPERATORS.get(op) in arithmetic.BITWISE:
+        if OPERATORS.get(op) in arithmetic.BITWISE | arithmetic.SHIFTS:
             left, right = _mask(left, right.value), _mask(right, left.value)
         if op in (ast.Div, ast.Pow) and not any(map(is_device_value, (left.value, right.value))):
             # Once it has been given a name, a constant is a Python number.

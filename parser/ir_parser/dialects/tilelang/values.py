@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.dialects.tir.values import SCALAR
-from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorLoad, Var
+from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, Select, TensorLoad, Var
 from ir_parser.ir.node import NOTE, Node, children
 from ir_parser.script.values import Unknown, Value
 
@@ -13,6 +13,7 @@ GLOBAL = "global"
 SHARED = ("shared", "shared.dyn")
 FRAGMENT = "local.fragment"
 LOCAL = "local"
+REDUCER = "local.reducer"
 OUTPUT = "output"
 """The kind of a buffer from `T.empty`."""
 
@@ -59,7 +60,7 @@ def is_device_value(value: Value) -> bool:
         match pending.pop():
             case Var() | TensorLoad():
                 return True
-            case Call(op="tirx.if_then_else", args=(condition, *_)):
+            case Call(op="tirx.if_then_else", args=(condition, *_)) | Select(condition=condition):
                 pending.append(condition)
             case Call(op=op) if op.startswith("tl."):
                 return True

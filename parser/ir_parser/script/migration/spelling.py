@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from enum import Flag, auto
+from functools import reduce
+from operator import or_
 from weakref import WeakKeyDictionary
 
 from ir_parser.catalog import changes
@@ -30,7 +32,7 @@ _KEYWORDS = {
     "out_ty": _Sign.TY,
     "ty_args": _Sign.TY,
 }
-_signs: WeakKeyDictionary[Fragment, _Sign] = WeakKeyDictionary()
+_signs: WeakKeyDictionary[Fragment | Tree, _Sign] = WeakKeyDictionary()
 
 
 def dotted(node: ast.expr) -> list[str]:
@@ -72,21 +74,19 @@ def _of_statement(node: ast.AST) -> Iterator[_Sign]:
             yield from (_KEYWORDS[item.arg] for item in keywords if item.arg in _KEYWORDS)
 
 
+_of_body = scan.gathering(_of_statement)
+
+
 def _of_chunk(chunk: Fragment) -> _Sign:
     if chunk not in _signs:
-        signs = _Sign(0)
-        for node in scan.statements(chunk.body):
-            for sign in _of_statement(node):
-                signs |= sign
-        _signs[chunk] = signs
+        _signs[chunk] = reduce(or_, _of_body(chunk.body), _Sign(0))
     return _signs[chunk]
 
 
 def _of_tree(tree: Tree) -> _Sign:
-    signs = _Sign(0)
-    for chunk in tree.chunks:
-        signs |= _of_chunk(chunk)
-    return signs
+    if tree not in _signs:
+        _signs[tree] = reduce(or_, set(map(_of_chunk, tree.chunks)), _Sign(0))
+    return _signs[tree]
 
 
 def imports_old_tir(tree: Tree) -> bool:

@@ -8,7 +8,7 @@ from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, short_name
 from ir_parser.dialects.tilelang.convert import spelling, to_tile
 from ir_parser.dialects.tilelang.memory import size_of
-from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, Tile, dtype_of, memory_of
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, REDUCER, Tile, dtype_of, memory_of
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.convert import defined_here, reject, to_string
@@ -28,7 +28,7 @@ _ALLOCATIONS = {
     "alloc_local": (LOCAL, "Allocates a buffer that is private to each thread."),
     "alloc_global": (GLOBAL, "Allocates a workspace in global memory."),
     "alloc_tmem": ("shared.tmem", "Allocates a tile in Blackwell's tensor memory."),
-    "alloc_reducer": ("local.reducer", "Allocates a fragment that gathers a reduction across the threads."),
+    "alloc_reducer": (REDUCER, "Allocates a fragment that gathers a reduction across the threads."),
     "alloc_buffer": (GLOBAL, "Allocates a buffer in a memory scope."),
     "sblock_alloc_buffer": (GLOBAL, "Allocates a buffer in a memory scope."),
 }

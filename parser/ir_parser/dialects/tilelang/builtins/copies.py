@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import math
 
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
@@ -72,43 +72,47 @@ def _check_whole(call: Call, source: Operand, target: Operand) -> None:
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
 
 
+def _check_corner(call: Call, corner: Operand, tile: Operand) -> None:
+    rank, wanted = len(corner.shape or ()), len(tile.shape or ())
+    if wanted > rank and not tile.is_corner:
+        message = (
+            f"{tile.name} has {count(wanted, 'dimension')} but {corner.name} is an element of a buffer with "
+            f"{rank}; give the slice to copy"
+        )
+        raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(corner, tile))
+
+
 def _check_extents(call: Call, source: Operand, target: Operand) -> None:
-    first, second = ([number(extent) for extent in side.shape or ()] for side in (source, target))
     if source.is_corner or target.is_corner:
-        corner, tile, extents = (source, target, second) if source.is_corner else (target, source, first)
-        rank = len(corner.shape or ())
-        if len(extents) > rank:
-            message = (
-                f"{tile.name} has {count(len(extents), 'dimension')} but {corner.name} is an element of a "
-                f"buffer with {rank}; give the slice to copy"
-            )
-            raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
-    elif None not in (*first, *second) and source.scope and target.scope:
-        over_source = _NEARNESS.get(source.scope, 0) >= _NEARNESS.get(target.scope, 0)
-        sizes = (
-            [extent for extent in side if extent is not None and extent != 1] for side in (first, second)
-        )
-        if verdict := _compare(next(sizes), next(sizes), over_source, target.is_whole):
-            rule, consequence = verdict
-            message = f"{_both(source, target)}; {consequence}"
-            raise Fault(rule, message, call.span, *definitions(source, target))
+        _check_corner(call, *sorted((source, target), key=lambda side: not side.is_corner))
+    elif verdict := _compare(source, target):
+        rule, consequence = verdict
+        raise Fault(rule, f"{_both(source, target)}; {consequence}", call.span, *definitions(source, target))
 
 
-def _compare(
-    source: Sequence[int], target: Sequence[int], over_source: bool, is_whole: bool
-) -> tuple[Rule, str] | None:
-    """Judge the extents that are not 1. Where their numbers differ, TileLang broadcasts some to the rest."""
-    if len(source) != len(target):
+def _compare(source: Operand, target: Operand) -> tuple[Rule, str] | None:
+    """Judge the extents that are not 1, which TileLang pairs in order."""
+    if not all(side.scope and symbolic.is_constant(side.shape) for side in (source, target)):
         return None
-    is_wider = any(a > b for a, b in zip(source, target, strict=True))
-    if is_wider and not over_source:
-        return rules.TILE_SHAPE, "the source does not fit"
-    if is_wider:
+    first, second = (
+        [size for size in map(number, side.shape or ()) if size and size != 1] for side in (source, target)
+    )
+    if len(first) != len(second):
+        # A whole buffer's extents of 1 are stretched to the other side's, and TMA can copy any run of bytes.
+        fewer = source if len(first) < len(second) else target
+        is_stretched = fewer.is_whole and len(fewer.shape or ()) > min(len(first), len(second))
+        is_flat = math.prod(first) == math.prod(second)
         return (
-            rules.NARROW_COPY,
-            f"the copy takes the source's shape, and writes past the {'buffer' if is_whole else 'slice'}",
+            None
+            if is_stretched or is_flat
+            else (rules.TILE_SHAPE, "they differ in their number of extents above 1")
         )
-    if source != target and not over_source:
+    over_source = _NEARNESS.get(source.scope or "", 0) >= _NEARNESS.get(target.scope or "", 0)
+    if any(a > b for a, b in zip(first, second, strict=True)):
+        if over_source:
+            return rules.NARROW_COPY, "the copy takes the source's shape, and writes past the destination"
+        return rules.TILE_SHAPE, "the source does not fit"
+    if first != second and not over_source:
         return rules.NARROW_COPY, "the copy takes the destination's shape, and reads past the source"
     return None
 

@@ -8,7 +8,7 @@ from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir import dialect as tir
 from ir_parser.dialects.tir.convert import to_expr, to_number
 from ir_parser.ir.expr import Call as CallNode
-from ir_parser.ir.expr import Expr
+from ir_parser.ir.expr import Expr, Select
 from ir_parser.ir.types import FLOAT32, VOID
 from ir_parser.script import calls
 from ir_parser.script.binder import Arguments, Call
@@ -29,6 +29,23 @@ _BY_CATALOG = {
     "infinity": "Positive infinity, in a float dtype.",
     "call_extern": "Calls an external C function, whose result has the given dtype.",
 }
+
+
+# This comes first, since `T.cdiv` is another name of `T.ceildiv`, whose rule must win.
+@dialect.builtin(
+    Category.INTRINSIC,
+    {
+        "cdiv": "Integer division that rounds up.",
+        "next_power_of_2": "The least power of 2 that is no smaller.",
+    },
+)
+def _on_python_numbers(call: Call) -> Value:
+    match short_name(call), [argument.value for argument in call.ordered()]:
+        case "cdiv", [int(a), int(b)] if b:
+            return (a + b - 1) // b
+        case "next_power_of_2", [int(a)]:
+            return 1 << (a - 1).bit_length()
+    return UNKNOWN
 
 
 @dialect.builtin(Category.INTRINSIC, {name: tir.builtins[f"T.{name}"].summary for name in _FROM_TIR})
@@ -63,6 +80,12 @@ def _reinterpret(call: Call) -> Value:
     )
 
 
+@dialect.builtin(Category.INTRINSIC, {"Select": tir.builtins["T.Select"].summary})
+def _select(call: Call) -> Value:
+    condition, first, second = (to_number(call.parser, argument) for argument in call.ordered()[:3])
+    return Select(call.span, first.ty if first.ty == second.ty else None, condition, first, second)
+
+
 @dialect.builtin(Category.INTRINSIC, {"exp": "e to the power of a value."})
 def _exp(call: Call) -> Value:
     value = to_number(call.parser, call["x"])
@@ -79,19 +102,3 @@ def _clamp(call: Call) -> Value:
 @dialect.builtin(Category.SPECIAL, {"loop_break": "Leaves the innermost loop, as `break` does."})
 def _break(call: Call) -> Value:
     return CallNode(call.span, VOID, "tirx.break_loop", ())
-
-
-@dialect.builtin(
-    Category.INTRINSIC,
-    {
-        "cdiv": "Integer division that rounds up.",
-        "next_power_of_2": "The least power of 2 that is no smaller.",
-    },
-)
-def _on_python_numbers(call: Call) -> Value:
-    match short_name(call), [argument.value for argument in call.ordered()]:
-        case "cdiv", [int(a), int(b)] if b:
-            return (a + b - 1) // b
-        case "next_power_of_2", [int(a)]:
-            return 1 << (a - 1).bit_length()
-    return UNKNOWN

@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import ParallelScope, dialect, forbid_in_parallel, short_name
 from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tilelang.memory import STAGES
@@ -105,9 +104,8 @@ def _parallel(call: Call) -> Value:
         return UNKNOWN
     builder = builder_of(call.parser)
     outer = builder.nearest(ParallelScope)
-    if outer and not builder.undecided_within(outer) and (outer.statements or builder.stack[-1] is not outer):
-        problem = "one `T.Parallel` can hold another only as its whole body; use `T.serial`, or join them"
-        call.parser.report(rules.INSIDE_PARALLEL, problem, call.span, (outer.span, "the outer loop"))
+    if outer and not builder.undecided_within(outer):
+        outer.nested.append(call.span)
     return ParallelScope(call.span, "loop", _nest(call, call.bound.rest, "parallel"), "parallel")
 
 
