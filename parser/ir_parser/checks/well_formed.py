@@ -49,7 +49,7 @@ def check(function: Node) -> Iterator[Finding]:
         yield from _Verifier(function).run()
 
 
-def _use_in(context: Span, variable: Variable) -> Span:
+def use_in(context: Span, variable: Variable) -> Span:
     """Return the place within `context` that names the variable, or all of `context`."""
     nodes = ast.walk(context.node) if isinstance(context.node, ast.AST) else ()
     named = (node for node in nodes if isinstance(node, ast.Name) and node.id == variable.name)
@@ -226,7 +226,7 @@ class _Verifier:
             return
         declared = variable.span
         if is_free and kind == "variable" and variable.name and declared.origin == context.origin:
-            used = _use_in(context, variable), "used here"
+            used = use_in(context, variable), "used here"
             self._findings.append(
                 Finding(UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,))
             )
@@ -246,7 +246,7 @@ class _Verifier:
         name = f"`{variable.name}`" if variable.name else f"`{variable.span.text()}`"
         notes = (variable.span, f"{name} comes from here"), *related
         self._findings.append(
-            Finding(rule, f"{name} {problem}", _use_in(context, variable), notes, (variable, within))
+            Finding(rule, f"{name} {problem}", use_in(context, variable), notes, (variable, within))
         )
 
 
