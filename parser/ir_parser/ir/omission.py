@@ -17,6 +17,8 @@ class Omission(NamedTuple):
     """The builtin's name or, for a gap, a phrase that says what is unknown."""
     arguments: Mapping[str, object] | None = None
     """None for a gap: code beyond the analysis, which may have added statements of its own."""
+    is_mistake: bool = False
+    """Whether the gap is an error in the script, rather than something unknown."""
 
     @property
     def is_gap(self) -> bool:

@@ -55,9 +55,10 @@ _DROPPED_IN_RELAX = {
 def omissions_of(parser: Parser) -> tuple[Omission, ...]:
     """Return what the IR of a function that has just been parsed does not hold."""
     errors = [finding for finding in parser.unit.record.findings if finding.rule.severity is Severity.ERROR]
-    gaps = [Omission(finding.span, "has an error, so TVM builds no IR to compare") for finding in errors[:1]]
+    problem = "has an error, so TVM builds no IR to compare"
+    gaps = [Omission(finding.span, problem, is_mistake=True) for finding in errors[:1]]
     if fragment_damage := parser.origin.fragment.damaged:
-        gaps.append(Omission(parser.line(min(fragment_damage)), "has a syntax error"))
+        gaps.append(Omission(parser.line(min(fragment_damage)), "has a syntax error", is_mistake=True))
     return (*gaps, *dropped(parser.omissions))
 
 
