@@ -37,7 +37,7 @@ def test_features_answer_and_change_nothing(seed):
 
 def test_every_fix_in_the_fixtures_removes_its_diagnostic():
     mended = 0
-    for case in (case for case in CASES if not case.valid and not case.files):
+    for case in (case for case in CASES if any(case.markers("error", "warning")) and not case.files):
         analysis = analyze(case.source)
         for offer in fixes.remedies(analysis.diagnostics):
             left = [

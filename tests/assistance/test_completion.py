@@ -3,7 +3,7 @@
 import pytest
 
 import real_tvm
-from assistance.marked import at_cursor, split
+from assistance.marked import at_cursor, program, split
 from ir_lsp.features.completion import complete
 from ir_parser import analyze
 
@@ -236,6 +236,17 @@ def test_a_block_is_filled_in_from_the_loops_around_it():
 
 def test_an_inner_block_takes_only_the_loops_inside_the_outer_one():
     assert '("${2:S}", [k])' in items(BLOCK + "for k in range(2):\n            $0", "s_tir")["block"].snippet
+
+
+@pytest.mark.parametrize("typed", ["T.max(\n        x,\n        $0", 'T.cast(größe, "$0', "größe.$0", "$0"])
+def test_a_file_as_people_save_it_gives_the_same(typed):
+    def offered(marked):
+        source, position = split(marked)
+        return [item[:3] for item in complete(analyze(source), position).items]
+
+    clean = program(f"for i in range(8):\n    größe = x\n    y = {typed}\n")
+    saved = "\ufeff" + clean.replace("    ", "\t").replace("\n", "\r\n").rstrip()
+    assert offered(saved) == offered(clean)
 
 
 def test_a_snippet_uses_the_files_alias_and_indentation():

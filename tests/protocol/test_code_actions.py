@@ -3,6 +3,7 @@
 import pytest
 
 from lsp_client import PULL, Client, span
+from protocol.test_notebooks import Notebook
 
 DECORATOR = span(1, 3, 3)
 # The mathematical letter is a valid name that takes one, two or four units.
@@ -102,6 +103,20 @@ def test_migrating_and_writing_out_a_type(path, resolves):
             assert client.shown() == ["ir-lsp did not migrate the file, as it has a syntax error."]
         else:
             assert whole is None
+
+
+def test_migrating_a_notebook_edits_each_cell(path):
+    imports, *_ = OLD_GRAPH.splitlines(keepends=True)
+    cells = {"a": f"%time\n{imports}", "b": OLD_GRAPH.removeprefix(imports).rstrip()}
+    with Client() as client:
+        client.initialize(capabilities=capabilities(), initializationOptions={"tvmVersion": "0.27"})
+        notebook = Notebook(client, path.with_suffix(".ipynb"), **cells, c=cells["b"])
+        actions = notebook.ask("b", "codeAction", range=span(3, 40, 40), context={"diagnostics": []})
+        (whole,) = (action for action in actions if action["title"] == "Migrate this file")
+        for name in "bc":
+            for edit in reversed(whole["edit"]["changes"][notebook.cell(name)]):
+                notebook.edit(name, edit["range"], edit["newText"])
+        assert [notebook.codes(name) for name in "abc"] == [[], [], []]
 
 
 def test_a_client_that_takes_only_commands_is_offered_nothing(client):

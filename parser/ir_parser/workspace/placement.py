@@ -89,7 +89,8 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
     located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
     related = tuple(Related(place, text) for place, text in located if place and place != where)
     fix = _fix(run, finding.remedy) if finding.remedy else None
-    if fix is None and len(chain) == 1:
+    # A migration's fix is applied unseen, so it must be no guess.
+    if fix is None and len(chain) == 1 and not finding.rule.migration:
         uses = (
             note.location.range for note in related if note.message == ALSO_USED and not note.location.path
         )
