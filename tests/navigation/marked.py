@@ -10,6 +10,7 @@ from ir_lsp.settings import Configuration
 from ir_parser import Position, Range, analyze
 
 MAIN = "case.py"
+TILELANG = "import tilelang\nimport tilelang.language as T\n"
 
 
 def unmarked(source):

@@ -1,11 +1,13 @@
 """From any of a variable's mentions in a script, references and rename find exactly the marked ones."""
 
+import textwrap
+
 import pytest
 
 from ir_lsp.features.navigation import variables
 from ir_lsp.features.navigation.references import highlights, references
 from ir_lsp.features.navigation.rename import Refusal, prepare_rename
-from navigation.marked import MAIN, Files, script
+from navigation.marked import MAIN, TILELANG, Files, script
 
 FUTURE = "from __future__ import annotations\n"
 
@@ -256,6 +258,47 @@ CASES = {
         """,
         "tirx",
     ),
+    "a lambda's keyword": script(
+        """
+        double = T.meta_var(lambda «j»: «j» * 2)
+        B[0] = double(«j»=1)
+        """,
+        "tirx",
+    ),
+    "TileLang's rebinding, and a loop that Python runs": TILELANG
+    + textwrap.dedent("""
+        @T.prim_func
+        def f(A: T.Tensor((8,), T.int32)):
+            with T.Kernel(1):
+                «step» = 1
+                for size in [2, 4]:
+                    A[size] = «step»
+                    for other in [1]:
+                        «step» = size
+                step = 3
+                A[0] = step
+        """),
+    "a TileLang parameter that is typed in the body": TILELANG
+    + textwrap.dedent("""
+        @tilelang.jit
+        def fill(«A», value):
+            M = T.const("M")
+            «A»: T.Tensor((M,), T.int32)
+            with T.Kernel(1):
+                «A»[0] = value
+        fill(«A»=None, value=1)
+        """),
+    "a TileLang factory's parameter": TILELANG
+    + textwrap.dedent("""
+        @tilelang.jit(out_idx=[0])
+        def build(«size»):
+            @T.prim_func
+            def f(A: T.Tensor((«size»,), T.int32)):
+                with T.Kernel(«size») as bx:
+                    A[bx] = 0
+            return f
+        build(«size»=4)
+        """),
     "a method that is a macro": script("""
         @T.meta_class
         class Ring:
@@ -285,6 +328,7 @@ CASES = {
     "a factory's parameter": script("""
         rows = 4
         def build(«rows»):
+            # ir-lsp: let «rows»=8, label='rows=1'
             «rows» = max(«rows», 1)
             @T.prim_func
             def f(A: T.Buffer((«rows»,))):

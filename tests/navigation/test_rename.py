@@ -11,6 +11,24 @@ USER = "@T.prim_func\ndef f(A: T.Buffer((8,))):\n    cl$0ear(A)\n"
 LIBRARY = script("@T.inline\ndef clear(buffer):\n    buffer[0] = 0.0\n")
 
 REFUSALS = [
+    (
+        {"steps/lib.py": LIBRARY.replace("def cl", "def cl$0"), MAIN: "from lib import clear\n"},
+        "wipe",
+        "the import on line 1 of case.py may mean it",
+    ),
+    (
+        script(
+            "@dataclass\nclass Tile:\n    rows: int = 4\ntile = Tile(rows=8)\n"
+            + USER.replace("cl$0ear(A)", "A[tile.ro$0ws] = 0.0")
+        ),
+        "fresh",
+        "the `rows` on line 8 may be the same member",
+    ),
+    (
+        script("@T.meta_class\nclass Ring:\n    def __in$0it__(self): ...\n"),
+        "fresh",
+        "treats a name that starts",
+    ),
     (NESTED, "2j", "not a valid name"),
     (NESTED, "a b", "not a valid name"),
     (NESTED, "", "not a valid name"),
@@ -203,4 +221,14 @@ def test_a_string_that_may_name_a_function_is_pointed_out(tmp_path):
     files = Files(tmp_path, script(source))
     renaming = files.rename("fresh")
     assert files.places(renaming.sites) == files.marks
-    assert renaming.warning.startswith('The string "scale" was left as it is on line 9.')
+    assert renaming.warnings[0].startswith('The string "scale" was left as it is on line 9.')
+
+
+def test_a_notebook_that_may_use_the_name_is_pointed_out(tmp_path):
+    cells = '{"cells": [{"source": ["from case import clear\\n"]}]}'
+    files = Files(
+        tmp_path, {MAIN: LIBRARY.replace("def cl", "def cl$0"), "uses.ipynb": cells, "other.ipynb": "{}"}
+    )
+    assert files.rename("wipe").warnings == [
+        "Other notebooks are not edited, and `clear` may be used in uses.ipynb."
+    ]

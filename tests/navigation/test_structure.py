@@ -1,15 +1,19 @@
 """Outlines, folds, selections, tokens and calls."""
 
+import random
+
 import pytest
 
 from ir_lsp.features.navigation.calls import Hierarchy
 from ir_lsp.features.navigation.outline import flattened, outline
 from ir_lsp.features.navigation.ranges import folds, selections
+from ir_lsp.features.navigation.references import highlights
 from ir_lsp.features.navigation.symbols import Query
 from ir_lsp.features.navigation.tokens import Modifier, Type, tokens
-from ir_parser import analyze
-from ir_parser.syntax.text import Encoding
-from navigation.marked import MAIN, MODULE, Files, script, unmarked
+from ir_parser import Position, analyze
+from ir_parser.syntax.text import Encoding, Text
+from ir_parser.workspace import Workspace
+from navigation.marked import MAIN, MODULE, TILELANG, Files, script, unmarked
 
 
 def text_of(analysis, span):
@@ -157,6 +161,64 @@ def test_tokens_of_scalars_and_threads_in_half_typed_code():
         "行": ["variable declaration readonly thread", "variable readonly thread"],
         "total": ["variable declaration mutable", "variable modification mutable", "variable mutable"],
     }
+
+
+GEMM = (
+    TILELANG
+    + """
+@T.macro
+def clear(tile):
+    T.clear(tile)
+@tilelang.jit
+def build(size):
+    rows = T.dynamic("rows")
+    @T.prim_func
+    def kernel(A: T.Tensor((rows, size), T.float16)):
+        with T.Kernel(size, threads=128) as bx:
+            tile = T.alloc_fragment((size,), T.float16)
+            count = T.alloc_var(T.int32)
+            clear(tile)
+            for i in T.Parallel(size):
+                count = count + 1
+    return kernel
+"""
+)
+
+
+def test_tilelang_has_an_outline_tokens_and_calls(tmp_path):
+    assert outlined(GEMM) == ["macro /clear", "function build/kernel"]
+    styles = {name: found[-1] for name, found in styled(GEMM).items()}
+    assert styles == {
+        "clear": "macro",
+        "tile": "variable buffer",
+        "kernel": "function declaration",
+        "A": "parameter declaration buffer",
+        "rows": "type_parameter dimension",
+        "bx": "variable declaration readonly thread",
+        "count": "variable mutable",
+        "i": "variable declaration readonly loop",
+    }
+    files = Files(tmp_path, GEMM.replace("def cl", "def cl$0"))
+    hierarchy = Hierarchy(project := files.project())
+    (clear,) = hierarchy.at(project.add(files.analysis), files.cursor)
+    assert [caller.item.name for caller in hierarchy.incoming(clear)] == ["kernel"]
+
+
+def test_after_edits_of_a_long_function_answers_equal_fresh_ones():
+    def answers(analysis):
+        lines = range(len(analysis.text.lines))
+        marked = [[site.place for site in highlights(analysis, Position(line, 8))] for line in lines[::15]]
+        return tokens(analysis, lines, Encoding.UTF16), outline(analysis), folds(analysis), marked
+
+    generator, workspace = random.Random(0), Workspace()
+    body = ["total = 0", *["for i in range(8):", "    total = total + B[i]", "    B[i] = total"] * 30]
+    for _ in range(12):
+        line = generator.randrange(len(body))
+        body[line : line + generator.randrange(2)] = generator.choice(
+            [[], ["    total = A["], ["B = h", ""], ["pass"]]
+        )
+        source = script("\n".join(body) + "\n", "tirx")
+        assert answers(workspace.analyze("edited", Text(source))) == answers(analyze(source))
 
 
 def test_calls_go_through_call_tir_macros_and_files(tmp_path):

@@ -123,7 +123,8 @@ class Meanings:
         return {place.range.end for place in places if place and place.path == self.path}
 
     def _is_named_scope(self, entry: Entry) -> bool:
-        builtin = self.language.builtin(entry) if entry.takes("name") else None
+        first = [parameter.name for parameter in entry.signature.parameters[:1]] if entry.signature else []
+        builtin = self.language.builtin(entry) if first == ["name"] else None
         return builtin is not None and builtin.category is Category.WITH
 
     @cached_property

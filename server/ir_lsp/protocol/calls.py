@@ -1,16 +1,21 @@
 """The call hierarchy."""
 
+from __future__ import annotations
+
 from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.navigation.calls import Calls, Hierarchy, Routine
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.projects import Projects, Search, located
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.structure import SYMBOL_KINDS
 from ir_parser.workspace.meanings import Place
+
+if TYPE_CHECKING:
+    from ir_lsp.features.navigation.calls import Calls, Hierarchy, Routine
 
 _Edges = list[tuple[lsp.CallHierarchyItem, list[lsp.Range]]]
 
@@ -20,7 +25,7 @@ def register(server: LanguageServer, routes: Routes, projects: Projects) -> None
     async def on_prepare(params: lsp.CallHierarchyPrepareParams) -> list[lsp.CallHierarchyItem] | None:
         def question(view: View, search: Search) -> list[lsp.CallHierarchyItem]:
             source = search.project.add(view.analysis)
-            found = Hierarchy(search.project).at(source, view.position(params.position))
+            found = _hierarchy(search).at(source, view.position(params.position))
             return [_item(search.widened(view), routine) for routine in found]
 
         return await projects.ask(params.text_document.uri, question) or None
@@ -29,19 +34,27 @@ def register(server: LanguageServer, routes: Routes, projects: Projects) -> None
     async def on_incoming(
         params: lsp.CallHierarchyIncomingCallsParams,
     ) -> list[lsp.CallHierarchyIncomingCall]:
-        return [lsp.CallHierarchyIncomingCall(*edge) for edge in await edges(params.item, Hierarchy.incoming)]
+        return [
+            lsp.CallHierarchyIncomingCall(*edge)
+            for edge in await edges(params.item, lambda hierarchy: hierarchy.incoming)
+        ]
 
     @server.feature(lsp.CALL_HIERARCHY_OUTGOING_CALLS)
     async def on_outgoing(
         params: lsp.CallHierarchyOutgoingCallsParams,
     ) -> list[lsp.CallHierarchyOutgoingCall]:
-        return [lsp.CallHierarchyOutgoingCall(*edge) for edge in await edges(params.item, Hierarchy.outgoing)]
+        return [
+            lsp.CallHierarchyOutgoingCall(*edge)
+            for edge in await edges(params.item, lambda hierarchy: hierarchy.outgoing)
+        ]
 
-    async def edges(item: lsp.CallHierarchyItem, follow: Callable[[Hierarchy, Routine], Calls]) -> _Edges:
+    async def edges(
+        item: lsp.CallHierarchyItem, follow: Callable[[Hierarchy], Callable[[Routine], Calls]]
+    ) -> _Edges:
         def question(view: View, search: Search) -> _Edges:
-            hierarchy, source = Hierarchy(search.project), search.project.add(view.analysis)
+            hierarchy, source = _hierarchy(search), search.project.add(view.analysis)
             routine = hierarchy.named(source, item.name, view.position(item.selection_range.start).line)
-            calls = follow(hierarchy, routine) if routine else {}
+            calls = follow(hierarchy)(routine) if routine else {}
             view = search.widened(view)
             return [
                 (_item(view, other), [_location(view, use).range for use in uses])
@@ -49,6 +62,12 @@ def register(server: LanguageServer, routes: Routes, projects: Projects) -> None
             ]
 
         return await projects.ask_anywhere(item.uri, question) or []
+
+
+def _hierarchy(search: Search) -> Hierarchy:
+    from ir_lsp.features.navigation.calls import Hierarchy  # Not needed at start-up.
+
+    return Hierarchy(search.project)
 
 
 def _location(view: View, place: Place) -> lsp.Location:

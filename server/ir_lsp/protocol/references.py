@@ -1,12 +1,10 @@
-"""References, highlights and rename."""
+"""References, highlights and rename. Each is imported when it is first asked for."""
 
 from collections.abc import Callable
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
-from ir_lsp.features.navigation.references import highlights, references
-from ir_lsp.features.navigation.rename import Refusal, prepare_rename, rename
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.projects import Projects, Search, located
 from ir_lsp.protocol.routes import Routes
@@ -22,6 +20,8 @@ class Refused(JsonRpcException):
 def register(routes: Routes, session: Session, projects: Projects, warn: Callable[[str], None]) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_REFERENCES)
     async def on_references(params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+        from ir_lsp.features.navigation.references import references
+
         def question(view: View, search: Search) -> list[lsp.Location]:
             sites = references(search.project, view.analysis, view.position(params.position))
             wanted = (site for site in sites if params.context.include_declaration or not site.declares)
@@ -32,6 +32,8 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
 
     @routes.request(lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT)
     async def on_highlight(params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight] | None:
+        from ir_lsp.features.navigation.references import highlights
+
         def question(view: View) -> list[lsp.DocumentHighlight]:
             kinds = lsp.DocumentHighlightKind
             return [
@@ -46,24 +48,28 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
 
     @routes.request(lsp.TEXT_DOCUMENT_RENAME)
     async def on_rename(params: lsp.RenameParams) -> lsp.WorkspaceEdit | None:
-        def question(view: View, search: Search) -> tuple[lsp.WorkspaceEdit, str | None] | Refusal | None:
+        from ir_lsp.features.navigation.rename import Refusal, rename
+
+        def question(view: View, search: Search) -> tuple[lsp.WorkspaceEdit, list[str]] | Refusal | None:
             try:
                 found = rename(search.project, view.analysis, view.position(params.position), params.new_name)
             except Refusal as refusal:
                 return refusal
             changes = [(located(view, site.place), params.new_name) for site in found.sites] if found else []
-            return found and (search.widened(view).edit(changes), found.warning)
+            return found and (search.widened(view).edit(changes), found.warnings)
 
         answer = await projects.ask(params.text_document.uri, question)
         if isinstance(answer, Refusal):
             raise Refused(str(answer))
-        edit, warning = answer or (None, None)
-        if warning:
+        edit, warnings = answer or (None, [])
+        for warning in warnings:
             warn(warning)
         return edit
 
     @routes.request(lsp.TEXT_DOCUMENT_PREPARE_RENAME)
     async def on_prepare_rename(params: lsp.PrepareRenameParams) -> lsp.Range | None:
+        from ir_lsp.features.navigation.rename import prepare_rename
+
         def question(view: View, search: Search) -> lsp.Range | None:
             found = prepare_rename(search.project, view.analysis, view.position(params.position))
             return found and view.range(found)

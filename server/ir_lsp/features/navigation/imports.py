@@ -28,6 +28,10 @@ def saved_text(path: Path) -> str:
         return ""
 
 
+def module_name(path: Path) -> str:
+    return path.parent.name if path.stem == "__init__" else path.stem
+
+
 class Digests(Generic[Digest]):
     """Something small about each saved file, kept until the file changes."""
 
@@ -64,8 +68,7 @@ class Imports:
                 by_word[word].append(candidate)
         found, seen = [path], {path}
         for file in found:
-            module = file.parent.name if file.stem == "__init__" else file.stem
-            found += [importer for importer in by_word.pop(module, ()) if importer not in seen]
+            found += [importer for importer in by_word.pop(module_name(file), ()) if importer not in seen]
             seen.update(found[len(seen) :])
         return list(dict.fromkeys(found[1:]))
 

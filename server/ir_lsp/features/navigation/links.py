@@ -5,27 +5,16 @@ from __future__ import annotations
 import ast
 from collections import defaultdict
 from collections.abc import Iterator
-from pathlib import Path
-from typing import NamedTuple
 
 from ir_lsp.features.navigation import flow
+from ir_lsp.features.navigation.indirect import Indirect
 from ir_lsp.features.navigation.project import Source
-from ir_lsp.features.navigation.scopes import Arm, Form, Mention, Scope
+from ir_lsp.features.navigation.scopes import Arm, Form, Key, Mention, Scope
 from ir_lsp.features.navigation.syntax import Function, covers, spelt
-from ir_lsp.features.navigation.targets import Defined, Home, Targets, is_class
-from ir_parser import Position
+from ir_lsp.features.navigation.targets import Targets
 from ir_parser.ir.expr import Var
-from ir_parser.script.values import Class, Instance, Macro, Partial, Unknown, Value, leaves
-from ir_parser.workspace.meanings import Kind, Meaning, Place, function_of
-
-
-class Key(NamedTuple):
-    """A mention by its start, or a variable of Python's by the key of its scope."""
-
-    path: Path | None
-    position: Position | None
-    is_scope: bool = False
-
+from ir_parser.script.values import Macro, leaves
+from ir_parser.workspace.meanings import Kind, Meaning, Place
 
 Link = tuple[Key, Key]
 
@@ -41,7 +30,8 @@ class Links:
         """The uses that read a variable of Python's."""
         self._unrolled: dict[Arm, bool] = {}
         self._name = name
-        self._targets = targets
+        self._project = targets.project
+        self._indirect = Indirect(source, name, targets)
         self._recorded = list(source.meanings.of(name))
         for meaning in self._recorded:
             for mention in self._mentions_at(meaning.place):
@@ -64,16 +54,22 @@ class Links:
             for definition in meaning.definitions:
                 yield from ((a, b) for a in self._keys(meaning.place) for b in self._keys(definition))
         for mention in self.mentions:
-            others = list(self._others(mention))
-            if self._is_loose(mention, others):
-                self.loose.add(mention)
-            if any(other.is_scope for other in others) and mention.form is Form.USE:
-                self.from_host.add(mention)
-            yield from ((self.key(mention), other) for other in others)
-        file = Key(self.source.path, None, True)
+            yield from ((self.key(mention), other) for other in self._linked(mention))
         if any(mention.scope.owner().key is None for mention in self.mentions):
-            yield from ((file, key) for key in _variables(self._targets.starred(self.source, self._name)))
+            yield from ((Key(self.source.path, None, True), key) for key in self._indirect.starred())
         yield from self._unexpanded_calls()
+
+    def _linked(self, mention: Mention) -> list[Key]:
+        is_name = mention.binds or mention.form is Form.USE
+        found = list(self._visible(mention)) if is_name else []
+        if mention.form is Form.USE and any(key.is_scope for key in found):
+            self.from_host.add(mention)
+        if mention.form in (Form.IMPORT, Form.ALIASED) or not (is_name or self._definitions(mention)):
+            named = list(self._indirect.named_by(mention))
+            if not (named or self._indirect.is_foreign(mention)):
+                self.loose.add(mention)
+            found += named
+        return found
 
     def _mentions_at(self, place: Place) -> list[Mention]:
         """The parser places the names of a padded or escaped string on the whole of it."""
@@ -84,20 +80,6 @@ class Links:
 
     def _definitions(self, mention: Mention) -> list[Place]:
         return [place for meaning in self.meanings.get(mention, ()) for place in meaning.definitions]
-
-    def _others(self, mention: Mention) -> Iterator[Key]:
-        match mention.form, mention.nodes:
-            case Form.IMPORT | Form.ALIASED, (_, ast.ImportFrom() as statement, *_):
-                yield from _variables(self._targets.homes(self.source.module(statement), self._name))
-                yield from self._visible(mention) if mention.binds else ()
-            case Form.ATTRIBUTE, (ast.Attribute(value=owner), *_):
-                yield from () if self._definitions(mention) else self._members(owner)
-            case Form.KEYWORD, (_, ast.Call() as call, *_):
-                yield from self._parameters(call)
-            case Form.STRING, (ast.Constant(value=self._name), *_):
-                yield from self._named_by_string(mention)
-            case Form.USE | Form.BINDING | Form.PARAMETER | Form.MODULE, _:
-                yield from self._visible(mention)
 
     def _visible(self, mention: Mention) -> Iterator[Key]:
         """Yield the bindings that a name may see or assign."""
@@ -147,7 +129,7 @@ class Links:
             first = next(
                 (node for node in ast.walk(arm.statement.target) if isinstance(node, ast.Name)), None
             )
-            values = leaves([self._value(first)]) if first else None
+            values = leaves([self.source.value(first)]) if first else None
             self._unrolled[arm] = not (values and isinstance(values[0], Var))
         return self._unrolled[arm]
 
@@ -167,70 +149,6 @@ class Links:
     def _is_certain(self, mention: Mention) -> bool:
         return any(meaning.certain for meaning in self.meanings.get(mention, ()))
 
-    def _members(self, owner: ast.expr) -> Iterator[Key]:
-        for target in self._targets.of(self.source, owner):
-            yield from _variables(self._targets.homes(target, self._name))
-
-    def _named_by_string(self, mention: Mention) -> Iterator[Key]:
-        match mention.nodes:
-            case (string, ast.Subscript(value=owner, slice=index), *_) if string is index:
-                yield from self._members(owner)
-            case (
-                _,
-                ast.List() | ast.Tuple(),
-                ast.Assign([ast.Name("__all__")]) | ast.AugAssign(ast.Name("__all__")),
-                *_,
-            ):
-                yield Key(self.source.path, None, True)
-            case (_, ast.Call(func=callee), ast.Assign([ast.Name(self._name) as target]), *_):
-                if last_name(callee) == "TypeVar" and (binding := self.mentions.of_node(target)):
-                    yield self.key(binding)
-            case (string, ast.Dict(keys=keys, values=values), *_) if string in values:
-                is_symbol = getattr(keys[values.index(string)], "value", None) == "global_symbol"
-                if is_symbol and getattr(mention.scope.node, "name", None) == self._name:
-                    yield Key(self.source.path, mention.scope.key)
-
-    def _parameters(self, call: ast.Call) -> Iterator[Key]:
-        """Yield the parameter that a keyword names, also in `partial(f, ...)` and `f.specialize(...)`."""
-        if function := function_of(self._value(call.func)):
-            if place := self.source.meanings.place(function.span):
-                yield from self._parameter(self._targets.project.source(place.path), place.range.start)
-            return
-        callee = call.args[0] if last_name(call.func) == "partial" and call.args else call.func
-        targets = self._targets.of(self.source, callee)
-        if not targets and isinstance(callee, ast.Attribute):
-            owners = self._targets.of(self.source, callee.value)
-            targets = [owner for owner in owners if not is_class(owner)]
-        for target in targets:
-            for defined in self._targets.members(target, "__init__") if is_class(target) else [target]:
-                if isinstance(defined, Defined):
-                    yield from self._parameter(defined.source, defined.key)
-
-    def _parameter(self, source: Source | None, function: Position) -> Iterator[Key]:
-        scope = source.mentions(self._name).scopes.get(function) if source else None
-        if source and scope and isinstance(scope.node, Function):
-            nameable = [*scope.node.args.args, *scope.node.args.kwonlyargs]
-            yield from (Key(source.path, each.start) for each in scope.bindings if each.node in nameable)
-
-    def _value(self, node: ast.expr) -> Value:
-        """Return what the parser made of a name or attribute."""
-        name = last_name(node)
-        mention = self.source.mentions(name).of_node(node) if name else None
-        return self.source.values(name).get(mention.start, Unknown()) if name and mention else Unknown()
-
-    def _is_loose(self, mention: Mention, linked: list[Key]) -> bool:
-        """Whether it is neither linked, nor known to be something else's."""
-        match mention.nodes:
-            case (ast.alias(), ast.ImportFrom() as statement, *_):
-                return self._targets.project.imported(self.source.module(statement)) is None
-            case _ if linked or mention.binds or self._definitions(mention):
-                return False
-            case (ast.keyword(), ast.Call(func=owner), *_) | (ast.Attribute(value=owner), *_):
-                return isinstance(self._value(owner), Unknown | Class | Instance | Partial)
-            case (_, ast.Subscript(value=owner), *_):
-                return not self._targets.of(self.source, owner)
-        return True
-
     def _unexpanded_calls(self) -> Iterator[Link]:
         """A macro without hygiene reads its caller's names, even from a call that is never reached."""
         for place, macro in self.source.meanings.unhygienic.items():
@@ -239,7 +157,7 @@ class Links:
 
     def _callers_names(self, call: Place, macro: Macro) -> Iterator[Link]:
         defined = self.source.meanings.place(macro.function.span)
-        source = self._targets.project.source(defined.path) if defined and defined != call else None
+        source = self._project.source(defined.path) if defined and defined != call else None
         scope = source.mentions(self._name).scopes.get(defined.range.start) if source and defined else None
         if not (source and scope) or scope.bindings:
             return
@@ -249,11 +167,3 @@ class Links:
             for caller in filter(self.is_script, filter(None, chain)):
                 for binding in flow.reaching(site, caller, self._opener([]), self._is_unrolled).bindings:
                     yield from ((key, self.key(binding)) for key in read)
-
-
-def last_name(node: ast.AST) -> str | None:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None
-
-
-def _variables(homes: list[Home]) -> Iterator[Key]:
-    return (Key(source.path, scope.key, True) for source, scope in homes)

@@ -19,6 +19,7 @@ from ir_parser.syntax.tree import Tree
 
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0dff]+")
 """With the combining marks that names in other scripts hold."""
+_EXAMPLE = re.compile(r"""(\w+)\s*=|(["']).*?\2""")
 
 
 def normal(text: str) -> str:
@@ -41,6 +42,12 @@ class Mentions:
             if holds_word(chunk.fragment.source, name):
                 for mention in _Scan(chunk, name, self.file).mentions():
                     self.at.setdefault(mention.start, mention)
+        for directive in tree.directives:
+            for given in _EXAMPLE.finditer(directive.text) if directive.text.startswith("let") else ():
+                line, column = directive.range.start
+                span = Range(*(Position(line, column + end) for end in given.span(1)))
+                if given[1] == name:
+                    self.at[span.start] = _Context(self.file, (ast.Pass(),)).mention(span, Form.EXAMPLE)
         self.at = dict(sorted(self.at.items()))
         self._by_node = {mention.node: mention for mention in reversed(self.at.values())}
         self.scopes = {mention.scope.key: mention.scope for mention in self}

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from ir_lsp.features.navigation.links import last_name
-from ir_lsp.features.navigation.mentions import normal
+from ir_lsp.features.navigation.imports import module_name, saved_text
+from ir_lsp.features.navigation.mentions import holds_word, normal
 from ir_lsp.features.navigation.project import Project, Source
 from ir_lsp.features.navigation.references import with_aliases
 from ir_lsp.features.navigation.scopes import Form
-from ir_lsp.features.navigation.syntax import Definition, Function, spelt
+from ir_lsp.features.navigation.syntax import Definition, Function, last_name, spelt
 from ir_lsp.features.navigation.variables import Site, Variable, variable
 from ir_parser.ir.node import Node
 from ir_parser.workspace.meanings import is_dimension
@@ -45,15 +45,14 @@ def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str
         yield from (
             f"{problem} {where(document, site)}" for problem in _of_site(project, document, own, site)
         )
-    for site in own.sites:
+    for site in (site for site in own.sites if site.mention.binds):
+        scope = site.mention.scope
         if site.mention.form is Form.PARAMETER and not any(isinstance(each, Node) for each in site.values):
             yield from _of_parameter(project, document, own, site)
-        elif (
-            site.mention.binds
-            and site.mention.scope.is_class
-            and not site.links.is_module(site.mention.scope)
-        ):
+        elif scope.is_class and not site.links.is_module(scope):
             yield from _of_member(document, own)
+        if site.source.path and scope.parent is None:
+            yield from _of_export(document, own, module_name(site.source.path))
     is_extent = any(is_dimension(value) for site in own.sites for value in site.values)
     for other in own.others:
         if other.mention.form is Form.STRING and _may_be_extent(own, other, is_extent):
@@ -82,33 +81,36 @@ def _may_be_extent(own: Variable, string: Site, is_extent: bool) -> bool:
     return is_near and (is_item or (is_extent and mention.signature is not None))
 
 
+def _of_export(document: Source, own: Variable, module: str) -> Iterator[str]:
+    """An import that cannot be followed may still work, through a changed `sys.path`."""
+    for other in _loose(own):
+        match other.mention.nodes:
+            case (ast.alias(), ast.ImportFrom(module=str(dotted)), *_) if dotted.rpartition(".")[2] == module:
+                yield f"the import {where(document, other)} may mean it, but cannot be followed"
+            case (ast.Attribute(value=owner), *_) if last_name(owner) == module:
+                yield f"`{module}.{own.name}` {where(document, other)} may mean it, but cannot be followed"
+
+
 def _of_member(document: Source, own: Variable) -> Iterator[str]:
     """Which object an attribute is read from, and which methods override each other, is seldom known."""
-    for other in own.others:
-        mention = other.mention
-        is_unsure = mention.form is Form.ATTRIBUTE and mention in other.links.loose
-        if is_unsure or (mention.binds and mention.scope.is_class):
+    namesakes = [other for other in own.others if other.mention.binds and other.mention.scope.is_class]
+    for other in (*_loose(own), *namesakes):
+        if other.mention.form is not Form.STRING or _is_whole(other, own.name):
             yield f"the `{own.name}` {where(document, other)} may be the same member"
 
 
 def _of_parameter(project: Project, document: Source, own: Variable, site: Site) -> Iterator[str]:
-    scope = site.mention.scope
-    function, is_marked = (
-        scope.node,
-        scope.key in site.source.meanings.decorated or site.links.is_script(scope),
-    )
-    is_marked |= site.links.is_module(scope.parent or scope)
-    if isinstance(function, Function) and function.name.startswith("test") and not is_marked:
+    links, scope = site.links, site.mention.scope
+    function, in_module = scope.node, links.is_module(scope.parent or scope)
+    is_dialects = in_module or links.is_script(scope) or scope.key in site.source.meanings.decorated
+    if isinstance(function, Function) and function.name.startswith("test") and not is_dialects:
         yield f"pytest passes it to `{function.name}` by name"
     decorators: list[ast.expr] = getattr(function, "decorator_list", [])
-    paths = [each.func if isinstance(each, ast.Call) else each for each in decorators]
-    wrappers = [path for path in paths if last_name(path) not in _PLAIN_DECORATORS]
-    # The innermost decorator of a script is its dialect's.
-    if wrappers[: -1 if is_marked else None]:
-        yield f"the decorator `{last_name(wrappers[0])}` may pass it by name"
-    unsure = [
-        other for other in own.others if other.mention in other.links.loose and _may_be_keyword(own, other)
-    ]
+    names = (last_name(each.func if isinstance(each, ast.Call) else each) for each in decorators)
+    wrappers = [name for name in names if name not in _PLAIN_DECORATORS]
+    if len(wrappers) > is_dialects:
+        yield f"the decorator `{wrappers[0]}` may pass it by name"
+    unsure = [other for other in _loose(own) if _may_be_keyword(own, other)]
     if unsure and _escapes(project, site):
         yield f"the `{own.name}` {where(document, unsure[0])} may be passed to it by name"
 
@@ -116,7 +118,7 @@ def _of_parameter(project: Project, document: Source, own: Variable, site: Site)
 def _may_be_keyword(own: Variable, site: Site) -> bool:
     mention = site.mention
     if mention.form is Form.STRING:
-        return getattr(mention.node, "value", None) == own.name and not isinstance(mention.parent, ast.Call)
+        return _is_whole(site, own.name) and not isinstance(mention.parent, ast.Call)
     return mention.form is Form.KEYWORD
 
 
@@ -136,19 +138,41 @@ def _escapes(project: Project, parameter: Site) -> bool:
     return False
 
 
-def leftovers(document: Source, own: Variable) -> str | None:
-    """A compiled function is looked up by a string, and nothing says which module a string is meant for."""
+def _loose(own: Variable) -> list[Site]:
+    return [other for other in own.others if other.mention in other.links.loose]
+
+
+def _is_whole(string: Site, name: str) -> bool:
+    return isinstance(string.mention.node, ast.Constant) and string.mention.node.value == name
+
+
+def leftovers(project: Project, document: Source, own: Variable) -> list[str]:
+    """Return a sentence for each kind of possible use that is too unsure to edit, too common to refuse."""
+    found = []
+    # A compiled function is looked up by a string, and nothing says which module a string is meant for.
     defined = (site for site in own.sites if isinstance(site.mention.node, Definition))
-    if not any(site.mention.start in site.source.meanings.definitions for site in defined):
-        return None
-    strings = [
-        where(document, other)
-        for other in own.others
-        if other.mention in other.links.loose
-        and getattr(other.mention.node, "value", None) == own.name
-        and not any(isinstance(node, ast.withitem) for node in other.mention.nodes)
-    ]
-    listed = ", ".join(list(dict.fromkeys(strings))[:_MOST_LISTED])
-    return (
-        f'The string "{own.name}" was left as it is {listed}. It may name the function.' if strings else None
+    if any(site.mention.start in site.source.meanings.definitions for site in defined):
+        strings = (other for other in _loose(own) if _is_whole(other, own.name))
+        if places := _listed(where(document, each) for each in strings if not _is_block_name(each)):
+            found.append(f'The string "{own.name}" was left as it is {places}. It may name the function.')
+    modules = {module_name(path) for path in own.exported_by}
+    notebooks = (
+        [path for path in project.files if path.suffix != ".py" and path != document.path] if modules else []
     )
+    texts = ((path, saved_text(path).replace("\\n", " ")) for path in notebooks)
+    users = (
+        path
+        for path, text in texts
+        if holds_word(text, own.name) and any(holds_word(text, each) for each in modules)
+    )
+    if names := _listed(path.name for path in users):
+        found.append(f"Other notebooks are not edited, and `{own.name}` may be used in {names}.")
+    return found
+
+
+def _is_block_name(string: Site) -> bool:
+    return any(isinstance(node, ast.withitem) for node in string.mention.nodes)
+
+
+def _listed(items: Iterable[str]) -> str:
+    return ", ".join(list(dict.fromkeys(items))[:_MOST_LISTED])

@@ -11,13 +11,14 @@ from pathlib import Path
 
 from ir_lsp.features.navigation.imports import Imports
 from ir_lsp.features.navigation.mentions import Mentions
+from ir_lsp.features.navigation.syntax import last_name
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position
 from ir_parser.catalog.model import Catalog
 from ir_parser.script import scan
 from ir_parser.script.frames import STAR, Globals
-from ir_parser.script.values import Imported, Unknown, Value
+from ir_parser.script.values import UNKNOWN, Imported, Unknown, Value
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace import Cancelled, Workspace
@@ -26,6 +27,8 @@ from ir_parser.workspace.sources import Search, Sources
 
 MOST_FILES = 20_000
 """A search looks no further into a workspace."""
+
+_SUFFIXES = (".py", ".ipynb")
 
 
 class Source:
@@ -62,6 +65,12 @@ class Source:
             known = (each for each in self.meanings.of(name) if not isinstance(each.value, Unknown))
             self._values[name] = {at.start: value for (path, at), value, *_ in known if path == self.path}
         return self._values[name]
+
+    def value(self, node: ast.expr) -> Value:
+        """Return what the parser made of a name or attribute."""
+        name = last_name(node)
+        mention = self.mentions(name).of_node(node) if name else None
+        return self.values(name).get(mention.start, UNKNOWN) if name and mention else UNKNOWN
 
     def module(self, statement: ast.ImportFrom) -> Imported:
         return Imported(self.globals, statement.level, statement.module or "")
@@ -126,12 +135,17 @@ class Project:
         return self.source(file.globals.path) if file and file.globals.path else None
 
     @cached_property
-    def paths(self) -> list[Path]:
+    def files(self) -> list[Path]:
         """The open files and those of the workspace's folders, unless excluded. One too many says so."""
         found = dict.fromkeys(path for path in self.opened if not self.excludes(path))
         for root in self.roots:
-            found |= dict.fromkeys(islice(source_files(root, skip=self._skips), MOST_FILES + 1))
+            found |= dict.fromkeys(islice(source_files(root, _SUFFIXES, self._skips), MOST_FILES + 1))
         return list(found)[: MOST_FILES + 1]
+
+    @cached_property
+    def paths(self) -> list[Path]:
+        """Those of them that are not notebooks."""
+        return [path for path in self.files if path.suffix == ".py"]
 
     def importers(self, path: Path) -> list[Path]:
         """Return the files that may import one, directly or not."""
@@ -145,7 +159,7 @@ class Project:
 
     def _skips(self, path: Path) -> bool:
         self.checkpoint()
-        return self.excludes(path if path.suffix == ".py" else path / "*.py")
+        return self.excludes(path if path.suffix in _SUFFIXES else path / "*.py")
 
     @property
     def lines_read(self) -> int:

@@ -23,7 +23,7 @@ def variable_at(project: Project, source: Source, position: Position) -> Variabl
     if _is_imported(mention) and any(map(_is_builtin, seen)):
         return None
     own = variable(project, source, name, mention.start)
-    is_name = mention.form not in (Form.ATTRIBUTE, Form.KEYWORD, Form.STRING)
+    is_name = mention.binds or mention.form is Form.USE
     return own if is_name or len(own.sites) > 1 or own.sites[0].declares else None
 
 

@@ -26,8 +26,8 @@ class Refusal(Exception):
 
 class Renaming(NamedTuple):
     sites: list[Site]
-    warning: str | None
-    """Tells of strings that may mean the old name, and are left as they are."""
+    warnings: list[str]
+    """They tell of what may mean the old name, and is left as it is."""
 
 
 def prepare_rename(project: Project, analysis: Analysis, position: Position) -> Range | None:
@@ -44,12 +44,12 @@ def rename(project: Project, analysis: Analysis, position: Position, new: str) -
         return None
     _check_identifier(new)
     if new == old.name:
-        return Renaming([], None)
+        return Renaming([], [])
     if reason := next(obstacles(project, source, old), None):
         raise Refusal(f"`{old.name}` cannot be renamed: {reason}.")
     if reason := next(_conflicts(project, source, old, new), None):
         raise Refusal(f"`{old.name}` cannot be renamed to `{new}`: {reason}.")
-    return Renaming(old.sites, leftovers(source, old))
+    return Renaming(old.sites, leftovers(project, source, old))
 
 
 def _renamed(project: Project, source: Source, position: Position) -> Variable | None:

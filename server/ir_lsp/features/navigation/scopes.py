@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from pathlib import Path
 from typing import NamedTuple
 
 from ir_parser import Position, Range
@@ -25,6 +26,8 @@ class Form(Enum):
     ATTRIBUTE = auto()
     KEYWORD = auto()
     STRING = auto()
+    EXAMPLE = auto()
+    """In a comment such as `# ir-lsp: let n=4`."""
 
 
 BINDS = frozenset([Form.BINDING, Form.PARAMETER, Form.IMPORT, Form.MODULE])
@@ -61,6 +64,14 @@ class Scope:
         """Return the scope to which Python gives the name."""
         chain = self.outwards()
         return next((scope for scope in chain if scope.bindings), chain[-1])
+
+
+class Key(NamedTuple):
+    """A mention by its start, or a variable of Python's by the key of its scope."""
+
+    path: Path | None
+    position: Position | None
+    is_scope: bool = False
 
 
 class Arm(NamedTuple):

@@ -72,3 +72,8 @@ def spelt(text: Text, span: Range) -> str:
     """Return the text of a range, as far as its first line goes."""
     (line, start), (last, end) = span
     return text.line(line)[start : end if last == line else None]
+
+
+def last_name(node: ast.AST) -> str | None:
+    """Return the `b` of `b` or `a.b`."""
+    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else None

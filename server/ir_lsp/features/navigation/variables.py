@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lsp.features.navigation.imports import saved_text
-from ir_lsp.features.navigation.links import Key, Links
+from ir_lsp.features.navigation.links import Links
 from ir_lsp.features.navigation.mentions import WORD, holds_word, normal
 from ir_lsp.features.navigation.project import MOST_FILES, Project, Source
-from ir_lsp.features.navigation.scopes import Form, Mention, Scope
+from ir_lsp.features.navigation.scopes import Form, Key, Mention, Scope
 from ir_lsp.features.navigation.syntax import Function, covers
 from ir_lsp.features.navigation.targets import Targets
 from ir_parser import Position
@@ -74,6 +74,8 @@ class Variable:
     """The mentions of the same spelling, in the files that were read, that are not of this variable."""
     unplaced: list[Key]
     """Where the parser read the name, though the text there does not spell it."""
+    exported_by: set[Path]
+    """The files through which others could reach it."""
     complete: bool
     """False if there were too many files to read."""
 
@@ -124,7 +126,7 @@ class _Search:
         spelt = {site.links.key(site.mention) for site in own}
         unplaced = [key for key in keys - spelt if not key.is_scope and self._files[key.path]]
         others = [site for site in sites if site.links.key(site.mention) not in keys]
-        return Variable(self._name, own, others, unplaced, self._complete)
+        return Variable(self._name, own, others, unplaced, self._searched, self._complete)
 
     def _connected(self, start: Key) -> set[Key]:
         found, pending = {start}, [start]
@@ -145,7 +147,7 @@ class _Search:
     def _read_importers(self, path: Path, is_open: bool) -> None:
         project = self._project
         self._searched.add(path)
-        self._complete &= len(project.paths) <= MOST_FILES
+        self._complete &= len(project.files) <= MOST_FILES
         for importer in project.importers(path):
             text = project.opened.get(importer)
             if importer in self._files or not holds_word(
@@ -156,9 +158,13 @@ class _Search:
                 self._complete = False
                 return
             source = project.source(importer)
-            forms = {mention.form for mention in source.mentions(self._name)} if source else set()
-            if source and (is_open or source.stars or forms & _FROM_OUTSIDE):
+            if source and (is_open or source.stars or any(map(_reaches_out, source.mentions(self._name)))):
                 self._read(importer)
+
+
+def _reaches_out(mention: Mention) -> bool:
+    """Whether it could name something of another file, or override it."""
+    return mention.form in _FROM_OUTSIDE or mention.scope.is_class
 
 
 def _is_exposed(site: Site) -> bool:
