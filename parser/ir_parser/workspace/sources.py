@@ -13,7 +13,7 @@ from ir_parser.script.frames import Globals
 from ir_parser.script.run import File
 from ir_parser.script.values import Imported
 from ir_parser.syntax.text import Text
-from ir_parser.syntax.tree import parse
+from ir_parser.syntax.tree import Tree, parse
 
 _SOURCE_FOLDERS = ("", "src", "python")
 _LARGEST_IMPORT = 4_000_000
@@ -53,6 +53,10 @@ class Sources:
         return file
 
 
+def _tree(file: File | None) -> Tree | None:
+    return file.tree if file else None
+
+
 class Search:
     """Resolves imports for one run, which sees each file in one state."""
 
@@ -67,6 +71,10 @@ class Search:
         if module not in self._found:
             self._found[module] = self._locate(module)
         return self._found[module]
+
+    def finds_as(self, earlier: Search) -> bool:
+        """Whether every import that an earlier search resolved leads to the same file, unchanged."""
+        return all(_tree(self.find(module)) is _tree(file) for module, file in earlier._found.items())
 
     def _locate(self, module: Imported) -> File | None:
         parts = module.module.split(".") if module.module else []
