@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 from ir_lsp.features import markdown
 from ir_lsp.features.docstring import Docstring
+from ir_lsp.features.index_range import index_range
 from ir_lsp.features.object_paths import brief
 from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.catalog.installed import Installation
@@ -39,7 +40,7 @@ class Hover:
 def hover(analysis: Analysis, position: Position, installation: Installation | None = None) -> Hover | None:
     symbol = analysis.symbol_at(position)
     if symbol is None:
-        return None
+        return _on_index(analysis, position)
     code, notes = _code(analysis, symbol), list(symbol.description.notes)
     example = None if symbol.description.complete else analysis.example_at(position)
     if example and example.description != symbol.description:
@@ -59,8 +60,21 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
     text = installation.documentation(entry) if installation and entry else None
     # The root is no news, and is what a name that leaves nothing in the IR gets.
     path = analysis.path_at(symbol.range.start)
+    if path and (index := index_range(analysis, position, path)):
+        notes.append(index.note)
     docstring = Docstring.of(text) if text else None
     return Hover(symbol.range, code, tuple(notes), docstring, path if path and path.parent else None)
+
+
+def _on_index(analysis: Analysis, position: Position) -> Hover | None:
+    """An operator or a number in an index stands for all of the index."""
+    path = analysis.path_at(position)
+    index = index_range(analysis, position, path) if path else None
+    if index is None:
+        return None
+    start, end = index.range
+    text = analysis.text.line(start.line)[start.column : end.column if end.line == start.line else None]
+    return Hover(index.range, f"(index) {text}", (index.note,))
 
 
 def _code(analysis: Analysis, symbol: Symbol) -> str:
