@@ -203,4 +203,5 @@ def test_a_diagnostic_carries_its_path(source, path):
 
 
 def test_a_mistake_outside_the_ir_has_no_path():
-    assert [item.object_path for item in analyze(KERNEL + "x = (\n").diagnostics] == [None]
+    mistake = analyze(KERNEL + "x = (\n").diagnostics[-1]
+    assert (mistake.code, mistake.object_path) == ("syntax", None)

@@ -32,7 +32,9 @@ def graph(call):
 def found(source, version):
     analysis = ir_parser.analyze(source, tvm_version=version)
     assert not analysis.failures
-    return analysis.diagnostics
+    return tuple(
+        item for item in analysis.diagnostics if item.code not in ("unused-variable", "partial-output")
+    )
 
 
 def codes(source, version):

@@ -12,8 +12,8 @@ from ir_parser.checks.effects.reader import DIVISIONS, Reader, choice
 from ir_parser.checks.effects.summary import is_pure
 from ir_parser.checks.effects.trace import Trace
 from ir_parser.checks.effects.witness import relevant, values_of, when, witness
-from ir_parser.dialects.tir.values import SCALAR
-from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad
+from ir_parser.dialects.tir.values import PARAMETER, SCALAR
+from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad, Var
 from ir_parser.ir.stmt import Bind, BufferStore, Stmt
 from ir_parser.ir.types import DType
 from ir_parser.script.findings import Finding
@@ -139,7 +139,7 @@ def _has_fraction(value: Expr, depth: int = 8) -> bool:
     """Whether a float is seen to come from a fractional constant, from memory or from a function."""
     if isinstance(value, FloatImm):
         return not value.value.is_integer()
-    if isinstance(value, TensorLoad):
+    if isinstance(value, TensorLoad) or (isinstance(value, Var) and value.role.kind == PARAMETER):
         return bool(value.dtype and value.dtype.is_float)
     inner: tuple[Expr, ...] = ()
     if picked := choice(value):

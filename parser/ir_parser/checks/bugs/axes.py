@@ -7,13 +7,15 @@ from collections.abc import Iterator
 from ir_parser.affine.digits import fill
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval
+from ir_parser.affine.margins import equal
 from ir_parser.affine.polynomial import Integer, variables
 from ir_parser.checks.bugs import rules
+from ir_parser.checks.effects.entry import domain_of
 from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.reader import Reader
 from ir_parser.checks.effects.scope import REDUCTION
 from ir_parser.checks.effects.summary import Mentions, summarise
-from ir_parser.checks.effects.trace import Trace, domain_of
+from ir_parser.checks.effects.trace import Trace
 from ir_parser.checks.effects.witness import Pair, relevant, show_element, values_of, when, witness
 from ir_parser.ir.printer import show_range
 from ir_parser.ir.stmt import IterVar, SBlock, SBlockRealize
@@ -86,8 +88,7 @@ def _accumulated_over(
     block: SBlock, axis: IterVar, value: Integer, writes: list[Access]
 ) -> Iterator[Finding]:
     """Report a spatial axis on which no written element depends, in a block that accumulates."""
-    loops = variables(value)
-    if any(value in write.indices or loops & variables(*write.element or ()) for write in writes):
+    if any(value in write.indices or axis.var in Mentions(write.written).uses for write in writes):
         return
     write = next((write for write in writes if write.is_update), None)
     if write is None:
@@ -97,8 +98,14 @@ def _accumulated_over(
     if not (block.init or (is_result and axis.var in summarise(block.body).uses)):
         return
     scope = write.scope
-    pair = Pair(scope, scope, scope.box.keys() - loops)
-    if points := pair.witness([pair.moved(value) - value - 1], []):
+    pair = Pair(scope, scope, scope.box.keys() - variables(value))
+    others = [
+        *(other for each, other in scope.axes if each in block.iter_vars and each is not axis),
+        *(write.element or ()),
+    ]
+    if points := pair.witness(
+        [pair.moved(value) - value - 1], [equal(other, pair.moved(other)) for other in others]
+    ):
         first, second = (", ".join(values_of(scope, point, relevant(scope, value))) for point in points)
         message = (
             f"`{axis.var.name}` is marked spatial, but {first} and {second} both accumulate into "

@@ -34,7 +34,7 @@ def check_launch(statement: For | AttrStmt, trace: Trace) -> Iterator[Finding]:
         )
         if not isinstance(count, int):
             continue
-        before, threads = threads, threads * count if loop.order is Order.THREADS else threads
+        before, threads = threads, threads * count * loop.width if loop.order is Order.THREADS else threads
         if depth >= outer and before <= _MOST_THREADS < threads:
             message = f"this makes {threads:,} threads in a block, and a GPU runs at most {_MOST_THREADS:,}"
             yield Finding(rules.TOO_MANY_THREADS, message, loop.span)

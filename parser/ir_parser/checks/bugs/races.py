@@ -262,8 +262,8 @@ def _conflict(meeting: _Meeting, write: Access, setting: _Setting) -> Finding | 
 
 def _finding(meeting: _Meeting, write: Access, points: tuple[Point, Point]) -> Finding:
     a, b, order = meeting.first, meeting.second, meeting.loop.order
-    about = {key for key, value in points[0].items() if value != points[1][key]}
-    about |= variables(*(a.element or ()), *(b.element or ())) - meeting.same
+    moved = {key for key, value in points[0].items() if value != points[1][key]}
+    about = moved | (variables(*(a.element or ()), *(b.element or ())) - meeting.same)
     first, second = (
         f"{_NOUNS[order]} ({', '.join(values_of(access.scope, point, about))})"
         for access, point in zip((a, b), points, strict=True)
@@ -271,9 +271,13 @@ def _finding(meeting: _Meeting, write: Access, points: tuple[Point, Point]) -> F
     element = f"`{a.buffer.name}`" if a.is_scalar else show_element(a.buffer.name, a.element or (), points[0])
     clash = f"{first} {a.verb} {element}, and {second} {b.verb} it"
     clash = f"{first} and {second} both write {element}" if a.value and b.value else clash
-    if order is Order.THREADS and not (a is b or a in b.reads or b in a.reads):
-        related = ((a.span, "written here" if a.value else "read here"),)
-        return Finding(rules.MISSING_BARRIER, f"{clash}, with no barrier between", b.span, related)
+    is_staggered = any(loop.order is Order.SERIAL and loop.key in moved for loop in a.scope.loops)
+    is_one_statement = a is b or a in b.reads or b in a.reads
+    if order is Order.THREADS and (
+        not is_one_statement or (is_staggered and a.buffer.ty.storage_scope != "global")
+    ):
+        related = ((a.place, "written here" if a.value else "read here"),)
+        return Finding(rules.MISSING_BARRIER, f"{clash}, with no barrier between", b.place, related)
     other = a if write is b else b
-    notes = ((meeting.loop.span, "these run at once"), (other.span, "the other access"))
+    notes = ((meeting.loop.span, "these run at once"), (other.place, "the other access"))
     return Finding(rules.DATA_RACE, f"{clash}, in no fixed order", write.span, notes[: 1 + (a is not b)])

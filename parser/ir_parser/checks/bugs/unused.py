@@ -8,18 +8,22 @@ from collections.abc import Iterator
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import Mentions
+from ir_parser.dialects.tir.values import PARAMETER
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.script.findings import Finding
 
-_ASSIGNED = ("binding", "parameter")
+_ASSIGNED = ("binding", PARAMETER)
+_ASSIGNMENT = re.compile(r"\s*(\w+)(\[.*\])?\s*(:|=(?!=))")
+_COMMENT = re.compile(r"#[^\"']*$")
+_WORD = re.compile(r"\w+")
 
 
 def lost_assignments(history: History) -> Iterator[Finding]:
     for scalar, life in history.lives.items():
-        hidden, first = scalar.hides, life.accesses[0]
+        hidden = scalar.hides
         if hidden is None or hidden.role.kind not in _ASSIGNED or scalar in history.function.escaped:
             continue
-        first = next((access for access in life.accesses if access.value), first)
+        first = next((access for access in life.accesses if access.value), life.accesses[0])
         outer = history.definitions.get(hidden)
         in_loop = len(first.scope.loops) > (len(outer.reader.scope.loops) if outer else 0)
         accumulates = in_loop and first.value and hidden in Mentions([first.value]).uses
@@ -33,36 +37,34 @@ def lost_assignments(history: History) -> Iterator[Finding]:
 
 
 def unused(history: History) -> Iterator[Finding]:
-    uses, escaped = history.summary.uses, history.function.escaped
-    for subject in [subject for subject in history.definitions if subject not in uses]:
-        if subject in escaped or getattr(subject, "hides", None) or not _is_only_assigned(subject):
-            continue
-        verb = "read" if subject in history.summary.stores and _is_stored_again(subject, history) else "used"
-        yield Finding(rules.UNUSED_VARIABLE, f"`{subject.name}` is never {verb}", subject.span)
-
-
-def _is_stored_again(subject: Var | Buffer, history: History) -> bool:
-    life = history.lives.get(subject) if isinstance(subject, Buffer) else None
-    return bool(life and life.accesses[-1].span != subject.span)
+    summary, escaped = history.summary, history.function.escaped
+    for subject in [subject for subject in history.definitions if subject not in summary.uses]:
+        life = history.lives.get(subject) if isinstance(subject, Buffer) else None
+        # What is stored through a view may be read through another.
+        is_view = life and history.definitions[subject].value
+        if not (subject in escaped or is_view or getattr(subject, "hides", None)) and _is_only_assigned(
+            subject
+        ):
+            verb = "read" if life and life.accesses[-1].span != subject.span else "used"
+            yield Finding(rules.UNUSED_VARIABLE, f"`{subject.name}` is never {verb}", subject.span)
 
 
 def _is_only_assigned(subject: Var | Buffer) -> bool:
     """The text may read a name that the IR does not: in an untaken branch, or for its shape."""
     span, name = subject.span, subject.name
-    if not name or name.startswith("_") or span.origin.call or span.text(200) != name:
+    if not name or name.startswith("_") or span.origin.call or span.text(len(name)) != name:
         return False
-    source, at = span.origin.fragment.source, -1
-    while (at := source.find(name, at + 1)) >= 0:
-        before, rest = source[at - 1 : at], source[at + len(name) : at + len(name) + 200]
-        if _WORD.match(before) or _WORD.match(rest):
-            continue
-        if (
-            not _STORE.match(rest)
-            or source[max(source.rfind("\n", 0, at), source.rfind("\r", 0, at)) + 1 : at].strip()
-        ):
+    for line in _lines_with(name, span.origin.fragment.source):
+        target = _ASSIGNMENT.match(line)
+        rest = line[target.end(1) :] if target and target[1] == name else line
+        if name in _WORD.findall(_COMMENT.sub("", rest)):
             return False
     return True
 
 
-_WORD = re.compile(r"\w")
-_STORE = re.compile(r"(\[.*\])?\s*(:|=(?!=))")
+def _lines_with(text: str, source: str) -> Iterator[str]:
+    end = 0
+    while (at := source.find(text, end)) >= 0:
+        start = source.rfind("\n", 0, at) + 1
+        end = source.find("\n", at) + 1 or len(source)
+        yield from source[start:end].split("\r")

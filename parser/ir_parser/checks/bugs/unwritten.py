@@ -21,7 +21,7 @@ _MOST_READS = 8
 
 
 def _spans(write: Access, box: Box, wanted: Sequence[Interval]) -> bool:
-    """Whether a store's indices run over some ranges with no evident holes. Then no search is worth making."""
+    """Whether a store's indices run over some ranges with no evident holes, which spares a search."""
     element = write.element or ()
     varying = [index for index in element if not isinstance(index, int)]
     if len(set(varying)) < len(varying) or any(map(_is_strided, varying)):
@@ -111,7 +111,7 @@ def uninitialised_read(accesses: Sequence[Access], home: Definition) -> Finding 
                 problem = "before it is written" if writes else "but never written"
                 guards = [guard for write in writes for guard in write.scope.guards]
                 message = f"{what} is read {problem}{when(access.scope, point, *element, *guards)}"
-                return Finding(rules.UNINITIALISED_READ, message, access.span, defined_here(access.buffer))
+                return Finding(rules.UNINITIALISED_READ, message, access.place, defined_here(access.buffer))
             doubtful += 1
             if doubtful == _MOST_READS:
                 break

@@ -9,6 +9,7 @@ from ir_parser.affine.polynomial import Integer, variable
 from ir_parser.checks.effects.reader import DIVISIONS, Reader, choice
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.checks.effects.summary import is_pure, operands
+from ir_parser.checks.well_formed import use_in
 from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import (
     Binary,
@@ -28,6 +29,7 @@ from ir_parser.ir.expr import (
     Var,
 )
 from ir_parser.ir.node import Node
+from ir_parser.ir.source import statements_around
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import BufferStore
 
@@ -42,6 +44,7 @@ class Access:
     indices: tuple[Integer | None, ...]
     reader: Reader
     span: Span
+    """For a load of a scalar, that of its statement."""
     written: Sequence[Expr | Range]
     """The indices as the IR has them."""
     value: Expr | None = None
@@ -53,6 +56,15 @@ class Access:
     @property
     def scope(self) -> Scope:
         return self.reader.scope
+
+    @property
+    def place(self) -> Span:
+        if self.value or not self.is_scalar:
+            return self.span
+        origin, node = self.span
+        around = statements_around(origin.fragment, node)[-1:]
+        is_simple = around and not hasattr(around[0], "body")
+        return use_in(Span(origin, around[0]) if is_simple else self.span, self.buffer)
 
     @property
     def verb(self) -> str:
@@ -153,7 +165,8 @@ def _region_access(region: TensorRegion, reader: Reader) -> Access:
 class Evaluation:
     """The loads, regions and risky arithmetic in some expressions, each under its own guards."""
 
-    def __init__(self, roots: Iterable[Node], reader: Reader) -> None:
+    def __init__(self, roots: Iterable[Node], reader: Reader, statement: Span) -> None:
+        self._statement = statement
         self.loads: list[Access] = []
         self.regions: list[Access] = []
         self.operations: list[Operation] = []
@@ -166,7 +179,9 @@ class Evaluation:
 
     def _below(self, node: Node, reader: Reader) -> list[tuple[Node, Reader]]:
         if isinstance(node, TensorLoad):
-            self.loads.append(Access(node.source, *element_of(node.indices, reader), node.span, node.indices))
+            # One node serves every load of a scalar.
+            span = self._statement if node.source.kind == SCALAR else node.span
+            self.loads.append(Access(node.source, *element_of(node.indices, reader), span, node.indices))
             return [(index, reader) for index in node.indices]
         if len(reader.scope.guards) > _MOST_GUARDS:
             reader = reader.at(reader.scope.inexact())

@@ -38,6 +38,8 @@ class Loop(NamedTuple):
     span: Span
     may_wait: bool = False
     """Whether its body may wait for other threads."""
+    width: int = 1
+    """How many threads one iteration stands for, where no id tells them apart."""
 
 
 class Scope(NamedTuple):

@@ -95,7 +95,10 @@ def _number_threads(
         sizes = {low: size for low, size in sizes.items() if stated_sizes.get(low) == size}
     span = next(iter(levels.values()))[0].span
     loops += [
-        Loop(("thread", low), "", Order.THREADS, (0, sizes[low] - 1), span) for low in sorted(sizes)[::-1]
+        Loop(
+            ("thread", low), "", Order.THREADS, (0, sizes[low] - 1), span, width=low if low == cuts[0] else 1
+        )
+        for low in sorted(sizes)[::-1]
     ]
     for (outer, unit), definitions in levels.items():
         low, high = _THREADS_IN[unit], _THREADS_IN.get(outer, cuts[-1] + 1)

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from ir_parser.affine import margins
-from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, floormod, variable
+from ir_parser.checks.effects.entry import readers_within
 from ir_parser.checks.effects.events import (
     Access,
     Definition,
@@ -18,34 +18,28 @@ from ir_parser.checks.effects.events import (
     store_access,
 )
 from ir_parser.checks.effects.reader import Reader, Values
-from ir_parser.checks.effects.scope import REDUCTION, Loop, Order, Scope
+from ir_parser.checks.effects.scope import Scope
 from ir_parser.checks.effects.summary import (
     Mentions,
     block_of,
     evaluated,
-    is_invariant,
-    is_kernel,
     parts,
     summarise,
 )
-from ir_parser.checks.effects.threads import launched, order_of
+from ir_parser.checks.effects.threads import launched
 from ir_parser.ir.expr import Binary, Buffer, Call, Expr, IntImm, StringImm, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.stmt import (
     AllocBuffer,
     AssertStmt,
-    AttrStmt,
     Bind,
     BufferStore,
     DeclBuffer,
     Evaluate,
     For,
     IfThenElse,
-    IterVar,
     PrimFunc,
     Return,
-    SBlock,
-    SBlockRealize,
     SeqStmt,
     Stmt,
     Undecided,
@@ -55,7 +49,6 @@ from ir_parser.ir.stmt import (
 DEEPEST = 100
 """A function whose statements nest deeper is not traced."""
 
-_ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
 Loose = frozenset[Buffer]
 
 
@@ -103,7 +96,7 @@ def trace_function(function: PrimFunc) -> Trace | None:
 def trace(statement: Stmt, reader: Reader, loose: Loose) -> Trace:
     """`loose` holds the buffers that the function may change unseen."""
     summary, values = summarise(statement), reader.values
-    used = {subject: values[subject] for subject in summary.uses.intersection(values)}
+    used = {subject: values[subject] for subject in values.keys() & summary.uses}
     return _trace(statement, reader.scope, used, summary.stores & loose)
 
 
@@ -111,11 +104,10 @@ def trace(statement: Stmt, reader: Reader, loose: Loose) -> Trace:
 def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace:
     if isinstance(statement, SeqStmt):
         return _sequence(statement, scope, dict(values), loose)
-    summary = summarise(statement)
-    if isinstance(statement, For | While) and summary.stores:
-        values = {subject: value for subject, value in values.items() if subject not in summary.stores}
-    reader, inner = Reader(scope, values), parts(statement)
-    found = Evaluation(evaluated(statement), reader)
+    summary, reader, inner = summarise(statement), Reader(scope, values), parts(statement)
+    if isinstance(statement, For | While) and not summary.stores.isdisjoint(values):
+        reader = Reader(scope, {key: value for key, value in values.items() if key not in summary.stores})
+    found = Evaluation(evaluated(statement), reader, statement.span)
     accesses, binds = found.loads, None
     events: list[Event] = [*accesses]
     if isinstance(statement, BufferStore):
@@ -130,10 +122,11 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
         events.append(Definition(statement.buffer, reader, getattr(statement, "data", None)))
     if isinstance(statement, While | Undecided) or (summary.may_wait and not inner):
         events.append(Wait(scope, statement.span, _is_barrier(statement)))
-    readers = _readers(statement, reader) if inner else ()
+    readers = readers_within(statement, reader, values) if inner else ()
     if block := block_of(statement):
         events += [Definition(buffer, readers[-1], movable=True) for buffer in block.alloc_buffers]
-        found.regions += Evaluation([match.source for match in block.match_buffers], readers[-1]).regions
+        for match in block.match_buffers:
+            found.regions += Evaluation([match.source], readers[-1], match.span).regions
     traces = [trace(part, at, loose) for part, at in zip(inner, readers, strict=True)]
     for part in traces:
         events += part.events
@@ -173,7 +166,7 @@ def _sequence(statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integ
         events += part.events
         if summary.jumps or isinstance(item, AssertStmt | Evaluate):
             reader = reader.at(_after(item, part.reader))
-        for buffer in summary.stores.intersection(values):
+        for buffer in values.keys() & summary.stores:
             del values[buffer]
         if part.binds:
             values[part.binds[0]] = part.binds[1]
@@ -198,93 +191,3 @@ def _after(statement: Stmt, reader: Reader) -> Scope:
 def _ends_with_jump(statement: Stmt) -> bool:
     last = statement.seq[-1] if isinstance(statement, SeqStmt) else statement
     return isinstance(last, Return | Evaluate) and bool(summarise(last).jumps)
-
-
-def _readers(statement: Stmt, reader: Reader) -> Sequence[Reader]:
-    """Return the reader for each part of a compound statement."""
-    match statement:
-        case For():
-            return [_inside_loop(statement, reader)]
-        case IfThenElse(condition=condition):
-            return [reader.where(condition, holds) for holds in (True, False)[: len(parts(statement))]]
-        case AttrStmt(node=IterVar() as thread, attr_key="thread_extent" | "virtual_thread"):
-            count = reader.integer(statement.value)
-            bounds = None if count is None else (0, count - 1)
-            loop = Loop(thread.var, thread.var.name, Order.UNSPECIFIED, bounds, statement.span)
-            return [_bound(loop, thread.var, thread.thread_tag or "", reader)]
-        case AttrStmt():
-            return [launched(summarise(statement.body).ids, reader) if is_kernel(statement) else reader]
-        case SBlockRealize():
-            return _inside_block(statement.block, statement.iter_values, reader.where(statement.predicate))
-    return [reader.at(reader.scope.inexact())] * len(parts(statement))
-
-
-def _inside_loop(loop: For, reader: Reader) -> Reader:
-    var, body = loop.loop_var, summarise(loop.body)
-    first, extent = reader.integer(loop.min), reader.integer(loop.extent)
-    step = reader.integer(loop.step) if loop.step else 1
-    bounds = None
-    if first is not None and extent is not None and step is not None:
-        bounds = (first, first + extent - 1) if interval(step, reader.scope.box)[0] > 0 else None
-    order = _ORDERS.get(loop.kind, Order.SERIAL)
-    leaves = not loop.thread_binding and not body.jumps <= {"continue"}
-    # A loop whose extent is a Python value is taken to run. One whose extent is data may be a guard.
-    if leaves or not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
-        reader = reader.at(reader.scope.inexact())
-    tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
-    inner = _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait), var, tag, reader)
-    if bounds and step is not None and step != 1:
-        on_step = -floormod(inner.values[var] - bounds[0], step)
-        return inner.at(inner.scope._replace(limits=(*inner.scope.limits, on_step)))
-    return inner
-
-
-def _bound(loop: Loop, var: Var, tag: str | None, reader: Reader) -> Reader:
-    """Enter a loop, which is bound to a thread if there is a tag."""
-    scope = reader.scope
-    if tag is not None:
-        order, outer = order_of(tag), scope.loop(tag)
-        if outer and outer.bounds and outer.bounds == loop.bounds:
-            return Reader(scope, {**reader.values, var: variable(tag)})
-        shares = order is not Order.UNSPECIFIED and outer is None
-        loop = loop._replace(key=tag, order=order) if shares else loop._replace(order=Order.UNSPECIFIED)
-    if scope.loop(loop.key):
-        return reader.at(scope.inexact())
-    return Reader(
-        scope.within(loop), {**reader.values, var: variable(loop.key)} if loop.bounds else reader.values
-    )
-
-
-def domain_of(axis: IterVar, reader: Reader) -> tuple[Integer, Integer] | None:
-    """Return the first and the last value that an axis is declared to take."""
-    first, extent = (
-        (reader.integer(axis.dom.min), reader.integer(axis.dom.extent)) if axis.dom else (None, None)
-    )
-    return None if first is None or extent is None else (first, first + extent - 1)
-
-
-def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> list[Reader]:
-    scope = outer.scope if block.certain else outer.scope.inexact()
-    axes: list[tuple[IterVar, Integer]] = []
-    for axis, binding in zip(block.iter_vars, bindings, strict=True):
-        if (value := outer.integer(binding)) is None:
-            continue
-        axes.append((axis, value))
-        is_remapped = isinstance(binding, Var) and axis.dom is binding.role.domain
-        if not is_remapped and (domain := domain_of(axis, outer)):
-            # An axis that leaves its domain is one mistake, whatever follows from it.
-            (low, high), box = interval(value, scope.box), scope.box
-            scope = scope.assuming(value - domain[0]) if low < interval(domain[0], box)[1] else scope
-            scope = scope.assuming(domain[1] - value) if high > interval(domain[1], box)[0] else scope
-    reductions = [axis for axis in block.iter_vars if axis.iter_type == REDUCTION]
-    supplied = [region.source for region in block.reads or () if outer.scope.reduced or not reductions]
-    scope = scope._replace(axes=(*scope.axes, *axes), supplied=scope.supplied.union(supplied))
-    body = init = Reader(scope, {**outer.values, **{axis.var: value for axis, value in axes}})
-    if block.init is None:
-        return [body]
-    for axis in (axis for axis in reductions if axis.var in summarise(block.init).uses):
-        value, domain = body.values.get(axis.var), domain_of(axis, outer)
-        init = init.at(
-            init.scope.guarded(margins.equal(value, domain[0]) if value is not None and domain else None)
-        )
-    return [init, body]

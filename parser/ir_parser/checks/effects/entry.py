@@ -1,0 +1,153 @@
+"""What holds on entry to the body of a loop, a branch, a launch or a block."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from ir_parser.affine import margins
+from ir_parser.affine.intervals import interval
+from ir_parser.affine.polynomial import Integer, floormod, variable, variables
+from ir_parser.checks.effects.reader import Reader, Values
+from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
+from ir_parser.checks.effects.summary import (
+    Mentions,
+    is_invariant,
+    is_kernel,
+    parts,
+    summarise,
+)
+from ir_parser.checks.effects.threads import launched, order_of
+from ir_parser.ir.expr import Expr, Var
+from ir_parser.ir.stmt import (
+    AttrStmt,
+    BufferStore,
+    For,
+    IfThenElse,
+    IterVar,
+    SBlock,
+    SBlockRealize,
+    SeqStmt,
+    Stmt,
+    While,
+)
+
+_ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
+
+
+def readers_within(statement: Stmt, reader: Reader, before: Values) -> Sequence[Reader]:
+    """Return the reader for each part of a statement. `before` still has the scalars that a loop changes."""
+    match statement:
+        case While():
+            return [_inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
+        case For():
+            return [_inside_loop(statement, reader)]
+        case IfThenElse(condition=condition):
+            return [reader.where(condition, holds) for holds in (True, False)[: len(parts(statement))]]
+        case AttrStmt(node=IterVar() as thread, attr_key="thread_extent" | "virtual_thread"):
+            count = reader.integer(statement.value)
+            bounds = None if count is None else (0, count - 1)
+            loop = Loop(thread.var, thread.var.name, Order.UNSPECIFIED, bounds, statement.span)
+            return [_bound(loop, thread.var, thread.thread_tag or "", reader)]
+        case AttrStmt():
+            return [launched(summarise(statement.body).ids, reader) if is_kernel(statement) else reader]
+        case SBlockRealize():
+            return _inside_block(statement.block, statement.iter_values, reader.where(statement.predicate))
+    return [reader.at(reader.scope.inexact())] * len(parts(statement))
+
+
+def _inside_loop(loop: For, reader: Reader) -> Reader:
+    var, body = loop.loop_var, summarise(loop.body)
+    first, extent = reader.integer(loop.min), reader.integer(loop.extent)
+    step = reader.integer(loop.step) if loop.step else 1
+    bounds = None
+    if first is not None and extent is not None and step is not None:
+        bounds = (first, first + extent - 1) if interval(step, reader.scope.box)[0] > 0 else None
+    order = _ORDERS.get(loop.kind, Order.SERIAL)
+    leaves = not loop.thread_binding and not body.jumps <= {"continue"}
+    # A loop whose extent is a Python value is taken to run. One whose extent is data may be a guard.
+    if leaves or not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
+        reader = reader.at(reader.scope.inexact())
+    tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
+    inner = _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait), var, tag, reader)
+    return (
+        _stepping(inner, inner.values[var] - bounds[0], step)
+        if bounds and step and var in inner.values
+        else inner
+    )
+
+
+def _stepping(reader: Reader, offset: Integer, step: Integer) -> Reader:
+    scope = reader.scope
+    return reader if step == 1 else reader.at(scope._replace(limits=(*scope.limits, -floormod(offset, step))))
+
+
+def _inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
+    """Read `while i < end: ...; i += step` as the `for` loop that it is."""
+    counters = [subject for subject in Mentions([loop.condition]).uses if subject not in reader.values]
+    if len(counters) != 1 or counters[0] not in before or summarise(loop.body).jumps:
+        return None
+    counter, current, first = counters[0], variable(loop.condition), before[counters[0]]
+    body = loop.body.seq if isinstance(loop.body, SeqStmt) else (loop.body,)
+    steps = [statement for statement in body if counter in summarise(statement).stores]
+    inner = Reader(reader.scope, {**reader.values, counter: current})
+    if len(steps) != 1 or not isinstance(steps[0], BufferStore) or interval(first, reader.scope.box)[0] < 0:
+        return None
+    value, margin = inner.integer(steps[0].value), inner.margin(loop.condition)
+    if value is None or margin is None:
+        return None
+    step, last = value - current, margin + current
+    if loop.condition in variables(step, last) or interval(step, reader.scope.box)[0] <= 0:
+        return None
+    counted = Loop(loop.condition, counter.name, Order.SERIAL, (first, last), loop.span, may_wait=True)
+    return _stepping(inner.at(reader.scope.within(counted)), current - first, step)
+
+
+def _bound(loop: Loop, var: Var, tag: str | None, reader: Reader) -> Reader:
+    """Enter a loop, which is bound to a thread if there is a tag."""
+    scope = reader.scope
+    if tag is not None:
+        order, outer = order_of(tag), scope.loop(tag)
+        if outer and outer.bounds and outer.bounds == loop.bounds:
+            return Reader(scope, {**reader.values, var: variable(tag)})
+        shares = order is not Order.UNSPECIFIED and outer is None
+        loop = loop._replace(key=tag, order=order) if shares else loop._replace(order=Order.UNSPECIFIED)
+    if scope.loop(loop.key):
+        return reader.at(scope.inexact())
+    return Reader(
+        scope.within(loop), {**reader.values, var: variable(loop.key)} if loop.bounds else reader.values
+    )
+
+
+def domain_of(axis: IterVar, reader: Reader) -> tuple[Integer, Integer] | None:
+    """Return the first and the last value that an axis is declared to take."""
+    first, extent = (
+        (reader.integer(axis.dom.min), reader.integer(axis.dom.extent)) if axis.dom else (None, None)
+    )
+    return None if first is None or extent is None else (first, first + extent - 1)
+
+
+def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> list[Reader]:
+    scope = outer.scope if block.certain else outer.scope.inexact()
+    axes: list[tuple[IterVar, Integer]] = []
+    for axis, binding in zip(block.iter_vars, bindings, strict=True):
+        if (value := outer.integer(binding)) is None:
+            continue
+        axes.append((axis, value))
+        is_remapped = isinstance(binding, Var) and axis.dom is binding.role.domain
+        if not is_remapped and (domain := domain_of(axis, outer)):
+            # An axis that leaves its domain is one mistake, whatever follows from it.
+            (low, high), box = interval(value, scope.box), scope.box
+            scope = scope.assuming(value - domain[0]) if low < interval(domain[0], box)[1] else scope
+            scope = scope.assuming(domain[1] - value) if high > interval(domain[1], box)[0] else scope
+    reductions = [axis for axis in block.iter_vars if axis.iter_type == REDUCTION]
+    supplied = [region.source for region in block.reads or () if outer.scope.reduced or not reductions]
+    scope = scope._replace(axes=(*scope.axes, *axes), supplied=scope.supplied.union(supplied))
+    body = init = Reader(scope, {**outer.values, **{axis.var: value for axis, value in axes}})
+    if block.init is None:
+        return [body]
+    for axis in (axis for axis in reductions if axis.var in summarise(block.init).uses):
+        value, domain = body.values.get(axis.var), domain_of(axis, outer)
+        init = init.at(
+            init.scope.guarded(margins.equal(value, domain[0]) if value is not None and domain else None)
+        )
+    return [init, body]
