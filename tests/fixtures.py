@@ -15,6 +15,7 @@ from tvm.script import relax as R
 from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 """
+TILELANG_IMPORTS = "import tilelang\nimport tilelang.language as T\n"
 _PARAMETERS = (
     'A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), h: T.handle, n: T.int32, '
     "m: T.int64, u: T.uint32, x: T.float32, half: T.float16, flag: T.bool"
@@ -27,6 +28,13 @@ WRAPPERS = {
         'rows: R.Tensor(("n", 8), "float32"), flag: R.Tensor((), "bool")):\n'
     ),
 }
+WRAPPERS["tile"] = """\
+@T.prim_func
+def kernel(A: T.Tensor((128, 64), T.float16), B: T.Tensor((64, 128), T.float16), C: T.Tensor((128, 128)), \
+X: T.Tensor((128,)), I: T.Tensor((128,), T.int32), n: T.int32):
+    with T.Kernel(1, threads=128) as block:
+        t = T.get_thread_binding()
+"""
 WRAPPERS["module"] = "@I.ir_module\nclass Module:\n" + textwrap.indent(
     "@T.prim_func(s_tir=True)\ndef kernel(A: T.Buffer((4, 8)), B: T.Buffer((4, 8))):\n    B[0, 0] = A[0, 0]\n"
     + WRAPPERS["relax"],
@@ -43,6 +51,8 @@ class Case:
     files: dict = field(default_factory=dict)
     runnable: bool = True
     """Whether TVM's verdict on the file must match its markers."""
+    for_tilelang: bool = False
+    """Whether TileLang's must, on the `kernel` that it defines."""
 
     def markers(self, *kinds):
         """Yield the line, kind and text of each marker of these kinds."""
@@ -55,15 +65,19 @@ class Case:
 
 
 def wrap(body, style="tirx"):
+    if style == "tile":
+        return TILELANG_IMPORTS + WRAPPERS[style] + textwrap.indent(body, " " * 8)
     return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
 
 
 def _cases(name, words, code, files):
     style = next((word for word in words if word in WRAPPERS), None)
     parts = re.split(r"\n\n+", code) if "each" in words else [code]
+    is_tilelang, is_run = name.startswith("tilelang"), "unchecked" not in words
     for number, part in enumerate(parts, 1):
-        source = wrap(part, style) if style else part if "bare" in words else IMPORTS + part
-        yield Case(f"{name}-{number}", source.rstrip("\n") + "\n", files, "unchecked" not in words)
+        imports = "" if "bare" in words else TILELANG_IMPORTS if is_tilelang else IMPORTS
+        source = (wrap(part, style) if style else imports + part).rstrip("\n") + "\n"
+        yield Case(f"{name}-{number}", source, files, is_run and not is_tilelang, is_run and is_tilelang)
 
 
 def _read(path):

@@ -173,6 +173,8 @@ class Hazard(Flag):
     """A kind of bug that a function's compiler leaves to its author, and that is therefore looked for."""
 
     GLOBAL_BOUNDS = auto()
+    CONSTANT_BOUNDS = auto()
+    """Of global buffers, where every index is a constant."""
     LOCAL_BOUNDS = auto()
     """Of buffers in any other scope."""
     BLOCKS = auto()

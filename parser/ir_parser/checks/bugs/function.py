@@ -48,6 +48,7 @@ class _Wanted(NamedTuple):
     """The function's hazards, as plain flags."""
 
     global_bounds: bool
+    constant_bounds: bool
     local_bounds: bool
     regions: bool
     blocks: bool
@@ -65,6 +66,7 @@ def check(function: Node) -> Iterator[Finding]:
     inputs = frozenset(buffers).difference(changed)
     wanted = _Wanted(
         Hazard.GLOBAL_BOUNDS in hazards,
+        Hazard.CONSTANT_BOUNDS in hazards,
         Hazard.LOCAL_BOUNDS in hazards,
         function.s_tir is not None,
         Hazard.BLOCKS in hazards,

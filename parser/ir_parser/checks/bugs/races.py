@@ -264,8 +264,9 @@ def _finding(meeting: _Meeting, write: Access, points: tuple[Point, Point]) -> F
     a, b, order = meeting.first, meeting.second, meeting.loop.order
     moved = {key for key, value in points[0].items() if value != points[1][key]}
     about = moved | (variables(*(a.element or ()), *(b.element or ())) - meeting.same)
+    loops = a.scope.box.keys() | b.scope.box.keys()
     first, second = (
-        f"{_NOUNS[order]} ({', '.join(values_of(access.scope, point, about))})"
+        f"{_NOUNS[order]} ({', '.join(values_of(access.scope, point, about - (loops - access.scope.box.keys())))})"
         for access, point in zip((a, b), points, strict=True)
     )
     element = f"`{a.buffer.name}`" if a.is_scalar else show_element(a.buffer.name, a.element or (), points[0])
