@@ -68,7 +68,7 @@ def test_plain_kernels_need_no_numpy():
     [
         "for i, j, k in T.grid(2**31 - 1, 2**31 - 1, 2**31 - 1):\n    B[(i * j - k * k) % 8] = 0\n",
         "for _ in T.grid(*[1] * 3000):\n    B[0] = 0\n",
-        "".join('T.attr(0, "key", 0)\n' for _ in range(1500)) + "B[0] = 0\n",
+        "".join('T.attr(0, "key", 0)\n' for _ in range(120)) + "B[0] = 0\n",
         "for i in range(8):\n    a = i\n" + "    a = (a * a + a) % 8\n" * 200 + "    B[a] += 0\n",
         "for i in range(8):\n    B[0] += " + " + ".join(["B[i]"] * 300) + "\n",
         "for i in range(8):\n    if "

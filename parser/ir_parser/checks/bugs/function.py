@@ -80,7 +80,7 @@ def check(function: Node) -> Iterator[Finding]:
         yield from chain.from_iterable(map(launch.check_scope, buffers))
     if wanted.values:
         yield from unused.lost_assignments(history)
-    if Hazard.UNUSED in hazards and history.is_complete:
+    if Hazard.UNUSED in hazards and not any(gap.is_mistake for gap in function.omissions):
         yield from unused.unused(history)
     if Hazard.BARRIERS in hazards:
         yield from divergent_barriers(history)
@@ -119,10 +119,7 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
     if wanted.regions:
         checked += [(region, "covers") for region in trace.regions if not _may_overhang(statement, region)]
     for access, verb in checked:
-        is_wanted = (
-            wanted.global_bounds if access.buffer.ty.storage_scope == "global" else wanted.local_bounds
-        )
-        if is_wanted and access.scope.exact and not access.is_scalar:
+        if access.scope.exact and not access.is_scalar and _wants_bounds(access, wanted):
             yield from out_of_bounds(access, verb)
     if wanted.values:
         yield from arithmetic.check_arithmetic(statement, trace, inputs)
@@ -144,6 +141,14 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
             yield from launch.check_scope(statement.buffer)
         elif isinstance(statement, SBlockRealize):
             yield from chain.from_iterable(map(launch.check_scope, statement.block.alloc_buffers))
+
+
+def _wants_bounds(access: Access, wanted: _Wanted) -> bool:
+    if access.buffer.ty.storage_scope != "global":
+        return wanted.local_bounds
+    return wanted.global_bounds or (
+        wanted.constant_bounds and all(isinstance(at, int) for at in access.indices)
+    )
 
 
 def _may_overhang(statement: Stmt, region: Access) -> bool:
