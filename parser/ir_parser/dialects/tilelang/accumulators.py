@@ -11,6 +11,8 @@ from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.ir.expr import Buffer, TensorRegion
 from ir_parser.ir.stmt import AllocBuffer, For, IfThenElse, Stmt, TilePrimitiveCall, Undecided, While
 from ir_parser.script.binder import callee_text
+from ir_parser.script.findings import Remedy
+from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 
 ADDING_PRODUCT = "tl.gemm_accumulate"
@@ -24,10 +26,12 @@ _ADVICE = {
 def check(parser: Parser, body: Stmt, escaped: Collection[object]) -> None:
     found = list(steps([body]))
     beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
+    allocated: dict[Buffer, Step] = {}
     unwritten: set[Buffer] = set()
     for step in found:
         match step.statement:
             case AllocBuffer(buffer=buffer) if buffer.ty.storage_scope == FRAGMENT and buffer not in beyond:
+                allocated[buffer] = step
                 unwritten.add(buffer)
             case TilePrimitiveCall(op=op, args=(*_, TensorRegion(source=target))) if op in _ADVICE:
                 if target in unwritten and not _may_follow_a_write(step, target, found):
@@ -36,8 +40,25 @@ def check(parser: Parser, body: Stmt, escaped: Collection[object]) -> None:
                         f"`{callee_text(span)}` adds to `{target.name}`, which nothing has written; "
                         + _ADVICE[op].format(name=target.name)
                     )
-                    parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *defined_here(target))
+                    notes, remedy = defined_here(target), _clear(step, allocated[target])
+                    parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *notes, remedy=remedy)
         unwritten -= step.writes
+
+
+def _clear(product: Step, allocation: Step) -> Remedy | None:
+    """Clear it before the outermost loop that holds the product and not the allocation."""
+    call, target = product.statement.span, allocation.statement
+    assert isinstance(product.statement, TilePrimitiveCall) and isinstance(target, AllocBuffer)
+    namespace = callee_text(call).rpartition(".")[0]
+    inner = product.around[len(allocation.around) :]
+    anchor = inner[0].span if inner else call
+    text = anchor.origin.fragment.line(anchor.node.lineno)
+    starts_statement = text.split()[:1] in (["for"], ["while"], ["if"], ["with"]) if inner else True
+    if product.statement.op != ADDING_PRODUCT or not (namespace and starts_statement) or anchor.origin.call:
+        return None
+    statement, start = f"{namespace}.clear({target.buffer.name})", (anchor.node.lineno, 0)
+    line = f"{text[: len(text) - len(text.lstrip())]}{statement}\n"
+    return Remedy(f"Add `{statement}`", ((edits.between(anchor.origin, start, start), line),))
 
 
 def _may_follow_a_write(step: Step, target: Buffer, others: list[Step]) -> bool:

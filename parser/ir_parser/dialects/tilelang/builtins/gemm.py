@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -18,7 +19,8 @@ from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
 from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, count
+from ir_parser.script.findings import Fault, Remedy, count
+from ir_parser.script.migration import edits
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
 
@@ -56,9 +58,8 @@ def _gemm(call: Call) -> Value:
         with call.parser.recovering(call.span.node):
             dimensions = _dimensions(call, a, b, c)
             _describe(call, dimensions, a, b, c)
-            for dimension in dimensions:
-                _check_agreement(call, dimension)
-            if call.entry.name in (f"{CUDA}.gemm", f"{CUDA}.wgmma_gemm") and is_for_cuda(call.parser):
+            is_cuda = call.entry.name in (f"{CUDA}.gemm", f"{CUDA}.wgmma_gemm") and is_for_cuda(call.parser)
+            if all(_agrees(call, dimension) for dimension in dimensions) and is_cuda:
                 _check_operands(call, a, b, c)
                 if c.scope == FRAGMENT:
                     _check_multiples(call, {item.name: number(item.extent) for item in dimensions}, a, c)
@@ -117,16 +118,32 @@ def _disagreement(item: _Dimension) -> str:
     return f"{item.name} is {extent} in {item.first.name} but {other} in {item.second.name}"
 
 
-def _check_agreement(call: Call, item: _Dimension) -> None:
+def _agrees(call: Call, item: _Dimension) -> bool:
+    """Report a dimension that surely differs between its operands."""
     extent, other = number(item.extent), number(item.other)
     if extent is None or other is None or extent == other:
-        return
+        return True
     shape = item.second.shape or ()
-    is_transposed, advice = flag(call[item.keyword]), ""
+    message, remedy = f"{_disagreement(item)}, whose shape is {symbolic.spell_shape(shape)}", None
     if extent in map(number, shape[-2:]):
-        advice = f"; should `{item.keyword}` be {not is_transposed}?"
-    message = f"{_disagreement(item)}, whose shape is {symbolic.spell_shape(shape)}{advice}"
-    raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(item.first, item.second))
+        wanted = not flag(call[item.keyword])
+        message += f"; should `{item.keyword}` be {wanted}?"
+        remedy = _set_flag(call, item.keyword, wanted)
+    notes = definitions(item.first, item.second)
+    call.parser.report(rules.TILE_SHAPE, message, call.span, *notes, remedy=remedy)
+    return False
+
+
+def _set_flag(call: Call, keyword: str, value: bool) -> Remedy | None:
+    given, (origin, node) = call.given(keyword), call.span
+    if (
+        origin.call
+        or not isinstance(node, ast.Call)
+        or (given and not isinstance(given.span.node, ast.Constant))
+    ):
+        return None
+    edit = (given.span, str(value)) if given else edits.add_keyword(origin, node, f"{keyword}={value}")
+    return Remedy(f"Pass `{keyword}={value}`", (edit,))
 
 
 def _check_operands(call: Call, a: Operand, b: Operand, c: Operand) -> None:

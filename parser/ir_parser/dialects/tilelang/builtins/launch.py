@@ -136,7 +136,6 @@ def _threads(call: Call) -> list[Argument]:
         "Kernel": "Launches a grid of thread blocks, and gives one block index for each extent.",
         "ClusterKernel": "Launches a grid of thread blocks, which are grouped in clusters.",
     },
-    concise=True,
 )
 def _kernel(call: Call) -> Value:
     parser, grid = call.parser, call.bound.rest
