@@ -53,19 +53,31 @@ def python_extension(path):
 
 
 @pytest.fixture(scope="module")
-def open_window(require, program, environment, tmp_path_factory):
+def profile(tmp_path_factory):
+    return tmp_path_factory.mktemp("vscode")
+
+
+@pytest.fixture
+def own_settings(profile):
+    """Replace the user's own settings for this machine."""
+    path = profile / "data/Machine/settings.json"
+    yield lambda settings: path.write_text(json.dumps(settings))
+    path.unlink(missing_ok=True)
+
+
+@pytest.fixture(scope="module")
+def open_window(require, program, environment, profile):
     code_server, chromium, npm = map(program, ("code-server", "chromium", "npm"))
     require((EXTENSION / "node_modules").is_dir(), "this editor test needs `npm install` in editors/vscode")
     require(importlib.util.find_spec("playwright"), "this editor test needs the `editors` extra")
     from playwright.sync_api import sync_playwright
 
-    folder = tmp_path_factory.mktemp("vscode")
-    packages = [folder / "ir-lsp.vsix", python_extension(folder / "python.vsix")]
+    packages = [profile / "ir-lsp.vsix", python_extension(profile / "python.vsix")]
     subprocess.run([npm, "run", "package", "--", "--out", packages[0]], cwd=EXTENSION, check=True)
     # code-server needs the Node.js that was installed with it.
     path = os.pathsep.join([str(Path(code_server).parent), environment["PATH"]])
     with (
-        serving(code_server, folder, packages, {**environment, "PATH": path}) as address,
+        serving(code_server, profile, packages, {**environment, "PATH": path}) as address,
         sync_playwright() as playwright,
     ):
         browser = playwright.chromium.launch(executable_path=chromium, args=BROWSER_FLAGS)
@@ -95,7 +107,9 @@ def vscode(open_window, tmp_path, request):
 
 def test_squiggle_hover_and_definition(vscode):
     window = vscode({"matmul.py": MATMUL.replace("product[vi, vj] = T", "product[vi] = T")})
+    window.trust()
     window.open("matmul.py")
+    window.press("Control+b")
     window.see(ERROR)
     window.status("TVM 0.27")
 
@@ -133,7 +147,7 @@ def test_object_paths(vscode):
     window.page.keyboard.type("cat error.log\n")
     row = window.see(".xterm-rows > div", "a mismatch").bounding_box()
     window.page.mouse.move(row["x"] + 60, row["y"] + 5, steps=5)
-    window.see(".monaco-hover", "Go to object path").get_by_text("Go to object path").click()
+    window.see(".monaco-hover a", "Go to object path").click()
     window.status("Ln 5, Col 22 (3 selected)")
 
 
@@ -150,7 +164,7 @@ def test_only_settings_that_are_set_override_the_project(vscode):
     window.see(ERROR)
 
 
-def test_a_workspace_chooses_no_program_but_its_environment_once_trusted(vscode, environment, tmp_path):
+def test_which_programs_are_run(vscode, own_settings, environment, tmp_path):
     log, server = tmp_path / "started", shutil.which("ir-lsp", path=environment["PATH"])
 
     def recording(name, program=server):
@@ -168,7 +182,7 @@ def test_a_workspace_chooses_no_program_but_its_environment_once_trusted(vscode,
     )
     window.open("fill.py")
     window.see(ERROR)
-    assert not log.exists()
+    assert not log.exists(), "an untrusted workspace chose a program"
 
     window.trust()
     window.run("ir-lsp: Show Log")
@@ -178,7 +192,14 @@ def test_a_workspace_chooses_no_program_but_its_environment_once_trusted(vscode,
 
     window.run("ir-lsp: Restart Server")
     window.until(lambda: log.read_text().split() == ["server", "python"] * 2)
+
+    own_settings({"ir-lsp.serverPath": "./own"})
+    window.see(".notification-toast", "ir-lsp.serverPath names no program")
+    window.status("ir-lsp")
+    window.see_no(ERROR)
+    own_settings({"ir-lsp.serverPath": own})
     window.see(ERROR)
+    assert log.read_text().split()[4] == "own"
 
 
 def test_a_notebook_s_cells_see_each_other(vscode):

@@ -16,6 +16,8 @@ BROWSER_FLAGS = [
 ]
 USER_SETTINGS = {
     "chat.disableAIFeatures": True,
+    "editor.hover.above": False,
+    "editor.inlayHints.maximumLength": 0,
     "editor.minimap.enabled": False,
     "extensions.ignoreRecommendations": True,
     "security.workspace.trust.banner": "never",
@@ -30,7 +32,8 @@ USER_SETTINGS = {
 @contextlib.contextmanager
 def serving(code_server, folder, packages, environment):
     """Install extensions in a new profile, start code-server, and give its address."""
-    (folder / "data/User").mkdir(parents=True)
+    for name in ("User", "Machine"):
+        (folder / "data" / name).mkdir(parents=True)
     (folder / "data/User/settings.json").write_text(json.dumps(USER_SETTINGS))
     command = [code_server, "--user-data-dir", folder / "data", "--extensions-dir", folder / "extensions"]
     # Without VSCODE_CLI, extensions get the PATH of a login shell.

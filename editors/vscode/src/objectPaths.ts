@@ -23,8 +23,9 @@ export function registerObjectPaths(server: Server): vscode.Disposable {
       provideTerminalLinks: ({ line }) =>
         Array.from(line.matchAll(PATH), ({ 0: path, index }) => ({
           path,
-          startIndex: index,
-          length: path.length,
+          // VS Code puts a link's text into Markdown, where a leading `<` would garble the tooltip.
+          startIndex: index + 1,
+          length: path.length - 1,
           tooltip: "Go to object path",
         })),
       handleTerminalLink: async ({ path }: PathLink) => {

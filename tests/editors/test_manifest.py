@@ -1,0 +1,45 @@
+"""The VS Code extension's manifest repeats facts of the server, and must keep up with them."""
+
+import json
+import re
+import tomllib
+from pathlib import Path
+
+from ir_lsp.settings import INLAY_HINTS, Configuration
+from ir_parser.catalog.profile import PROFILES
+from lsp_client import Client
+
+ROOT = Path(__file__).parents[2]
+MANIFEST = json.loads((ROOT / "editors/vscode/package.json").read_text(encoding="utf-8"))
+SETTINGS = MANIFEST["contributes"]["configuration"]["properties"]
+
+
+def test_it_has_the_server_s_version():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    assert MANIFEST["version"] == project["version"]
+
+
+def test_it_offers_every_documented_setting_and_no_other():
+    table = (ROOT / "docs/settings.md").read_text(encoding="utf-8").partition("\n## ")[0]
+    offered = {name.split(".")[1] for name in SETTINGS} - {"serverPath"}
+    assert offered == set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE))
+    assert {name.split(".")[2] for name in SETTINGS if ".inlayHints." in name} == set(INLAY_HINTS)
+    assert set(SETTINGS["ir-lsp.tvmVersion"]["enum"]) == {"auto", *PROFILES}
+
+
+def test_the_server_accepts_every_level_of_a_rule():
+    problems = []
+    for level in SETTINGS["ir-lsp.rules"]["additionalProperties"]["enum"]:
+        Configuration(problems.append).set_section({"rules": {"index-count": level}})
+    assert problems == []
+
+
+def test_no_workspace_can_name_a_program():
+    assert SETTINGS["ir-lsp.serverPath"]["scope"] == SETTINGS["ir-lsp.python"]["scope"] == "machine"
+
+
+def test_it_declares_the_server_s_own_token_modifiers():
+    with Client() as client:
+        legend = client.initialize().capabilities["semanticTokensProvider"]["legend"]
+    declared = {modifier["id"] for modifier in MANIFEST["contributes"]["semanticTokenModifiers"]}
+    assert set(legend["tokenModifiers"]) - {"declaration", "readonly", "modification"} == declared
