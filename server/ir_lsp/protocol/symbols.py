@@ -18,7 +18,7 @@ from ir_parser import Location, ObjectPath
 from ir_parser.ir.fields import kind_of
 
 MOST_SYMBOLS = 500
-MOST_NEW_LINES = 20_000
+MOST_NEW_LINES = 10_000
 """One search analyses no more of the saved files. The next goes on from there."""
 
 Symbols = list[lsp.SymbolInformation]
