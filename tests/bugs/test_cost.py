@@ -57,7 +57,8 @@ def test_edits_give_the_warnings_of_a_fresh_analysis(seed, monkeypatch):
 def test_plain_kernels_need_no_numpy():
     program = (
         "import sys, pathlib, ir_parser\n"
-        "for path in pathlib.Path(sys.argv[1]).glob('*.py'): ir_parser.analyze(path.read_text()).diagnostics\n"
+        "for path in pathlib.Path(sys.argv[1]).glob('*.py'):\n"
+        "    ir_parser.analyze(path.read_text()).diagnostics\n"
         "sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", program, EXAMPLES], check=False).returncode == 0

@@ -38,7 +38,9 @@ def test_diagnostics(case, tmp_path):
     analysis = analysed(case, tmp_path)
     markers = case.markers("error", "warning", "information", "hint")
     expected = [(line, kind, *_EXPECTATION.fullmatch(text).groups()) for line, kind, text in markers]
-    found = analysis.diagnostics
+    # Most cases leave their results unused.
+    is_about_use = any(claim[2] == "unused-variable" for claim in expected) or "unused" in case.name
+    found = [item for item in analysis.diagnostics if is_about_use or item.code != "unused-variable"]
     assert [(item.range.start.line, item.severity, item.code) for item in found] == [
         claim[:3] for claim in expected
     ], [item.message for item in found]

@@ -266,8 +266,8 @@ def _finding(meeting: _Meeting, write: Access, points: tuple[Point, Point]) -> F
     about = moved | (variables(*(a.element or ()), *(b.element or ())) - meeting.same)
     loops = a.scope.box.keys() | b.scope.box.keys()
     first, second = (
-        f"{_NOUNS[order]} ({', '.join(values_of(access.scope, point, about - (loops - access.scope.box.keys())))})"
-        for access, point in zip((a, b), points, strict=True)
+        f"{_NOUNS[order]} ({', '.join(values_of(scope, point, about - (loops - scope.box.keys())))})"
+        for scope, point in zip((a.scope, b.scope), points, strict=True)
     )
     element = f"`{a.buffer.name}`" if a.is_scalar else show_element(a.buffer.name, a.element or (), points[0])
     clash = f"{first} {a.verb} {element}, and {second} {b.verb} it"
