@@ -17,7 +17,7 @@ from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Function, nodes_in
 
 _HAZARDS = Hazard.LOCAL_BOUNDS | Hazard.CONSTANT_BOUNDS | Hazard.LOOP_RACES | Hazard.VALUES | Hazard.UNUSED
-"""TileLang itself guards the global accesses whose index varies, binds the threads and places the barriers."""
+"""TileLang guards the global accesses whose index varies, binds the threads and places the barriers."""
 _ARITHMETIC = re.compile(r"[\w\s*+/%-]*")
 
 

@@ -17,7 +17,7 @@ from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, emit
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import is_understood, opaque
-from ir_parser.ir.expr import Buffer, Expr, Var
+from ir_parser.ir.expr import Buffer, Expr, Opaque, TensorRegion, Var
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.script import branches, calls, names, scan
@@ -30,13 +30,14 @@ from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Flow, Parser
 from ir_parser.script.registry import Scope
 from ir_parser.script.scopes import report_misuse
-from ir_parser.script.values import FAILED, SCALARS, UNKNOWN, Argument, Native, Unknown, Value
+from ir_parser.script.values import FAILED, SCALARS, UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
 dialect.handles(ast.Break, ast.Continue)(tir.handlers[ast.Break])
 
 
 @dialect.handles(ast.Expr)
 def _expression(parser: Parser, node: ast.Expr) -> None:
+    known = len(parser.escaped)
     value, span = parser.argument(node.value)
     if isinstance(value, Scope):
         value.enter(parser)
@@ -44,6 +45,11 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
         emit(parser, Evaluate(span, value))
     elif isinstance(value, Unknown):
         parser.gap(span)
+        # Whatever it does, the buffers that it is given are in use here.
+        if given := [
+            item for item in nodes_in(*parser.escaped[known:]) if isinstance(item, Buffer | TensorRegion)
+        ]:
+            emit(parser, Evaluate(span, Opaque(span, None, "", tuple(given))))
 
 
 def _run(parser: Parser, scope: TirScope, body: list[ast.stmt]) -> Flow:

@@ -128,9 +128,15 @@ def _fill(call: Call) -> Value:
     return None
 
 
-@dialect.builtin(Category.SPECIAL, {"transpose": "Copies a tile, swapping its last two dimensions."})
-def _transpose(call: Call) -> Value:
-    emit_operation(call, [to_operand(call.parser, call[name]) for name in ("src", "dst")])
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "transpose": "Copies a tile, swapping its last two dimensions.",
+        **dict.fromkeys(["im2col", "c2d_im2col"], "Gathers a convolution's windows into the rows of a tile."),
+    },
+)
+def _rearrange(call: Call) -> Value:
+    emit_operation(call, [to_operand(call.parser, side) for side in call.ordered()[:2]])
     return None
 
 
