@@ -12,6 +12,18 @@ LIBRARY = script("@T.inline\ndef clear(buffer):\n    buffer[0] = 0.0\n")
 
 REFUSALS = [
     (
+        script(MACRO + "clear(A, ) ] index=1, index=2\n"),
+        "fresh",
+        "a syntax error hides what the `index` on line 8",
+    ),
+    (
+        script(
+            "@R.rewriter\nclass Rule:\n    @R.function\n    def pat$0tern(x: R.Tensor):\n        return x\n"
+        ),
+        "fresh",
+        "a rewriter",
+    ),
+    (
         {"steps/lib.py": LIBRARY.replace("def cl", "def cl$0"), MAIN: "from lib import clear\n"},
         "wipe",
         "the import on line 1 of case.py may mean it",

@@ -124,7 +124,7 @@ class _Scan:
         chunk, name = self._chunk, self._name
         match node:
             case ast.Name() if node.id == name:
-                yield chunk.range(node), Form.USE if isinstance(node.ctx, ast.Load) else Form.BINDING
+                yield chunk.range(node), Form.BINDING if isinstance(node.ctx, ast.Store) else Form.USE
             case ast.Attribute() if node.attr == name:
                 yield chunk.range(attribute_piece(node)), Form.ATTRIBUTE
             case ast.keyword() if node.arg == name:

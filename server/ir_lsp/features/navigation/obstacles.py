@@ -51,6 +51,10 @@ def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str
             yield from _of_parameter(project, document, own, site)
         elif scope.is_class and not site.links.is_module(scope):
             yield from _of_member(document, own)
+        elif any(last_name(each) == "rewriter" for each in getattr(scope.node, "decorator_list", ())):
+            yield "a rewriter finds its functions by their names"
+        if site.mention.form is Form.PARAMETER or scope.is_class:
+            yield from _of_broken_lines(document, own)
         if site.source.path and scope.parent is None:
             yield from _of_export(document, own, module_name(site.source.path))
     is_extent = any(is_dimension(value) for site in own.sites for value in site.values)
@@ -89,6 +93,12 @@ def _of_export(document: Source, own: Variable, module: str) -> Iterator[str]:
                 yield f"the import {where(document, other)} may mean it, but cannot be followed"
             case (ast.Attribute(value=owner), *_) if last_name(owner) == module:
                 yield f"`{module}.{own.name}` {where(document, other)} may mean it, but cannot be followed"
+
+
+def _of_broken_lines(document: Source, own: Variable) -> Iterator[str]:
+    for other in _loose(own):
+        if other.mention.form in (Form.ATTRIBUTE, Form.KEYWORD) and isinstance(other.mention.node, ast.Pass):
+            yield f"a syntax error hides what the `{own.name}` {where(document, other)} means"
 
 
 def _of_member(document: Source, own: Variable) -> Iterator[str]:

@@ -92,7 +92,7 @@ class Mention:
     range: Range
     form: Form
     nodes: tuple[ast.AST, ...]
-    """The node that spells the name, then those around it."""
+    """The node that spells the name, or a `pass` if it has none; then those around it."""
     scope: Scope
     arms: tuple[Arm, ...]
     """The blocks around it, outermost first."""
