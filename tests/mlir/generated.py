@@ -74,6 +74,21 @@ def _sized(rng, dimensions, symbols, results, is_set=False):
     return f"affine_map<{head} -> ({', '.join(parts)})>"
 
 
+def _generic_form(rng, named, near, memref, rank):
+    name, values, types, result = rng.choice(
+        (
+            ("apply", [], [], "index"),
+            ("max", [], [], "index"),
+            ("load", ["%a"], [memref], "f32"),
+            ("store", ["%v", "%a"], ["f32", memref], "()"),
+        )
+    )
+    applied = f"{{map = {named(_sized(rng, 1, 1, near(rank if values else 1)))}}}"
+    count = near(2)
+    operands, types = ", ".join(values + ["%n"] * count), ", ".join(types + ["index"] * count)
+    return f'"affine.{name}"({operands}) {rng.choice((applied, f"<{applied}>"))} : ({types}) -> {result}'
+
+
 def use(rng):
     """A function with one operation whose counts are right, or nearly."""
     aliases = []
@@ -99,7 +114,7 @@ def use(rng):
     def bound(keyword):
         return rng.choice(("", "", f"{keyword} ", f"{keyword} ", "max ")) + rng.choice(("4", "%n", applied()))
 
-    rank, kind = rng.randrange(4), rng.randrange(6)
+    rank, kind = rng.randrange(4), rng.randrange(7)
     layout = f", {named(_sized(rng, near(rank), 0, 1))}{rng.choice(('', ', 1'))}" if kind == 0 else ""
     memref = named(f"memref<{'?x' * rank}f32{layout}>", "!")
     if kind <= 1:
@@ -111,6 +126,8 @@ def use(rng):
         operation = f"affine.for %k = {bound('max')} to {bound('min')} {{\n}}"
     elif kind == 4:
         operation = f"affine.if {applied(is_set=True)} {{\n}}"
+    elif kind == 5:
+        operation = _generic_form(rng, named, near, memref, rank)
     else:
         results = (0, rank, rank, rank)[: near(3)]
         maps = ", ".join(named(_sized(rng, near(rank), near(0), max(near(n), n - 1))) for n in results)

@@ -11,7 +11,7 @@ from ir_parser.dialects.mlir.tokens import Kind, Token
 from ir_parser.syntax.text import Position
 
 _SCALAR = re.compile(r"index|none|[su]?i\d+|(?:b|t)?f\d+(?:E\d+M\d+\w*)?")
-_SHAPE = re.compile(r"\s*<\s*(?:(\*\s*x)|((?:(?:\d+|\?)\s*x\s*)*+))\s*(?=[A-Za-z!])")
+_SHAPE = re.compile(r"\s*<\s*(?:(\*\s*x)|((?:(?:\d+|\?)\s*x\s*)*))\s*(?=[A-Za-z!])")
 _BODY = re.compile("<")
 _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 

@@ -130,9 +130,10 @@ def _points(found: Map, terms: Sequence[Term]) -> Iterator[dict[Variable, int]]:
         if isinstance(part, Operation) and part.operator in DIVISIONS and isinstance(part.rhs, int)
     )
     tile = max(divisors, default=4)
-    for step, (start, stride) in enumerate(((0, 0), (1, 1), (tile + 1, tile + 1))):
+    for start, stride, last in ((0, 0, 2), (1, 1, 4), (tile + 1, tile + 1, 8)):
         point = {each: start + stride * each.position for each in dimensions}
-        yield point | {each: (2, 4, 8)[step] + each.position for each in symbols}
+        # An extent usually comes before its tile's size, so the earlier symbols are the larger.
+        yield point | {each: last + (last + 1) * index for index, each in enumerate(reversed(symbols))}
     # A set's edges lie near its constants.
     near = {
         abs(part) + gap for term in terms for part in parts(term) if isinstance(part, int) for gap in (0, 1)

@@ -16,7 +16,7 @@ from ir_parser.syntax.text import Position, Range
 KEYWORDS = ("affine_map", "affine_set")
 
 _UNOPENED_SYMBOLS = re.compile(r"\s*(?:\([^()]*\)\s*(?:->|:)|[\w$., ]*\])")
-_UP_TO_THE_CLOSER = re.compile(r"(?:->|>=|[^>{}\"/#%])*+>")
+_UP_TO_THE_CLOSER = re.compile(r"(?>(?:->|>=|[^>{}\"/#%])*)>")
 _STRAY_ARROWHEAD = re.compile(r"\s*>\s*\((?!\s*[%)])")
 _NO_SIZE = "today's maps have no `size`: take it out, and give the extents to the memref or loop"
 

@@ -112,8 +112,10 @@ class Application(NamedTuple):
     map: Attribute
     range: Range
     """Of the operands."""
-    dimensions: int
-    symbols: int
+    operands: int | None
+    """None if there is no list of them, which is right for the alias of a number."""
+    symbols: int | None = None
+    """How many of the operands stand in `[...]`, where that matters."""
     lacks: str = ""
     """The `max` or `min` that a bound needs for several results, if it is not written."""
 
@@ -122,7 +124,8 @@ class Access(NamedTuple):
     """The subscripts of `affine.load` and its like."""
 
     range: Range
-    subscripts: int
+    subscripts: int | Attribute
+    """How many there are or, in the generic form, the map that gives them."""
     type: Attribute
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from ir_parser.dialects.mlir import rules
 from ir_parser.dialects.mlir.attributes import read_attribute, read_item, skip_to
 from ir_parser.dialects.mlir.expressions import Expressions
-from ir_parser.dialects.mlir.nodes import Access, Application, Attribute, Generic, Map, Reference
+from ir_parser.dialects.mlir.nodes import Access, Application, Attribute, Dictionary, Generic, Map, Reference
 from ir_parser.dialects.mlir.reader import Reader
 from ir_parser.dialects.mlir.tokens import Kind
 
@@ -29,13 +29,16 @@ def _application(reader: Reader, operation: str, lacks: str = "") -> bool:
     if not isinstance(applied, Reference) and not (isinstance(applied, Map) and applied.is_whole):
         return False
     start = reader.peek().range.start
-    if not reader.expect("(", "and the dimensions' operands (`()` if there are none)"):
-        return False
+    if not reader.accept("("):
+        reader.events.append(Application(operation, applied, applied.range, None))
+        return True
     dimensions = _values(reader, ")")
     symbols = _values(reader, "]") if dimensions is not None and reader.accept("[") else 0
     if dimensions is None or symbols is None:
         return False
-    reader.events.append(Application(operation, applied, reader.since(start), dimensions, symbols, lacks))
+    bracketed = None if operation in ("affine.min", "affine.max") else symbols
+    extent = reader.since(start)
+    reader.events.append(Application(operation, applied, extent, dimensions + symbols, bracketed, lacks))
     return True
 
 
@@ -111,10 +114,35 @@ def _generic(reader: Reader, _: str) -> None:
             reader.events.append(Generic(attributes, (*inputs, *outputs)))
 
 
+def read_generic_form(reader: Reader, operation: str) -> None:
+    """Read `(%i, %n) <{map = #map}> : (index, index)`, which follows a name in quotes."""
+    start = reader.take().range.start
+    operands = _values(reader, ")")
+    extent, is_bracketed = reader.since(start), reader.accept("<")
+    if operands is None or reader.peek().text != "{":
+        return
+    attributes = read_attribute(reader)
+    if not isinstance(attributes, Dictionary) or (is_bracketed and not reader.accept(">")):
+        return
+    if operation == "linalg.generic":
+        reader.events.append(Generic(attributes, None))
+    applied = attributes.entries.get("condition" if operation == "affine.if" else "map")
+    # These come before the map's operands: the value that is stored, and the memref.
+    leading = 2 if operation in _STORES else 1 if operation in _LOADS else 0
+    if applied is None or operands < leading:
+        return
+    reader.events.append(Application(operation, applied, extent, operands - leading))
+    if leading and reader.accept(":") and reader.accept("("):
+        types = [read_item(reader, ",") for index in range(leading) if not index or reader.accept(",")]
+        if len(types) == leading:
+            reader.events.append(Access(applied.range, applied, types[-1]))
+
+
+_LOADS = ("affine.load", "affine.vector_load", "affine.prefetch")
+_STORES = ("affine.store", "affine.vector_store")
 OPERATIONS: dict[str, Callable[[Reader, str], None]] = {
     **dict.fromkeys(("affine.apply", "affine.min", "affine.max", "affine.if"), _apply),
-    **dict.fromkeys(("affine.load", "affine.vector_load", "affine.prefetch"), _access),
-    **dict.fromkeys(("affine.store", "affine.vector_store"), _access),
+    **dict.fromkeys((*_LOADS, *_STORES), _access),
     "affine.for": _for,
     "linalg.generic": _generic,
 }

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
 
 from ir_parser.dialects.mlir.nodes import Expression, Map, Name
 from ir_parser.ir.path import ObjectPath, StepKind
@@ -25,30 +26,31 @@ def _fields(part: Part) -> Mapping[str, _Field]:
     return dict(zip(names, part.operands, strict=True))
 
 
-def _covers(outer: Range, inner: Range) -> bool:
-    return outer.start <= inner.start and inner.end <= outer.end
+def _holder(parts: Sequence[Part], extent: Range) -> int | None:
+    """Return the index of the part that holds a range. The parts are in the order of the text."""
+    index = bisect_right(parts, extent.start, key=lambda part: part.range.start) - 1
+    return index if index >= 0 and extent.end <= parts[index].range.end else None
 
 
-def _children(part: Part, path: ObjectPath, extent: Range) -> Iterable[tuple[Part, ObjectPath]]:
+def _step_in(part: Part, path: ObjectPath, extent: Range) -> tuple[Part, ObjectPath] | None:
     for name, field in _fields(part).items():
         if isinstance(field, Part):
-            if _covers(field.range, extent):
-                yield field, path.attribute(name)
-            continue
-        for index, item in enumerate(field):
-            if _covers(item.range, extent):
-                yield item, path.attribute(name).array_index(index)
+            if _holder([field], extent) is not None:
+                return field, path.attribute(name)
+        elif (index := _holder(field, extent)) is not None:
+            return field[index], path.attribute(name).array_index(index)
+    return None
 
 
-def around(maps: Iterable[Map], extent: Range) -> ObjectPath | None:
+def around(maps: Sequence[Map], extent: Range) -> ObjectPath | None:
     """Return the path of the smallest part that holds a range, from the map that holds it."""
-    part: Part | None = next((found for found in maps if _covers(found.range, extent)), None)
-    if part is None:
+    index = _holder(maps, extent)
+    if index is None:
         return None
-    path = ObjectPath()
-    while inner := next(iter(_children(part, path, extent)), None):
-        part, path = inner
-    return path
+    here: tuple[Part, ObjectPath] = maps[index], ObjectPath()
+    while inner := _step_in(*here, extent):
+        here = inner
+    return here[1]
 
 
 def follow(root: Map, path: ObjectPath) -> Range:

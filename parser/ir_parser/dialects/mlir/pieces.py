@@ -11,7 +11,7 @@ from operator import ne
 from ir_parser.dialects.mlir import paths, rules
 from ir_parser.dialects.mlir.attributes import read_attribute
 from ir_parser.dialects.mlir.nodes import Attribute, Definition, Event, Map, Opaque, Reference
-from ir_parser.dialects.mlir.operations import OPERATIONS
+from ir_parser.dialects.mlir.operations import OPERATIONS, read_generic_form
 from ir_parser.dialects.mlir.reader import Reader, TooLarge
 from ir_parser.dialects.mlir.tokens import SPLIT, STRING, SUFFIX, Kind, end_of_code
 from ir_parser.script.diagnostics import Diagnostic
@@ -22,8 +22,9 @@ from ir_parser.syntax.tree import Directive
 _OPERATION = "|".join(map(re.escape, OPERATIONS))
 # The lookahead lets the search pass over most characters at once.
 _OF_INTEREST = re.compile(
-    rf'(?=["/#!alm])(?:{STRING}|(?P<comment>//)|(?P<alias>(?!#-\}})(?!(?<=[\w$.-])#\d)[#!]{SUFFIX})'
-    rf"|(?<![\w$.@%^])(?:(?P<operation>{_OPERATION})(?![\w$.])|loc\(\s*(?P<location>#{SUFFIX})\s*\)"
+    rf'(?=["/#!alm])(?:"(?P<quoted>{_OPERATION})"(?=\s*\()|{STRING}|'
+    rf"(?P<comment>//)|(?P<alias>(?!#-\}})(?!(?<=[\w$.-])#\d)[#!]{SUFFIX})"
+    rf"|(?<![\w$.@%^])(?:(?P<operation>{_OPERATION})(?![\w$.])|loc\s*\(\s*(?P<location>#{SUFFIX})\s*\)"
     r"|(?P<attribute>affine_(?:map|set)\s*<|(?<== )affine_(?:map|set)\s*\(|memref<(?![^<>,]*>))))",
     re.ASCII,
 )
@@ -112,6 +113,8 @@ def _scan(reader: Reader) -> None:
         reader.move(start if found.lastgroup in ("alias", "attribute", "operation") else end)
         if found["operation"]:
             OPERATIONS[reader.take().text](reader, found["operation"])
+        elif found["quoted"]:
+            read_generic_form(reader, found["quoted"])
         elif found["alias"]:
             _alias(reader)
         elif found["attribute"]:
@@ -124,14 +127,12 @@ def _scan(reader: Reader) -> None:
 
 def _alias(reader: Reader) -> None:
     """Read the definition or the use of an alias."""
-    is_first = reader.starts_line(reader.position)
+    is_first = reader.position.column == reader.margin(reader.position.line)
     with reader.looking_ahead():
         name = reader.take()
         lacks_equals = is_first and reader.sees(_VALUE_WITHOUT_EQUALS)
         # Operations have `: !type = 0` and `#variable = %value` in them.
-        may_define = is_first or (
-            name.text[0] == "#" and reader.line(0).lstrip(" \t\ufeff").startswith(("#", "!"))
-        )
+        may_define = is_first or (name.text[0] == "#" and reader.line(0)[reader.margin(0)] in "#!")
         is_defined = may_define and reader.accept("=") and reader.peek().kind is not Kind.VALUE
     if "." in name.text and is_first and is_defined:
         reader.report(rules.SYNTAX, "an alias cannot have a `.` in its name", name.range)

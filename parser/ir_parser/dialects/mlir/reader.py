@@ -147,5 +147,4 @@ class Reader(Cursor):
 
     def _is_indented(self, token: Token) -> bool:
         """Whether a token on a later line looks like more of the statement."""
-        line = self.line(0)
-        return token.kind is not Kind.END and token.range.start.column > len(line) - len(line.lstrip())
+        return token.kind is not Kind.END and token.range.start.column > self.margin(0)

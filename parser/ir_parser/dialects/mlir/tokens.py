@@ -13,7 +13,7 @@ from ir_parser.syntax.text import Position, Range
 IDENTIFIER = r"[A-Za-z_][\w$.]*"
 SUFFIX = r"(?:\d+|[A-Za-z$._-][\w$.-]*)"
 """What follows the sigil of an alias or a value."""
-STRING = r'"(?:[^"\\\r\n]|\\.)*+"?'
+STRING = r'"[^"\\\r\n]*+(?:\\.[^"\\\r\n]*+)*"?'
 SPLIT = r"// -----\s*(?:$|//)"
 """Where `mlir-opt --split-input-file` starts afresh. The headers of its IR dumps start so too."""
 
@@ -25,12 +25,13 @@ _TOKEN = re.compile(
 )
 # Nothing that we read goes on into such a line, so a bracket that is left open costs no later statement.
 _STATEMENT = re.compile(
-    rf"\s*+(?:[#!]{SUFFIX}\s*=|%{SUFFIX}(?::\d+)?(?:\s*,\s*%{SUFFIX}(?::\d+)?)*+\s*=|\^|{SPLIT}"
+    rf"\s*+(?:[#!]{SUFFIX}\s*=|%{SUFFIX}(?::\d+)?(?:\s*,\s*%{SUFFIX}(?::\d+)?)*\s*=|\^|{SPLIT}"
     r"|\w++\.[\w.]++\s+(?:[%@#{]|ins\b|outs\b|private\b)"
     r"|(?:module|return|\w++\.(?:yield|return|barrier|terminator))\b\s*(?:$|[%@{]|attributes\b))",
     re.ASCII,
 )
-_UP_TO_A_COMMENT = re.compile(r'(?:"(?:[^"\\]|\\.)*+"|[^"/]|/(?!/))*+')
+_TEXT = re.compile(r"[^\s\ufeff]")
+_UP_TO_A_COMMENT = re.compile(r'(?:"[^"\\]*+(?:\\.[^"\\]*+)*"|[^"/]++|/(?!/))*')
 
 
 def end_of_code(line: str, end: int) -> int:
@@ -115,9 +116,10 @@ class Cursor:
     def is_on_this_line(self, token: Token) -> bool:
         return token.kind is not Kind.END and token.range.start.line == self.position.line
 
-    def starts_line(self, position: Position) -> bool:
-        line = self.line(position.line)
-        return all(line[column] in " \t\ufeff" for column in reversed(range(position.column)))
+    def margin(self, number: int) -> int:
+        """Return the column of a line's first token."""
+        found = _TEXT.search(self.line(number))
+        return found.start() if found else 0
 
     def since(self, start: Position) -> Range:
         return Range(start, max(start, self.position))

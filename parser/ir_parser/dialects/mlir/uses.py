@@ -25,6 +25,8 @@ from ir_parser.script.diagnostics import Diagnostic, Edit, Fix
 from ir_parser.script.findings import Rule, are, count
 from ir_parser.syntax.text import Range
 
+_NEEDING_A_RESULT = ("affine.apply", "affine.min", "affine.max", "affine.for")
+
 
 def check(use: Use, line: int, section: Section) -> Iterator[Diagnostic]:
     """Check a use in the piece that starts at `line`, against the aliases defined so far."""
@@ -62,16 +64,22 @@ def _application(use: Application, line: int, section: Section) -> Iterator[Diag
         return
 
     dimensions, symbols = len(found.dimensions), len(found.symbols)
-    # `affine.min` and `affine.max` count their operands together.
-    is_lenient = operation in ("affine.min", "affine.max")
-    if use.dimensions + use.symbols != dimensions + symbols or (use.symbols != symbols and not is_lenient):
+    if use.operands is None:
+        message = f"expected `(` after the {found.kind}: operands for its dimensions, or `()` if it has none"
+        yield problem(rules.SYNTAX, message, moved(use.range, line))
+        return
+    if use.operands != dimensions + symbols or use.symbols not in (None, symbols):
         has = f"{count(dimensions, 'dimension')} and {count(symbols, 'symbol')}"
-        given = f"{count(use.dimensions, 'operand')} in `(...)` and {use.symbols} in `[...]`"
+        given = count(use.operands - (use.symbols or 0), "operand")
+        if use.symbols or (symbols and use.symbols == 0):
+            given += f" in `(...)` and {use.symbols} in `[...]`"
         message = f"{_called(use.map, value)} has {has}, but is given {given}"
         yield _mismatch(rules.OPERANDS, message, moved(use.range, line), value)
 
     results = len(found.results)
-    if results == 1 or found.is_set or (results and operation != "affine.apply" and not use.lacks):
+    if results == 1 or operation not in _NEEDING_A_RESULT:
+        return
+    if results and operation != "affine.apply" and not use.lacks:
         return
     extent, fix = moved(use.map.range, line), None
     message = f"{_called(use.map, value)} has {count(results, 'result')}, "
@@ -85,9 +93,14 @@ def _application(use: Application, line: int, section: Section) -> Iterator[Diag
 
 def _access(use: Access, line: int, section: Section) -> Iterator[Diagnostic]:
     value = section.resolve(use.type, line)
-    memref = value.attribute
-    if isinstance(memref, Ranked) and memref.kind == "memref" and memref.rank != use.subscripts:
-        given = f"{count(use.subscripts, 'subscript')} {are(use.subscripts)} given"
+    memref, subscripts = value.attribute, use.subscripts
+    if not isinstance(subscripts, int):
+        found = section.resolve(subscripts, line).attribute
+        if not isinstance(found, Map) or found.is_set or not found.is_whole:
+            return
+        subscripts = len(found.results)
+    if isinstance(memref, Ranked) and memref.kind == "memref" and memref.rank != subscripts:
+        given = f"{count(subscripts, 'subscript')} {are(subscripts)} given"
         message = f"the memref has rank {memref.rank}, but {given}"
         yield _mismatch(rules.RANK, message, moved(use.range, line), value)
 
