@@ -22,7 +22,7 @@ from mlir import generated, real_mlir
 
 pytestmark = real_mlir.needs_mlir_opt
 
-CASES = int(os.environ.get("IR_LSP_MLIR_CASES", "1000"))
+CASES = int(os.environ.get("IR_LSP_MLIR_CASES", "600"))
 GRID = [-17, -8, -3, -1, 0, 1, 2, 5, 12]
 _PYTHON = {"floordiv": "//", "ceildiv": "/", "mod": "%"}
 

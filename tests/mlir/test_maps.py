@@ -1,5 +1,7 @@
 """The cases of `maps.md`, the rules' examples, the 2018 form's fix, and limits."""
 
+import random
+
 import pytest
 
 from ir_parser import Severity
@@ -13,6 +15,7 @@ from mlir.suite import CASES, claims, diagnostics
 MLIR_RULES = {code: rule for code, rule in RULES.items() if rule.language == "mlir"}
 REWRITTEN = {
     "(i, j)[s0] -> (i + s0, j)": "affine_map<(i, j)[s0] -> (i + s0, j)>",
+    "(i) -> (floordiv((i + 1), 2))": "affine_map<(i) -> ((i + 1) floordiv 2)>",
     "(i) : (floordiv(i, 2) >= 0)": "affine_set<(i) : (i floordiv 2 >= 0)>",
     "(i)[n] -> (floordiv(i + 1,n * 2))": "affine_map<(i)[n] -> ((i + 1) floordiv (n * 2))>",
     "(i) -> (3 * ceildiv(i, 4), -floordiv(i, 2))": "affine_map<(i) -> (3 * (i ceildiv 4), -(i floordiv 2))>",
@@ -68,6 +71,31 @@ def test_mlir_rejects_the_example_of_an_error_alone():
 def test_the_2018_form_is_rewritten(old):
     migrated = migrate(Text(f"#a = {old}"), {})
     assert (migrated.text.source, migrated.diagnostics) == (f"#a = {REWRITTEN[old]}", ())
+
+
+def test_rewriting_keeps_the_meaning():
+    rng = random.Random(1)
+
+    def old(depth, name="i"):
+        forms = (
+            "floordiv({}, {})",
+            "ceildiv({},{})",
+            "{} * {}",
+            "{} mod {}",
+            "{} - {}",
+            "-{} + {}",
+            "({}) * ({})",
+        )
+        return (
+            rng.choice(forms).format(old(depth - 1, name), old(rng.randrange(depth), "n")) if depth else name
+        )
+
+    for _ in range(300):
+        text = Text(f"#a = (i)[n] -> ({old(4)})")
+        before, after = MlirAnalysis(text), migrate(text, {})
+        assert all(item.severity is not Severity.ERROR for item in after.diagnostics), text.source
+        (written,), (rewritten,) = (each.document.pieces[0][1].maps for each in (before, after))
+        assert written.terms == rewritten.terms, text.source
 
 
 @real_mlir.needs_mlir_opt

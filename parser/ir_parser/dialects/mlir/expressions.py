@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 
-from ir_parser.dialects.mlir import folding, rules
-from ir_parser.dialects.mlir.folding import DIVISIONS, LARGEST, Term, Variable, has_dimension
+from ir_parser.dialects.mlir import calls, folding, rules
+from ir_parser.dialects.mlir.folding import DIVISIONS, LARGEST, PRODUCTS, Term, Variable, has_dimension
 from ir_parser.dialects.mlir.nodes import Expression, Name
 from ir_parser.dialects.mlir.reader import Reader, TooLarge, quoted
 from ir_parser.dialects.mlir.tokens import Kind, Token
@@ -16,7 +16,6 @@ from ir_parser.syntax.text import Position, Range
 
 MOST_HEIGHT = 128
 _MOST_SUGGESTIONS = 8
-_PRODUCTS = frozenset(("*", *DIVISIONS))
 _MISTAKEN = {"/": "floordiv", "%": "mod"}
 _MISTAKEN_COMPARISONS = {"=": "==", "=>": ">=", "=<": "<="}
 _BACKWARDS = re.compile(r"\s*[<>]\s*[\w(-]")
@@ -94,7 +93,7 @@ class Expressions:
         reader, result = self._reader, self._operand()
         while True:
             token = reader.peek()
-            if token.text in _PRODUCTS:
+            if token.text in PRODUCTS:
                 reader.take()
             elif meant := self._mistaken_operator(token):
                 reader.slip(f"there is no operator `{token.text}`{did_you_mean(meant)}", token.range)
@@ -262,40 +261,12 @@ class Expressions:
 
         is_old = callee.text in ("floordiv", "ceildiv") and not self._takes_values
         if not is_old:
-            reader.report(rules.SYNTAX, _why_no_call(callee.text), callee.range)
+            reader.report(rules.SYNTAX, calls.why_not(callee.text), callee.range)
         operands = reader.items("()", f"the operands of {quoted(callee.text)}", argument, self.starts)
         extent = reader.since(callee.range.start)
         if is_old and slips == reader.slips and len(operands) != 2:
             reader.report(rules.SYNTAX, f"`{callee.text}` takes two operands", callee.range)
         if not is_old or slips != reader.slips or len(operands) != 2:
             return Expression(extent)
-        self.calls.append((callee.range, self._infix(before, callee, separators, operands)))
+        self.calls.append((callee.range, calls.infix(reader, before, callee, separators, operands)))
         return self._binary(callee, *operands)._replace(range=extent)
-
-    def _infix(
-        self, before: Token, callee: Token, separators: list[Token], operands: list[Expression]
-    ) -> tuple[Edit, ...]:
-        """Edit the punctuation of a call that has just been read, and so keep its layout and comments."""
-        reader, (opener, comma) = self._reader, separators
-        outer = before.text in _PRODUCTS or before.text == "-" or reader.peek().text in _PRODUCTS
-        left, right = (len(operand.operands) == 2 for operand in operands)
-        start = operands[1].range.start
-        gap = Range(comma.range.start, start) if start.line == comma.range.end.line else comma.range
-        if opener.range.start.line == callee.range.start.line:
-            head = [Edit(Range(callee.range.start, opener.range.end), "(" * (outer + left))]
-        else:
-            head = [Edit(callee.range, ""), Edit(opener.range, "(" * (outer + left))]
-        middle = Edit(gap, f"{')' * left} {callee.text} {'(' * right}")
-        return (*head, middle, Edit(reader.last.range, ")" * (right + outer)))
-
-
-def _why_no_call(name: str) -> str:
-    if name in ("min", "max"):
-        return (
-            f"there is no `{name}` in an expression; give its operands to `affine.{name}` as a map's results"
-        )
-    if name == "symbol":
-        return "`symbol(...)` belongs in subscripts; a map declares its symbols in `[...]`"
-    if name in DIVISIONS:
-        return f"`{name}` stands between its operands, as in `i {name} 4`"
-    return f"{quoted(name)} cannot be called"

@@ -199,3 +199,5 @@ OPERATORS: dict[str, Callable[[Term, Term], Term]] = {
     "mod": mod,
 }
 DIVISIONS = ("floordiv", "ceildiv", "mod")
+PRODUCTS = ("*", *DIVISIONS)
+"""The operators that bind more tightly than `+` and `-`."""
