@@ -157,7 +157,8 @@ class Analysis:
 
     @cached_property
     def _paths(self) -> PathIndex:
-        return PathIndex(self._run, self.scripts)
+        # A library's own nodes are not modelled, so a path would not be the one that it prints.
+        return PathIndex(self._run, [] if self._run.language.libraries else self.scripts)
 
     @property
     def analysed(self) -> list[str]:
