@@ -94,6 +94,23 @@ def test_an_edit_reanalyses_only_what_it_can_change(old, new, analysed):
     assert meaning(analysis) == meaning(analyze(edited))
 
 
+def test_an_analysis_is_reused_until_its_text_settings_or_imports_change(tmp_path):
+    workspace, path, text = (
+        Workspace(),
+        tmp_path / "main.py",
+        Text(SOURCE.replace("SIZE = 8", "from sizes import SIZE")),
+    )
+    first = workspace.analyze(0, text, path=path)
+    assert workspace.analyze(0, text, path=path) is first
+    (tmp_path / "sizes.py").write_text("SIZE = 2\n")
+    second = workspace.analyze(0, text, path=path)
+    assert [*second.imports] == [tmp_path / "sizes.py"]
+    assert (
+        workspace.analyze(0, text, path=path, rules={"undefined-name": None}).diagnostics
+        != second.diagnostics
+    )
+
+
 def test_cancelled_work_is_kept():
     workspace, polls = Workspace(), iter(range(10))
     with pytest.raises(Cancelled):

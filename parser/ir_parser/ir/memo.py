@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 from functools import wraps
 from typing import Protocol, TypeVar, TypeVarTuple, cast
 
+from ir_parser.syntax.pauses import pause
+
 
 class Keeper(Protocol):
     """A statement, or something that lives as long as one does."""
@@ -27,6 +29,7 @@ def per_statement(compute: Callable[[S, *Context], R]) -> Callable[[S, *Context]
             statement.memo = {}
         known = cast("tuple[Hashable, R] | None", statement.memo.get(compute))
         if known is None or known[0] != context:
+            pause()
             known = statement.memo[compute] = context, compute(statement, *context)
         return known[1]
 

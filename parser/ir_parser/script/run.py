@@ -16,6 +16,7 @@ from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.registry import Language
 from ir_parser.script.units import Cancelled, Question, Record, Unit, Use, run_unit, search, spelling
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, same
+from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree
 
 IMPORT_DEPTH = 40
@@ -102,6 +103,7 @@ class Run:
         return names
 
     def checkpoint(self) -> None:
+        pause()
         if self._cancelled():
             raise Cancelled
 

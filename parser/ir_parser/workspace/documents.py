@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from types import MappingProxyType
+from typing import NamedTuple
 
 from ir_parser.catalog.model import Catalog
 from ir_parser.script.diagnostics import Severity
@@ -22,6 +23,12 @@ from ir_parser.workspace.sources import Search, Sources
 from ir_parser.workspace.trials import Trials
 
 
+class _Finished(NamedTuple):
+    analysis: Analysis
+    rules: Mapping[str, Severity | None]
+    search: Search
+
+
 @dataclass
 class _Document:
     globals: Globals
@@ -29,6 +36,7 @@ class _Document:
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
     trials: Trials = field(default_factory=Trials)
+    latest: _Finished | None = None
 
 
 class Workspace:
@@ -61,8 +69,10 @@ class Workspace:
         language = language_for(tvm_version, installed, tree, installed_library, shared_memory_limit)
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
-        document.tree = tree
-        search = Search(self._sources, self.roots)
+        latest, search = document.latest, Search(self._sources, self.roots)
+        if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
+            return latest.analysis
+        document.tree, document.latest = tree, None
         run = Run(language, File(document.globals, tree), search, document.memo, cancelled)
         run.execute()
         if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
@@ -72,7 +82,8 @@ class Workspace:
         if language.tries_examples:
             record = Record(None, None, findings=document.trials.findings(run, search, cancelled))
             run.uses.append(Use(record, {}))
-        return Analysis(run, rules)
+        document.latest = _Finished(Analysis(run, rules), dict(rules), search)
+        return document.latest.analysis
 
     def overlay(self, path: Path, text: Text | None) -> None:
         """Have importers see `text` in place of the file on disk, or the file again."""

@@ -2,17 +2,17 @@
 
 The event loop owns the documents and only ever hands snapshots to this thread, which owns the `Workspace` and
 every `Analysis`. So neither needs a lock, and the loop is free to take edits and cancellations meanwhile.
-Jobs run in the order given. One that is no longer wanted never starts, or stops before its next function.
+A job that is no longer wanted never starts, or stops before its next function or statement.
 """
 
 import asyncio
-import threading
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
 from ir_lsp.protocol.documents import Document
+from ir_lsp.protocol.jobs import Effort, Jobs
 from ir_lsp.protocol.messages import Messages
 from ir_lsp.settings import Settings
 from ir_parser.catalog.model import Catalog
@@ -23,14 +23,10 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
-# The analysis recurses on the syntax tree, and a thread's default stack is as small as 128 KB.
-_STACK_BYTES = 128 * 1024 * 1024
-
 
 class Worker:
     def __init__(self, messages: Messages) -> None:
-        threading.stack_size(_STACK_BYTES)
-        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="analysis")
+        self._jobs = Jobs()
         self._messages = messages
         self._workspace = Workspace()
         self._imports: dict[str, frozenset[Path]] = {}
@@ -73,7 +69,7 @@ class Worker:
             return question(analysis)
 
         try:
-            return await loop.run_in_executor(self._thread, job)
+            return await self._submit(document.uri, self._effort(document.uri), job)
         finally:
             abandoned = True
 
@@ -95,11 +91,11 @@ class Worker:
             analysis = self._mlir[document.uri] = MlirAnalysis(document.text, settings.rules, previous)
             return question(analysis)
 
-        return await asyncio.wrap_future(self._thread.submit(job))
+        return await self._submit(document.uri, self._effort(document.uri), job)
 
     async def run(self, job: Callable[[], Answer]) -> Answer:
         """Run work that reads no open document."""
-        return await asyncio.wrap_future(self._thread.submit(job))
+        return await self._submit(None, Effort.MUCH, job)
 
     def update(self, document: Document) -> asyncio.Future[list[str]]:
         """Show a document's text to its importers, and give their URIs."""
@@ -109,7 +105,7 @@ class Worker:
                 self._workspace.overlay(document.path, document.text)
             return self._importers(document)
 
-        return asyncio.wrap_future(self._thread.submit(job))
+        return self._submit(document.uri, Effort.NONE, job)
 
     def close(self, document: Document) -> asyncio.Future[list[str]]:
         """Forget a document, and give the URIs of its importers, which now see the disk."""
@@ -122,10 +118,16 @@ class Worker:
             self._mlir.pop(document.uri, None)
             return self._importers(document)
 
-        return asyncio.wrap_future(self._thread.submit(job))
+        return self._submit(document.uri, Effort.NONE, job)
 
     def set_roots(self, roots: Sequence[Path]) -> None:
-        self._thread.submit(setattr, self._workspace, "roots", list(roots))
+        self._jobs.submit("roots", Effort.NONE, partial(setattr, self._workspace, "roots", list(roots)))
+
+    def _effort(self, uri: str) -> Effort:
+        return Effort.LITTLE if uri in self._imports or uri in self._mlir else Effort.MUCH
+
+    def _submit(self, uri: str | None, effort: Effort, job: Callable[[], Answer]) -> asyncio.Future[Answer]:
+        return asyncio.wrap_future(self._jobs.submit(uri, effort, job))
 
     def _importers(self, document: Document) -> list[str]:
         return [uri for uri, paths in self._imports.items() if document.path in paths and uri != document.uri]

@@ -1,0 +1,87 @@
+"""The order in which the analysing thread takes its work.
+
+Jobs about one document run in the order given. Across documents the quickest go first, and a job that has
+run for a while lets quick ones through at its next pause. So opening a long file holds up no other.
+"""
+
+import threading
+import time
+from collections.abc import Callable, Hashable
+from concurrent.futures import Future
+from enum import IntEnum
+from typing import Any, NamedTuple, TypeVar
+
+from ir_parser.syntax.pauses import on_pause
+
+Answer = TypeVar("Answer")
+
+# The analysis recurses on the syntax tree, and a thread's default stack is as small as 128 KB.
+_STACK_BYTES = 128 * 1024 * 1024
+_PATIENCE_SECONDS = 0.02
+
+
+class Effort(IntEnum):
+    NONE = 0
+    LITTLE = 1
+    """What an edit changed."""
+    MUCH = 2
+    """Whole files."""
+
+
+class _Job(NamedTuple):
+    subject: Hashable
+    effort: Effort
+    work: Callable[[], object]
+    future: Future[Any]
+
+
+class Jobs:
+    def __init__(self) -> None:
+        self._waiting: list[_Job] = []
+        self._arrival = threading.Condition()
+        self._running: dict[Hashable, float] = {}
+        """When the job on each subject began. The last has interrupted the others."""
+        threading.stack_size(_STACK_BYTES)
+        threading.Thread(target=self._serve, name="analysis", daemon=True).start()
+
+    def submit(self, subject: Hashable, effort: Effort, work: Callable[[], Answer]) -> Future[Answer]:
+        job = _Job(subject, effort, work, Future())
+        with self._arrival:
+            self._waiting.append(job)
+            self._arrival.notify()
+        return job.future
+
+    def _serve(self) -> None:
+        on_pause.set(self._give_way)
+        while True:
+            with self._arrival:
+                self._arrival.wait_for(lambda: self._waiting)
+            self._run_next(Effort.MUCH)
+
+    def _give_way(self) -> None:
+        if self._waiting and time.monotonic() - next(reversed(self._running.values())) > _PATIENCE_SECONDS:
+            while self._run_next(Effort.LITTLE):
+                pass
+
+    def _run_next(self, most: Effort) -> bool:
+        with self._arrival:
+            job = self._next(most)
+            if job is None:
+                return False
+            self._waiting.remove(job)
+        if job.future.set_running_or_notify_cancel():
+            self._running[job.subject] = time.monotonic()
+            try:
+                job.future.set_result(job.work())
+            except BaseException as error:
+                job.future.set_exception(error)
+            del self._running[job.subject]
+        return True
+
+    def _next(self, most: Effort) -> _Job | None:
+        firsts: dict[Hashable, _Job] = {}
+        for job in self._waiting:
+            if job.subject not in self._running:
+                firsts.setdefault(job.subject, job)
+        ready = (job for job in firsts.values() if job.effort <= most)
+        return min(ready, key=lambda job: job.effort, default=None)
