@@ -98,6 +98,9 @@ def assert_fresh(analysis):
         ("A[1] = 3.0", "A[1] = 4.0", ["A[1] = 4.0"]),
         ("A[1] = 3.0", "A[1] = (3.0 +", ["A[1] = (3.0 +"]),
         ("A[1] = 3.0", "A[1] = 3.0\n        A[2] = 1.0", ["A[2] = 1.0"]),
+        ("total = A[0]\n", "total = A[0]\n\n\n", []),
+        ("        pool = Pool(2)", "        A[2] = 0.0\n        pool = Pool(2)", ["A[2] = 0.0"]),
+        ("            clear(i)\n", "", []),
         ("B[i, 0] = tile[i]", "B[i] = tile[i]", ["B[i] = tile[i]"]),
         ("if i < 2:", "if i < 3:", []),
         (
@@ -141,12 +144,12 @@ def test_the_other_statements_keep_their_nodes(monkeypatch):
     assert new == {"BufferStore", "IfThenElse", "For", "SeqStmt", "AttrStmt"}
 
 
-def edit_within_a_line(text, rng, history):
+def small_edit(text, rng, history):
     line = rng.choice([number for number, content in enumerate(text.lines) if content.startswith(" ")] or [0])
     content = text.line(line)
     words = list(re.finditer(r"\w+", content))
     margin = len(content) - len(content.lstrip())
-    match rng.randrange(6):
+    match rng.randrange(8):
         case 0 | 1 if words:
             (start, end), new = rng.choice(words).span(), rng.choice(re.findall(r"\w+", text.source))
         case 2:
@@ -155,6 +158,8 @@ def edit_within_a_line(text, rng, history):
             start, end, new = rng.choice([margin, rng.randint(margin, len(content))]), len(content), ""
         case 4:
             return history[0]
+        case 5:
+            start, end, new = 0, 0, rng.choice(["\n", content + "\n", content[:margin] + "pass\n"])
         case _:
             return random_edit(text, rng, history)
     return text.replace(Range(Position(line, start), Position(line, end)), new)
@@ -169,7 +174,7 @@ def follow_edits(seed, source, steps=10):
                 workspace.analyze(0, history[-1], cancelled=lambda polls=polls: next(polls, None) is None)
         else:
             assert_fresh(workspace.analyze(0, history[-1]))
-        history.append(edit_within_a_line(history[-1], rng, history))
+        history.append(small_edit(history[-1], rng, history))
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -46,7 +46,7 @@ def test_an_edit_in_one_method_keeps_the_others(inserted):
     assert new.chunks[:-1] == old.chunks[:-1]
     assert list(new.chunks[-1].children.values())[1] is second
     assert new.shift(second) == old.shift(second) + 1
-    assert new.shift(first) is None
+    assert first not in functions(new)
 
 
 def test_of_two_equal_functions_the_untouched_one_keeps_its_fragment():
@@ -93,8 +93,7 @@ def test_an_edit_in_a_long_chunk_keeps_the_other_statements(typed, monkeypatch):
 def test_any_sequence_of_edits_equals_a_fresh_parse(seed, long, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", long)
     random = Random(seed)
-    first = tree = parsed(SAMPLE)
-    before = summary(first)
+    tree = parsed(SAMPLE)
     for _ in range(15):
         text = tree.text
         replaced = random_range(random, text, random.choice([0, 0, 0, 4]))
@@ -106,4 +105,3 @@ def test_any_sequence_of_edits_equals_a_fresh_parse(seed, long, monkeypatch):
         tree = parse(text, tree)
         assert summary(tree) == summary(parsed(text.source))
         assert_well_formed(tree)
-    assert summary(first) == before

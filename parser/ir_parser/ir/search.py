@@ -47,7 +47,9 @@ class PathFinder:
 
     def __init__(self, function: Function) -> None:
         self._function = function
-        self._root = _Branch(Visit(function, DefRegion.NONE, None, ()))
+        self._root = _Branch(
+            Visit(function, DefRegion.NONE, None, ()), function.span.origin.lineage.renumberings
+        )
 
     def path_at(self, place: Span) -> ObjectPath:
         """Return the path of the smallest node around a place. In a macro, `place` may name the call."""
@@ -68,26 +70,27 @@ class PathFinder:
         return self._search(place.origin.call) if place.origin.call else ObjectPath()
 
 
-def _lines(node: Node) -> Set[_Line]:
+def _lines(node: Node, numbering: int) -> Set[_Line]:
     """Return the lines on which a node, or a statement under it, starts."""
-    return (
-        _lines_of_statement(node) if isinstance(node, Stmt) and nested_fields(node) else _gather_lines(node)
-    )
+    if isinstance(node, Stmt) and nested_fields(node):
+        return _lines_of_statement(node, numbering)
+    return _gather_lines(node, numbering)
 
 
-def _gather_lines(node: Node) -> Set[_Line]:
+def _gather_lines(node: Node, numbering: int) -> Set[_Line]:
     origin, extent = node.span
-    return {(origin.lineage, extent.lineno)}.union(*map(_lines, nested(node)))
+    return {(origin.lineage, extent.lineno)}.union(*(_lines(inner, numbering) for inner in nested(node)))
 
 
-_lines_of_statement = per_statement(cast("Callable[[Stmt], Set[_Line]]", _gather_lines))
+_lines_of_statement = per_statement(cast("Callable[[Stmt, int], Set[_Line]]", _gather_lines))
 
 
 class _Branch:
     """A function's outline, opened only where it is searched."""
 
-    def __init__(self, visit: Visit) -> None:
+    def __init__(self, visit: Visit, numbering: int) -> None:
         self._visit = visit
+        self._numbering = numbering
 
     def at(self, line: _Line) -> Iterator[Visit]:
         pending = [self]
@@ -101,7 +104,7 @@ class _Branch:
     @cached_property
     def _inner(self) -> list[tuple[Set[_Line], _Branch]]:
         visits = below(self._visit, nested_fields(self._visit.node))
-        return [(_lines(visit.node), _Branch(visit)) for visit in visits]
+        return [(_lines(visit.node, self._numbering), _Branch(visit, self._numbering)) for visit in visits]
 
 
 def _is_expansion(span: Span, place: Span) -> bool:

@@ -25,10 +25,24 @@ class Extent(Protocol):
 class Piece(NamedTuple):
     """An extent that Python gives no node, such as the name after `def`."""
 
-    lineno: int
+    line: int
     col_offset: int
-    end_lineno: int
+    end_line: int
     end_col_offset: int
+    anchor: Extent | None = None
+    """The node that its lines count from, if they are to follow when an edit above renumbers that."""
+
+    @property
+    def lineno(self) -> int:
+        return self.line + self.anchor.lineno if self.anchor else self.line
+
+    @property
+    def end_lineno(self) -> int:
+        return self.end_line + self.anchor.lineno if self.anchor else self.end_line
+
+    def following(self, anchor: Extent) -> Piece:
+        line, column, end_line, end_column, _ = self
+        return Piece(line - anchor.lineno, column, end_line - anchor.lineno, end_column, anchor)
 
 
 class Reach(IntEnum):

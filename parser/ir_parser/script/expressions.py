@@ -48,8 +48,8 @@ def _constant(parser: Parser, node: ast.Constant) -> Value:
 
 
 def attribute_piece(node: ast.Attribute) -> Piece:
-    line, end = node.end_lineno or node.lineno, node.end_col_offset or 0
-    return Piece(line, max(end - len(node.attr.encode()), 0), line, end)
+    line, end = (node.end_lineno or node.lineno) - node.lineno, node.end_col_offset or 0
+    return Piece(line, max(end - len(node.attr.encode()), 0), line, end, node)
 
 
 @python.handles(ast.Attribute)

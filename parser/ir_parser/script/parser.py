@@ -109,9 +109,10 @@ class Parser:
 
     @contextmanager
     def stepwise(self, premises: object = None, tidy: Tidy | None = None) -> Iterator[None]:
-        """Parse a long function in steps that the next parse may replay. See `steps.py`."""
+        """Parse a function in steps that the next parse may replay. See `steps.py`."""
         fragment = self.origin.fragment
-        if len(fragment.lines) >= fragments.LONG and type(self.world.examples) is Examples:
+        is_worthwhile = fragment.lineage.is_edited or len(fragment.lines) >= fragments.LONG
+        if is_worthwhile and type(self.world.examples) is Examples:
             self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
         yield
         if self._stepper:
@@ -123,7 +124,7 @@ class Parser:
         stepper = self._stepper
         if not (stepper and stepper.is_active):
             return action()
-        return stepper.run(place, type(syntax).__name__ + " part", syntax, action)
+        return stepper.run(place, type(syntax).__name__, syntax, action)
 
     @contextmanager
     def repeating(self) -> Iterator[None]:
@@ -250,9 +251,7 @@ class Parser:
     def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
         frame = Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
         frame.token = self.token
-        return (
-            self._stepper.adopt(frame, node) if node and self._stepper and self._stepper.is_active else frame
-        )
+        return self._stepper.adopt(frame) if node and self._stepper and self._stepper.is_active else frame
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[Frame]:

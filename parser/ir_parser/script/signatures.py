@@ -37,4 +37,4 @@ def default_nodes(spec: ast.arguments) -> dict[str, ast.expr]:
 
 def leading_name(node: ast.arg | ast.keyword) -> Piece:
     """Return the extent of the name that a parameter or keyword argument starts with."""
-    return Piece(node.lineno, node.col_offset, node.lineno, node.col_offset + len((node.arg or "").encode()))
+    return Piece(0, node.col_offset, 0, node.col_offset + len((node.arg or "").encode()), node)

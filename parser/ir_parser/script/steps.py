@@ -9,11 +9,11 @@ from __future__ import annotations
 
 import ast
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 
-from ir_parser.ir.span import Extent, Span
+from ir_parser.ir.span import Extent, Piece, Span
 from ir_parser.script.frames import Binding, Frame, next_serial
 from ir_parser.script.snapshot import Snapshot, restore, snapshot
 from ir_parser.script.units import Occurrence, Question, Watch
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     from ir_parser.script.parser import Parser
 
 T = TypeVar("T")
+_Key = tuple[str, ast.AST]
 Tidy = Callable[["Parser", int, int], None]
 """Shortens what a step added to `escaped` and `omissions`, from the two indices on."""
 
@@ -59,7 +60,8 @@ class _Alteration(NamedTuple):
 
 @dataclass(slots=True)
 class _Outcome:
-    syntax: ast.AST
+    lineno: int | None
+    """Where it ran, if it found mistakes. Their fixes do not follow a renumbering."""
     mode: tuple[object, ...]
     reads: list[tuple[Frame, Question, Binding | None]]
     shadowing: dict[str, bool]
@@ -77,18 +79,40 @@ class _Outcome:
 class _Step:
     """A place in the function. It outlives the edits that are made there."""
 
+    part: str
+    place: Extent
+    syntax: ast.AST
     outcome: _Outcome | None = None
-    inner: dict[Hashable, _Step] = field(default_factory=dict)
-    frames: dict[Hashable, Frame] = field(default_factory=dict)
+    inner: dict[_Key, _Step] = field(default_factory=dict)
+    frames: list[Frame] = field(default_factory=list)
 
 
 @dataclass(slots=True)
 class _Running:
     step: _Step
-    extent: Extent | None
-    used: set[Hashable] = field(default_factory=set)
+    used: dict[_Key, _Step] = field(default_factory=dict)
+    by_place: dict[tuple[str, int, int], _Step] | None = None
+    frames: int = 0
     altered: dict[Placed, Snapshot] = field(default_factory=dict)
     is_repeatable: bool = True
+
+    def find(self, part: str, place: Extent, syntax: ast.AST) -> _Step:
+        """Return the step for some syntax, or else the one that stood in its place, made over."""
+        inner = self.step.inner
+        step = inner.get((part, syntax))
+        if step is None:
+            if self.by_place is None:
+                self.by_place = {
+                    (old.part, old.place.lineno, old.place.col_offset): old for old in inner.values()
+                }
+            old = self.by_place.pop((part, place.lineno, place.col_offset), None)
+            step = inner[part, syntax] = _Step(part, place, syntax)
+            if old and (part, old.syntax) not in self.used:
+                del inner[part, old.syntax]
+                step.inner, step.frames = old.inner, old.frames
+        step.place = place
+        self.used[part, syntax] = step
+        return step
 
 
 @dataclass
@@ -98,7 +122,7 @@ class Trace:
     premises: object
     """All that its steps depend on without reading it."""
     owner: object
-    root: _Step = field(default_factory=_Step)
+    root: _Step
     alterations: tuple[_Alteration, ...] = ()
 
 
@@ -109,7 +133,9 @@ class Stepper:
         record = parser.unit.record
         trace = record.trace
         if not (isinstance(trace, Trace) and trace.premises == premises):
-            trace = record.trace = Trace(premises, parser.unit.owner)
+            trace = record.trace = Trace(
+                premises, parser.unit.owner, _Step("", Piece(0, 0, 0, 0), ast.Pass())
+            )
         for subject, before, _ in reversed(trace.alterations):
             restore(subject, before)
         trace.alterations, parser.unit.owner = (), trace.owner
@@ -117,7 +143,7 @@ class Stepper:
         self._trace = trace
         self._tidy = tidy
         self._lineage = parser.origin.lineage
-        self._running = [_Running(trace.root, None)]
+        self._running = [_Running(trace.root)]
         self.is_suspended = False
 
     @property
@@ -127,16 +153,17 @@ class Stepper:
         return not (parser.callers or self.is_suspended) and parser.origin.lineage is self._lineage
 
     def finish(self) -> None:
-        _prune(self._running[0])
+        self._running[0].step.inner = self._running[0].used
 
-    def adopt(self, frame: Frame, node: Extent) -> Frame:
+    def adopt(self, frame: Frame) -> Frame:
         """Return the frame that was opened here before, made over into this new one."""
-        running, key = self._running[-1], (node.lineno, node.col_offset, frame.kind)
-        running.used.add(key)
-        kept = running.step.frames.setdefault(key, frame)
-        if kept is not frame:
-            kept.become(frame)
-        return kept
+        running = self._running[-1]
+        frames, running.frames = running.step.frames, running.frames + 1
+        if running.frames > len(frames):
+            frames.append(frame)
+        else:
+            frames[running.frames - 1].become(frame)
+        return frames[running.frames - 1]
 
     def forbid_replay(self) -> None:
         for running in self._running:
@@ -144,10 +171,8 @@ class Stepper:
 
     def altering(self, subject: Placed) -> None:
         running, (origin, made) = self._running[-1], subject.span.outermost
-        own = running.extent
-        is_new = (
-            own and origin.lineage is self._lineage and own.lineno <= made.lineno <= (own.end_lineno or 0)
-        )
+        own = running.step.place
+        is_new = origin.lineage is self._lineage and own.lineno <= made.lineno <= (own.end_lineno or 0)
         if not is_new and subject not in running.altered:
             running.altered[subject] = snapshot(subject)
             # Until the step ends, so that one that is cancelled can be undone.
@@ -155,20 +180,23 @@ class Stepper:
 
     def run(self, place: Extent, part: str, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a step, or replay it if `syntax` is the node that it ran on."""
-        parser, outer, key = self._parser, self._running[-1], (part, place.lineno, place.col_offset)
-        outer.used.add(key)
-        step = outer.step.inner.get(key) or outer.step.inner.setdefault(key, _Step())
+        parser, step = self._parser, self._running[-1].find(part, place, syntax)
         mode = (
             *(parser.frame, parser.token, parser.origin.reach, parser.muted, parser.in_script),
             *(parser.unit.excused, type(parser.builder), self._trace.alterations, parser.has_guests),
         )
         outcome = step.outcome
-        if outcome and outcome.syntax is syntax and outcome.mode == mode and self._holds(outcome):
+        if (
+            outcome
+            and outcome.mode == mode
+            and outcome.lineno in (None, place.lineno)
+            and self._holds(outcome)
+        ):
             self._replay(outcome)
             return cast("T", outcome.result)
         step.outcome = None
         parser.world.checkpoint()
-        return self._record(_Running(step, place), syntax, mode, action)
+        return self._record(_Running(step), mode, action)
 
     def _logs(self) -> tuple[list[Any], ...]:
         """Return the lists that steps only add to."""
@@ -217,9 +245,7 @@ class Stepper:
             else:
                 known.update({node: item for node, item in noted.items() if node not in known})
 
-    def _record(
-        self, running: _Running, syntax: ast.AST, mode: tuple[object, ...], action: Callable[[], T]
-    ) -> T:
+    def _record(self, running: _Running, mode: tuple[object, ...], action: Callable[[], T]) -> T:
         parser, trace = self._parser, self._trace
         unit, frame, builder, logs = parser.unit, parser.frame, parser.builder, self._logs()
         record = unit.record
@@ -232,13 +258,16 @@ class Stepper:
         self._running.append(running)
         try:
             result = action()
+        except BaseException:
+            self.forbid_replay()
+            raise
         finally:
             self._running.pop()
             occurrences = [(fragment.lineage, noted) for fragment, noted in record.occurrences.items()]
             has_script = record.has_script
             unit.watch, record.occurrences, record.has_script = outer
             self._merge(occurrences, has_script)
-        _prune(running)
+        running.step.inner = running.used
         if self._tidy:
             self._tidy(parser, starts[0], starts[1])
         if running.altered:
@@ -259,7 +288,7 @@ class Stepper:
         is_followed = parser.builder is builder and (change or builder is None) and not parser.has_guests
         if running.is_repeatable and is_followed and parser.steps >= 0 and len(record.inner) == units:
             running.step.outcome = _Outcome(
-                syntax,
+                running.step.place.lineno if len(unit.reported) > starts[3] else None,
                 mode,
                 reads,
                 shadowing,
@@ -277,12 +306,6 @@ class Stepper:
                 result,
             )
         return result
-
-
-def _prune(running: _Running) -> None:
-    for kept in (running.step.inner, running.step.frames):
-        for key in kept.keys() - running.used:
-            del kept[key]
 
 
 def _shadowing(frame: Frame, names: dict[str, Any]) -> dict[str, bool]:

@@ -60,7 +60,9 @@ def name_piece(fragment: Fragment, node: ast.FunctionDef | ast.AsyncFunctionDef 
     keyword = b"class" if isinstance(node, ast.ClassDef) else b"def"
     after = line.find(keyword, node.col_offset) + len(keyword)
     start = len(line) - len(line[after:].lstrip())
-    return Piece(node.lineno, start, node.lineno, start + len(node.name.encode()))
+    name = Piece(node.lineno, start, node.lineno, start + len(node.name.encode()))
+    # A function's name is the same place in each version of the function.
+    return name.following(node) if isinstance(node, ast.ClassDef) else name
 
 
 @dataclass(frozen=True, eq=False, slots=True)

@@ -25,6 +25,10 @@ class Edit(NamedTuple):
     def touches(self, line: int) -> bool:
         return self.start <= line < self.end
 
+    def splits(self, start: int, end: int) -> bool:
+        """Whether it changes some of these lines of the old text, but not all."""
+        return start < self.start < end or start < self.end - self.growth < end
+
     def leaves(self, first: int, last: int) -> bool:
         """Whether these lines of the old text have the same content and numbers in the new."""
         return last < self.start or (first >= self.end and not self.growth)

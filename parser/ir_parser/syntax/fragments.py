@@ -10,13 +10,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ir_parser.syntax.edit import Edit
+from ir_parser.syntax.renumber import renumber
 from ir_parser.syntax.repair import Basis, ParsedChunk, SyntaxProblem, parse_chunk
 from ir_parser.syntax.statements import Scanned, Scanner, scan_line
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.type_parameters import TypeParameter, read_type_parameters
 
 LONG = 60
-"""The number of lines from which an edit is followed statement by statement."""
+"""The number of lines from which it pays to prepare for an edit before there is one."""
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _DIRECTIVE = re.compile(r"#\s*ir-lsp:[ \t]*((?:[^#\"']|\"[^\"]*\"|'[^']*'|[\"'])*)")
@@ -30,10 +31,11 @@ class Directive(NamedTuple):
 
 
 class Lineage:
-    """A long function across the edits that leave its lines' numbers alone. Spans refer to this."""
+    """A function across the edits that leave its first line's number alone. Spans refer to this."""
 
-    __slots__ = ("current",)
     current: Fragment
+    is_edited = False
+    renumberings = 0
 
 
 @dataclass(eq=False, repr=False)
@@ -54,6 +56,8 @@ class Fragment:
     children: dict[ast.AST, Fragment] = field(default_factory=dict)
     """For each outermost `def` inside, this fragment's node and the function's own fragment."""
     lineage: Lineage = field(default_factory=Lineage)
+    is_spent: bool = False
+    """Whether a later version has taken over some of its nodes, and may renumber them."""
 
     def __post_init__(self) -> None:
         self.lineage.current = self
@@ -100,10 +104,13 @@ def read_chunk(lines: Sequence[str], earlier: Chunk | None = None) -> Chunk:
     """Parse a chunk, which may be an edit of an earlier one. The caller fills its `children`."""
     source = "".join(lines)
     basis = None
-    if earlier and len(lines) >= LONG:
-        old = earlier.fragment
+    if earlier and not earlier.fragment.is_spent:
+        old, edit = earlier.fragment, Edit.between(earlier.fragment.lines, lines)
         parsed = ParsedChunk(old.body, earlier.problems, old.damaged, old.rewritten, earlier.scanned)
-        basis = Basis(parsed, Edit.between(old.lines, lines))
+        basis = Basis(parsed, edit, renumber(old.body, edit))
+        for fragment, shift in old.walk(0):
+            above = fragment.first_lineno + shift - 1
+            fragment.is_spent = fragment is old or edit.splits(above, above + len(fragment.lines))
     parsed = parse_chunk(lines, basis)
     fragment = Fragment(parsed.body, source, lines, 1, parsed.damaged, parsed.rewritten)
     directives = list(_directives(lines)) if "ir-lsp:" in source else ()

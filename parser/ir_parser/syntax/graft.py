@@ -4,31 +4,26 @@ from __future__ import annotations
 
 import ast
 from bisect import bisect_left
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from ir_parser.syntax.native import first_word
+from ir_parser.syntax.renumber import BLOCKS, suites
 from ir_parser.syntax.statements import indentation, scan_line
-
-_BLOCKS = ("body", "handlers", "cases", "orelse", "finalbody")
-
-
-def suites(node: ast.stmt) -> Iterator[list[ast.stmt]]:
-    """Yield the lists of statements that are directly under a statement."""
-    for name in _BLOCKS if hasattr(node, "body") or isinstance(node, ast.Match) else ():
-        block = getattr(node, name, None)
-        if block and isinstance(block[0], ast.stmt):
-            yield block
-        elif block:
-            yield from (clause.body for clause in block)
 
 
 class Graft:
     """Python parses `skeleton`, in which a `pass` stands for each run of statements that are kept."""
 
     def __init__(
-        self, earlier: list[ast.stmt], lines: Sequence[str], changed: Sequence[int], rewritten: Container[int]
+        self,
+        earlier: list[ast.stmt],
+        broken: Mapping[ast.stmt, bool],
+        lines: Sequence[str],
+        changed: Sequence[float],
+        rewritten: Container[int],
     ) -> None:
         """`lines` are for the parser. `changed` is sorted, and has each `lineno` where it saw other text."""
+        self._broken = broken
         self._lines = lines
         self._changed = changed
         self._rewritten = rewritten
@@ -47,14 +42,15 @@ class Graft:
         """Find the runs in a suite, and yield the suites of the statements between them."""
         run: list[ast.stmt] = []
         for node in suite:
-            if (node.end_lineno or 0) <= len(self._lines) and self._is_kept(node):
+            if node not in self._broken and self._is_kept(node):
                 if run and not self._touches(run[-1].lineno, node.lineno):
                     run.append(node)
                 else:
                     run = self._runs[self._first_lineno(node)] = [node]
             else:
                 run = []
-                self._opened[node.lineno, node.col_offset] = node
+                if self._broken.get(node, True):
+                    self._opened[node.lineno, node.col_offset] = node
                 yield from suites(node)
 
     def _is_kept(self, node: ast.stmt) -> bool:
@@ -111,8 +107,12 @@ class Graft:
         last = self._first_lineno(inner)
         if not self._lines[inner.lineno - 1][: inner.col_offset].strip():
             last -= 1
-            while last > node.lineno and not self._code(last):
+            while last > node.lineno and last not in self._rewritten and not self._code(last):
                 last -= 1
+            return last
+        # A repair may have drawn the header's text up from the lines below.
+        while last in self._rewritten and last + 1 in self._rewritten:
+            last += 1
         return last
 
     def _follows_backslash(self, lineno: int) -> bool:
@@ -127,7 +127,7 @@ class Graft:
                     holder.end_lineno, holder.end_col_offset = ends.get(_end(holder), _end(holder))
                 earlier = self._opened.get((node.lineno, node.col_offset))
                 if earlier and self._has_same_header(earlier, node):
-                    vars(node).update(field for field in ast.iter_fields(earlier) if field[0] not in _BLOCKS)
+                    vars(node).update(field for field in ast.iter_fields(earlier) if field[0] not in BLOCKS)
             suite[:] = [kept for node in suite for kept in self._stand_ins.get(node, (node,))]
 
     def _has_same_header(self, earlier: ast.stmt, node: ast.stmt) -> bool:

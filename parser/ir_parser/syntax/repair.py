@@ -37,16 +37,29 @@ class Basis(NamedTuple):
 
     parsed: ParsedChunk
     edit: Edit
+    broken: dict[ast.stmt, bool]
+    """What `renumber` returned."""
 
     def graft(self, lines: list[str], damaged: frozenset[int], rewritten: dict[int, str]) -> Graft:
-        old, edit = self
-        last = len(lines) + abs(edit.growth) if edit.growth else edit.end
+        old, edit, broken = self
+
+        def moved(lineno: int) -> int:
+            return (
+                lineno + edit.growth
+                if lineno > edit.end - edit.growth
+                else lineno
+                if lineno <= edit.start
+                else 0
+            )
+
+        old_rewritten = {(moved(lineno), line) for lineno, line in old.rewritten.items()}
         changed = {
-            *range(edit.start + 1, last + 1),
-            *(old.damaged ^ damaged),
-            *(lineno for lineno, _ in old.rewritten.items() ^ rewritten.items()),
+            # Lines that are gone leave a mark between their neighbours.
+            *(range(edit.start + 1, edit.end + 1) or [edit.start + 0.5]),
+            *(damaged.symmetric_difference(map(moved, old.damaged))),
+            *(lineno for lineno, _ in old_rewritten ^ rewritten.items()),
         }
-        return Graft(old.body, lines, sorted(changed), rewritten)
+        return Graft(old.body, broken, lines, sorted(changed), rewritten)
 
 
 def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk:

@@ -22,6 +22,7 @@ from ir_parser.syntax.fragments import (
     read_function,
 )
 from ir_parser.syntax.native import HOLE, silence_warnings
+from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.repair import SyntaxProblem
 from ir_parser.syntax.statements import Scanned, Scanner, untouched
 from ir_parser.syntax.text import Position, Range, Text
@@ -42,7 +43,7 @@ class _Piece(NamedTuple):
 
 
 class Tree:
-    """One version of a document, parsed. It stays valid after later parses."""
+    """One version of a document, parsed. A later parse may renumber the nodes of the chunk that it edits."""
 
     def __init__(self, text: Text, pieces: dict[int, _Piece]) -> None:
         self.text = text
@@ -91,11 +92,16 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     while start < len(lines):
         old_start = edit.old_line(start)
         piece = spare.get(old_start)
-        if piece and (start >= edit.end or start + piece.reach < edit.start):
+        if (
+            piece
+            and not piece.chunk.fragment.is_spent
+            and (start >= edit.end or start + piece.reach < edit.start)
+        ):
             del spare[old_start]
             pieces[start] = piece if start == old_start else _Piece(*piece[:3], {})
             start += piece.length
         else:
+            pause()
             scanner = Scanner(lines, untouched(spare[start].scanned, edit) if start in spare else None)
             end = scanner.chunk_end(start)
             changed[start] = (
@@ -114,17 +120,22 @@ def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: Edit)
     """Make the chunk for each start line in `sources`, from the `spare` ones as far as they go."""
     by_source: defaultdict[str, dict[int, Chunk]] = defaultdict(dict)
     for start, chunk in spare.items():
-        by_source[chunk.fragment.source][start] = chunk
+        if not chunk.fragment.is_spent:
+            by_source[chunk.fragment.source][start] = chunk
     chunks, parsed = {}, []
     # Among equal texts, the one that the edit left alone has first claim.
     for start in sorted(sources, key=edit.touches):
         if equal := by_source.get("".join(sources[start])):
             old_start = edit.old_line(start)
             chunks[start] = equal.pop(old_start if old_start in equal else next(iter(equal)))
-        else:
-            chunks[start] = read_chunk(sources[start], spare.get(edit.old_line(start)))
-            parsed.append((chunks[start].fragment, start - 1))
-    unused = [(chunk.fragment, start - 1) for equal in by_source.values() for start, chunk in equal.items()]
+
+    left = {start: chunk for equal in by_source.values() for start, chunk in equal.items()}
+    unused = [(chunk.fragment, start - 1) for start, chunk in left.items()]
+
+    for start in sorted(sources.keys() - chunks.keys()):
+        pause()
+        chunks[start] = read_chunk(sources[start], left.pop(edit.old_line(start), None))
+        parsed.append((chunks[start].fragment, start - 1))
     _fill_children(parsed, unused, edit)
     return chunks
 
@@ -143,11 +154,12 @@ def _fill_children(
             if function is not chunk:
                 equal, line = spare[function.content], function.first_lineno + shift
                 equal[line], places[function] = function, (equal, line)
-                if len(function.lines) >= fragments.LONG:
-                    lineages[line, function.first_lineno] = function.lineage
+                lineages[line, function.first_lineno] = function.lineage
 
     def is_free(function: Fragment | None) -> TypeGuard[Fragment]:
-        return function is not None and all(inner in places for inner, _ in function.walk(0))
+        return function is not None and all(
+            inner in places and not inner.is_spent for inner, _ in function.walk(0)
+        )
 
     def take(function: Fragment) -> Fragment:
         for taken, _ in function.walk(0):
@@ -186,7 +198,8 @@ def _fill_children(
     unclaimed = {function.lineage for function in places}
     for function, lineage in revised:
         if lineage in unclaimed:
-            function.lineage, lineage.current = lineage, function
+            function.lineage, lineage.current, lineage.is_edited = lineage, function, True
+            lineage.renumberings += bool(edit.growth)
 
 
 def _moved(relative: Range, lines: int) -> Range:

@@ -123,12 +123,14 @@ class Builder(Resumable):
         self.function = root if isinstance(root, FunctionScope) else None
         self.scopes = [root]
         """For opening, closing and emitting. To look at them, use `stack`."""
-        self.inspections = 0
+        self.followers: list[Follower] = []
+        """Those of the running steps that have not yet looked at the scopes."""
 
     @property
     def stack(self) -> list[TirScope]:
         """The open scopes. A statement that reads this is parsed again when one of them changes."""
-        self.inspections += 1
+        while self.followers:
+            self.followers.pop().look()
         return self.scopes
 
     def follow(self) -> Callable[[], Change | None]:

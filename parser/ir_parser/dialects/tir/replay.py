@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     from ir_parser.dialects.tir.builder import Builder, TirScope
 
 
+_States = list[tuple[type["TirScope"], Snapshot]]
+
+
 class _Level(NamedTuple):
     """Stands for an open scope in the field of another, since the next parse may open a new one there."""
 
@@ -34,7 +37,12 @@ def _restore(scope: TirScope, state: Snapshot, stack: Sequence[TirScope]) -> Non
     )
 
 
-def _states(stack: Sequence[TirScope]) -> list[tuple[type[TirScope], Snapshot]]:
+def _shown(stack: Sequence[TirScope]) -> list[TirScope]:
+
+    return [scope for scope in stack if not scope.is_flat]
+
+
+def _states(stack: Sequence[TirScope]) -> _States:
     """Of several declarations in a row, only the first can be told from the others."""
     return [
         (type(scope), _state(scope, stack))
@@ -47,7 +55,7 @@ def _states(stack: Sequence[TirScope]) -> list[tuple[type[TirScope], Snapshot]]:
 class StackChange:
     function: Snapshot | None
     undecided: bool
-    surroundings: list[tuple[type[TirScope], Snapshot]] | None
+    surroundings: _States | None
     """Every open scope, if the step looked at any but the function."""
     updates: list[tuple[int, Snapshot]]
     emitted: list[Stmt]
@@ -63,7 +71,7 @@ class StackChange:
 
     def apply(self, builder: Builder) -> None:
         stack = builder.scopes
-        shown = [scope for scope in stack if not scope.is_flat] if self.updates else []
+        shown = _shown(stack) if self.updates else []
         for index, state in self.updates:
             _restore(shown[index], state, stack)
         stack[-1].statements.extend(self.emitted)
@@ -74,35 +82,38 @@ class StackChange:
 
 
 class Follower:
-    """Notes a builder's state as a step begins."""
+    """Notes a builder's state as a step begins. The scopes can wait until it looks at them."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
-        self._stack = list(builder.scopes)
-        self._states = _states(self._stack)
+        self._depth, self._top = len(builder.scopes), builder.scopes[-1]
+        self._emitted = len(self._top.statements)
         self._undecided = builder.undecided
-        self._emitted = len(self._stack[-1].statements)
-        self._inspections = builder.inspections
+        self._function = snapshot(builder.function) if builder.function else None
+        self._surroundings: _States | None = None
+        builder.followers.append(self)
+
+    def look(self) -> None:
+        self._surroundings = _states(self._builder.scopes[: self._depth])
+        if self._function:  # It may have changed already.
+            self._surroundings[0] = self._surroundings[0][0], self._function
 
     def change(self) -> StackChange | None:
-        builder, outer = self._builder, self._stack
-        stack = builder.scopes
-        if stack[: len(outer)] != outer:
+        builder, stack = self._builder, self._builder.scopes
+        if self in builder.followers:
+            builder.followers.remove(self)
+        if stack[self._depth - 1 : self._depth] != [self._top]:
             return None
-        before = (state for kind, state in self._states if not kind.is_flat)
-        after = (_state(scope, stack) for scope in outer if not scope.is_flat)
-        updates = [
-            (index, new) for index, (old, new) in enumerate(zip(before, after, strict=True)) if old != new
+        updates = []
+        if builder.function and self._function and not matches(builder.function, self._function):
+            updates.append((0, snapshot(builder.function)))
+        if self._surroundings:
+            before = (state for kind, state in self._surroundings if not kind.is_flat)
+            after = (_state(scope, stack) for scope in _shown(stack[: self._depth]))
+            updates += [(index, new) for index, new in enumerate(after) if new != next(before)]
+        opened = [
+            (scope, _state(scope, stack), [] if scope.is_flat else list(scope.statements))
+            for scope in stack[self._depth :]
         ]
-        has_looked = builder.inspections != self._inspections or any(index for index, _ in updates)
-        return StackChange(
-            self._states[0][1] if builder.function else None,
-            self._undecided,
-            self._states if has_looked else None,
-            updates,
-            outer[-1].statements[self._emitted :],
-            [
-                (scope, _state(scope, stack), [] if scope.is_flat else list(scope.statements))
-                for scope in stack[len(outer) :]
-            ],
-        )
+        emitted = self._top.statements[self._emitted :]
+        return StackChange(self._function, self._undecided, self._surroundings, updates, emitted, opened)

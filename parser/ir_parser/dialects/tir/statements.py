@@ -73,7 +73,7 @@ def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt])
     """Parse statements in an IR scope and a frame of their own."""
     last = body[-1]
     extent = Piece(node.lineno, node.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0)
-    with parser.scope(scope.kind, extent):
+    with parser.scope(scope.kind, extent.following(node)):
         scope.enter(parser)
         parser.execute(body)
         scope.exit(parser)
