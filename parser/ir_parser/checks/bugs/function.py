@@ -10,6 +10,7 @@ from ir_parser.checks.bugs import (
     arithmetic,
     axes,
     launch,
+    outputs,
     reductions,
     regions,
     rules,
@@ -100,7 +101,7 @@ def _in_life(
 ) -> list[Finding]:
     found = reductions.missing_init(accesses)
     if found is None:
-        found = unwritten.uninitialised_read(accesses, home) if home else unwritten.partial_output(accesses)
+        found = unwritten.uninitialised_read(accesses, home) if home else outputs.partial_output(accesses)
         causes = (axes.short_axis(access) for access in accesses if found and access.value)
         found = next(filter(None, causes), found)
     return [*filter(None, [found]), *reductions.wrong_identity(accesses, inputs)]

@@ -13,7 +13,7 @@ from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.ranges import extremes, spelt
 from ir_parser.checks.effects.reader import Reader
 from ir_parser.checks.effects.scope import Scope
-from ir_parser.checks.effects.summary import parts, summarise
+from ir_parser.checks.effects.summary import Mentions, parts, summarise
 from ir_parser.checks.effects.trace import Trace, trace
 from ir_parser.checks.effects.witness import show_element, when, witness
 from ir_parser.ir.expr import Buffer, IntImm, TensorRegion
@@ -32,6 +32,10 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
         return
     own = {event.subject for event in whole.events if isinstance(event, Definition)}
     own |= {match.buffer for match in block.match_buffers} | summarise(realize).loose
+    # A buffer that picks a region is named in it.
+    own |= Mentions(
+        part for region in (*(block.reads or ()), *(block.writes or ())) for part in region.region
+    ).uses
     accesses = [event for event in whole.events if isinstance(event, Access) and event.buffer not in own]
     accesses = [access for access in accesses if not access.is_scalar][:_MOST_ACCESSES]
     for name, declared in (("T.reads", block.reads), ("T.writes", block.writes)):
@@ -52,12 +56,17 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
 
 def _inputs(accesses: Sequence[Access]) -> Iterator[Access]:
     """Leave out loads of what the block has written itself, or accumulates into."""
-    own = {access.buffer for access in accesses if access.value and access.scope.reduced}
+    own = {access.buffer for access in accesses if access.value and _is_reduction(access)}
     for access in accesses:
         if access.value:
             own.add(access.buffer)
         elif access.buffer not in own:
             yield access
+
+
+def _is_reduction(write: Access) -> bool:
+    """Lowering takes away a reduction's axes, and leaves an update of a thread's own accumulator."""
+    return bool(write.scope.reduced) or (write.buffer.ty.storage_scope == "local" and write.is_update)
 
 
 def _outside(access: Access, regions: Sequence[TensorRegion], reader: Reader) -> str | None:

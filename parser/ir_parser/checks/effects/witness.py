@@ -18,6 +18,7 @@ from ir_parser.ir.expr import Var
 
 _SMALL = 5
 _MOST_SIZES = 6
+_MOST_NAMES = 5
 _SMALL_PRIMES = 2 * 3 * 5 * 7 * 11 * 13
 
 
@@ -150,7 +151,11 @@ def values_of(scope: Scope, point: Point, about: Set[Hashable]) -> list[str]:
             shown |= variables(value)
             named.append((name, evaluate(value, point)))
     named += [(loop.name, point[loop.key]) for loop in scope.loops if loop.key in about and loop.key in point]
-    return [f"{name} = {value}" for name, value in named if name]
+    named = [(name, value) for name, value in named if name]
+    nonzero = [f"{name} = {value}" for name, value in named if value]
+    if len(named) > _MOST_NAMES and len(nonzero) < len(named) - 1:
+        return [*nonzero, "the other loop variables = 0" if nonzero else "every loop variable = 0"]
+    return [f"{name} = {value}" for name, value in named]
 
 
 def when(scope: Scope, point: Point, *values: Integer) -> str:
