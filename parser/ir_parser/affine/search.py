@@ -77,7 +77,10 @@ def _solve(whole: Box, margins: list[Polynomial], last: bool) -> Point | Failure
         if not pending:
             break
     else:
-        return _try_grid(start or whole, margins, last)
+        box = start or whole
+        opposite = {key: ends[not last] for key, ends in box.items()}
+        holds = all(evaluate(margin, opposite) >= 0 for margin in margins)
+        return opposite if holds else _try_grid(box, margins, last)
     return Failure.IMPOSSIBLE
 
 

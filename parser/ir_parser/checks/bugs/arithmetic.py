@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Hashable, Iterator
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import Box, interval
 from ir_parser.affine.polynomial import Integer, variable, variables
 from ir_parser.checks.bugs import rules
+from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.reader import DIVISIONS, Reader, choice
 from ir_parser.checks.effects.summary import is_pure
 from ir_parser.checks.effects.trace import Trace
@@ -19,6 +21,7 @@ from ir_parser.ir.types import DType
 from ir_parser.script.findings import Finding
 
 _GROWING = ("Add", "Sub", "Mul", "LShift")
+_WIDEN = "; widen the operands first"
 _ROUNDING = ("floor", "ceil", "round", "trunc", "nearbyint")
 
 
@@ -67,22 +70,57 @@ def check_arithmetic(statement: Stmt, trace: Trace, inputs: frozenset[Buffer]) -
         if isinstance(operation, Cast):
             source, target = operation.value.dtype, operation.dtype
             if source and target and (target.bits > source.bits or target.is_float):
-                yield from _overflow(operation.value, reader, inputs, "; widen the operands instead")
+                # A wide input is mostly an index or a count, unless it is multiplied by another.
+                is_data = source.bits < 32 or (target.bits > source.bits and _is_product(operation.value))
+                yield from _overflow(operation.value, _Inputs(reader, inputs) if is_data else reader, _WIDEN)
             continue
         if operation.op in DIVISIONS and not isinstance(operation.b, IntImm | FloatImm):
             yield from _division(operation, reader)
         if operation.dtype and operation.dtype.bits < 32:
-            yield from _overflow(operation.a, reader, inputs, "; widen the operands first")
-    if isinstance(statement, BufferStore | Bind) and trace.reader.scope.exact:
-        for value in (statement.value, *getattr(statement, "indices", ())):
-            is_huge = value is statement.value or any(map(_is_huge, trace.accesses[0].shape))
-            if is_huge and value.dtype and value.dtype.code == "int" and value.dtype.bits >= 32:
-                yield from _overflow(value, trace.reader, inputs, "")
+            yield from _overflow(operation.a, _Inputs(reader, inputs), _WIDEN)
+    if not trace.reader.scope.exact:
+        return
+    if isinstance(statement, BufferStore | Bind) and (dtype := statement.value.dtype) and dtype.is_integer:
+        if dtype.bits >= 32:
+            yield from _overflow(statement.value, trace.reader)
+        elif isinstance(statement, BufferStore):
+            yield from _narrow_sum(trace.accesses[0], inputs)
+    for access in trace.accesses:
+        for index, extent in zip(access.written, access.buffer.ty.shape or (), strict=False):
+            # Elsewhere, an index that overflows is out of bounds.
+            if isinstance(extent, IntImm) and extent.value > 2**31 and isinstance(index, Expr):
+                yield from _overflow(index, access.reader, _WIDEN)
 
 
-def _is_huge(extent: Integer | None) -> bool:
-    """Whether an index can overflow and yet be in bounds."""
-    return isinstance(extent, int) and extent > 2**31
+def _is_product(value: Expr) -> bool:
+    return (
+        isinstance(value, Binary)
+        and value.op == "Mul"
+        and all(isinstance(x, TensorLoad) for x in (value.a, value.b))
+    )
+
+
+def _narrow_sum(store: Access, inputs: frozenset[Buffer]) -> Iterator[Finding]:
+    """Report inputs that are summed over a loop into an element that is no wider than they are."""
+    total, scope, dtype = store.value, store.scope, store.buffer.ty.dtype
+    if (
+        not (isinstance(total, Binary) and total.op == "Add" and store.is_update and dtype)
+        or scope.conditions
+    ):
+        return
+    term = total.b if isinstance(total.a, TensorLoad) and total.a.source is store.buffer else total.a
+    if not (isinstance(term, TensorLoad) and term.source in inputs and store.element is not None):
+        return
+    indices = (index for read in store.reads if read.buffer is term.source for index in read.element or ())
+    summed = variables(*indices) - variables(*store.element)
+    count = math.prod(high - low + 1 for key, (low, high) in scope.box.items() if key in summed)
+    each = dtype.limits()[1] // count + 1
+    if count > 1:
+        message = (
+            f"`{store.span.text()}` is {dtype}, which cannot hold {each * count}, "
+            f"the sum of {count} elements of `{term.source.name}` that are each {each}; sum in a wider dtype"
+        )
+        yield Finding(rules.INTEGER_OVERFLOW, message, store.span)
 
 
 def _division(division: Binary, reader: Reader) -> Iterator[Finding]:
@@ -95,13 +133,11 @@ def _division(division: Binary, reader: Reader) -> Iterator[Finding]:
         yield Finding(rules.DIVISION_BY_ZERO, message, division.span)
 
 
-def _overflow(expr: Expr, reader: Reader, inputs: frozenset[Buffer], advice: str) -> Iterator[Finding]:
+def _overflow(expr: Expr, reader: Reader, advice: str = "") -> Iterator[Finding]:
     dtype = expr.dtype
     if not (isinstance(expr, Binary) and expr.op in _GROWING and dtype and dtype.is_integer):
         return
-    if dtype.bits < 32:
-        reader = _Inputs(reader, inputs)
-    elif dtype.code == "uint":
+    if dtype.code == "uint" and dtype.bits >= 32:
         # Hashes and counters rely on its wrapping around.
         return
     if found := _misfit(reader.unwrapped(expr), dtype, reader):
@@ -115,21 +151,17 @@ def check_store(store: BufferStore, trace: Trace, inputs: frozenset[Buffer]) -> 
         return
     name = store.span.text()
     if given.dtype.is_float and _has_fraction(given):
+        problem = f"`{name}` is {target}, so this drops the fraction of a {given.dtype}"
         if store.buffer.kind == SCALAR:
-            message = (
-                f"`{name}` is {target}, so this drops the fraction of a {given.dtype}; declare it as a float"
-            )
+            declared = store.buffer.span, "declared here"
             yield Finding(
-                rules.TRUNCATING_SCALAR, message, store.span, ((store.buffer.span, "declared here"),)
+                rules.TRUNCATING_SCALAR, f"{problem}; declare it as a float", store.span, (declared,)
             )
         else:
-            message = (
-                f"`{name}` is {target}, so this drops the fraction of a {given.dtype}; round it, or cast it"
-            )
-            yield Finding(rules.NARROWING_STORE, message, store.span)
-    elif given.dtype.is_integer and target.bits < given.dtype.bits:
-        # Wide integers are mostly indices, which fit 32 bits.
-        reader = _Inputs(trace.reader, inputs) if target.bits < 32 else trace.reader
+            yield Finding(rules.NARROWING_STORE, f"{problem}; round it, or cast it", store.span)
+    elif given.dtype.is_integer:
+        # Between dtypes of one width, data is taken for bits that are passed on.
+        reader = _Inputs(trace.reader, inputs) if target.bits < given.dtype.bits else trace.reader
         if found := _misfit(reader.integer(given), target.element, reader):
             message = f"`{name}` is {target}, which cannot hold the value {found}; clamp it, or cast it"
             yield Finding(rules.NARROWING_STORE, message, store.span)

@@ -22,7 +22,7 @@ def _threads(wait: Wait) -> set[object]:
 
 
 def divergent_barriers(history: History) -> Iterator[Finding]:
-    barriers = [wait for wait in history.waits if wait.is_barrier]
+    barriers = [wait for wait in history.waits if wait.unit]
     suspects = [
         wait for wait in barriers if _threads(wait) & variables(*wait.scope.guards, *wait.scope.limits)
     ]

@@ -1,9 +1,10 @@
-"""Outputs whose end nothing writes."""
+"""Outputs with an end that nothing writes."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
+from itertools import product
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval
@@ -12,13 +13,14 @@ from ir_parser.affine.search import Point
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.coverage import MOST_WRITES, covers, is_strided, misses, sizes_in
 from ir_parser.checks.effects.events import Access
+from ir_parser.checks.effects.ranges import extremes
 from ir_parser.checks.effects.scope import Loop, Scope
 from ir_parser.checks.effects.witness import show_element, whatever_the_sizes, when
 from ir_parser.script.findings import Finding
 
 
 def partial_output(accesses: Sequence[Access]) -> Finding | None:
-    """Report loops that sweep an output from its start, and stop short of its end."""
+    """Report loops that sweep an output and stop short of one of its ends."""
     first, writes = accesses[0], [access for access in accesses if access.value]
     shape = [extent for extent in first.shape if extent is not None]
     if not first.value or len(writes) > MOST_WRITES or len(shape) < len(first.indices):
@@ -31,16 +33,24 @@ def partial_output(accesses: Sequence[Access]) -> Finding | None:
     bounds = [bound for write in writes for loop in write.scope.loops for bound in loop.bounds or ()]
     constants = [value for value in (*bounds, *shape) if isinstance(value, int)]
     assumed = [margin for margin in first.scope.assumed if variables(margin).isdisjoint(first.scope.box)]
-    for dimension, extent in enumerate(shape):
-        sweep = next(filter(None, (_sweep(write, dimension) for write in writes)), None)
-        element = [extent - 1 if at == dimension else 0 for at in range(len(shape))]
+    for dimension, side in product(range(len(shape)), (1, 0)):
+        sweep = next(filter(None, (_sweep(write, dimension, side) for write in writes)), None)
+        element = [(extent - 1) * side if at == dimension else 0 for at, extent in enumerate(shape)]
         attempt = partial(_all_miss, writes, element)
         sizes = sweep and whatever_the_sizes({}, assumed, [*sizes_used, *constants], attempt)
-        if sweep and sizes is not None:
+        if sweep and sizes is not None and not _is_edge(writes, dimension):
             missed = show_element(first.buffer.name, element, sizes) + when(first.scope, sizes, *sizes_used)
             message = f"nothing writes {missed}: the stores in this loop stop short of it"
             return Finding(rules.PARTIAL_OUTPUT, message, sweep.span, ((first.span, "written here"),))
     return None
+
+
+def _is_edge(writes: Sequence[Access], dimension: int) -> bool:
+    """Whether another index starts past 0, which is then why the element that was tried is not written."""
+    others = (
+        (write, index) for write in writes for at, index in enumerate(write.element or ()) if at != dimension
+    )
+    return any(interval(index, write.scope.hull)[0] > 0 for write, index in others)
 
 
 def _all_miss(writes: Sequence[Access], element: Sequence[Integer], sizes: Point) -> Point | None:
@@ -48,22 +58,34 @@ def _all_miss(writes: Sequence[Access], element: Sequence[Integer], sizes: Point
     return sizes if all(misses(write, at, sizes, {}) for write in writes) else None
 
 
-def _sweep(write: Access, dimension: int) -> Loop | None:
-    """Return the outermost of the loops that take an index from 0 through a good part of a dimension.
+def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
+    """Return the outermost of the loops that take an index from one end of a dimension towards `side`.
 
-    Strides, triangles, masks and small corners are by design. A ragged tile's guard is not a mask.
+    Strides, triangles, masks, small corners and stencils' edges are by design. A tile's guard is no mask.
     """
     index, extent, scope = write.indices[dimension], write.shape[dimension], write.scope
-    if index is None or isinstance(index, int) or is_strided(index):
+    if index is None or extent is None or isinstance(index, int) or is_strided(index):
         return None
     loops = [loop for loop in scope.loops if loop.key in index.variables]
-    is_triangular = any(variables(*loop.bounds or ()) & scope.box.keys() for loop in scope.loops)
-    is_masked = any(
-        len(loops) < 2 or variables(guard + index) & scope.box.keys() for guard in _guards_on(index, scope)
-    )
     low, high = interval(index, scope.hull)
+    if not loops or not (low == 0 if side else low == 1 and _reaches(write, index, extent, 1)):
+        return None
+    is_triangular = any(variables(*loop.bounds or ()) & scope.box.keys() for loop in scope.loops)
+    guards = _guards_on(index, scope)
+    is_masked = any(len(loops) < 2 or variables(guard + index) & scope.box.keys() for guard in guards)
     is_corner = isinstance(extent, int) and (high + 1) * 4 < extent
-    return loops[0] if loops and low == 0 and not (is_triangular or is_masked or is_corner) else None
+    is_stencil = any(
+        at != index and variables(at) >= index.variables and _reaches(read, at, size, side)
+        for read in write.reads
+        for at, size in zip(read.indices, read.shape, strict=True)
+        if at is not None and size is not None
+    )
+    return None if is_triangular or is_masked or is_corner or is_stencil else loops[0]
+
+
+def _reaches(access: Access, index: Integer, extent: Integer, side: int) -> bool:
+    ends = extremes(index, access.scope)
+    return ends is not None and ends[side] == (extent - 1) * side
 
 
 def _guards_on(index: Polynomial, scope: Scope) -> list[Integer]:

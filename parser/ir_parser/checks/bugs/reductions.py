@@ -39,22 +39,39 @@ def _constant(value: Expr | None) -> float | None:
     return _EXTREMES.get(value.op) if isinstance(value, Call) else None
 
 
-def _operand(update: Access) -> Expr | None:
-    """Return `x` if a store is `element = element op x`."""
+def _operands(update: Access) -> list[Expr]:
+    """Return `x`, `y`... if a store is `element = element op x op y`, in any order."""
     value = update.value
-    if isinstance(value, Binary) and update.is_update:
-        for own, other in ((value.a, value.b), (value.b, value.a)):
-            if isinstance(own, TensorLoad) and own.source is update.buffer:
-                return other
-    return None
+    if not (isinstance(value, Binary) and update.is_update):
+        return []
+    found: list[Expr] = [value]
+    while len(found) < 8 and (
+        chain := next((x for x in found if isinstance(x, Binary) and x.op == value.op), None)
+    ):
+        found = [x for x in found if x is not chain] + [chain.a, chain.b]
+    others = [x for x in found if not (isinstance(x, TensorLoad) and x.source is update.buffer)]
+    return others if len(others) == len(found) - 1 else []
+
+
+def _is_free(value: Expr, inputs: frozenset[Buffer], depth: int = 4) -> bool:
+    """Whether the function's inputs can plainly give a value either sign, if its dtype has both."""
+    match value:
+        case Cast(value=inner) if depth:
+            return _is_free(inner, inputs, depth - 1) and bool(inner.dtype and inner.dtype.code != "uint")
+        case Binary(op="Add" | "Sub" | "Mul", a=a, b=b) if depth and a.span.text(200) != b.span.text(200):
+            free = [_is_free(side, inputs, depth - 1) for side in (a, b)]
+            return any(free) and all(
+                is_free or _constant(side) for is_free, side in zip(free, (a, b), strict=True)
+            )
+    return isinstance(value, TensorLoad) and value.source in inputs
 
 
 def wrong_identity(accesses: Sequence[Access], inputs: frozenset[Buffer]) -> Iterator[Finding]:
     writes = [access for access in accesses if access.value]
     for init, update in pairwise(writes):
         start = _constant(init.value)
-        operand = None if start is None else _operand(update)
-        if start is None or operand is None or not isinstance(update.value, Binary):
+        operands = [] if start is None else _operands(update)
+        if start is None or not operands or not isinstance(update.value, Binary):
             continue
         in_block = bool(update.scope.reduced)
         repeats = in_block or len(update.scope.loops) > len(init.scope.loops)
@@ -62,14 +79,14 @@ def wrong_identity(accesses: Sequence[Access], inputs: frozenset[Buffer]) -> Ite
             continue
         if init.scope.guards != update.scope.guards[: len(init.scope.guards)]:
             continue
-        is_input = isinstance(operand, TensorLoad) and operand.source in inputs
-        is_signed = bool(operand.dtype and operand.dtype.code not in ("uint", "bool"))
+        is_input = all(_is_free(operand, inputs) for operand in operands)
+        is_signed = bool(update.value.dtype and update.value.dtype.code not in ("uint", "bool"))
         if problem := _problem(update.value.op, start, in_block, is_input, is_signed):
             yield Finding(rules.WRONG_IDENTITY, problem, init.span, ((update.span, "the reduction"),))
 
 
 def _problem(op: str, start: float, in_block: bool, is_input: bool, is_signed: bool) -> str | None:
-    """Outside a block, a start that is no identity may be a bias or a floor, unless it decides the result."""
+    """Outside a block, a start that is no identity may be a bias or a scale, unless it decides the result."""
     match op:
         case "Mul" if start == 0:
             return "a product that starts from 0 stays 0; start from 1"
@@ -85,7 +102,7 @@ def _problem(op: str, start: float, in_block: bool, is_input: bool, is_signed: b
             return "a maximum that starts from the greatest value never changes; start from `T.min_value`"
         case "Min" if start <= -1e38:
             return "a minimum that starts from the least value never changes; start from `T.max_value`"
-        case "Max" if start >= 0 and in_block and is_input and is_signed:
+        case "Max" if start >= 0 and is_input and is_signed:
             return f"this maximum is {start:g} when every input is negative; start from `T.min_value`"
         case "Min" if start <= 0 and is_input:
             return f"this minimum is {start:g} when every input is positive; start from `T.max_value`"

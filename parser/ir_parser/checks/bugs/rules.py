@@ -92,7 +92,7 @@ UNINITIALISED_READ = _warning(
 )
 PARTIAL_OUTPUT = _warning(
     "partial-output",
-    "The loops that write a parameter, which is never read, stop short of its end.",
+    "The loops that write a parameter, which is never read, stop short of one of its ends.",
     "for io, ii in T.grid(8 // 3, 3):\n    B[io * 3 + ii] = 0",
 )
 NARROWING_STORE = _warning(
@@ -107,7 +107,7 @@ TRUNCATING_SCALAR = _warning(
 )
 INTEGER_OVERFLOW = _warning(
     "integer-overflow",
-    "Integer arithmetic overflows its dtype: on loop variables, or on narrow inputs before it is widened.",
+    "Integer arithmetic overflows: on loop variables, on inputs before it is widened, or in a narrow sum.",
     "for i in range(8):\n    B[i] = i * 1000000000",
 )
 DIVISION_BY_ZERO = _warning(
@@ -131,7 +131,7 @@ LOST_ASSIGNMENT = _warning(
 )
 SHADOWED_LOOP_VARIABLE = _warning(
     "shadowed-loop-variable",
-    "An inner loop takes the name of an outer one, whose variable is then never used.",
+    "An inner loop takes the name of an outer one, where the code needs both.",
     "for i in range(8):\n    for i in range(8):\n        A[i, i] = 0.0",
 )
 UNUSED_VARIABLE = Rule(

@@ -6,13 +6,15 @@ import ast
 from collections.abc import Iterator
 
 from ir_parser.affine.intervals import interval
+from ir_parser.affine.polynomial import variable
 from ir_parser.checks.bugs import rules
-from ir_parser.checks.effects.summary import parts, summarise
+from ir_parser.checks.effects.events import Access
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace
-from ir_parser.ir.expr import Binary
+from ir_parser.ir.expr import Binary, Var
 from ir_parser.ir.printer import show_range
 from ir_parser.ir.span import Piece, Span
-from ir_parser.ir.stmt import Evaluate, For, Stmt
+from ir_parser.ir.stmt import Evaluate, For
 from ir_parser.script.findings import Finding, Remedy
 
 
@@ -49,27 +51,31 @@ def _is_never_meant(header: Span, is_backwards: bool) -> bool:
     match arguments:
         case [_, ast.Constant(value=0), *_] if is_backwards:
             return True
+        case [ast.Constant(value=start), ast.Constant(), *_] if start:
+            return True
     is_quotient = any(isinstance(getattr(argument, "op", None), ast.FloorDiv) for argument in arguments)
     return is_quotient or (is_backwards and not has_names)
 
 
 def check_shadowing(loop: For, trace: Trace) -> Iterator[Finding]:
+    """Report an inner loop of the same name, where the code seems to want both variables."""
     outer = loop.loop_var
-    if outer in summarise(loop.body).uses or outer.name.startswith("_") or loop.thread_binding:
+    if outer.name.startswith("_") or not trace.inner or trace.reader.integer(loop.extent) == 1:
         return
-    if trace.reader.integer(loop.extent) == 1:
-        return
-    pending: list[Stmt] = [loop.body]
-    while pending:
-        statement = pending.pop()
-        inner = parts(statement)
-        if isinstance(statement, For) and statement.span.origin == loop.span.origin:
-            var = statement.loop_var
-            if var.name == outer.name and var in summarise(statement.body).uses:
-                message = f"`{var.name}` hides the variable of an outer loop, which is never used; rename one"
-                yield Finding(
-                    rules.SHADOWED_LOOP_VARIABLE, message, var.span, ((outer.span, "the outer one"),)
-                )
-                return
-        # Beside other statements, an inner loop is a step in something that the outer one repeats.
-        pending += inner if len(inner) == 1 else ()
+    inner = loop.body
+    while isinstance(inner, For) and inner.loop_var.name != outer.name:
+        inner = inner.body
+    is_lost = not (outer in summarise(loop.body).uses or loop.thread_binding)
+    if is_lost and isinstance(inner, For) and inner.loop_var in summarise(inner.body).uses:
+        yield from _shadows(inner.loop_var, outer, "which is never used")
+    for around in trace.reader.scope.loops:
+        if around.name == outer.name and isinstance(around.key, Var):
+            accesses = (event for event in trace.events if isinstance(event, Access))
+            if twice := next((item for item in accesses if item.indices.count(variable(outer)) > 1), None):
+                yield from _shadows(outer, around.key, f"so `{twice.span.text(60)}` is only the diagonal")
+
+
+def _shadows(inner: Var, outer: Var, effect: str) -> Iterator[Finding]:
+    if inner.span.origin == outer.span.origin:
+        message = f"`{inner.name}` hides the variable of an outer loop, {effect}; rename one of them"
+        yield Finding(rules.SHADOWED_LOOP_VARIABLE, message, inner.span, ((outer.span, "the outer one"),))

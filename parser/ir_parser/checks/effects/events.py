@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Literal
 
 from ir_parser.affine.polynomial import Integer, variable
 from ir_parser.checks.effects.reader import DIVISIONS, Reader, choice
@@ -107,11 +108,12 @@ class Definition:
 
 @dataclass(eq=False, slots=True)
 class Wait:
-    """A barrier for all the threads of a block, or something that may wait for some of them."""
+    """A barrier, or something else that may wait for other threads."""
 
     scope: Scope
     span: Span
-    is_barrier: bool
+    unit: Literal["block", "warp"] | None
+    """Whose threads it waits for, if it is a barrier."""
     memo: dict[object, object] | None = field(default=None, repr=False)
 
 

@@ -28,6 +28,8 @@ class History:
         self.definitions: dict[Var | Buffer, Definition] = {}
         self.lives: dict[Buffer, Life] = {}
         self.waits: list[Wait] = []
+        """All but the barriers of a warp."""
+        self.has_warp_barriers = False
         for event in trace.events:
             if isinstance(event, Access):
                 life = self.lives.get(event.buffer) or self.lives.setdefault(event.buffer, Life())
@@ -35,6 +37,8 @@ class History:
                 life.phases.append(len(self.waits))
             elif isinstance(event, Definition):
                 self.definitions[event.subject] = event
+            elif event.unit == "warp":
+                self.has_warp_barriers = True
             else:
                 self.waits.append(event)
 

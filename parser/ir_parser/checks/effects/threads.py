@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from ir_parser.affine.polynomial import Integer, floordiv, product, total, variable
 from ir_parser.checks.effects.reader import Reader
-from ir_parser.checks.effects.scope import Loop, Order
+from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.stmt import ScopeIdDef
 
@@ -106,3 +106,12 @@ def _number_threads(
         if all(cut in sizes for cut in digits):
             value = total(variable(("thread", cut)) * (cut // low) for cut in digits)
             values.update({definition.def_ids[0]: value for definition in definitions})
+
+
+def warp_of(scope: Scope) -> Integer | None:
+    """Return the number of the warp that runs a place, if the threads are numbered along one dimension."""
+    keys = [loop.key for loop in scope.loops if loop.order is Order.THREADS]
+    weights: dict[object, int] = {"threadIdx.x": 1, **{("thread", low): low for low in _THREADS_IN.values()}}
+    if not all(key in weights and key in scope.box for key in keys):
+        return None
+    return floordiv(total(variable(key) * weights[key] for key in keys), _THREADS_IN["warp"])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from ir_parser.affine import margins
 from ir_parser.affine.polynomial import Integer, floormod, variable
@@ -121,7 +122,7 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
     elif isinstance(statement, AllocBuffer | DeclBuffer):
         events.append(Definition(statement.buffer, reader, getattr(statement, "data", None)))
     if isinstance(statement, While | Undecided) or (summary.may_wait and not inner):
-        events.append(Wait(scope, statement.span, _is_barrier(statement)))
+        events.append(Wait(scope, statement.span, _barrier_unit(statement)))
     readers = readers_within(statement, reader, values) if inner else ()
     if block := block_of(statement):
         events += [Definition(buffer, readers[-1], movable=True) for buffer in block.alloc_buffers]
@@ -147,13 +148,15 @@ def _binding(subject: Var | Buffer, value: Expr, reader: Reader) -> tuple[Var | 
     return None if known is None else (subject, known)
 
 
-def _is_barrier(statement: Stmt) -> bool:
+def _barrier_unit(statement: Stmt) -> Literal["block", "warp"] | None:
     match statement:
         case Evaluate(value=Call(op="tirx.tvm_storage_sync", args=(StringImm(value=scope), *_))):
-            return scope.startswith("shared")
+            return "block" if scope.startswith("shared") else "warp" if scope == "warp" else None
         case Evaluate(value=Call(op="tirx.cuda.cta_sync")):
-            return True
-    return False
+            return "block"
+        case Evaluate(value=Call(op="tirx.cuda.warp_sync")):
+            return "warp"
+    return None
 
 
 def _sequence(statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integer], loose: Loose) -> Trace:

@@ -22,11 +22,17 @@ _MOST_NAMES = 5
 _SMALL_PRIMES = 2 * 3 * 5 * 7 * 11 * 13
 
 
+class _Values(Point):
+    def __missing__(self, key: Hashable) -> int:
+        """A size that cancels out of the question, as in `A[n]` of `n` elements, may have any value."""
+        return _SMALL
+
+
 def solve(box: Box, margins: Iterable[Integer], sizes: Point, *, last: bool = False) -> Point | Failure:
     """Search with the sizes in place of their variables."""
     concrete = [replaced(margin, sizes) for margin in margins]
     found = search(box, concrete, last=last) if all(map(is_known, concrete)) else Failure.UNDECIDED
-    return found if isinstance(found, Failure) else sizes | found
+    return found if isinstance(found, Failure) else _Values(sizes | found)
 
 
 def _greatest_constant(value: Integer) -> int:
@@ -129,7 +135,7 @@ class Pair:
         found = _demonstrate(self.box, [*given, *self.given, *conditions], goals, self.first)
         if found is None:
             return None
-        return found, found | {key: evaluate(value, found) for key, value in self._moved.items()}
+        return found, _Values(found | {key: evaluate(value, found) for key, value in self._moved.items()})
 
 
 def relevant(scope: Scope, *values: Integer) -> frozenset[Hashable]:
@@ -142,7 +148,9 @@ def relevant(scope: Scope, *values: Integer) -> frozenset[Hashable]:
 
 def values_of(scope: Scope, point: Point, about: Set[Hashable]) -> list[str]:
     """Spell out some of a point's variables by their names in the source."""
-    sizes = sorted((key for key in about if key in point and isinstance(key, Var)), key=_position)
+    sizes = sorted(
+        (key for key in about if isinstance(key, Var) and (key in point or key in scope.sizes)), key=_position
+    )
     named = [(key.name, point[key]) for key in sizes if isinstance(key, Var) and not scope.loop(key)]
     shown: set[Hashable] = set()
     # One id that says it all, such as a thread's, is better than the warp's and the lane's.
