@@ -123,7 +123,7 @@ def _remedy(
     after_name = Piece(
         node.func.end_lineno or 0, node.func.end_col_offset or 0, call.last_line, node.end_col_offset or 0
     )
-    return Remedy(f"Declare `{text}`", ((Span(call.origin, after_name), f"({text})"),))
+    return Remedy(f"Declare `{text}`", ((Span(call.origin, after_name.following(node)), f"({text})"),))
 
 
 def _name(access: Access) -> str | None:

@@ -23,7 +23,7 @@ def check_comparison(statement: Evaluate, trace: Trace) -> Iterator[Finding]:
     match span.node if isinstance(statement.value, Binary) else None:
         case ast.Compare(left=ast.Subscript() | ast.Name() as left, ops=[ast.Eq()], comparators=[right]):
             gap = Piece(left.end_lineno or 0, left.end_col_offset or 0, right.lineno, right.col_offset)
-            operator = Span(span.origin, gap)
+            operator = Span(span.origin, gap.following(left))
             text = operator.text().replace("==", "=")
             remedy = Remedy("Assign with `=`", ((operator, text),)) if gap.lineno == gap.end_lineno else None
             message = "this compares, and drops the result; assign with `=`"
