@@ -37,7 +37,7 @@ def _bound_span(parser: Parser, alias: ast.alias) -> Span:
     if alias.asname is None or alias.end_lineno is None or alias.end_col_offset is None:
         return parser.span(alias)
     line, end = alias.end_lineno, alias.end_col_offset
-    return parser.span(Piece(line, end - len(alias.asname.encode()), line, end))
+    return parser.span(Piece(line, end - len(alias.asname.encode()), line, end).following(alias))
 
 
 @python.handles(ast.Import)

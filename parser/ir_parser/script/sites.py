@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -43,7 +44,7 @@ def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Place]]:
 
 def calls(chunk: Fragment, name: str) -> list[tuple[ast.Call, Place]]:
     """Return the calls of a name in order, without those that are expected to fail."""
-    if name not in chunk.source:
+    if name not in chunk.source or not re.search(rf"(?<!def )\b{re.escape(name)}\s*[(.]", chunk.source):
         return []
     if chunk not in _calls:
         _calls[chunk] = _find_calls(chunk)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from ir_parser.dialects.tilelang.values import memory_of
 from ir_parser.ir.expr import Buffer, Call, Opaque, TensorLoad, TensorRegion
+from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node, children
 from ir_parser.ir.stmt import AllocBuffer, BufferStore, SeqStmt, Stmt, TilePrimitiveCall
 
@@ -27,14 +28,15 @@ def steps(roots: Sequence[Stmt]) -> Iterator[Step]:
     pending: list[tuple[Stmt, tuple[Stmt, ...]]] = [(root, ()) for root in reversed(roots)]
     while pending:
         statement, around = pending.pop()
-        parts = list(children(statement))
         if not isinstance(statement, SeqStmt):
-            yield _step(statement, around, [part for part in parts if not isinstance(part, Stmt)])
+            yield Step(statement, around, *_touched(statement))
             around = (*around, statement)
-        pending += [(part, around) for part in reversed(parts) if isinstance(part, Stmt)]
+        pending += [(part, around) for part in reversed([*children(statement)]) if isinstance(part, Stmt)]
 
 
-def _step(statement: Stmt, around: tuple[Stmt, ...], parts: list[Node]) -> Step:
+@per_statement
+def _touched(statement: Stmt) -> tuple[frozenset[Buffer], frozenset[Buffer]]:
+    parts = [part for part in children(statement) if not isinstance(part, Stmt)]
     reads: set[Buffer] = set()
     writes: set[Buffer] = set()
     if isinstance(statement, AllocBuffer):
@@ -57,7 +59,7 @@ def _step(statement: Stmt, around: tuple[Stmt, ...], parts: list[Node]) -> Step:
             seen.add((node, is_handed))
             hands = _hands_over(node) or (is_handed and isinstance(node, TensorLoad | TensorRegion))
             pending += [(child, hands) for child in children(node)]
-    return Step(statement, around, frozenset(reads), frozenset(writes))
+    return frozenset(reads), frozenset(writes)
 
 
 def _hands_over(node: Node) -> bool:
