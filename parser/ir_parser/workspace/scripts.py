@@ -87,9 +87,13 @@ def definition_at(run: Run, span: Span) -> tuple[str, Range] | None:
     if name is None or name.path:
         return None
     chunk = next(_spans_at(run, name.range))
-    *outer, own = statements_around(chunk.origin.fragment, chunk.node)
-    names = [statement.name for statement in (*outer, own) if isinstance(statement, _DEFINITIONS)]
-    first = min(node.lineno for node in (own, *getattr(own, "decorator_list", ())))
+    # A body on the line of its `def`, written or left out, counts among the statements around the name.
+    around = statements_around(chunk.origin.fragment, chunk.node)
+    definitions = [statement for statement in around if isinstance(statement, _DEFINITIONS)]
+    if not definitions:
+        return None
+    names, own = [definition.name for definition in definitions], definitions[-1]
+    first = min(node.lineno for node in (own, *own.decorator_list))
     whole = Piece(first, own.col_offset, own.end_lineno or first, own.end_col_offset or 0)
     return ".".join(names), (locate(run, Span(chunk.origin, whole)) or name).range
 
