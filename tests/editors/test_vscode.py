@@ -147,7 +147,10 @@ def test_object_paths(vscode):
     window.page.keyboard.type("cat error.log\n")
     row = window.see(".xterm-rows > div", "a mismatch").bounding_box()
     window.page.mouse.move(row["x"] + 60, row["y"] + 5, steps=5)
-    window.see(".monaco-hover a", "Go to object path").click()
+    window.see(".monaco-hover", "Go to object path")
+    window.page.keyboard.down("Control")
+    window.page.mouse.click(row["x"] + 60, row["y"] + 5)
+    window.page.keyboard.up("Control")
     window.status("Ln 5, Col 22 (3 selected)")
 
 

@@ -6,9 +6,11 @@ import os
 import re
 import signal
 import subprocess
+import time
 from urllib.parse import urlencode
 
 PATIENCE_MILLISECONDS = 60_000
+_ATTEMPT_MILLISECONDS = 15_000
 BROWSER_FLAGS = [
     "--disable-background-networking",
     "--no-proxy-server",
@@ -78,9 +80,7 @@ class Window:
         return self.see(".statusbar-item", text)
 
     def run(self, command):
-        self.press("F1")
-        self.see(".quick-input-box input").fill(f">{command}")
-        self.see(".quick-input-list .monaco-list-row", command).click()
+        self._pick(f">{command}", command)
 
     def answer(self, prompt, text):
         self.see(".quick-input-widget", prompt).locator(".quick-input-box input").fill(text)
@@ -95,9 +95,7 @@ class Window:
         self.see(".tab.active", name)
 
     def go(self, line, column):
-        self.press("Control+g")
-        self.see(".quick-input-box input").fill(f":{line}:{column}")
-        self.press("Enter")
+        self._pick(f":{line}:{column}", f"line {line}")
         self.status(f"Ln {line}, Col {column}")
 
     def trust(self):
@@ -107,8 +105,21 @@ class Window:
         self.run("View: Close All Editors")
 
     def until(self, condition):
-        for _ in range(PATIENCE_MILLISECONDS // 100):
-            if condition():
-                return
+        deadline = time.monotonic() + PATIENCE_MILLISECONDS / 1000
+        while not condition():
+            assert time.monotonic() < deadline, "the condition never held"
             self.page.wait_for_timeout(100)
-        raise TimeoutError("the condition never held")
+
+    def _pick(self, query, entry):
+        """Whatever takes the focus closes the palette, so it may have to be opened again."""
+        from playwright.sync_api import TimeoutError as Closed
+
+        def attempt():
+            with contextlib.suppress(Closed):
+                self.press("F1")
+                self.page.locator(".quick-input-box input").fill(query, timeout=_ATTEMPT_MILLISECONDS)
+                row = self.page.locator(".quick-input-list .monaco-list-row", has_text=entry).first
+                row.click(timeout=_ATTEMPT_MILLISECONDS)
+                return True
+
+        self.until(attempt)

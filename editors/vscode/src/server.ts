@@ -1,7 +1,12 @@
 // Starts and stops the server.
 import { homedir } from "node:os";
 import * as vscode from "vscode";
-import { LanguageClient, type LanguageClientOptions, State } from "vscode-languageclient/node";
+import {
+  LanguageClient,
+  type LanguageClientOptions,
+  RevealOutputChannelOn,
+  State,
+} from "vscode-languageclient/node";
 import { findServer } from "./executable";
 import { selectedEnvironment } from "./python";
 import { chosenSettings, SECTION, SERVER_PATH } from "./settings";
@@ -80,6 +85,8 @@ export class Server {
     return {
       documentSelector: DOCUMENTS,
       outputChannel: this.log,
+      // The server shows its own faults, and a request that a restart cuts off is none.
+      revealOutputChannelOn: RevealOutputChannelOn.Never,
       middleware: {
         workspace: {
           configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)),
