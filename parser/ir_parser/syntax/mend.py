@@ -8,7 +8,7 @@ from difflib import get_close_matches
 from functools import lru_cache
 from itertools import chain, islice, pairwise
 
-from ir_parser.syntax.draft import Draft, Edit
+from ir_parser.syntax.draft import Draft, Edit, Note
 from ir_parser.syntax.finish import UNCLOSED_STRING, finish, string_content_end
 from ir_parser.syntax.native import HOLE, first_word, statement_error
 from ir_parser.syntax.newer import downgrade
@@ -18,6 +18,10 @@ from ir_parser.syntax.tokens import CLOSER_OF, CLOSERS, Token, depths, tokenize
 FORBIDDEN = re.compile("[\0\ud800-\udfff]")
 """Characters that Python allows nowhere, not even in strings and comments."""
 
+LONGEST_STATEMENT = 1_000_000
+"""In characters. Python's tree of a list of numbers takes 300 bytes for each."""
+TOO_LONG = f"this statement is over the limit of {LONGEST_STATEMENT:,} characters, and is not checked"
+
 _HEADER_WORDS = BLOCK_KEYWORDS | {"match", "case"}
 _LIKELIEST_FIRST = ("for", "with", "if", "def", "class", "while", "try", "else", "elif", "except", "finally")
 _INSERTIONS = (f" {HOLE} ", "=", " in ", ",", f"={HOLE}", f" else {HOLE}", f":{HOLE}", f" in {HOLE}")
@@ -25,6 +29,7 @@ _SEPARATORS = {"=", "+=", "-=", "*=", "/=", "as", "in", ":", "->", ";"}
 _WORD = re.compile(r"[\w.]*")
 # Bounds the time that one keystroke can take: a long statement gets fewer attempts.
 _CHARACTERS_PER_SEARCH = 20_000
+_LONGEST_REPAIRED = 30_000
 
 
 def describe_forbidden(character: str) -> str:
@@ -38,10 +43,17 @@ def mend(statement: str, block_follows: bool) -> Draft | None:
 
     The result has no note if the line is only too new for this interpreter.
     """
+    if len(statement) > LONGEST_STATEMENT:
+        note = Note(0, len(first_word(statement)) or 1, TOO_LONG)
+        return _given_up(Draft.of(statement)._replace(note=note), block_follows)
     last_line = statement.rpartition("\n")[2]
     is_cut_keyword = block_follows and any(word.startswith(statement) for word in _LIKELIEST_FIRST)
-    if not is_cut_keyword and not statement_error(statement, scan_line(last_line).code.endswith(":")):
+    error = statement_error(statement, scan_line(last_line).code.endswith(":"))
+    if not (is_cut_keyword or error):
         return None
+    if error and len(statement) > _LONGEST_REPAIRED:
+        offset = min(error[0], len(statement) - 1)
+        return _given_up(Draft.of(statement)._replace(note=Note(offset, offset + 1, error[1])), block_follows)
     draft = _without_trivia(Draft.of(statement))
     if not is_cut_keyword and not _error(draft) and (draft.note or not last_line.endswith("\\")):
         return downgrade(draft)
@@ -136,11 +148,19 @@ def _search(draft: Draft, is_header: bool) -> Draft:
         candidate = finish(candidate, is_header)
         if candidate.opens_block == is_header and is_valid(candidate):
             return candidate
-    name = re.match(r"(?:async\s+)?(?:def|class)\s+\w+", blamed.text)
-    if name and is_valid(bare := finish(blamed.replace(name.end(), len(blamed.text)), True)):
+    return _given_up(blamed, is_header)
+
+
+def _given_up(draft: Draft, is_header: bool) -> Draft:
+    """Keep only the name that the statement defines or assigns."""
+    end = len(draft.text)
+    name = re.match(r"(?:async\s+)?(?:def|class)\s+\w+", draft.text)
+    if name and is_valid(bare := finish(draft.replace(name.end(), end), True)):
         return bare
-    replacement = f"if {HOLE}:" if is_header else "@" * blamed.text.startswith("@") + HOLE
-    return blamed.replace(0, len(blamed.text), replacement)
+    target = None if is_header else re.match(r"\w+ *=", draft.text)
+    if target and is_valid(bare := draft.replace(target.end(), end, HOLE)):
+        return bare
+    return draft.replace(0, end, f"if {HOLE}:" if is_header else "@" * draft.text.startswith("@") + HOLE)
 
 
 def _index_at(tokens: Sequence[Token], offset: int) -> int:
