@@ -14,6 +14,7 @@ from ir_parser.script.migration.modules import newest_path
 from ir_parser.script.names import assign, entry_value
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Imported, Native, Value
+from ir_parser.syntax.spellings import written_size
 
 POSTPONED_ANNOTATIONS = Native("__future__.annotations")
 
@@ -37,7 +38,7 @@ def _bound_span(parser: Parser, alias: ast.alias) -> Span:
     if alias.asname is None or alias.end_lineno is None or alias.end_col_offset is None:
         return parser.span(alias)
     line, end = alias.end_lineno, alias.end_col_offset
-    return parser.span(Piece(line, end - len(alias.asname.encode()), line, end).following(alias))
+    return parser.span(Piece(line, end - written_size(alias.asname), line, end).following(alias))
 
 
 @python.handles(ast.Import)
