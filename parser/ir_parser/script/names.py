@@ -16,7 +16,7 @@ from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault, LastLine, are, count, did_you_mean
 from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.parser import Parser
-from ir_parser.script.units import Spelling
+from ir_parser.script.units import Ended, Spelling
 from ir_parser.script.values import (
     FAILED,
     LARGEST,
@@ -89,7 +89,6 @@ def read(parser: Parser, node: ast.Name) -> Value:
 
 def _report_undefined(parser: Parser, node: ast.Name) -> None:
     name, span = node.id, parser.span(node)
-    parser.forbid_replay()
     ended = _ended_scope(parser, node)
     if ended:
         frame, binding = ended
@@ -112,6 +111,9 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
 
 
 def _ended_scope(parser: Parser, node: ast.Name) -> tuple[Frame, Binding] | None:
+    if not parser.unit.lookup(parser.frame, Ended(node.id)):
+        return None
+    parser.forbid_replay()
     for frame in reversed(parser.unit.record.frames):
         span = frame.span
         if span and span.origin.fragment is parser.origin.fragment and span.last_line < node.lineno:

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
 from ir_parser.ir.span import Extent, Piece, Span
 from ir_parser.script.frames import Binding, Frame, next_serial
 from ir_parser.script.snapshot import Snapshot, restore, snapshot
-from ir_parser.script.units import Occurrence, Question, Watch
+from ir_parser.script.units import Ended, Occurrence, Question, Watch
 from ir_parser.script.values import same
 from ir_parser.syntax.fragments import Lineage
 
@@ -63,7 +63,7 @@ class _Outcome:
     lineno: int | None
     """Where it ran, if it found mistakes. Their fixes do not follow a renumbering."""
     mode: tuple[object, ...]
-    reads: list[tuple[Frame, Question, Binding | None]]
+    reads: list[tuple[Frame, Question | Ended, Binding | None]]
     shadowing: dict[str, bool]
     bindings: dict[str, Binding]
     logs: list[tuple[int, list[Any]]]

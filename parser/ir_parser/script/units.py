@@ -44,6 +44,13 @@ class Spelling:
     name: str
 
 
+@dataclass(frozen=True, slots=True)
+class Ended:
+    """Asks whether a scope that has ended held a name."""
+
+    name: str
+
+
 Question = str | Spelling | Imported
 
 
@@ -128,7 +135,7 @@ class Watch(NamedTuple):
     """Collects what a step asks of the frames that were open before it."""
 
     since: int
-    asked: dict[tuple[Frame, Question], None]
+    asked: dict[tuple[Frame, Question | Ended], None]
 
 
 class Unit:
@@ -152,7 +159,7 @@ class Unit:
         self.watch: Watch | None = None
         self._subjects: dict[object, int] = {}
 
-    def lookup(self, frame: Frame, question: Question) -> Binding | None:
+    def lookup(self, frame: Frame, question: Question | Ended) -> Binding | None:
         if watch := self.watch:
             start = frame
             while start.serial > watch.since and start.owner is self.owner and start.parent:
@@ -161,6 +168,9 @@ class Unit:
                 start = start.parent
             else:
                 watch.asked[start, question] = None
+        if isinstance(question, Ended):
+            held = (closed.bindings.get(question.name) for closed in self.record.frames)
+            return next(filter(None, held), None)
         return search(frame, question, self.owner, self)
 
     def answer(self, frame: Frame, question: Question) -> Binding | None:

@@ -6,6 +6,8 @@ import ast
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Mapping, Sequence
 
+from itertools import zip_longest
+
 from ir_parser.syntax.native import first_word
 from ir_parser.syntax.renumber import BLOCKS, suites
 from ir_parser.syntax.statements import indentation, scan_line
@@ -41,8 +43,10 @@ class Graft:
     def _choose(self, suite: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
         """Find the runs in a suite, and yield the suites of the statements between them."""
         run: list[ast.stmt] = []
-        for node in suite:
-            if node not in self._broken and self._is_kept(node):
+        for node, following in zip_longest(suite, suite[1:]):
+            if run and following and self._is_amid(run[-1], node, following):
+                run.append(node)
+            elif node not in self._broken and self._is_kept(node):
                 if run and not self._touches(run[-1].lineno, node.lineno):
                     run.append(node)
                 else:
@@ -52,6 +56,14 @@ class Graft:
                 if self._broken.get(node, True):
                     self._opened[node.lineno, node.col_offset] = node
                 yield from suites(node)
+
+    def _is_amid(self, before: ast.stmt, node: ast.stmt, after: ast.stmt) -> bool:
+        """A quick test that most statements pass: nothing has changed from one neighbour to the other."""
+        return (
+            not (node in self._broken or after in self._broken or self._touches(before.lineno, after.lineno))
+            and after.lineno > (node.end_lineno or 0)
+            and node.end_lineno not in self._rewritten
+        )
 
     def _is_kept(self, node: ast.stmt) -> bool:
         first, last = self._first_lineno(node), node.end_lineno or 0

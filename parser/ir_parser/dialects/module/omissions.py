@@ -52,6 +52,12 @@ _DROPPED_IN_RELAX = {
 """Relax's nodes hold every argument but these. None means all."""
 
 
+class _Sifted(Omission):
+    """One that `dropped` has returned. A replayed statement brings these."""
+
+    __slots__ = ()
+
+
 def omissions_of(parser: Parser) -> tuple[Omission, ...]:
     """Return what the IR of a function that has just been parsed does not hold."""
     errors = [finding for finding in parser.unit.record.findings if finding.rule.severity is Severity.ERROR]
@@ -66,9 +72,12 @@ def dropped(calls: Iterable[Omission]) -> list[Omission]:
     """Keep the gaps, and of each call the arguments that no node holds."""
     kept = []
     for call in calls:
+        if type(call) is _Sifted:
+            kept.append(call)
+            continue
         arguments = None if call.arguments is None else _unheld(call.what, call.arguments)
         if arguments is not None or call.is_gap:
-            kept.append(call._replace(arguments=arguments))
+            kept.append(_Sifted(*call._replace(arguments=arguments)))
     return kept
 
 
