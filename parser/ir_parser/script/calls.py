@@ -20,7 +20,7 @@ from ir_parser.script.members import class_member
 from ir_parser.script.migration.keywords import settle
 from ir_parser.script.migration.targets import report_command_lines
 from ir_parser.script.names import assign, join
-from ir_parser.script.parser import Flow, Parser
+from ir_parser.script.parser import Descent, Flow, Parser
 from ir_parser.script.registry import PYTHON, Scope
 from ir_parser.script.signatures import leading_name, parameter_nodes, signature_of
 from ir_parser.script.values import (
@@ -36,12 +36,14 @@ from ir_parser.script.values import (
     Macro,
     Native,
     Partial,
+    Unknown,
     Value,
     unknown_from,
 )
 
 DEEPEST = 40
 """The most calls and expansions that may be open at once."""
+_EXPANSION_STEPS = 5
 
 
 def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Value:
@@ -151,7 +153,9 @@ def _written(bound: Bound, receiver: Value) -> dict[str, Value]:
     return written
 
 
-def _admit(parser: Parser, function: Function, arguments: Arguments, span: Span) -> Bound | None:
+def _admit(
+    parser: Parser, function: Function, arguments: Arguments, span: Span, steps: int = 1
+) -> Bound | None:
     """Bind the arguments, and return them if the body is to be parsed."""
     if function.fragment.damaged and function.span.damaged:
         return None
@@ -160,10 +164,14 @@ def _admit(parser: Parser, function: Function, arguments: Arguments, span: Span)
     recursive = any(caller.node is function.node for caller in parser.callers)
     if bound.faulty or reach is Reach.NEVER or (recursive and reach is Reach.MAYBE):
         return None
-    if len(parser.callers) >= DEEPEST:
-        parser.exceed(f"calls nest more than {DEEPEST} deep; the inner ones are not checked", span)
+    if not parser.callers:
+        parser.descent = Descent()
+    # Once too deep, recursion is given up at every level: it would take a step for each of its branches.
+    if len(parser.callers) >= DEEPEST or (recursive and parser.descent.is_too_deep):
+        parser.descent.is_too_deep = True
+        parser.exceed(f"calls nest past the limit of {DEEPEST} deep; the inner ones are not checked", span)
         return None
-    return bound if parser.afford(1, span) else None
+    return bound if parser.afford(steps, span) else None
 
 
 @contextmanager
@@ -213,13 +221,20 @@ def _call_function(parser: Parser, function: Function, arguments: Arguments, spa
 
 def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> Value:
     function = macro.function
-    bound = _admit(parser, function, arguments, span) if parser.in_script else None
+    bound = _admit(parser, function, arguments, span, _EXPANSION_STEPS) if parser.in_script else None
     if bound is None:
         return _opaque(parser, macro, arguments, span)
+    is_blind = (
+        parser.is_uncalled and macro.kind.hygienic and all(isinstance(v, Unknown) for v in arguments.values())
+    )
+    if is_blind and function in parser.descent.idle:
+        return None  # It would find the same again, and no IR is kept.
     outer = function.closure if macro.kind.hygienic else parser.frame
     with _entered(parser, function, bound, outer, macro.kind.token, span) as frame:
         frame.captured = macro.kind.hygienic
         parser.execute(function.body)
+        if is_blind and not parser.returned:
+            parser.descent.idle.add(function)
         return parser.returned[-1] if parser.returned else None
 
 
@@ -240,6 +255,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
     frame.captured = True
     builder, parser.builder, known = parser.builder, None, len(parser.omissions)
     origin = Origin(function.fragment, parser.origin.reach)
+    was_uncalled, parser.is_uncalled = parser.is_uncalled, True
     with parser.switched(token=macro.kind.token, origin=origin), parser.inside(frame):
         frame.span, frame.token = parser.span(function.node), parser.token
         parser.note(function.span.node, macro, function.span)
@@ -252,7 +268,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
             frame.add(Binding(node.arg, UNKNOWN, where))
             parser.note(where.node, UNKNOWN, where)
         parser.execute(function.body)
-    parser.builder = builder
+    parser.builder, parser.is_uncalled = builder, was_uncalled
     del parser.omissions[known:]
 
 

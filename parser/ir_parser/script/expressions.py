@@ -28,6 +28,7 @@ from ir_parser.script.values import (
     is_plain,
     unknown_from,
 )
+from ir_parser.syntax.spellings import written_size
 from ir_parser.syntax.tree import HOLE
 
 python = Dialect(PYTHON)
@@ -49,7 +50,7 @@ def _constant(parser: Parser, node: ast.Constant) -> Value:
 
 def attribute_piece(node: ast.Attribute) -> Piece:
     line, end = (node.end_lineno or node.lineno) - node.lineno, node.end_col_offset or 0
-    return Piece(line, max(end - len(node.attr.encode()), 0), line, end, node)
+    return Piece(line, max(end - written_size(node.attr), 0), line, end, node)
 
 
 @python.handles(ast.Attribute)

@@ -19,7 +19,6 @@ from ir_parser.script.parser import Parser
 from ir_parser.script.units import Ended, Spelling
 from ir_parser.script.values import (
     FAILED,
-    LARGEST,
     SCALARS,
     UNKNOWN,
     Argument,
@@ -27,6 +26,7 @@ from ir_parser.script.values import (
     Native,
     Unknown,
     Value,
+    length,
     same,
 )
 from ir_parser.syntax.tree import HOLE
@@ -83,6 +83,8 @@ def read(parser: Parser, node: ast.Name) -> Value:
     value = binding.value
     if value is UNKNOWN:
         value = parser.world.examples.of_name(node.id)
+    elif type(value) is Unknown and value.limit:
+        parser.exceed(value.limit, parser.span(node))
     parser.note(node, value, binding.span)
     return value
 
@@ -194,10 +196,8 @@ def join(parser: Parser, first: Value, second: Value) -> Value:
 def items(parser: Parser, source: Argument) -> list[Value] | None:
     """Return what iteration gives, or None if that cannot be known."""
     value = source.value
-    if isinstance(value, range):
-        return None if value[LARGEST:] else list(value)
-    if isinstance(value, tuple | list | dict | str):
-        return list(value)
+    if isinstance(value, range | tuple | list | dict | str):
+        return list(value) if parser.afford_items(length(value), source.span) else None
     behaviour = parser.language.behaviour(value)
     found = behaviour.items(value) if behaviour else None
     if found is NotImplemented or isinstance(value, SCALARS):

@@ -13,7 +13,7 @@ from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import TOO_LARGE, Parser
 from ir_parser.script.values import (
     LARGEST,
     SCALARS,
@@ -24,6 +24,7 @@ from ir_parser.script.values import (
     Unknown,
     Value,
     is_plain,
+    length,
     unknown_from,
 )
 
@@ -73,13 +74,27 @@ def _size(value: Value) -> int:
     return len(value) if isinstance(value, str | bytes | tuple | list | dict | set) else 0
 
 
-def _too_costly(op: type[ast.AST], a: Value, b: Value) -> bool:
-    if op is ast.Pow or op is ast.LShift:
-        return isinstance(a, int) and isinstance(b, int) and b * (_size(a) if op is ast.Pow else 1) > LARGEST
+def affordable(parser: Parser, span: Span, *operands: Value) -> bool:
+    """Spend the steps for going through these values."""
+    for value in operands:
+        if isinstance(value, _CONTAINERS) and not parser.afford_items(length(value), span):
+            return False
+    return True
+
+
+def _fits(parser: Parser, op: type[ast.AST], a: Value, b: Value, span: Span) -> bool:
+    """Whether the result will be within the limit, which must be known before it is made."""
+    if op is ast.Mod and isinstance(a, str | bytes):
+        return not WIDE_FORMAT.search(str(a))
     if op is ast.Mult and isinstance(a, int) != isinstance(b, int):
         times, repeated = (a, b) if isinstance(a, int) else (b, a)
-        return isinstance(times, int) and times * _size(repeated) > LARGEST
-    return op is ast.Mod and isinstance(a, str | bytes) and bool(WIDE_FORMAT.search(str(a)))
+        return not isinstance(times, int) or parser.afford_items(times * _size(repeated), span)
+    if isinstance(a, int) and isinstance(b, int) and op in (ast.Pow, ast.LShift):
+        bits = b * max(_size(a) - 1, 0) if op is ast.Pow else b * bool(a)
+        if bits >= LARGEST:
+            parser.exceed(TOO_LARGE, span)
+            return False
+    return True
 
 
 def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
@@ -95,8 +110,11 @@ def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, s
             rules.INVALID_OPERATION, f"`{symbol}` cannot combine {noun(parser, a)} and {noun(parser, b)}"
         )
     rearranges = op in (ast.Add, ast.Mult) and all(isinstance(value, tuple | list | int) for value in (a, b))
-    if (rearranges or is_plain(a, b)) and not _too_costly(op, a, b):
-        return bounded(function, a, b)
+    if affordable(parser, span, a, b) and (rearranges or is_plain(a, b)) and _fits(parser, op, a, b, span):
+        result = bounded(function, a, b)
+        if result is UNKNOWN and rearranges:
+            parser.exceed(TOO_LARGE, span)
+        return result
     parser.escaped += a, b
     return unknown_from(a, b)
 
@@ -123,7 +141,9 @@ def compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, 
             return unknown_from(a, b)
         return (a is b) == (op is ast.Is)
     if op in (ast.In, ast.NotIn):
-        if not is_plain(a, list(b) if isinstance(b, dict) else b):
+        if isinstance(a, int) and isinstance(b, range):
+            return (a in b) == (op is ast.In)
+        if not (affordable(parser, span, b) and is_plain(a, list(b) if isinstance(b, dict) else b)):
             return unknown_from(a, b)
         return bounded(operator.contains, b, a) == (op is ast.In)
     if op in (ast.Eq, ast.NotEq) and not is_plain(a, b):

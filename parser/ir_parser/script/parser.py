@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from enum import Enum, auto
 from functools import partial
 from typing import Protocol, TypeVar, cast
@@ -18,13 +18,15 @@ from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.registry import PYTHON, Language
 from ir_parser.script.steps import Placed, Stepper, Tidy
 from ir_parser.script.units import Occurrence, Surroundings, Unit
-from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
+from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Function, Macro, Value
 from ir_parser.syntax import fragments
 from ir_parser.syntax.tree import Fragment
 
 HOST_STEPS = 5_000
 SCRIPT_STEPS = 60_000
 """The most statements and items that calls, expansions and loops may add to one function."""
+TOO_LARGE = f"a value is over the limit of {LARGEST:,} items, characters or bits, and is not worked out"
+_ITEMS_PER_STEP = 50
 
 B = TypeVar("B")
 
@@ -34,6 +36,15 @@ class Flow(Enum):
 
     NEXT = auto()
     LEAVE = auto()
+
+
+@dataclass(slots=True)
+class Descent:
+    """What has happened under the outermost call that is open."""
+
+    is_too_deep: bool = False
+    idle: set[Function] = field(default_factory=set)
+    """Macros that were given nothing known, and gave nothing back."""
 
 
 class Examples:
@@ -79,6 +90,12 @@ class Parser:
         self.builder: object = None
         """The dialect's state. None where the surroundings are unknown and the IR is dropped."""
         self.steps = SCRIPT_STEPS if self.in_script else HOST_STEPS
+        self._budget = self.steps
+        self.limits: list[str] = []
+        """Each limit that was met, as often as it was."""
+        self.descent = Descent()
+        self.is_uncalled = False
+        """Whether a macro is being parsed for its own sake."""
         self.needed: frozenset[str] | None = None
         """In a host function, the names that its scripts can depend on. Others are not evaluated."""
         self.callers: list[Function] = []
@@ -228,16 +245,26 @@ class Parser:
 
     def afford(self, steps: int, span: Span) -> bool:
         """Spend steps if there are enough."""
+        self.world.checkpoint()
         self.steps -= steps
         if self.steps < 0:
-            self.exceed(
-                f"this script expands to over {SCRIPT_STEPS:,} steps; later calls are not checked", span
+            message = (
+                f"the code expands past the limit of {self._budget:,} steps; later calls are not checked"
             )
+            self.exceed(message, span)
         return self.steps >= 0
+
+    def afford_items(self, count: int, span: Span) -> bool:
+        """Spend the steps for making or going through a container in one go."""
+        if count > LARGEST:
+            self.exceed(TOO_LARGE, span)
+            return False
+        return count < _ITEMS_PER_STEP or self.afford(count // _ITEMS_PER_STEP, span)
 
     def exceed(self, message: str, span: Span) -> None:
         """Report a limit once, in the script's own text."""
         self.forbid_replay()
+        self.limits.append(message)
         span = span.outermost
         if message not in self._exceeded:
             self._exceeded.add(message)

@@ -15,11 +15,15 @@ from ir_parser.script.frames import STAR, Binding, Frame, Globals
 from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.registry import Language
 from ir_parser.script.units import Cancelled, Question, Record, Unit, Use, run_unit, search, spelling
-from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, same
+from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree
 
 IMPORT_DEPTH = 40
+_CYCLE = Unknown(limit="this value comes from imports that form a cycle, and is not worked out")
+_TOO_DEEP = Unknown(
+    limit=f"imports nest past the limit of {IMPORT_DEPTH} deep, so this value is not worked out"
+)
 _STACK_FRAMES = 10_000
 """Evaluation recurses on the syntax, and generated code chains thousands of operators."""
 
@@ -70,6 +74,7 @@ class Run:
         self._globals: dict[Globals, dict[str, Binding]] = {}
         self._loading: list[Globals] = []
         self._imported_uses: list[Use] = []
+        self._resolving: set[Imported] = set()
         self._resolved: dict[Imported, Binding | None] = {}
 
     def execute(self) -> None:
@@ -151,6 +156,8 @@ class Run:
 
     def answer(self, frame: Frame, question: Question) -> Binding | None:
         if isinstance(question, Imported):
+            if question in self._resolving:
+                return Binding(question.name or question.module, _CYCLE)
             return self._resolve(question)
         if not isinstance(frame, Globals):
             return search(frame, question, frame.owner, self)
@@ -161,7 +168,9 @@ class Run:
         if wanted not in self._resolved:
             # An import that leads back to itself finds this.
             self._resolved[wanted] = None
+            self._resolving.add(wanted)
             self._resolved[wanted] = self._find_member(wanted) if wanted.name else self._find_module(wanted)
+            self._resolving.remove(wanted)
         return self._resolved[wanted]
 
     def _find_module(self, module: Imported) -> Binding | None:
@@ -178,7 +187,9 @@ class Run:
         file = self._finder.find(module)
         if file is None:
             return None
-        if file.globals not in self._globals and len(self._loading) < IMPORT_DEPTH:
+        if file.globals not in self._globals:
+            if len(self._resolving) > IMPORT_DEPTH:
+                return Binding(wanted.name, _TOO_DEEP)
             self._load(file, self._imported_uses)
         names = self._globals.get(file.globals, {})
         binding = names.get(wanted.name)
@@ -189,7 +200,11 @@ class Run:
         for candidate in candidates:
             if found := isinstance(candidate, Imported) and self._resolve(candidate):
                 return found
-        unsure = binding or STAR in names or file.globals in self._loading
+        if binding and binding.value != wanted and binding.value in self._resolving:
+            return Binding(wanted.name, _CYCLE, binding.span)
+        if not binding and file.globals in self._loading:
+            return Binding(wanted.name, _CYCLE)
+        unsure = binding or STAR in names
         return Binding(wanted.name, UNKNOWN, binding.span if binding else None) if unsure else None
 
 

@@ -7,6 +7,7 @@ import ast
 from ir_parser.catalog.model import Parameter, ParameterKind, Signature
 from ir_parser.ir.span import Piece, Span
 from ir_parser.script.values import Function
+from ir_parser.syntax.spellings import written_size
 
 
 def signature_of(function: Function) -> Signature:
@@ -37,4 +38,4 @@ def default_nodes(spec: ast.arguments) -> dict[str, ast.expr]:
 
 def leading_name(node: ast.arg | ast.keyword) -> Piece:
     """Return the extent of the name that a parameter or keyword argument starts with."""
-    return Piece(0, node.col_offset, 0, node.col_offset + len((node.arg or "").encode()), node)
+    return Piece(0, node.col_offset, 0, node.col_offset + written_size(node.arg or ""), node)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import builtins
 import math
+import re
 from collections.abc import Callable
 from typing import Any
 
@@ -15,7 +16,7 @@ from ir_parser.script.binder import Arguments
 from ir_parser.script.findings import Fault
 from ir_parser.script.members import entry_member
 from ir_parser.script.names import items
-from ir_parser.script.operators import WIDE_FORMAT, as_constant, bounded
+from ir_parser.script.operators import WIDE_FORMAT, affordable, as_constant, bounded
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import (
     SCALARS,
@@ -58,6 +59,8 @@ _NEED_CONSTANTS = (
     "range",
     *(name for name in _PURE if name.startswith("math.")),
 )
+_UNRULY_FORMAT = re.compile(rf"{WIDE_FORMAT.pattern}|:[^{{}}]*\{{|\{{\w*[.\[]")
+"""One that is wide, takes its width from an argument, or reaches into an argument."""
 _TAKE_NUMBERS = ("int", "float", "range")
 _CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("e", "inf", "nan", "pi")}
 _CONSTANTS["typing.TYPE_CHECKING"] = False
@@ -96,10 +99,10 @@ def _evaluate(parser: Parser, name: str, arguments: Arguments, span: Span) -> Va
     if name in _PURE:
         if name in _TAKE_NUMBERS:
             values = [as_constant(parser, value) for value in values]
-        wide = name == "str.format" and (WIDE_FORMAT.search(str(values[0])) or ":{" in str(values[0]))
-        return (
-            bounded(_PURE[name], *values, **keywords) if is_plain(values, keywords) and not wide else UNKNOWN
-        )
+        if name == "str.format" and _UNRULY_FORMAT.search(str(values[0])):
+            return UNKNOWN
+        is_known = affordable(parser, span, *values) and is_plain(values, keywords)
+        return bounded(_PURE[name], *values, **keywords) if is_known else UNKNOWN
     if name in _REARRANGE and set(keywords) <= {"strict"} and (name == "zip" or len(given) == 1):
         columns = [items(parser, argument) for argument in given]
         return UNKNOWN if None in columns else _REARRANGE[name](*columns)

@@ -13,7 +13,7 @@ from ir_parser.script.frames import Binding
 from ir_parser.script.names import assign, items, resolve, unpack
 from ir_parser.script.parser import Flow, Parser
 from ir_parser.script.registry import Scope
-from ir_parser.script.values import UNKNOWN, Argument, Function, Value
+from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
 
 _IRREGULAR = (ast.Break, ast.Continue, *scan.DEFINITIONS)
 """A loop that holds one of these is not unrolled."""
@@ -41,7 +41,10 @@ def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
     if isinstance(node, ast.Assign) and _is_idle(parser, node):
         _forget(parser, *node.targets)
     elif node.value:
+        met = len(parser.limits)
         source = parser.argument(node.value)
+        if len(parser.limits) > met and isinstance(source.value, Unknown) and not parser.in_script:
+            source = source._replace(value=Unknown(limit=parser.limits[met]))
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             _assign(parser, target, source)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sized
 from dataclasses import dataclass, field, fields
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from ir_parser.catalog.model import Entry
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Origin, Piece, Span
 from ir_parser.script.frames import Frame, Globals
+from ir_parser.syntax.spellings import written_size
 from ir_parser.syntax.tree import Fragment
 
 Value = object
@@ -29,6 +30,8 @@ class Unknown:
     """The source that it came from, shown where it is an extent."""
     failed: bool = False
     """Whether it stands for a mistake that has been reported."""
+    limit: str = ""
+    """The limit that host code met on the way to it, of which a script that reads it is told."""
 
 
 UNKNOWN = Unknown()
@@ -60,7 +63,7 @@ def name_piece(fragment: Fragment, node: ast.FunctionDef | ast.AsyncFunctionDef 
     keyword = b"class" if isinstance(node, ast.ClassDef) else b"def"
     after = line.find(keyword, node.col_offset) + len(keyword)
     start = len(line) - len(line[after:].lstrip())
-    name = Piece(node.lineno, start, node.lineno, start + len(node.name.encode()))
+    name = Piece(node.lineno, start, node.lineno, start + written_size(node.name))
     # A function's name is the same place in each version of the function.
     return name.following(node) if isinstance(node, ast.ClassDef) else name
 
@@ -230,10 +233,17 @@ def leaves(values: Iterable[Value]) -> list[Value] | None:
     return None
 
 
+def length(container: Sized) -> int:
+    """Return the number of items. `len` would raise on a vast range, which is only given as too large."""
+    return len(container[: LARGEST + 1] if isinstance(container, range) else container)
+
+
 def is_plain(*values: Value) -> bool:
     """Whether the values are small constants, on which Python's own operators can be run."""
     found = leaves(values)
-    return found is not None and all(
+    if found is None or sum(len(leaf) for leaf in found if isinstance(leaf, str | bytes)) > LARGEST:
+        return False
+    return all(
         isinstance(leaf, SCALARS) or (isinstance(leaf, range) and not leaf[LARGEST:]) for leaf in found
     )
 

@@ -6,6 +6,8 @@ import ast
 import re
 import warnings
 
+from ir_parser.syntax.spellings import keep_spellings
+
 HOLE = "__ir_lsp_hole__"
 """The identifier that stands for a missing expression or name."""
 
@@ -30,13 +32,15 @@ def silence_warnings() -> None:
 
 def parse_module(source: str) -> ast.Module | SyntaxError:
     try:
-        return ast.parse(source, _FILENAME)
+        module = ast.parse(source, _FILENAME)
     except SyntaxError as error:
         return error
     except (RecursionError, MemoryError):
         return SyntaxError(TOO_DEEP)
     except ValueError as error:
         return SyntaxError(str(error))
+    keep_spellings(module, source)
+    return module
 
 
 def first_word(code: str) -> str:

@@ -12,15 +12,24 @@ from ir_parser.syntax.blocks import Entry, arrange
 from ir_parser.syntax.draft import Draft
 from ir_parser.syntax.edit import Edit
 from ir_parser.syntax.graft import Graft
-from ir_parser.syntax.mend import FORBIDDEN, describe_forbidden, mend
+from ir_parser.syntax.mend import FORBIDDEN, LONGEST_STATEMENT, TOO_LONG, describe_forbidden, mend
 from ir_parser.syntax.native import parse_module
 from ir_parser.syntax.statements import BOM, Scanned, Scanner, indentation, untouched
 from ir_parser.syntax.text import Encoding, Position, Range, width
+
+LONGEST_FILE = 10_000_000
+"""In characters, of which no line counts more than a statement may have."""
+FILE_TOO_LONG = f"the file is over the limit of {LONGEST_FILE:,} characters, and is not checked from here on"
 
 
 class SyntaxProblem(NamedTuple):
     range: Range
     message: str
+
+    @property
+    def is_limit(self) -> bool:
+        """Whether the code may well be valid, and there is only too much of it."""
+        return self.message in (TOO_LONG, FILE_TOO_LONG)
 
 
 class ParsedChunk(NamedTuple):
@@ -69,7 +78,7 @@ def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk
         source = source.replace("\r\n", "\n").replace("\r", "\n")
     original = source.split("\n")
     scanner = Scanner(lines, basis and untouched(basis.parsed.scanned, basis.edit))
-    if not source.startswith(BOM):
+    if not (source.startswith(BOM) or _has_long_statement(source, lines, scanner)):
         graft = basis and basis.graft(original, frozenset(), {})
         module = parse_module(graft.skeleton if graft else source)
         if isinstance(module, ast.Module) and graft and graft.fits(module):
@@ -98,6 +107,13 @@ def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk
     if graft:
         graft.complete()
     return ParsedChunk(module.body, sorted(rewrite.problems), damaged, rewritten, scanner.scanned)
+
+
+def _has_long_statement(source: str, lines: Sequence[str], scanner: Scanner) -> bool:
+    return len(source) > LONGEST_STATEMENT and any(
+        sum(map(len, lines[statement.start : statement.end])) > LONGEST_STATEMENT
+        for statement in scanner.statements()
+    )
 
 
 def _margin(line: str) -> int:

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple, TypeGuard
 
 from ir_parser.syntax import fragments
@@ -21,9 +22,10 @@ from ir_parser.syntax.fragments import (
     read_chunk,
     read_function,
 )
+from ir_parser.syntax.mend import LONGEST_STATEMENT
 from ir_parser.syntax.native import HOLE, silence_warnings
 from ir_parser.syntax.pauses import pause
-from ir_parser.syntax.repair import SyntaxProblem
+from ir_parser.syntax.repair import FILE_TOO_LONG, LONGEST_FILE, SyntaxProblem
 from ir_parser.syntax.statements import Scanned, Scanner, untouched
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.type_parameters import TypeParameter
@@ -45,7 +47,7 @@ class _Piece(NamedTuple):
 class Tree:
     """One version of a document, parsed. A later parse may renumber the nodes of the chunk that it edits."""
 
-    def __init__(self, text: Text, pieces: dict[int, _Piece]) -> None:
+    def __init__(self, text: Text, pieces: dict[int, _Piece], unread: int) -> None:
         self.text = text
         self._pieces = pieces
         self._starts = [start for start, piece in pieces.items() if piece.chunk.fragment.body]
@@ -56,6 +58,9 @@ class Tree:
             for start, piece in pieces.items()
             for problem in piece.chunk.problems
         )
+        if unread < len(text.lines):
+            line = Range(Position(unread, 0), Position(unread, len(text.line(unread))))
+            self.problems += (SyntaxProblem(line, FILE_TOO_LONG),)
         self.directives = tuple(
             Directive(_moved(directive.range, start), directive.text)
             for start, piece in pieces.items()
@@ -88,13 +93,14 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     spare = dict(previous._pieces) if previous else {}
     pieces: dict[int, _Piece] = {}
     changed: dict[int, tuple[int, int, Scanned]] = {}
-    start = 0
-    while start < len(lines):
+    start, readable = 0, _readable(lines)
+    while start < readable:
         old_start = edit.old_line(start)
         piece = spare.get(old_start)
         if (
             piece
             and not piece.chunk.fragment.is_spent
+            and start + piece.length <= readable
             and (start >= edit.end or start + piece.reach < edit.start)
         ):
             del spare[old_start]
@@ -104,6 +110,8 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
             pause()
             scanner = Scanner(lines, untouched(spare[start].scanned, edit) if start in spare else None)
             end = scanner.chunk_end(start)
+            if end > readable:
+                break
             changed[start] = (
                 end - start,
                 scanner.reach - start,
@@ -113,7 +121,14 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     sources = {start: lines[start : start + length] for start, (length, *_) in changed.items()}
     chunks = _recycle(sources, {start: piece.chunk for start, piece in spare.items()}, edit)
     pieces |= {start: _Piece(chunks[start], *extent) for start, extent in changed.items()}
-    return Tree(text, {start: pieces[start] for start in sorted(pieces)})
+    return Tree(text, {start: pieces[start] for start in sorted(pieces)}, start)
+
+
+def _readable(lines: list[str]) -> int:
+    """Return how many lines lie within the limit."""
+    if sum(map(len, lines)) <= LONGEST_FILE:
+        return len(lines)
+    return bisect_right(list(accumulate(min(len(line), LONGEST_STATEMENT) for line in lines)), LONGEST_FILE)
 
 
 def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: Edit) -> dict[int, Chunk]:

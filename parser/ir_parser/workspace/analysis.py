@@ -60,12 +60,9 @@ class Analysis:
         """Every mistake in the text's scripts, in order of position."""
         if not any(record.has_script for record, _ in self._records):
             return ()
-        syntax = rules.SYNTAX
+        problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in self._tree.problems)
         found = [
-            *(
-                Diagnostic(syntax.code, syntax.severity, item.message, item.range)
-                for item in self._tree.problems
-            ),
+            *(Diagnostic(rule.code, rule.severity, item.message, item.range) for item, rule in problems),
             *place(self._run, self._findings(), self._directives, lambda span: self._paths.of_span(span)),
         ]
         return self._directives.shown(found, self._severities)

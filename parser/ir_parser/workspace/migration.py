@@ -51,9 +51,10 @@ def migrate(text: Text, analyze: Callable[[Text], Analysis]) -> Migration:
 
 
 def _obstacle(analysis: Analysis) -> str | None:
-    if parse(analysis.text).problems:
+    problems = parse(analysis.text).problems
+    if not all(problem.is_limit for problem in problems):
         return "it has a syntax error"
-    return "it could not be checked in full" if analysis.failures else None
+    return "it could not be checked in full" if problems or analysis.failures else None
 
 
 def _leftovers(analysis: Analysis, applied: set[Edit]) -> list[Leftover]:
