@@ -76,8 +76,13 @@ class Expressions:
 
     def _comparison(self) -> Token | None:
         reader, first = self._reader, self._reader.peek()
-        if first.text not in (">", "<", "=", "!") or reader.sees(_END_OF_SET):
+        if first.text not in (">", "<", "=", "!"):
             return None
+        if reader.sees(_END_OF_SET):
+            with reader.looking_ahead():
+                reader.take()
+                if reader.peek().text != "=":
+                    return None
         if reader.sees(_OVERLOOKED):
             reader.take()
         text = reader.take().text + "=" * reader.accept("=")
