@@ -107,6 +107,9 @@ def _plan(run: Run) -> _Plan:
                     name: item for name, item in first.items() if item.is_certain or item.value is not None
                 }
                 sample = sample | {name: Given(value, STATED) for name, value in stated.items()}
+                if sum(isinstance(inner, ast.Return) for inner in scan.statements(node.body)) > 1:
+                    # Of the scripts that it builds, some may never be compiled.
+                    sample = {name: item._replace(is_certain=False) for name, item in sample.items()}
                 if sample:
                     plan.setdefault(chunk, {})[lines] = sample
     return plan

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 from ir_parser.dialects.tilelang import symbolic
@@ -52,9 +53,20 @@ class Allocation(NamedTuple):
         return f"{buffer.name or '?'} {size}{stages}"
 
 
+def _top_level(step: Step) -> Stmt:
+    """Return the outermost statement around a step that is sure to be one when memory is planned."""
+    lasting = (
+        outer
+        for outer in step.around
+        if not (isinstance(outer, Undecided) or (isinstance(outer, For) and number(outer.extent) == 1))
+    )
+    return next(lasting, step.statement)
+
+
 def allocations(body: Sequence[Stmt]) -> list[Allocation]:
     """Return the shared buffers that a kernel's statements use."""
-    found = [(position, step) for position, root in enumerate(body) for step in steps([root])]
+    groups = groupby(steps(body), key=_top_level)
+    found = [(position, step) for position, (_, group) in enumerate(groups) for step in group]
     uses: dict[Buffer, list[tuple[int, Step]]] = {}
     for position, step in found:
         for buffer in step.reads | step.writes:
