@@ -16,7 +16,8 @@ from ir_parser.script import rules, scan
 from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
 from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.registry import PYTHON, Language
-from ir_parser.script.steps import Placed, Stepper, Tidy
+from ir_parser.script.steps import Stepper, Tidy
+from ir_parser.script.trace import Placed
 from ir_parser.script.units import Occurrence, Surroundings, Unit
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Function, Macro, Value
 from ir_parser.syntax import fragments

@@ -1,4 +1,4 @@
-"""Parsing a long function again at the cost of an edit.
+"""Parsing a function again at the cost of an edit.
 
 Each statement, and each header of one, is a step. A step's outcome records what it read and all that it did.
 The next parse replays the outcome if the step has the same syntax node and would read the same. Frames and
@@ -8,15 +8,14 @@ scopes are the same objects from parse to parse, so that a replayed value may go
 from __future__ import annotations
 
 import ast
-from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
-from ir_parser.ir.span import Extent, Piece, Span
+from ir_parser.ir.span import Extent, Piece
 from ir_parser.script.frames import Binding, Frame, next_serial
-from ir_parser.script.snapshot import Snapshot, restore, snapshot
-from ir_parser.script.units import Ended, Occurrence, Question, Watch
+from ir_parser.script.snapshot import restore, snapshot
+from ir_parser.script.trace import Alteration, Outcome, Placed, Resumable, Running, Step, Trace
+from ir_parser.script.units import Occurrence, Watch
 from ir_parser.script.values import same
 from ir_parser.syntax.fragments import Lineage
 
@@ -24,106 +23,8 @@ if TYPE_CHECKING:
     from ir_parser.script.parser import Parser
 
 T = TypeVar("T")
-_Key = tuple[str, ast.AST]
 Tidy = Callable[["Parser", int, int], None]
 """Shortens what a step added to `escaped` and `omissions`, from the two indices on."""
-
-
-class Change(Protocol):
-    """What a step did to a builder."""
-
-    def fits(self, builder: Any) -> bool:
-        """Whether the step would do the same to the builder as it now is."""
-
-    def apply(self, builder: Any) -> None: ...
-
-
-class Resumable(ABC):
-    """A builder whose state can be followed from step to step."""
-
-    @abstractmethod
-    def follow(self) -> Callable[[], Change | None]:
-        """Return a function that tells what has changed since now, or None if that cannot be replayed."""
-
-
-class Placed(Protocol):
-    span: Span
-
-
-class _Alteration(NamedTuple):
-    """A change in place to something that an earlier step made."""
-
-    subject: Placed
-    before: Snapshot
-    after: Snapshot
-
-
-@dataclass(slots=True)
-class _Outcome:
-    lineno: int | None
-    """Where it ran, if it found mistakes. Their fixes do not follow a renumbering."""
-    mode: tuple[object, ...]
-    reads: list[tuple[Frame, Question | Ended, Binding | None]]
-    shadowing: dict[str, bool]
-    bindings: dict[str, Binding]
-    logs: list[tuple[int, list[Any]]]
-    occurrences: list[tuple[Lineage, dict[Extent, Occurrence]]]
-    alterations: tuple[_Alteration, ...]
-    change: Change | None
-    cost: int
-    has_script: bool
-    result: object
-
-
-@dataclass(slots=True)
-class _Step:
-    """A place in the function. It outlives the edits that are made there."""
-
-    part: str
-    place: Extent
-    syntax: ast.AST
-    outcome: _Outcome | None = None
-    inner: dict[_Key, _Step] = field(default_factory=dict)
-    frames: list[Frame] = field(default_factory=list)
-
-
-@dataclass(slots=True)
-class _Running:
-    step: _Step
-    used: dict[_Key, _Step] = field(default_factory=dict)
-    by_place: dict[tuple[str, int, int], _Step] | None = None
-    frames: int = 0
-    altered: dict[Placed, Snapshot] = field(default_factory=dict)
-    is_repeatable: bool = True
-
-    def find(self, part: str, place: Extent, syntax: ast.AST) -> _Step:
-        """Return the step for some syntax, or else the one that stood in its place, made over."""
-        inner = self.step.inner
-        step = inner.get((part, syntax))
-        if step is None:
-            if self.by_place is None:
-                self.by_place = {
-                    (old.part, old.place.lineno, old.place.col_offset): old for old in inner.values()
-                }
-            old = self.by_place.pop((part, place.lineno, place.col_offset), None)
-            step = inner[part, syntax] = _Step(part, place, syntax)
-            if old and (part, old.syntax) not in self.used:
-                del inner[part, old.syntax]
-                step.inner, step.frames = old.inner, old.frames
-        step.place = place
-        self.used[part, syntax] = step
-        return step
-
-
-@dataclass
-class Trace:
-    """What is kept of one function between parses."""
-
-    premises: object
-    """All that its steps depend on without reading it."""
-    owner: object
-    root: _Step
-    alterations: tuple[_Alteration, ...] = ()
 
 
 class Stepper:
@@ -133,9 +34,7 @@ class Stepper:
         record = parser.unit.record
         trace = record.trace
         if not (isinstance(trace, Trace) and trace.premises == premises):
-            trace = record.trace = Trace(
-                premises, parser.unit.owner, _Step("", Piece(0, 0, 0, 0), ast.Pass())
-            )
+            trace = record.trace = Trace(premises, parser.unit.owner, Step("", Piece(0, 0, 0, 0), ast.Pass()))
         for subject, before, _ in reversed(trace.alterations):
             restore(subject, before)
         trace.alterations, parser.unit.owner = (), trace.owner
@@ -143,7 +42,7 @@ class Stepper:
         self._trace = trace
         self._tidy = tidy
         self._lineage = parser.origin.lineage
-        self._running = [_Running(trace.root)]
+        self._running = [Running(trace.root)]
         self.is_suspended = False
 
     @property
@@ -176,7 +75,7 @@ class Stepper:
         if not is_new and subject not in running.altered:
             running.altered[subject] = snapshot(subject)
             # Until the step ends, so that one that is cancelled can be undone.
-            self._trace.alterations += (_Alteration(subject, running.altered[subject], {}),)
+            self._trace.alterations += (Alteration(subject, running.altered[subject], {}),)
 
     def run(self, place: Extent, part: str, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a step, or replay it if `syntax` is the node that it ran on."""
@@ -194,9 +93,11 @@ class Stepper:
         ):
             self._replay(outcome)
             return cast("T", outcome.result)
-        step.outcome = None
+        step.outcome, is_edited, step.is_edited = None, step.is_edited, False
         parser.world.checkpoint()
-        return self._record(_Running(step), mode, action)
+        if is_edited:
+            return self._pass_through(Running(step), action)
+        return self._record(Running(step), mode, action)
 
     def _logs(self) -> tuple[list[Any], ...]:
         """Return the lists that steps only add to."""
@@ -206,7 +107,7 @@ class Stepper:
             *(parser.frame.on_close, parser.postponed, record.frames, record.decorated),
         )
 
-    def _holds(self, outcome: _Outcome) -> bool:
+    def _holds(self, outcome: Outcome) -> bool:
         parser, lookup = self._parser, self._parser.unit.lookup
         for frame, question, old in outcome.reads:
             new = lookup(frame, question)
@@ -218,7 +119,7 @@ class Stepper:
             and (outcome.change is None or outcome.change.fits(parser.builder))
         )
 
-    def _replay(self, outcome: _Outcome) -> None:
+    def _replay(self, outcome: Outcome) -> None:
         parser, logs = self._parser, self._logs()
         for index, items in outcome.logs:
             if logs[index] is parser.unit.reported:
@@ -245,16 +146,17 @@ class Stepper:
             else:
                 known.update({node: item for node, item in noted.items() if node not in known})
 
-    def _record(self, running: _Running, mode: tuple[object, ...], action: Callable[[], T]) -> T:
-        parser, trace = self._parser, self._trace
-        unit, frame, builder, logs = parser.unit, parser.frame, parser.builder, self._logs()
-        record = unit.record
-        starts, altered_before = [len(log) for log in logs], len(trace.alterations)
-        bindings, steps, units = dict(frame.bindings), parser.steps, len(record.inner)
-        changed = builder.follow() if isinstance(builder, Resumable) else None
-        outer = unit.watch, record.occurrences, record.has_script
-        watch = unit.watch = Watch(next_serial(), {})
-        record.occurrences, record.has_script = {}, False
+    def _pass_through(self, running: Running, action: Callable[[], T]) -> T:
+        """Run a statement that holds an edit. The next edit is likely there too, so nothing is recorded."""
+        self.forbid_replay()
+        unit = self._parser.unit
+        watch, unit.watch = unit.watch, None
+        try:
+            return self._within(running, action)
+        finally:
+            unit.watch = watch
+
+    def _within(self, running: Running, action: Callable[[], T]) -> T:
         self._running.append(running)
         try:
             result = action()
@@ -263,47 +165,61 @@ class Stepper:
             raise
         finally:
             self._running.pop()
+        running.step.inner = running.used
+        if running.altered:
+            self._trace.alterations = tuple(
+                item._replace(after=snapshot(item.subject))
+                if item.subject in running.altered and not item.after
+                else item
+                for item in self._trace.alterations
+            )
+        return result
+
+    def _record(self, running: Running, mode: tuple[object, ...], action: Callable[[], T]) -> T:
+        parser, trace, logs = self._parser, self._trace, self._logs()
+        unit, record, frame, builder = parser.unit, parser.unit.record, parser.frame, parser.builder
+        escaped, omitted, bound, reported, *_ = starts = [len(log) for log in logs]
+        before, steps = dict(frame.bindings), parser.steps
+        units, altered = len(record.inner), len(trace.alterations)
+        changed = builder.follow() if isinstance(builder, Resumable) else None
+        outer = unit.watch, record.occurrences, record.has_script
+        watch = unit.watch = Watch(next_serial(), {})
+        record.occurrences, record.has_script = {}, False
+        try:
+            result = self._within(running, action)
+        finally:
             occurrences = [(fragment.lineage, noted) for fragment, noted in record.occurrences.items()]
             has_script = record.has_script
             unit.watch, record.occurrences, record.has_script = outer
             self._merge(occurrences, has_script)
-        running.step.inner = running.used
+        change = changed and changed()
+        is_followed = parser.builder is builder and (change or builder is None) and not parser.has_guests
+        if not running.is_repeatable or len(record.inner) > units or parser.steps < 0:
+            self.forbid_replay()
+            return result
         if self._tidy:
-            self._tidy(parser, starts[0], starts[1])
-        if running.altered:
-            trace.alterations = tuple(
-                item
-                if item.after or item.subject not in running.altered
-                else item._replace(after=snapshot(item.subject))
-                for item in trace.alterations
-            )
-        written = dict.fromkeys(binding.name for binding in frame.history[starts[2] :])
+            self._tidy(parser, escaped, omitted)
+        written = dict.fromkeys(binding.name for binding in frame.history[bound:])
         watch.asked.update(dict.fromkeys((frame, name) for name in written))
         # What it read is what there was to read as it began. Asking again also tells the step around it.
-        after, frame.bindings = frame.bindings, bindings
+        after, frame.bindings = frame.bindings, before
         reads = [(start, question, unit.lookup(start, question)) for start, question in watch.asked]
         shadowing = _shadowing(frame, written)
         frame.bindings = after
-        change = changed and changed()
-        is_followed = parser.builder is builder and (change or builder is None) and not parser.has_guests
-        if running.is_repeatable and is_followed and parser.steps >= 0 and len(record.inner) == units:
-            running.step.outcome = _Outcome(
-                running.step.place.lineno if len(unit.reported) > starts[3] else None,
-                mode,
-                reads,
-                shadowing,
-                {name: after[name] for name in written if after.get(name) is not bindings.get(name)},
-                [
-                    (index, log[start:])
-                    for index, (log, start) in enumerate(zip(logs, starts, strict=True))
-                    if log[start:]
-                ],
-                occurrences,
-                trace.alterations[altered_before:],
-                change,
-                steps - parser.steps,
-                has_script,
-                result,
+        if is_followed:
+            running.step.outcome = Outcome(
+                lineno=running.step.place.lineno if len(unit.reported) > reported else None,
+                mode=mode,
+                reads=reads,
+                shadowing=shadowing,
+                bindings={name: after[name] for name in written if after.get(name) is not before.get(name)},
+                logs=[(index, added) for index, log in enumerate(logs) if (added := log[starts[index] :])],
+                occurrences=occurrences,
+                alterations=trace.alterations[altered:],
+                change=change,
+                cost=steps - parser.steps,
+                has_script=has_script,
+                result=result,
             )
         return result
 

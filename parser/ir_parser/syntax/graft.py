@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Mapping, Sequence
-
 from itertools import zip_longest
 
 from ir_parser.syntax.native import first_word
@@ -140,12 +139,22 @@ class Graft:
                 earlier = self._opened.get((node.lineno, node.col_offset))
                 if earlier and self._has_same_header(earlier, node):
                     vars(node).update(field for field in ast.iter_fields(earlier) if field[0] not in BLOCKS)
+            for node in (node for node in suite if isinstance(node, ast.Assign)):
+                _keep_target(self._opened.get((node.lineno, node.col_offset)), node)
             suite[:] = [kept for node in suite for kept in self._stand_ins.get(node, (node,))]
 
     def _has_same_header(self, earlier: ast.stmt, node: ast.stmt) -> bool:
         decorators = [len(getattr(either, "decorator_list", ())) for either in (earlier, node)]
         is_alike = type(earlier) is type(node) and decorators[0] == decorators[1]
         return is_alike and not self._touches(*self._headers[node])
+
+
+def _keep_target(earlier: ast.stmt | None, node: ast.Assign) -> None:
+    """While a value is being typed, its name stays the same node, and so what reads it can be replayed."""
+    match earlier, node:
+        case ast.Assign(targets=[ast.Name() as old]), ast.Assign(targets=[ast.Name() as new]):
+            if ast.dump(old, include_attributes=True) == ast.dump(new, include_attributes=True):
+                node.targets = [old]
 
 
 def _end(node: ast.stmt | ast.ExceptHandler) -> tuple[int | None, int | None]:

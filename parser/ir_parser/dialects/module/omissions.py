@@ -70,7 +70,7 @@ def omissions_of(parser: Parser) -> tuple[Omission, ...]:
 
 def dropped(calls: Iterable[Omission]) -> list[Omission]:
     """Keep the gaps, and of each call the arguments that no node holds."""
-    kept = []
+    kept: list[Omission] = []
     for call in calls:
         if type(call) is _Sifted:
             kept.append(call)

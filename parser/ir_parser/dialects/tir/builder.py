@@ -15,7 +15,7 @@ from ir_parser.ir.types import INT32
 from ir_parser.script.binder import Call
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Dialect, Scope
-from ir_parser.script.steps import Change, Resumable
+from ir_parser.script.trace import Change, Resumable
 from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
