@@ -68,7 +68,9 @@ def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
         return None
     loops = [loop for loop in scope.loops if loop.key in index.variables]
     low, high = interval(index, scope.hull)
-    if not loops or not (low == 0 if side else low == 1 and _reaches(write, index, extent, 1)):
+    if not loops or all(loop.step != 1 for loop in loops):
+        return None
+    if not (low == 0 if side else low == 1 and _reaches(write, index, extent, 1)):
         return None
     is_triangular = any(variables(*loop.bounds or ()) & scope.box.keys() for loop in scope.loops)
     guards = _guards_on(index, scope)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ir_parser.affine import margins
 from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import Integer, floormod, variable, variables
+from ir_parser.affine.polynomial import Integer, variable, variables
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
 from ir_parser.checks.effects.summary import (
@@ -68,17 +68,7 @@ def _inside_loop(loop: For, reader: Reader) -> Reader:
     if leaves or not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
         reader = reader.at(reader.scope.inexact())
     tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
-    inner = _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait), var, tag, reader)
-    return (
-        _stepping(inner, inner.values[var] - bounds[0], step)
-        if bounds and step and var in inner.values
-        else inner
-    )
-
-
-def _stepping(reader: Reader, offset: Integer, step: Integer) -> Reader:
-    scope = reader.scope
-    return reader if step == 1 else reader.at(scope._replace(limits=(*scope.limits, -floormod(offset, step))))
+    return _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait, step or 1), var, tag, reader)
 
 
 def _inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
@@ -98,8 +88,8 @@ def _inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
     step, last = value - current, margin + current
     if loop.condition in variables(step, last) or interval(step, reader.scope.box)[0] <= 0:
         return None
-    counted = Loop(loop.condition, counter.name, Order.SERIAL, (first, last), loop.span, may_wait=True)
-    return _stepping(inner.at(reader.scope.within(counted)), current - first, step)
+    counted = Loop(loop.condition, counter.name, Order.SERIAL, (first, last), loop.span, True, step)
+    return inner.at(reader.scope.within(counted))
 
 
 def _bound(loop: Loop, var: Var, tag: str | None, reader: Reader) -> Reader:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ir_parser.affine.intervals import Box, interval, narrowed
 from ir_parser.affine.margins import conjuncts
-from ir_parser.affine.polynomial import Integer, variable, variables
+from ir_parser.affine.polynomial import Integer, floormod, variable, variables
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IterVar
@@ -38,6 +38,7 @@ class Loop(NamedTuple):
     span: Span
     may_wait: bool = False
     """Whether its body may wait for other threads."""
+    step: Integer = 1
     width: int = 1
     """How many threads one iteration stands for, where no id tells them apart."""
 
@@ -95,6 +96,7 @@ class Scope(NamedTuple):
         low, high = interval(first, self.box)[0], interval(last, self.box)[1]
         limits = [] if isinstance(first, int) else [variable(loop.key) - first]
         limits += [] if isinstance(last, int) else [last - variable(loop.key)]
+        limits += [] if loop.step == 1 else [-floormod(variable(loop.key) - first, loop.step)]
         return self._replace(
             loops=(*self.loops, loop),
             box=self.box | {loop.key: (low, max(low, high))},
