@@ -6,11 +6,11 @@ from collections.abc import Sequence
 
 from ir_parser.affine import margins
 from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import Integer, variable, variables
+from ir_parser.affine.polynomial import Integer, variable
+from ir_parser.checks.effects.induction import inside_while
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
 from ir_parser.checks.effects.summary import (
-    Mentions,
     is_invariant,
     is_kernel,
     parts,
@@ -20,13 +20,11 @@ from ir_parser.checks.effects.threads import launched, order_of
 from ir_parser.ir.expr import Expr, Var
 from ir_parser.ir.stmt import (
     AttrStmt,
-    BufferStore,
     For,
     IfThenElse,
     IterVar,
     SBlock,
     SBlockRealize,
-    SeqStmt,
     Stmt,
     While,
 )
@@ -38,7 +36,7 @@ def readers_within(statement: Stmt, reader: Reader, before: Values) -> Sequence[
     """Return the reader for each part of a statement. `before` still has the scalars that a loop changes."""
     match statement:
         case While():
-            return [_inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
+            return [inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
         case For():
             return [_inside_loop(statement, reader)]
         case IfThenElse(condition=condition):
@@ -69,27 +67,6 @@ def _inside_loop(loop: For, reader: Reader) -> Reader:
         reader = reader.at(reader.scope.inexact())
     tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
     return _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait, step or 1), var, tag, reader)
-
-
-def _inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
-    """Read `while i < end: ...; i += step` as the `for` loop that it is."""
-    counters = [subject for subject in Mentions([loop.condition]).uses if subject not in reader.values]
-    if len(counters) != 1 or counters[0] not in before or summarise(loop.body).jumps:
-        return None
-    counter, current, first = counters[0], variable(loop.condition), before[counters[0]]
-    body = loop.body.seq if isinstance(loop.body, SeqStmt) else (loop.body,)
-    steps = [statement for statement in body if counter in summarise(statement).stores]
-    inner = Reader(reader.scope, {**reader.values, counter: current})
-    if len(steps) != 1 or not isinstance(steps[0], BufferStore) or interval(first, reader.scope.box)[0] < 0:
-        return None
-    value, margin = inner.integer(steps[0].value), inner.margin(loop.condition)
-    if value is None or margin is None:
-        return None
-    step, last = value - current, margin + current
-    if loop.condition in variables(step, last) or interval(step, reader.scope.box)[0] <= 0:
-        return None
-    counted = Loop(loop.condition, counter.name, Order.SERIAL, (first, last), loop.span, True, step)
-    return inner.at(reader.scope.within(counted))
 
 
 def _bound(loop: Loop, var: Var, tag: str | None, reader: Reader) -> Reader:

@@ -58,8 +58,8 @@ class Scope(NamedTuple):
     """Margins that are asserted or declared, or whose failure leaves by a jump."""
     exact: bool = True
     """False if there is a further condition, which cannot be known. Nothing can then be demonstrated."""
-    ids: tuple[tuple[str, Integer], ...] = ()
-    """The scope ids, which are how the author names a kernel's threads."""
+    aliases: tuple[tuple[str, Integer], ...] = ()
+    """The author's names for loops that have none: scope ids, and the scalars that count a `while`."""
     axes: tuple[tuple[IterVar, Integer], ...] = ()
     """The axes of the blocks around, each with what it is bound to."""
     supplied: frozenset[Buffer] = frozenset()

@@ -52,7 +52,7 @@ def launched(definitions: Sequence[ScopeIdDef], reader: Reader) -> Reader:
         own_loops(("cta", "thread"), Order.THREADS)
     elif inside:
         _number_threads({level: levels[level] for level in inside}, counts, loops, values)
-    scope = reader.scope._replace(ids=tuple((var.name, value) for var, value in values.items()))
+    scope = reader.scope._replace(aliases=tuple((var.name, value) for var, value in values.items()))
     for loop in loops:
         scope = scope.within(loop)
     return Reader(scope, {**reader.values, **values})

@@ -121,9 +121,11 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
         binds = _binding(statement.var, statement.value, reader)
     elif isinstance(statement, AllocBuffer | DeclBuffer):
         events.append(Definition(statement.buffer, reader, getattr(statement, "data", None)))
-    if isinstance(statement, While | Undecided) or (summary.may_wait and not inner):
-        events.append(Wait(scope, statement.span, _barrier_unit(statement)))
     readers = readers_within(statement, reader, values) if inner else ()
+    # A loop that does not count may spin until another thread lets it go.
+    is_opaque = isinstance(statement, While | Undecided) and not readers[0].scope.exact
+    if is_opaque or (summary.may_wait and not inner):
+        events.append(Wait(scope, statement.span, _barrier_unit(statement)))
     if block := block_of(statement):
         events += [Definition(buffer, readers[-1], movable=True) for buffer in block.alloc_buffers]
         for match in block.match_buffers:

@@ -154,7 +154,7 @@ def values_of(scope: Scope, point: Point, about: Set[Hashable]) -> list[str]:
     named = [(key.name, point[key]) for key in sizes if isinstance(key, Var) and not scope.loop(key)]
     shown: set[Hashable] = set()
     # One id that says it all, such as a thread's, is better than the warp's and the lane's.
-    for name, value in sorted(scope.ids, key=lambda item: -len(variables(item[1]) & about)):
+    for name, value in sorted(scope.aliases, key=lambda item: -len(variables(item[1]) & about)):
         if not variables(value) & about <= shown and variables(value) <= point.keys():
             shown |= variables(value)
             named.append((name, evaluate(value, point)))

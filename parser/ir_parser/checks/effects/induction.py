@@ -1,0 +1,62 @@
+"""`while` loops that count: one scalar goes up, down, doubles or halves until it passes a limit."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+
+from ir_parser.affine.intervals import interval
+from ir_parser.affine.polynomial import Integer, floordiv, power_of_two, replaced, variable, variables
+from ir_parser.checks.effects.reader import Reader, Values
+from ir_parser.checks.effects.scope import Loop, Order
+from ir_parser.checks.effects.summary import Mentions, summarise
+from ir_parser.ir.stmt import BufferStore, SeqStmt, While
+
+_MOST_DOUBLINGS = 31
+
+
+def inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
+    """Return the reader for the body, in which the scalar is a function of the iteration's number."""
+    summary = summarise(loop.body)
+    changing = [subject for subject in Mentions([loop.condition]).uses if subject not in reader.values]
+    if len(changing) != 1 or changing[0] not in before or summary.jumps:
+        return None
+    scalar = changing[0]
+    body = loop.body.seq if isinstance(loop.body, SeqStmt) else (loop.body,)
+    steps = [statement for statement in body if scalar in summarise(statement).stores]
+    if len(steps) != 1 or not isinstance(steps[0], BufferStore):
+        return None
+    general = Reader(reader.scope, {**reader.values, scalar: variable(scalar)})
+    following, margin = general.integer(steps[0].value), general.margin(loop.condition)
+    key = loop.condition
+    value = None if following is None else _closed_form(scalar, before[scalar], following, variable(key))
+    last = None if value is None or margin is None else _last(replaced(margin, {scalar: value}), key)
+    if value is None or last is None:
+        return None
+    scope = reader.scope.within(Loop(key, "", Order.SERIAL, (0, last), loop.span, summary.may_wait))
+    if min(interval(replaced(value, {key: end}), reader.scope.box)[0] for end in (0, last)) < 0:
+        # The condition was read as if the scalar were positive.
+        return None
+    return Reader(
+        scope._replace(aliases=(*scope.aliases, (scalar.name, value))), {**reader.values, scalar: value}
+    )
+
+
+def _closed_form(scalar: Hashable, first: Integer, following: Integer, count: Integer) -> Integer | None:
+    current = variable(scalar)
+    if isinstance(step := following - current, int):
+        return first + step * count
+    if following == current * 2:
+        return first * power_of_two(count)
+    return floordiv(first, power_of_two(count)) if following == floordiv(current, 2) else None
+
+
+def _last(margin: Integer, key: Hashable) -> Integer | None:
+    """Return the number of the last iteration before a condition first fails."""
+    start = replaced(margin, {key: 0})
+    fall = start - replaced(margin, {key: 1})
+    if isinstance(fall, int) and fall > 0 and margin == start - fall * variable(key):
+        return floordiv(start, fall)
+    for count in range(_MOST_DOUBLINGS) if variables(margin) == {key} else ():
+        if isinstance(value := replaced(margin, {key: count}), int) and value < 0:
+            return count - 1
+    return None
