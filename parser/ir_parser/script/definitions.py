@@ -91,6 +91,8 @@ def read_decorators(parser: Parser, function: Function) -> list[Value]:
 
 def decorate(parser: Parser, function: Function) -> Value:
     """Apply a function's decorators, and return what its name is bound to."""
+    if parser.world.examples.are_judged and parser.origin.reach is not Reach.CERTAIN:
+        return UNKNOWN
     value: Value = function
     is_host = True
     for decorator in read_decorators(parser, function):
@@ -173,6 +175,8 @@ def make_class(parser: Parser, node: ast.ClassDef) -> Class:
 def define_macro(parser: Parser, function: Function, kind: MacroKind) -> Macro:
     """Make a macro, and arrange for its body to be parsed once without a caller."""
     macro = Macro(function, kind)
+    if parser.world.examples.are_judged:
+        return macro
     if parser.in_script and not parser.expanding:
         parser.frame.on_close.append(partial(_parse_local_macro, macro=macro, origin=parser.origin))
     elif not parser.expanding:
@@ -192,9 +196,7 @@ def run_script(
     """Parse a script where it is defined and check its IR, unless the cache already has the answer."""
     if parser.expanding or not parser.world.wants(function.fragment):
         return
-    reach = parser.origin.reach
-    if reach is Reach.MAYBE and not parser.world.examples.are_judged:
-        reach = Reach.CERTAIN
+    reach = Reach.NEVER if parser.origin.reach is Reach.NEVER else Reach.CERTAIN
 
     def compute(unit: Unit) -> Node | None:
         inner = Parser(parser.world, unit, parser.frame, Origin(function.fragment, reach), token)
