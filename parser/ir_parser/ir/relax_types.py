@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from ir_parser.ir.expr import Expr
 from ir_parser.ir.printer import show_shape
@@ -62,6 +63,11 @@ class ShapeType:
 @dataclass(frozen=True, eq=False)
 class TupleType:
     fields: tuple[RelaxType | None, ...] = ()
+
+    @cached_property
+    def size(self) -> int:
+        """The number of fields at every depth."""
+        return sum(1 + (part.size if isinstance(part, TupleType) else 0) for part in self.fields)
 
     def __str__(self) -> str:
         return f"Tuple({show_types(self.fields)})"

@@ -78,8 +78,16 @@ def _lines(node: Node, numbering: int) -> Set[_Line]:
 
 
 def _gather_lines(node: Node, numbering: int) -> Set[_Line]:
-    origin, extent = node.span
-    return {(origin.lineage, extent.lineno)}.union(*(_lines(inner, numbering) for inner in nested(node)))
+    # Only a last child can nest beyond Python's own limit, as an `elif` does, so that one is not recursed on.
+    lines: set[_Line] = set()
+    last = [node]
+    while last:
+        origin, extent = last[0].span
+        lines.add((origin.lineage, extent.lineno))
+        inner = list(nested(last[0]))
+        lines.update(*(_lines(other, numbering) for other in inner[:-1]))
+        last = inner[-1:]
+    return lines
 
 
 _lines_of_statement = per_statement(cast("Callable[[Stmt, int], Set[_Line]]", _gather_lines))
@@ -99,12 +107,16 @@ class _Branch:
             origin, extent = branch._visit.node.span
             if (origin.lineage, extent.lineno) == line:
                 yield branch._visit
-            pending += [inner for lines, inner in reversed(branch._inner) if line in lines]
+            pending += [inner for lines, inner in reversed(branch._inner) if lines is None or line in lines]
 
     @cached_property
-    def _inner(self) -> list[tuple[Set[_Line], _Branch]]:
-        visits = below(self._visit, nested_fields(self._visit.node))
-        return [(_lines(visit.node, self._numbering), _Branch(visit, self._numbering)) for visit in visits]
+    def _inner(self) -> list[tuple[Set[_Line] | None, _Branch]]:
+        """The last one is always searched: along a chain, the sets would take quadratic room."""
+        visits, numbering = list(below(self._visit, nested_fields(self._visit.node))), self._numbering
+        return [
+            (None if visit is visits[-1] else _lines(visit.node, numbering), _Branch(visit, numbering))
+            for visit in visits
+        ]
 
 
 def _is_expansion(span: Span, place: Span) -> bool:

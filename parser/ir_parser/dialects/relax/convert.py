@@ -8,6 +8,7 @@ from ir_parser.dialects.tir.convert import STRING, is_understood
 from ir_parser.ir.expr import Expr, FloatImm, IntImm, StringImm
 from ir_parser.ir.relax import GlobalVar, Operand, RelaxExpr, RelaxOpaque, Tuple
 from ir_parser.ir.relax_types import TupleType
+from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, INT64, DType
 from ir_parser.script.describe import noun
 from ir_parser.script.parser import Parser
@@ -38,9 +39,15 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
         return StringImm(span, STRING, value)
     if isinstance(value, tuple | list) and depth < _DEEPEST_TUPLE and parser.afford(len(value), span):
         fields = tuple(to_operand(parser, item, depth + 1) for item in argument.items())
-        return Tuple(span, TupleType(tuple(field.ty for field in fields)), fields)
+        return tuple_of(parser, fields, span)
     if is_understood(value) and not isinstance(value, tuple | list):
         message = f"expected a Relax expression, but `{span.text()}` is {noun(parser, value)}"
         parser.report(rules.OPERAND_KIND, message, span)
     parser.gap(span)
     return RelaxOpaque(span, None, nodes_in(value))
+
+
+def tuple_of(parser: Parser, fields: tuple[RelaxExpr | Expr, ...], span: Span) -> Tuple:
+    """A tuple of tuples can double its type on each line, so past the limit its fields have none."""
+    ty = TupleType(tuple(field.ty for field in fields))
+    return Tuple(span, ty if parser.afford_items(ty.size, span) else TupleType((None,) * len(fields)), fields)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.annotations import to_extent, to_type
-from ir_parser.dialects.relax.convert import dialect, to_operand
+from ir_parser.dialects.relax.convert import dialect, to_operand, tuple_of
 from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.dialects.tir.convert import STRING, literal, reject, to_dtype, to_list, to_string
 from ir_parser.ir.expr import Expr, IntImm, StringImm
@@ -83,7 +83,7 @@ def _tuple(call: Call) -> Value:
     if call.bound.rest is None:
         return RelaxOpaque(call.span, None)
     fields = tuple(literal(item) or to_operand(call.parser, item) for item in call.bound.rest)
-    return Tuple(call.span, TupleType(tuple(item.ty for item in fields)), fields)
+    return tuple_of(call.parser, fields, call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.prim_value": "A primitive value. A Python number has 64 bits."})
