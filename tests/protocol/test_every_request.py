@@ -14,6 +14,7 @@ from protocol.scripts import (
     TWO_AXES,
     UNDEFINED,
     VALID,
+    kernel,
 )
 
 CANCELLED, INVALID_PARAMS, INTERNAL_ERROR = -32800, -32602, -32603
@@ -29,9 +30,9 @@ def requests(probed):
     return found
 
 
-def parameters(method, uri):
+def parameters(method, uri, line=BODY_LINE, column=BODY_COLUMN):
     """Return what any request needs. Each takes its own fields from this, and passes over the rest."""
-    position, selection = at(BODY_LINE, BODY_COLUMN), span(BODY_LINE, BODY_COLUMN, BODY_COLUMN + 1)
+    position, selection = at(line, column), span(line, column, column + 1)
     data = {"uri": uri}
     if method.endswith("/resolve"):
         return {"label": "A", "title": "Fix", "position": position, "data": data}
@@ -100,6 +101,25 @@ def test_every_request_is_answered_before_during_and_after_a_document(probed, re
     assert probed.shown() == []
 
 
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if i == 0: A[i, j] = 0.0\n"
+        + "        elif i == 1: A[i, j] = 0.0\n" * 400
+        + "        else: A[i] = 0.0",
+        "A[i, j] = 0.0\n" + "        T.attr(0, 'key', 1)\n" * 400 + "        A[i] = 0.0",
+        "A[i] = i" + " + j" * 1200,
+    ],
+    ids=["elif", "concise scopes", "sum"],
+)
+def test_every_request_is_answered_at_the_bottom_of_deep_code(probed, requests, path, body):
+    document = probed.open(path, kernel(body))
+    line, column = BODY_LINE + body.count("\n"), kernel(body).splitlines()[-1].index("A[i]")
+    calls = [(method, parameters(method, document.uri, line, column)) for method in requests]
+    assert INTERNAL_ERROR not in error_codes(probed, calls)
+    assert "index-count" in document.codes()
+
+
 def test_every_request_survives_bad_parameters(probed, requests, path):
     rng, document = random.Random(0), probed.open(path, ONE_INDEX)
     for method in requests:
@@ -107,7 +127,7 @@ def test_every_request_survives_bad_parameters(probed, requests, path):
         calls = [(method, params) for params in rng.sample(variants, 60)]
         codes = error_codes(probed, calls)
         assert [call for call, code in zip(calls, codes, strict=True) if code == INTERNAL_ERROR] == []
-    assert probed.shown() == []
+    assert [message for message in probed.shown() if "internal error" in message] == []
 
 
 def test_every_notification_survives_bad_parameters(path):

@@ -55,6 +55,7 @@ CASES = {
     "host_recursion": (in_host("def deep(k):\n    return deep(k) + deep(k)\nN = deep(0)"), DEPTH),
     "recursive_macro": (wrap("@T.inline\ndef again():\n    again()\n    again()\nagain()"), DEPTH),
     "doubling_macros": (doubling(30), STEPS),
+    "doubling_tuples": (wrap("y = x\n" + "y = (y, y)\n" * 60 + "return y", "relax"), SIZE),
     "import_cycle": (in_host("from ping import N"), "form a cycle"),
     "computed_import_cycle": (in_host("from ping import SUM as N"), "form a cycle"),
     "import_chain": (in_host("from link0 import N"), DEPTH),
