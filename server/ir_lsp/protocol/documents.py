@@ -62,4 +62,4 @@ def path_of(uri: str) -> Path | None:
         path = Path(to_fs_path(uri) or "")
     except ValueError:
         return None
-    return path if path.is_absolute() else None
+    return path if path.is_absolute() and "\0" not in str(path) else None
