@@ -8,7 +8,7 @@ from collections import Counter
 
 import pytest
 
-from fixtures import CASES, EXAMPLES, WRAPPERS, Case
+from fixtures import CASES, EXAMPLES, WRAPPERS, Case, wrap
 from ir_lsp.features.navigation.mentions import WORD
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position
@@ -76,3 +76,18 @@ def test_renaming_keeps_the_ir(case, tmp_path):
     for version, problem in zip(renamed, differences(files.texts, renamed), strict=True):
         assert problem is None, version[MAIN]
     assert all(re.search("pytest passes it|two underscores", reason) for reason in refused), refused
+
+
+def test_tvm_tells_a_wrong_renaming():
+    def loops(outer, inner, indices):
+        return {
+            MAIN: wrap(
+                f"for {outer} in range(8):\n    for {inner} in range(8):\n        A[{indices}] = 0.0\n"
+            )
+        }
+
+    renamed = [loops("i", "k", "i, k"), loops("i", "k", "i, j"), loops("i", "i", "i, i")]
+    right, missed, captured = differences(loops("i", "j", "i, j"), renamed)
+    assert right is None
+    assert "DiagnosticError" in missed
+    assert "StructuralEqual" in captured

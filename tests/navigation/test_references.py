@@ -344,6 +344,8 @@ CASES = {
             for «i» in range(8):
                 A[«i»] = 1.0
         """),
+    "a function on one line": script("@T.prim_func\ndef f(«n»: T.int32): T.evaluate(«n»)\n"),
+    "a function without a body": script("@T.prim_func\ndef f(«n»: T.int32, A: T.Buffer((«n», "),
     "half-typed lines": script(
         """
         for «i» in T.grid(8
