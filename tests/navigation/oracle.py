@@ -16,7 +16,7 @@ def fresh(number, old):
 
 def _printed(script):
     """A module's functions are printed in the order of their names."""
-    return sorted(re.sub(r"renamed\d+_", "", script.script()).splitlines())
+    return sorted(filter(None, re.sub(r"renamed\d+_", "", script.script()).splitlines()))
 
 
 def differences(original, versions):

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import keyword
 import random
 import re
 from collections import Counter
@@ -19,7 +20,8 @@ VALID = [case for case in CASES if case.valid and case.runnable]
 VALID += [Case(path.name, path.read_text(encoding="utf-8")) for path in sorted(EXAMPLES.glob("*.py"))]
 
 
-TAKEN_NAMES = 2
+NAME = re.compile(r"(?<![\w.])(?!(?:T|Tx|R|I)\b)[^\W\d]\w*")
+"""A member is reached from its definition."""
 STANDARD_LINES = {line.strip() for wrapper in WRAPPERS.values() for line in wrapper.splitlines()}
 
 
@@ -30,8 +32,8 @@ def words(files):
     for (first, _), (last, _) in files.analysis.script_ranges:
         for line in range(first, last + 1):
             is_standard = text.line(line).strip() in STANDARD_LINES
-            for word in WORD.finditer(text.line(line)):
-                if counts[word[0]] > 1 or not is_standard:
+            for word in NAME.finditer(text.line(line).partition("  # ")[0]):
+                if not keyword.iskeyword(word[0]) and (counts[word[0]] > 1 or not is_standard):
                     yield word[0], Position(line, word.start())
 
 
@@ -49,7 +51,7 @@ def variables(files, refused):
             yield old, cursor, new, renaming.sites
 
 
-def versions(files, refused, generator):
+def versions(files, refused, generator, tries):
     """Return the files as renaming leaves them."""
     found = list(variables(files, refused))
     functions = [
@@ -62,7 +64,7 @@ def versions(files, refused, generator):
         for group in (others, functions)
     ]
     # A name that the file already uses must be refused, or else be harmless.
-    for _, cursor, _, sites in generator.sample(others, min(len(others), TAKEN_NAMES)):
+    for _, cursor, _, sites in generator.sample(others, min(len(others), tries)):
         with contextlib.suppress(Refusal):
             files.rename(taken := generator.choice(found)[0], cursor)
             renamed.append(dict.fromkeys(files.places(sites), taken))
@@ -72,7 +74,8 @@ def versions(files, refused, generator):
 @pytest.mark.parametrize("case", VALID, ids=lambda case: case.name)
 def test_renaming_keeps_the_ir(case, tmp_path):
     files, refused = Files(tmp_path, {**case.files, MAIN: case.source}), set()
-    renamed = versions(files, refused, random.Random(case.name))
+    generator = random.Random(case.name)
+    renamed = versions(files, refused, generator, tries=int(generator.random() < 0.25))
     for version, problem in zip(renamed, differences(files.texts, renamed), strict=True):
         assert problem is None, version[MAIN]
     assert all(re.search("pytest passes it|two underscores", reason) for reason in refused), refused

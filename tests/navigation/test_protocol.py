@@ -78,6 +78,13 @@ def test_a_refusal_is_the_reply_and_no_message(editor):
     assert editor.shown() == []
 
 
+def test_a_mistake_whose_rule_is_off_does_not_stop_a_rename(editor):
+    editor.configure({"rules": {"index-count": "off"}})
+    document = editor.open("untitled:1", USER.replace("A[2]", "A[2, 2]"))
+    assert document.codes() == []
+    assert len(ask(document, "rename", 8, 4, newName="B")["documentChanges"][0]["edits"]) == 4
+
+
 def test_references_and_highlights(editor, tmp_path):
     library, user = saved(tmp_path, library=LIBRARY, user=USER)
     document = editor.open(user, USER)

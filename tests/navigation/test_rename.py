@@ -12,6 +12,11 @@ LIBRARY = script("@T.inline\ndef clear(buffer):\n    buffer[0] = 0.0\n")
 
 REFUSALS = [
     (
+        script("if flag:\n    r$0 = R.add(x, x)\nelse:\n    r = R.add(x, x)\nreturn x\n", "relax"),
+        "fresh",
+        "it would cause a mistake on line 10: both branches",
+    ),
+    (
         script(MACRO + "clear(A, ) ] index=1, index=2\n"),
         "fresh",
         "a syntax error hides what the `index` on line 8",

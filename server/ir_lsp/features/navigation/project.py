@@ -19,6 +19,7 @@ from ir_parser.catalog.model import Catalog
 from ir_parser.script import scan
 from ir_parser.script.frames import STAR, Globals
 from ir_parser.script.values import UNKNOWN, Imported, Unknown, Value
+from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace import Cancelled, Workspace
@@ -170,6 +171,7 @@ class Project:
         return settings is not None and settings.excludes(path)
 
     def checkpoint(self) -> None:
+        pause()
         if self.cancelled():
             raise Cancelled
 

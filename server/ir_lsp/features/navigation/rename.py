@@ -122,9 +122,13 @@ def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Ite
             yield f"`import *` would not bring it to the use {where(source, site)}"
     yield from _hidden_from_host(source, after)
     for path in edits.texts:
-        for problem in _new_problems(project.sources[path].analysis, edited.sources[path].analysis):
-            line = on_line(source, path, problem.range.start.line)
-            yield f"it would cause a mistake {line}: {problem.message}"
+        before, changed = project.sources[path], edited.sources[path].analysis
+        if _new_problems(before.analysis, changed):
+            # The document's own analysis may have had rules switched off, so compare like with like.
+            unchanged = project.edited({path: before.tree.text}).sources[path].analysis
+            for problem in _new_problems(unchanged, changed):
+                line = on_line(source, path, problem.range.start.line)
+                yield f"it would cause a mistake {line}: {problem.message}"
 
 
 def _clash(site: Site, other: Site) -> bool:
