@@ -20,6 +20,8 @@ SYMBOL_KINDS = {
     Kind.BLOCK: lsp.SymbolKind.Namespace,
 }
 
+_SELECTIONS_AT_EACH_END = 40
+
 
 def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
@@ -53,7 +55,10 @@ def register(routes: Routes, session: Session) -> None:
 
 def _selection(view: View, position: lsp.Position) -> lsp.SelectionRange | None:
     innermost = None
-    for span in filter(view.shows, selections(view.analysis, view.position(position))):
+    spans = list(filter(view.shows, selections(view.analysis, view.position(position))))
+    # Each nests in the JSON, and a long sum or chain of `elif` has thousands.
+    del spans[_SELECTIONS_AT_EACH_END:-_SELECTIONS_AT_EACH_END]
+    for span in spans:
         innermost = lsp.SelectionRange(view.range(span), innermost)
     return innermost
 
