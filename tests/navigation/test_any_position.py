@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from fixtures import CASES, IMPORTS
+from fixtures import CASES, IMPORTS, wrap
 from lsp_client import at
 
 REQUEST_FAILED = -32803
@@ -117,3 +117,14 @@ def test_every_request_is_answered(seed, editor, tmp_path):
                 error.add_note(f"At {here} of:\n{text}")
                 raise
         editor.forget()
+
+
+@pytest.mark.parametrize(
+    "body",
+    ["if n == 0:\n    pass\n" + "elif False:\n    pass\n" * 1100 + "B[0] = n", "B[0] = n" + ".a" * 1100],
+    ids=["branches", "attributes"],
+)
+def test_deep_syntax_is_answered(body, editor):
+    lines = wrap(body).split("\n")
+    end = at(len(lines) - 1, len(lines[-1]))
+    assert ask_everything(editor, editor.open("untitled:1", "\n".join(lines)), end, end)["selectionRange"]

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.syntax import Chunk, Definition, Function, chunks, spelt, suites
+from ir_lsp.features.navigation.syntax import Chunk, Definition, Function, chunks, clauses, spelt
 from ir_parser import Analysis, Range
 from ir_parser.script.signatures import parameter_nodes
 from ir_parser.syntax.tree import HOLE
@@ -47,7 +47,7 @@ class _Reader(NamedTuple):
             if isinstance(node, Definition) and self.chunk.name(node).start in self.meanings.definitions:
                 yield self._definition(node)._replace(host=".".join(names))
                 continue
-            for suite in suites(node):
+            for _, suite in clauses(node):
                 yield from self.host(suite, (*names, node.name) if isinstance(node, Definition) else names)
 
     def _script(self, body: list[ast.stmt]) -> Iterator[Item]:
@@ -64,7 +64,7 @@ class _Reader(NamedTuple):
             ):
                 yield block
             elif hasattr(node, "body"):
-                for suite in suites(node):
+                for _, suite in clauses(node):
                     yield from self._script(suite)
 
     def _definition(self, node: Definition) -> Item:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ir_lsp.features.navigation.mentions import WORD
-from ir_lsp.features.navigation.syntax import Chunk, chunk_at, covers, first_line, suites
+from ir_lsp.features.navigation.syntax import Chunk, chunk_at, clauses, covers, first_line, suites
 from ir_parser import Analysis, Position, Range
 
 
@@ -35,17 +35,11 @@ def _of_statements(chunk: Chunk, body: list[ast.stmt], script: Range) -> Iterato
         first, last = node.lineno + chunk.shift, (node.end_lineno or node.lineno) + chunk.shift
         if first == last or last < script.start.line or first > script.end.line:
             continue
-        blocks = suites(node)
-        if not blocks:
+        if not suites(node):
             yield Fold(first, last)
-        for suite in blocks:
-            last = (suite[-1].end_lineno or 0) + chunk.shift
-            is_elif = (
-                suite is not blocks[0]
-                and chunk.text.line(suite[0].lineno + chunk.shift).lstrip()[:4] == "elif"
-            )
-            if not is_elif:
-                yield Fold(first if suite is blocks[0] else _clause_line(chunk, suite[0]), last)
+        for head, suite in clauses(node):
+            first = head.lineno + chunk.shift if head else _clause_line(chunk, suite[0])
+            yield Fold(first, (suite[-1].end_lineno or 0) + chunk.shift)
             yield from _of_statements(chunk, suite, script)
 
 

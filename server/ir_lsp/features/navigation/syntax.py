@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from ir_parser import Position, Range
@@ -62,6 +63,19 @@ def suites(node: ast.AST) -> list[list[ast.stmt]]:
     found = [getattr(node, "body", None), *(clause.body for clause in clauses)]
     found += getattr(node, "orelse", None), getattr(node, "finalbody", None)
     return [suite for suite in found if suite and isinstance(suite, list)]
+
+
+def clauses(node: ast.stmt) -> Iterator[tuple[ast.stmt | None, list[ast.stmt]]]:
+    """Yield each block with the statement that heads it, if one does. A chain of `elif` is not nested."""
+    while True:
+        blocks = suites(node)
+        yield from ((node, suite) for suite in blocks[:1])
+        match node:
+            case ast.If(orelse=[ast.If() as inner]) if inner.col_offset == node.col_offset:
+                node = inner
+            case _:
+                yield from ((None, suite) for suite in blocks[1:])
+                return
 
 
 def covers(outer: Range, position: Position) -> bool:

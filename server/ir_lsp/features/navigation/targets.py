@@ -13,6 +13,9 @@ from ir_lsp.features.navigation.syntax import Definition
 from ir_parser import Position
 from ir_parser.script.values import Imported
 
+_DEEPEST = 50
+"""The most attributes and aliases that are followed in a row."""
+
 
 class Defined(NamedTuple):
     """A `def` or `class`, by the key of its scope."""
@@ -30,9 +33,17 @@ Home = tuple[Source, Scope]
 class Targets:
     def __init__(self, project: Project) -> None:
         self.project = project
+        self._depth = 0
         self._known: dict[Mention, list[Target]] = {}
 
     def of(self, source: Source, node: ast.expr) -> list[Target]:
+        self._depth += 1
+        try:
+            return self._of(source, node) if self._depth <= _DEEPEST else []
+        finally:
+            self._depth -= 1
+
+    def _of(self, source: Source, node: ast.expr) -> list[Target]:
         match node:
             case ast.Name(id=name) if mention := source.mentions(name).of_node(node):
                 scope = mention.scope.owner()
