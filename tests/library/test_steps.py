@@ -65,6 +65,23 @@ def factory():
 )
 
 
+GRAPH = (
+    IMPORTS
+    + """
+@R.function
+def main(x: R.Tensor(("n", 8), "float32")):
+    n = T.int64()
+    with R.dataflow():
+        a = R.exp(x)
+        b: R.Tensor((n, 8), "float32") = R.add(a, x)
+        c = R.reshape(b, (8, n))
+        d = R.sin(c)
+        R.output(d)
+    return d
+"""
+)
+
+
 @contextmanager
 def long_from(lines):
     with pytest.MonkeyPatch.context() as patch:
@@ -118,6 +135,23 @@ def assert_fresh(analysis):
     ],
 )
 def test_an_edit_parses_only_the_statements_that_it_can_change(old, new, parsed, monkeypatch):
+    assert_parses(SOURCE, old, new, parsed, monkeypatch)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "parsed"),
+    [
+        ("R.exp(x)", "R.cos(x)", ["a = R.cos(x)", 'b: R.Tensor((n, 8), "float32") = R.add(a, x)']),
+        ("R.exp(x)", "R.ex", ["a = R.ex", 'b: R.Tensor((n, 8), "float32") = R.add(a, x)']),
+        ("(8, n)", "(4, n)", ["c = R.reshape(b, (4, n))", "d = R.sin(c)"]),
+        ("R.output(d)", "R.output(c)", None),
+    ],
+)
+def test_an_edit_stops_at_a_binding_that_keeps_its_type(old, new, parsed, monkeypatch):
+    assert_parses(GRAPH, old, new, parsed and [*parsed, "R.output(d)", "return d"], monkeypatch)
+
+
+def assert_parses(source, old, new, parsed, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", 1)
     workspace, lines, execute = Workspace(), set(), Parser._execute
 
@@ -126,13 +160,13 @@ def test_an_edit_parses_only_the_statements_that_it_can_change(old, new, parsed,
             lines.add(parser.origin.fragment.line(statement.lineno).strip())
         return execute(parser, statement)
 
-    workspace.analyze(0, Text(SOURCE))
+    workspace.analyze(0, Text(source))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parser, "_execute", spy)
-        analysis = workspace.analyze(0, Text(SOURCE.replace(old, new)))
+        analysis = workspace.analyze(0, Text(source.replace(old, new)))
     assert parsed is None or lines == set(parsed)
     assert_fresh(analysis)
-    assert_fresh(workspace.analyze(0, Text(SOURCE)))
+    assert_fresh(workspace.analyze(0, Text(source)))
 
 
 def test_the_other_statements_keep_their_nodes(monkeypatch):
@@ -180,5 +214,5 @@ def follow_edits(seed, source, steps=10):
 @pytest.mark.parametrize("seed", range(20))
 def test_any_edits_end_in_a_fresh_analysis(seed, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", 1)
-    kernels = [case.source for case in CASES if "T.prim_func" in case.source and case.source.count("\n") > 18]
-    follow_edits(seed, random.Random(seed).choice(kernels) if seed % 2 else SOURCE)
+    programs = [case.source for case in CASES if case.source.count("\n") > 18]
+    follow_edits(seed, (SOURCE, GRAPH, *random.Random(seed).sample(programs, 2))[seed % 4])

@@ -15,6 +15,7 @@ from ir_parser.checks.relax_graph import CALL_TIR, bindings_in
 from ir_parser.dialects.relax.operators.broadcast import BINARY
 from ir_parser.dialects.relax.relations import conflict
 from ir_parser.ir.expr import Expr, IntImm, Var
+from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node
 from ir_parser.ir.printer import show, show_shape
 from ir_parser.ir.relax import MatchCast, RelaxCall, RelaxFunction, VarBinding
@@ -31,13 +32,20 @@ def check(root: Node) -> Iterator[Finding]:
         return
     yield from _result(root)
     for binding in bindings_in(root.body):
-        if isinstance(binding.value, RelaxFunction):
-            yield from _result(binding.value)
-        # A call without a type is unknown, or has been blamed.
-        if isinstance(binding.value, RelaxCall) and binding.value.ty:
-            yield from _call(binding.value)
-        if binding.var.ty is not binding.value.ty:
-            yield from _annotation(binding)
+        yield from _binding(binding)
+
+
+@per_statement
+def _binding(binding: VarBinding) -> list[Finding]:
+    found: list[Finding] = []
+    if isinstance(binding.value, RelaxFunction):
+        found += _result(binding.value)
+    # A call without a type is unknown, or has been blamed.
+    if isinstance(binding.value, RelaxCall) and binding.value.ty:
+        found += _call(binding.value)
+    if binding.var.ty is not binding.value.ty:
+        found += _annotation(binding)
+    return found
 
 
 def _witness(a: Integer, b: Integer) -> str:

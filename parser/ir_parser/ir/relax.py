@@ -83,6 +83,8 @@ class RelaxCall(RelaxExpr):
 class VarBinding(Node):
     var: RelaxVar | Expr = field(metadata=DEFINES_ALL)
     value: Operand
+    memo: dict[object, object] | None = field(default=None, init=False, repr=False, metadata=NOTE)
+    """What passes have worked out about it. See `memo.py`."""
 
 
 @dataclass(eq=False, slots=True)

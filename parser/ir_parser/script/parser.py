@@ -162,6 +162,10 @@ class Parser:
         if self._stepper:
             self._stepper.altering(subject)
 
+    def steady(self, variable: B) -> B:
+        """Return the variable that this statement made last time, if alike, so that its readers replay."""
+        return self._stepper.steady(variable) if self._stepper else variable
+
     def forbid_replay(self) -> None:
         """Say that this statement depends on more than the names that it reads."""
         if self._stepper:

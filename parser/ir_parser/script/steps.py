@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ir_parser.ir.span import Extent, Piece
 from ir_parser.script.frames import Binding, Frame, next_serial
-from ir_parser.script.snapshot import restore, snapshot
+from ir_parser.script.snapshot import is_alike, restore, snapshot
 from ir_parser.script.trace import Alteration, Outcome, Placed, Resumable, Running, Step, Trace
 from ir_parser.script.units import Occurrence, Watch
 from ir_parser.script.values import same
@@ -63,6 +63,15 @@ class Stepper:
         else:
             frames[running.frames - 1].become(frame)
         return frames[running.frames - 1]
+
+    def steady(self, variable: T) -> T:
+        running = self._running[-1]
+        made, index, running.made = running.step.made, running.made, running.made + 1
+        if index < len(made) and is_alike(made[index], variable):
+            restore(made[index], snapshot(variable))
+        else:
+            made[index : index + 1] = [variable]
+        return cast("T", made[index])
 
     def forbid_replay(self) -> None:
         for running in self._running:

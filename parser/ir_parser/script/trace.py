@@ -73,6 +73,7 @@ class Step:
     outcome: Outcome | None = None
     inner: dict[_Key, Step] = field(default_factory=dict)
     frames: list[Frame] = field(default_factory=list)
+    made: list[object] = field(default_factory=list)
     is_edited: bool = False
     """Whether it has just taken over the steps of another."""
 
@@ -83,6 +84,7 @@ class Running:
     used: dict[_Key, Step] = field(default_factory=dict)
     by_place: dict[tuple[str, int, int], Step] | None = None
     frames: int = 0
+    made: int = 0
     altered: dict[Placed, Snapshot] = field(default_factory=dict)
     is_repeatable: bool = True
 
@@ -99,7 +101,8 @@ class Running:
             step = inner[part, syntax] = Step(part, place, syntax)
             if old and (part, old.syntax) not in self.used:
                 del inner[part, old.syntax]
-                step.inner, step.frames, step.is_edited = old.inner, old.frames, bool(old.inner)
+                step.inner, step.frames, step.made = old.inner, old.frames, old.made
+                step.is_edited = bool(old.inner)
         step.place = place
         self.used[part, syntax] = step
         return step

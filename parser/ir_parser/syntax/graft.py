@@ -6,10 +6,13 @@ import ast
 from bisect import bisect_left
 from collections.abc import Container, Iterator, Mapping, Sequence
 from itertools import zip_longest
+from typing import TypeVar
 
 from ir_parser.syntax.native import first_word
 from ir_parser.syntax.renumber import BLOCKS, suites
 from ir_parser.syntax.statements import indentation, scan_line
+
+A = TypeVar("A", bound=ast.AST)
 
 
 class Graft:
@@ -139,7 +142,7 @@ class Graft:
                 earlier = self._opened.get((node.lineno, node.col_offset))
                 if earlier and self._has_same_header(earlier, node):
                     vars(node).update(field for field in ast.iter_fields(earlier) if field[0] not in BLOCKS)
-            for node in (node for node in suite if isinstance(node, ast.Assign)):
+            for node in (node for node in suite if isinstance(node, ast.Assign | ast.AnnAssign)):
                 _keep_target(self._opened.get((node.lineno, node.col_offset)), node)
             suite[:] = [kept for node in suite for kept in self._stand_ins.get(node, (node,))]
 
@@ -149,12 +152,18 @@ class Graft:
         return is_alike and not self._touches(*self._headers[node])
 
 
-def _keep_target(earlier: ast.stmt | None, node: ast.Assign) -> None:
+def _keep_target(earlier: ast.stmt | None, node: ast.Assign | ast.AnnAssign) -> None:
     """While a value is being typed, its name stays the same node, and so what reads it can be replayed."""
     match earlier, node:
-        case ast.Assign(targets=[ast.Name() as old]), ast.Assign(targets=[ast.Name() as new]):
-            if ast.dump(old, include_attributes=True) == ast.dump(new, include_attributes=True):
-                node.targets = [old]
+        case ast.Assign(targets=[ast.Name() as old]), ast.Assign(targets=[new]) as assignment:
+            assignment.targets = [_older(old, new)]
+        case ast.AnnAssign(target=ast.Name() as old, annotation=annotation), ast.AnnAssign() as declaration:
+            declaration.target = _older(old, declaration.target)
+            declaration.annotation = _older(annotation, declaration.annotation)
+
+
+def _older(old: A, new: A) -> A:
+    return old if ast.dump(old, include_attributes=True) == ast.dump(new, include_attributes=True) else new
 
 
 def _end(node: ast.stmt | ast.ExceptHandler) -> tuple[int | None, int | None]:

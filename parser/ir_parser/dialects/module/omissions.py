@@ -68,6 +68,11 @@ def omissions_of(parser: Parser) -> tuple[Omission, ...]:
     return (*gaps, *dropped(parser.omissions))
 
 
+def sift(parser: Parser, escaped: int, omitted: int) -> None:
+    """Boil down the omissions that a step left, so that a replay need not."""
+    parser.omissions[omitted:] = dropped(parser.omissions[omitted:])
+
+
 def dropped(calls: Iterable[Omission]) -> list[Omission]:
     """Keep the gaps, and of each call the arguments that no node holds."""
     kept: list[Omission] = []

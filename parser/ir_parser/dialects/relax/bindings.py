@@ -119,6 +119,7 @@ def _declare_dimension(parser: Parser, name: str, var: Var, span: Span) -> None:
         parser.report(core.REDEFINITION, message, span)
     if earlier and isinstance(earlier.value, Unknown):
         graph_of(parser).dimensions[var] = None
+    parser.altering(var)
     var.name, var.span, var.role = name, span, DIMENSION
     bind_name(parser, name, var, span)
 
@@ -246,6 +247,7 @@ def _export(parser: Parser, block: Dataflow, argument: Argument) -> None:
     value, span = argument
     if isinstance(value, RelaxVar | Var) and value in block.variables:
         if isinstance(value, RelaxVar):
+            parser.altering(value)
             value.is_dataflow = False
         if block.exported is not None:
             block.exported.append(value.name)

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.relations import shapes_in, variables_in
+from ir_parser.dialects.relax.replay import Follower
 from ir_parser.ir.expr import Expr, Role, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import (
@@ -28,6 +30,7 @@ from ir_parser.ir.types import DType
 from ir_parser.script.binder import callee_text
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Scope
+from ir_parser.script.trace import Change, Resumable
 from ir_parser.script.values import Value
 
 Variable = RelaxVar | Var
@@ -39,7 +42,7 @@ class Dataflow(Scope):
     exported: list[str] | None = field(default_factory=list)
     """The names that outlive the block. None if that cannot be known."""
     ended_at: Span | None = None
-    variables: set[Variable] = field(default_factory=set)
+    variables: set[RelaxVar | Expr] = field(default_factory=set)
 
     def enter(self, parser: Parser) -> Value:
         graph = graph_of(parser)
@@ -66,7 +69,7 @@ class Dataflow(Scope):
 
 
 @dataclass(eq=False)
-class Graph:
+class Graph(Resumable):
     """The state of one function, or of code whose function is unknown."""
 
     depth: int | None = None
@@ -89,6 +92,9 @@ class Graph:
     has_unknown_attrs: bool = False
     undefined: list[tuple[Var, Span]] = field(default_factory=list)
     flattened: dict[Operand, Operand] = field(default_factory=dict)
+
+    def follow(self) -> Callable[[], Change | None]:
+        return Follower(self).change
 
     def end_block(self) -> None:
         if self.bindings:
@@ -122,12 +128,13 @@ def graph_of(parser: Parser) -> Graph:
     return parser.builder_as(Graph, Graph)
 
 
-def new_variable(graph: Graph, ty: RelaxType | None, name: str, span: Span) -> Variable:
+def _new_variable(parser: Parser, ty: RelaxType | None, name: str, span: Span) -> Variable:
+    graph = graph_of(parser)
     if isinstance(ty, DType):
-        primitive = Var(span, ty, name, _PRIMITIVE)
+        primitive = parser.steady(Var(span, ty, name, _PRIMITIVE))
         graph.dimensions[primitive] = None
         return primitive
-    return RelaxVar(span, ty, name, is_dataflow=graph.dataflow is not None)
+    return parser.steady(RelaxVar(span, ty, name, is_dataflow=graph.dataflow is not None))
 
 
 def emit(
@@ -136,7 +143,7 @@ def emit(
     """Bind a value to a new variable of type `ty`."""
     graph = graph_of(parser)
     value = _with_leaves(parser, value)
-    variable = new_variable(graph, ty, name, span)
+    variable = _new_variable(parser, ty, name, span)
     graph.bindings.append(
         MatchCast(span, variable, value, ty) if is_cast else VarBinding(span, variable, value)
     )
@@ -161,7 +168,9 @@ def leaf(parser: Parser, value: Operand) -> Operand:
     if not isinstance(value, RelaxCall | TupleGetItem | Tuple):
         return _with_leaves(parser, value)
     flattened = graph_of(parser).flattened
-    if value not in flattened:
+    if value in flattened:
+        parser.forbid_replay()  # An earlier statement may have bound it.
+    else:
         is_tuple = isinstance(value, Tuple)
         flattened[value] = (
             _with_leaves(parser, value) if is_tuple else emit(parser, value, value.ty, "", value.span)

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import ast
+from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from ir_parser.dialects.module.callees import Callee
-from ir_parser.dialects.module.omissions import omissions_of
+from ir_parser.dialects.module.omissions import omissions_of, sift
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation, resolve, to_annotation
@@ -121,8 +123,10 @@ def parse_function(
     )
     if outer:
         graph.dimensions, graph.may_define_any = dict(outer.dimensions), outer.may_define_any
-    with parser.scope("function", node):
-        params, annotation, declared = parse_signature(parser, function, graph)
+    with nullcontext() if outer else parser.stepwise(tidy=sift), parser.scope("function", node):
+        params, annotation, declared = parser.step(
+            node, node.args, partial(parse_signature, parser, function, graph)
+        )
         visible = dict(graph.dimensions)
         parser.execute(node.body)
     parser.builder = outer
@@ -194,6 +198,7 @@ def _check_well_formed(
 def _attributes(call: Call) -> Value:
     graph, span = graph_of(call.parser), call["attrs"].span
     attrs = to_mapping(call.parser, call["attrs"])
+    call.parser.forbid_replay()
     graph.has_unknown_attrs |= attrs is None
     for key, value in (attrs or {}).items():
         if key in graph.attrs:

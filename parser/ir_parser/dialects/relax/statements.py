@@ -150,6 +150,7 @@ def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt])
 
 @dialect.handles(ast.If)
 def _if(parser: Parser, node: ast.If) -> None:
+    parser.forbid_replay()  # Its verdict depends on damage anywhere in the function.
     graph, test = graph_of(parser), parser.argument(node.test)
     if graph.dataflow and graph.dataflow.kind != "block":
         parser.report(
@@ -222,6 +223,7 @@ def _set_result(parser: Parser, result: Argument, span: Span) -> None:
         # What is returned from inside a block outlives it.
         for node in walk([graph.result[0]]):
             if isinstance(node, RelaxVar):
+                parser.altering(node)
                 node.is_dataflow = False
 
 

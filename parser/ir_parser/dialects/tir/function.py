@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
-from ir_parser.dialects.module.omissions import dropped, omissions_of
+from ir_parser.dialects.module.omissions import omissions_of, sift
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
 from ir_parser.dialects.tir.signature import parse_signature
@@ -72,7 +72,7 @@ def _tidy(parser: Parser, escaped: int, omitted: int) -> None:
     """Boil down what a step left, so that a replay need not."""
     if len(parser.escaped) > escaped:
         parser.escaped[escaped:] = _variables_in(parser.escaped[escaped:])
-    parser.omissions[omitted:] = dropped(parser.omissions[omitted:])
+    sift(parser, escaped, omitted)
 
 
 def _variables_in(values: Sequence[Value]) -> list[Var | Buffer]:
