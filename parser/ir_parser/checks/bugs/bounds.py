@@ -34,8 +34,6 @@ def out_of_bounds(access: Access, verb: str) -> Iterator[Finding]:
             end = f" of {evaluate(extent, point)}" if value >= 0 and extent is not None else ""
             where = f" in dimension {dimension}" if len(access.indices) > 1 else ""
             advice = "; a negative index does not count from the end" if index == value < 0 else ""
-            message = (
-                f"`{access.span.text(60)}` {verb} index {value}{end}{where}{when(scope, point, goal, index)}"
-            )
+            message = f"`{access.text}` {verb} index {value}{end}{where}{when(scope, point, goal, index)}"
             yield Finding(rules.OUT_OF_BOUNDS, message + advice, access.span, defined_here(access.buffer))
             return

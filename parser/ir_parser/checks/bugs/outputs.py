@@ -61,7 +61,7 @@ def _all_miss(writes: Sequence[Access], element: Sequence[Integer], sizes: Point
 def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
     """Return the outermost of the loops that take an index from one end of a dimension towards `side`.
 
-    Strides, triangles, masks, small corners and stencils' edges are by design. A tile's guard is no mask.
+    Strides, triangles, masks, small corners and stencils' edges are by design.
     """
     index, extent, scope = write.indices[dimension], write.shape[dimension], write.scope
     if index is None or extent is None or isinstance(index, int) or is_strided(index):
@@ -74,7 +74,9 @@ def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
         return None
     is_triangular = any(variables(*loop.bounds or ()) & scope.box.keys() for loop in scope.loops)
     guards = _guards_on(index, scope)
-    is_masked = any(len(loops) < 2 or variables(guard + index) & scope.box.keys() for guard in guards)
+    is_masked = any(len(loops) < 2 or not _ends_near(guard + index, extent) for guard in guards)
+    # A constant stride through a product of sizes fixes one of them.
+    is_special = len(variables(extent)) > 1 and variables(index) <= scope.box.keys()
     is_corner = isinstance(extent, int) and (high + 1) * 4 < extent
     is_stencil = any(
         at != index and variables(at) >= index.variables and _reaches(read, at, size, side)
@@ -82,7 +84,12 @@ def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
         for at, size in zip(read.indices, read.shape, strict=True)
         if at is not None and size is not None
     )
-    return None if is_triangular or is_masked or is_corner or is_stencil else loops[0]
+    return None if is_triangular or is_masked or is_special or is_corner or is_stencil else loops[0]
+
+
+def _ends_near(last: Integer, extent: Integer) -> bool:
+    """A ragged tile's guard is no mask, even if it is off by one."""
+    return isinstance(gap := extent - 1 - last, int) and gap <= 1
 
 
 def _reaches(access: Access, index: Integer, extent: Integer, side: int) -> bool:

@@ -22,9 +22,7 @@ def missing_init(accesses: Sequence[Access]) -> Finding | None:
     is_reduction = isinstance(first.value, Binary) and first.scope.reduced - variables(*first.element)
     if not is_reduction or first.buffer in first.scope.supplied:
         return None
-    message = (
-        f"nothing sets `{first.span.text(60)}` before this reduction adds to it; give the block a `T.init`"
-    )
+    message = f"nothing sets `{first.text}` before this reduction adds to it; give the block a `T.init`"
     return Finding(rules.MISSING_INIT, message, first.span)
 
 

@@ -49,7 +49,7 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
                 missed[access.buffer] = access, problem
         if missed:
             span, (access, problem) = block.declared[name], next(iter(missed.values()))
-            message = f"`{access.span.text(60)}` {access.verb} {problem}, which `{name}` leaves out"
+            message = f"`{access.text}` {access.verb} {problem}, which `{name}` leaves out"
             remedy = _remedy(block, declared, [*missed], span, is_write)
             yield Finding(rules.UNDECLARED_ACCESS, message, span, ((access.span, "here"),), remedy=remedy)
 

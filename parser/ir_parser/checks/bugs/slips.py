@@ -72,7 +72,7 @@ def check_shadowing(loop: For, trace: Trace) -> Iterator[Finding]:
         if around.name == outer.name and isinstance(around.key, Var):
             accesses = (event for event in trace.events if isinstance(event, Access))
             if twice := next((item for item in accesses if item.indices.count(variable(outer)) > 1), None):
-                yield from _shadows(outer, around.key, f"so `{twice.span.text(60)}` is only the diagonal")
+                yield from _shadows(outer, around.key, f"so `{twice.text}` is only the diagonal")
 
 
 def _shadows(inner: Var, outer: Var, effect: str) -> Iterator[Finding]:

@@ -68,6 +68,11 @@ class Access:
         return use_in(Span(origin, around[0]) if is_simple else self.span, self.buffer)
 
     @property
+    def text(self) -> str:
+        text = self.span.text(60)
+        return f"{self.buffer.name or text.partition('[')[0]}[...]" if text.endswith("...") else text
+
+    @property
     def verb(self) -> str:
         return "writes" if self.value else "reads"
 
