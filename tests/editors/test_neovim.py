@@ -50,9 +50,11 @@ class Neovim:
 
 
 @pytest.fixture
-def neovim(program, environment, tmp_path):
+def neovim(require, program, environment, tmp_path):
     """Open a file with this text, and wait until the server has attached."""
     nvim, processes = program("nvim"), []
+    check = [nvim, "--clean", "--headless", "+if !has('nvim-0.11') | cquit | endif", "+quit"]
+    require(subprocess.run(check).returncode == 0, "this editor test needs Neovim 0.11 or later")
     page = (ROOT / "docs/editors.md").read_text(encoding="utf-8")
     documented = re.search(r"```lua\n(.*?)```", page, re.DOTALL)[1].replace(
         "/path/to/ir-lsp", ROOT.as_posix()

@@ -6,6 +6,7 @@ import os
 import re
 import signal
 import subprocess
+import tempfile
 import time
 from urllib.parse import urlencode
 
@@ -43,13 +44,17 @@ def serving(code_server, folder, packages, environment):
     installs = [f"--install-extension={package}" for package in packages]
     subprocess.run([*command, *installs], env=environment, check=True)
     flags = [f"--disable-{name}" for name in ("proxy", "telemetry", "update-check")]
-    with subprocess.Popen(
-        [*command, "--bind-addr=127.0.0.1:0", "--auth=none", *flags],
-        env=environment,
-        stdout=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-    ) as process:
+    # Its sockets need a short path, and a killed server leaves them behind.
+    with (
+        tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as sockets,
+        subprocess.Popen(
+            [*command, "--bind-addr=127.0.0.1:0", "--auth=none", *flags],
+            env={**environment, "TMPDIR": sockets},
+            stdout=subprocess.PIPE,
+            text=True,
+            start_new_session=True,
+        ) as process,
+    ):
         try:
             yield next(
                 found[1] for line in process.stdout if (found := re.search(r"listening on (http\S+)", line))
