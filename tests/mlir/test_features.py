@@ -134,6 +134,7 @@ def test_hover_on_an_alias_shows_its_map(ask):
         ("map<(i, j)[n] -> (i + n, j - 1)>", "A translation"),
         ("map<() -> (7 floordiv -2)>", "() -> (-4)\nA constant map."),
         ("map<(i) -> ((i ceildiv 4) ceildiv 2)>", "(i ceildiv 8)"),
+        ("map<(i)[n] -> (i - (i floordiv n + 4) * n + n * 4)>", "(i - (i floordiv n + 4) * n + n * 4)>"),
         ("map<(i) -> (i mod 0)>", "It has no value"),
         ("map<(i) -> (i +)>", "has a mistake"),
         ("set<(i) : (i >= 100, i <= 200)>", "is inside\n// (0) is outside"),

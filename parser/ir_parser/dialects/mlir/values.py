@@ -76,8 +76,18 @@ def simplify(term: Term) -> Term:
         return term
     values = (to_integer(term, operators=operators) for operators in (_OPERATORS, _WITHOUT_MOD))
     forms = [to_term(value) for value in values if polynomial.is_known(value)]
-    fitting = (form for form in forms if all(abs(p) <= LARGEST for p in parts(form) if isinstance(p, int)))
-    return min((term, *fitting), key=lambda form: sum(1 for _ in parts(form)))
+    usable = (form for form in forms if _fits(form) and _moduli(form) <= _moduli(term))
+    return min((term, *usable), key=lambda form: sum(1 for _ in parts(form)))
+
+
+def _fits(term: Term) -> bool:
+    return all(abs(part) <= LARGEST for part in parts(term) if isinstance(part, int))
+
+
+def _moduli(term: Term) -> set[Integer]:
+    """Return the symbolic divisors of `mod`, which must be positive, while those of `floordiv` need not."""
+    divisors = (part.rhs for part in parts(term) if isinstance(part, Operation) and part.operator == "mod")
+    return {to_integer(divisor) for divisor in divisors if not isinstance(divisor, int)}
 
 
 def to_term(value: Integer) -> Term:
