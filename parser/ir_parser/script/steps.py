@@ -113,7 +113,7 @@ class Stepper:
         parser, record = self._parser, self._parser.unit.record
         return (
             *(parser.escaped, parser.omissions, parser.frame.history, parser.unit.reported),
-            *(parser.frame.on_close, parser.postponed, record.frames, record.decorated),
+            *(parser.frame.on_close, parser.postponed, record.frames, record.decorated, record.scripts),
         )
 
     def _holds(self, outcome: Outcome) -> bool:
