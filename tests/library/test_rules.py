@@ -18,9 +18,15 @@ def test_the_example_breaks_its_rule_alone(code):
     assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
 
 
-@pytest.mark.parametrize(
-    "code", [code for code, rule in PYTHON_RULES.items() if rule.severity is Severity.ERROR]
-)
+# `tests/tile` asks TileLang about its own.
+TVM_ERRORS = [
+    code
+    for code, rule in PYTHON_RULES.items()
+    if rule.severity is Severity.ERROR and "import tilelang" not in rule.example
+]
+
+
+@pytest.mark.parametrize("code", TVM_ERRORS)
 def test_tvm_rejects_the_example_of_an_error(code):
     assert not real_tvm.run(rule_reference.program(RULES[code])).accepted
 

@@ -20,6 +20,7 @@ from ir_parser.workspace.checked import Checked
 if TYPE_CHECKING:
     from ir_lsp.features.fixes import Offer
 
+_MIGRATE = "Migrate this file"
 _FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 
 
@@ -86,10 +87,9 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
                 action(view, offer)
                 for offer in (*fixes.remedies(selected), *fixes.line_migrations(analysis, selected))
             ]
-            if (old := fixes.migratable(selected)) and len(fixes.migratable(analysis.diagnostics)) > 1:
-                found.append(
-                    lsp.CodeAction("Migrate this file", _FIX, [*map(view.diagnostic, old)], data=uri)
-                )
+            old = [] if any(each.title.startswith(_MIGRATE) for each in found) else fixes.migratable(selected)
+            if old and len(fixes.migratable(analysis.diagnostics)) > 1:
+                found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=uri))
             found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))
             if is_wanted(_REWRITE, params.context):
                 found += (action(view, offer, _REWRITE) for offer in fixes.written_types(analysis, selection))

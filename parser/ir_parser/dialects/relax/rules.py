@@ -48,7 +48,7 @@ PURITY = Rule(
 DATAFLOW = Rule(
     "dataflow",
     "A dataflow block ends with one `R.output` of its own variables, and holds no `if`.",
-    _function("with R.dataflow():", "    z = R.add(x, x)", "    R.output(x)", "return x"),
+    _function("with R.dataflow():", "    R.output(x)", "return x"),
 )
 GRAPH_RESULT = Rule(
     "graph-result",

@@ -58,6 +58,7 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         s_tir=None,
         check_well_formed=False,
         unaccounted=escaped,
+        escaped=escaped,
         omissions=omissions_of(parser),
         hazards=_HAZARDS,
     )
