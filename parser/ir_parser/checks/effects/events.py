@@ -206,7 +206,7 @@ class Evaluation:
             condition, a, b = picked
             arms = [(arm, holds) for arm, holds in ((a, True), (b, False)) if _may_fail(arm)]
             return [(condition, reader), *((arm, reader.where(condition, holds)) for arm, holds in arms)]
-        elif isinstance(node, Let) or _is_opaque(node):
+        elif isinstance(node, Let) or is_opaque(node):
             # It may take an element's address, or be predicated.
             return [
                 (part, reader if isinstance(part, TensorRegion) else reader.at(reader.scope.inexact()))
@@ -215,7 +215,7 @@ class Evaluation:
         return [(part, reader) for part in operands(node)]
 
 
-def _is_opaque(node: Node) -> bool:
+def is_opaque(node: Node) -> bool:
     return isinstance(node, Opaque) or (isinstance(node, Call) and not is_pure(node))
 
 

@@ -2,58 +2,65 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from ir_parser.affine.polynomial import Integer, variable, variables
-from ir_parser.checks.effects.events import Access, element_of
+from ir_parser.checks.effects.events import Access, element_of, is_opaque
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.reader import Reader
-from ir_parser.checks.effects.summary import is_pure, operands
-from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorLoad, Var
+from ir_parser.checks.effects.summary import operands
+from ir_parser.ir.expr import Buffer, Expr, TensorLoad, Var
 from ir_parser.ir.node import Node
 
 _MOST_NODES = 200
+_MOST_STORES = 8
 _MOST_INPUTS = 6
 
 
 def inputs_of(store: Access, history: History) -> tuple[Integer, ...]:
     """What cannot be followed is left out, so a difference in these is one in the value's makings."""
-    loops = store.scope.box.keys()
-    found: dict[Integer, None] = {}
-    pending: list[tuple[Node, Reader, frozenset[object]]] = (
-        [(store.value, store.reader, frozenset())] if store.value else []
-    )
-    seen: set[Node] = set()
-    while pending and len(seen) < _MOST_NODES:
-        node, reader, merged = pending.pop()
-        if (
-            node in seen
-            or isinstance(node, Opaque | Buffer)
-            or (isinstance(node, Call) and not is_pure(node))
-        ):
-            continue
-        seen.add(node)
-        known = reader.integer(node) if isinstance(node, Expr) else None
-        values = [] if known is None else [known]
-        if isinstance(node, TensorLoad) and known is None:
-            values = [index for index in element_of(node.indices, reader)[0] if index is not None]
-            if node.source not in seen and _is_private(node.source, history):
-                seen.add(node.source)
-                stores = [access for access in history.lives[node.source].accesses if access.value]
-                pending += [
-                    (access.value, access.reader, merged | access.scope.reduced)
-                    for access in stores
-                    if access.value
-                ]
-        elif isinstance(node, Var) and known is None:
-            if (home := history.definitions.get(node)) and home.value:
-                pending.append((home.value, home.reader, merged))
-        elif known is None:
-            pending += [(part, reader, merged) for part in operands(node)]
-        for value in values:
-            if variables(value) <= loops | store.scope.sizes and not variables(value) & merged:
+    loops, found = store.scope.box.keys(), dict[Integer, None]()
+    for source in _sources(store, history):
+        # A reduction across threads gives them all one result.
+        merged = frozenset() if source is store else source.scope.reduced
+        for value in _integers(source, history):
+            used = variables(value)
+            if used <= (loops | store.scope.sizes) - merged:
                 found[value] = None
             else:
-                found |= {variable(key): None for key in loops if key in variables(value) - merged}
+                found |= {variable(key): None for key in loops if key in used - merged}
     return tuple(value for value in found if not isinstance(value, int))[:_MOST_INPUTS]
+
+
+def _sources(store: Access, history: History) -> list[Access]:
+    """Return a store, and the latest stores to the private buffers that its value comes through."""
+    found = [store]
+    for source in found:
+        for read in source.reads:
+            if len(found) < _MOST_STORES and _is_private(read.buffer, history):
+                accesses = history.lives[read.buffer].accesses
+                latest = [access for access in accesses[: accesses.index(read)] if access.value][-1:]
+                found += [access for access in latest if access not in found]
+    return found
+
+
+def _integers(store: Access, history: History) -> Iterator[Integer]:
+    """Yield the known integers in a stored value, and the indices of its loads."""
+    pending: list[tuple[Node, Reader]] = [(store.value, store.reader)] if store.value else []
+    seen: set[Node] = set()
+    while pending and len(seen) < _MOST_NODES:
+        node, reader = pending.pop()
+        if node in seen or is_opaque(node) or not isinstance(node, Expr):
+            continue
+        seen.add(node)
+        if (known := reader.integer(node)) is not None:
+            yield known
+        elif isinstance(node, TensorLoad):
+            yield from (index for index in element_of(node.indices, reader)[0] if index is not None)
+        elif not isinstance(node, Var):
+            pending += [(part, reader) for part in operands(node)]
+        elif (home := history.definitions.get(node)) and home.value:
+            pending.append((home.value, home.reader))
 
 
 def _is_private(buffer: Buffer, history: History) -> bool:
