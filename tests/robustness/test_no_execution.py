@@ -96,9 +96,11 @@ def other(B: T.Buffer((SIZE, neighbour.SIZE, helper(), Sized().size, {code!r})))
 # Reading the real TVM is slow, and starts from the same folder and environment as looking for it does.
 LOCATE_ONLY = """
 from ir_parser.catalog import installed
-def _extract(interpreter, progress):
-    raise installed.ExtractionError("it was found")
-installed._extract = _extract
+def give_up(*_):
+    raise installed.ExtractionError("it was looked for")
+def load(*arguments, real=installed.load_installation, **options):
+    real(*arguments, **options) or give_up()
+installed._extract, installed.load_installation = give_up, load
 """
 
 
@@ -125,7 +127,7 @@ def test_the_server(workspace, tmp_path):
         place = {"textDocument": document.id, "position": at(BODY_LINE, BODY_COLUMN)}
         assert client.request("textDocument/references", **place, context={"includeDeclaration": True})
         client.request("workspace/symbol", query="fill")
-        while "it was found" not in client.expect("window/showMessage")["params"]["message"]:
+        while "it was looked for" not in client.expect("window/showMessage")["params"]["message"]:
             pass
 
 
