@@ -111,6 +111,42 @@ def test_an_analysis_is_reused_until_its_text_settings_or_imports_change(tmp_pat
     )
 
 
+FACTORIES = (
+    IMPORTS
+    + """
+def wide(rows=4, columns=2):
+    @T.prim_func
+    def f(A: T.Buffer((rows, columns))):
+        A[0, 0] = 1.0
+
+
+def narrow(rows):
+    @T.prim_func
+    def g(A: T.Buffer((rows,))):
+        A[0] = 1.0
+
+
+narrow(3)
+"""
+)
+
+
+def test_example_values_follow_edits():
+    workspace, source = Workspace(), FACTORIES
+    edits = [("1.0", "2.0"), ("rows=4", "rows=5"), ("narrow(3)", "narrow(6)"), ("2.0", "3.0")]
+    edits += [("def narrow", "# ir-lsp: let rows=7\ndef narrow"), ("rows=7", "rows=8"), ("rows=8", "other=8")]
+    shapes = []
+    for old, new in edits:
+        source = source.replace(old, new)
+        analysis, fresh = workspace.analyze(0, Text(source)), analyze(source)
+        places = [Position(line, 8) for line, text in enumerate(analysis.text.lines) if "A[0" in text]
+        found = [analysis.example_at(place) for place in (*places, places[1])]
+        assert found == [fresh.example_at(place) for place in (*places, places[1])]
+        shapes.append([[example.value for example in symbol.examples.values()] for symbol in found[:2]])
+    assert [narrow for _, (narrow,) in shapes] == [3, 3, 6, 6, 7, 8, 6]
+    assert [wide for wide, _ in shapes[:2]] == [[4, 2], [5, 2]]
+
+
 def test_cancelled_work_is_kept():
     workspace, polls = Workspace(), iter(range(10))
     with pytest.raises(Cancelled):

@@ -213,7 +213,8 @@ def run_script(
 
 
 def _check(script: Node, parser: Parser) -> list[Finding]:
-    return [finding for check in parser.language.checks for finding in check(script)]
+    checks = parser.language.checks if parser.world.examples.needs_checks else ()
+    return [finding for check in checks for finding in check(script)]
 
 
 def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], T]) -> T | None:

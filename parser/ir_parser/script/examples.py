@@ -26,7 +26,12 @@ def line_of(tree: Tree, function: Function) -> int | None:
 
 
 class FileExamples(Examples):
-    """Takes examples from `let` comments, then parametrized tests, call sites and defaults."""
+    """Takes examples from `let` comments, then parametrized tests, call sites and defaults.
+
+    Code that asks for one is parsed again in every run, so that `used` is complete.
+    """
+
+    needs_checks = False
 
     def __init__(self, tree: Tree, stated: Mapping[str, Value]) -> None:
         self._tree = tree
@@ -38,19 +43,21 @@ class FileExamples(Examples):
         self.used.setdefault(name, Example(value, source))
         return value
 
-    def of_name(self, name: str) -> Value:
-        return self._use(name, self._stated[name], STATED) if name in self._stated else UNKNOWN
+    def of_name(self, parser: Parser, name: str) -> Value:
+        if name not in self._stated:
+            return UNKNOWN
+        parser.forbid_reuse()
+        return self._use(name, self._stated[name], STATED)
 
-    def of_loop(self, name: str, first: Value) -> Value:
-        return (
-            self._use(name, first, "first iteration")
-            if is_plain(first) and name not in self._stated
-            else UNKNOWN
-        )
+    def of_loop(self, parser: Parser, name: str, first: Value) -> Value:
+        parser.forbid_reuse()
+        is_example = is_plain(first) and name not in self._stated
+        return self._use(name, first, "first iteration") if is_example else UNKNOWN
 
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
+        parser.forbid_reuse()
         if name in self._stated:
-            return self.of_name(name)
+            return self.of_name(parser, name)
         for sample in self._samples_of(parser, function):
             if name in sample:
                 return self._use(name, sample[name].value, sample[name].source)

@@ -82,7 +82,7 @@ def read(parser: Parser, node: ast.Name) -> Value:
         return UNKNOWN
     value = binding.value
     if value is UNKNOWN:
-        value = parser.world.examples.of_name(node.id)
+        value = parser.world.examples.of_name(parser, node.id)
     elif type(value) is Unknown and value.limit:
         parser.exceed(value.limit, parser.span(node))
     parser.note(node, value, binding.span)

@@ -51,16 +51,18 @@ class Descent:
 class Examples:
     """Values to try in place of Unknown ones. There are none while looking for errors."""
 
+    needs_checks = True
+    """Whether anyone will look at the findings."""
     are_judged = False
     """Whether findings are drawn from them, so that code which they never reach must stay out of it."""
 
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
         return UNKNOWN
 
-    def of_name(self, name: str) -> Value:
+    def of_name(self, parser: Parser, name: str) -> Value:
         return UNKNOWN
 
-    def of_loop(self, name: str, first: Value) -> Value:
+    def of_loop(self, parser: Parser, name: str, first: Value) -> Value:
         return UNKNOWN
 
 
@@ -130,7 +132,7 @@ class Parser:
         """Parse a function in steps that the next parse may replay. See `steps.py`."""
         fragment = self.origin.fragment
         is_worthwhile = fragment.lineage.is_edited or len(fragment.lines) >= fragments.LONG
-        if is_worthwhile and type(self.world.examples) is Examples:
+        if is_worthwhile and not self.world.examples.are_judged:
             self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
         yield
         if self._stepper:
@@ -170,6 +172,13 @@ class Parser:
         """Say that this statement depends on more than the names that it reads."""
         if self._stepper:
             self._stepper.forbid_replay()
+
+    def forbid_reuse(self) -> None:
+        """The same for the whole unit, and those around it."""
+        self.forbid_replay()
+        unit: Unit | None = self.unit
+        while unit:
+            unit.record.is_reusable, unit = False, unit.outer
 
     def span(self, node: Extent) -> Span:
         return Span(self.origin, node)

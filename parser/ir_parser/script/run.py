@@ -91,9 +91,10 @@ class Run:
         self.memo.clear()
         self.memo.update((record.key, record) for record in self.records)
 
-    def again(self, examples: Examples, focus: Fragment) -> Run:
+    def again(self, examples: Examples, focus: Fragment, memo: dict[Hashable, Record]) -> Run:
         """Run the same files with example values, analysing only the scripts of one chunk."""
-        run = Run(self.language, self.document, self._finder, {}, examples=examples, focus=focus)
+        memo.pop((focus.lineage, self.document.globals), None)  # Another focus left its scripts out.
+        run = Run(self.language, self.document, self._finder, memo, examples=examples, focus=focus)
         run.execute()
         return run
 

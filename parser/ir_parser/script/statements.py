@@ -149,7 +149,7 @@ def _any_iteration(parser: Parser, node: ast.For | ast.While, first: Value) -> F
 
     def iterate() -> Flow:
         if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and not parser.expanding:
-            example = parser.world.examples.of_loop(node.target.id, first)
+            example = parser.world.examples.of_loop(parser, node.target.id, first)
             assign(parser, node.target.id, example, parser.span(node.target))
         return parser.execute(node.body)
 

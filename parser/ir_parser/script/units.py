@@ -62,6 +62,7 @@ class Record:
     context: Value
     source: Fragment | None = None
     """The version of the fragment that it holds for. None until it is complete."""
+    is_reusable: bool = True
     trace: object = None
     """The steps of a long function, which pass to the record that replaces this one."""
     reads: dict[tuple[Frame | int, Question], Binding | None] = field(default_factory=dict)
@@ -271,7 +272,7 @@ def run_unit(
         except Exception:
             record.findings.clear()
             record.trace, record.failure = None, Failure(name, traceback.format_exc())
-        record.source = fragment
+        record.source = fragment if record.is_reusable else None
         use = Use(record, {})
     if outer:
         outer.record.inner.append(use)

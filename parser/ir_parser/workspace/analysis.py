@@ -14,7 +14,7 @@ from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
 from ir_parser.script.diagnostics import Diagnostic, Location, Severity
-from ir_parser.script.examples import Example, FileExamples
+from ir_parser.script.examples import Example
 from ir_parser.script.findings import Finding
 from ir_parser.script.registry import Description
 from ir_parser.script.run import Run
@@ -22,6 +22,7 @@ from ir_parser.script.units import Failure, Occurrence
 from ir_parser.script.values import Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
+from ir_parser.workspace.example_runs import ExampleRuns
 from ir_parser.workspace.meanings import Meanings, function_of, moved
 from ir_parser.workspace.placement import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
@@ -45,8 +46,11 @@ class Symbol(NamedTuple):
 class Analysis:
     """What is known of one text. It is valid until its workspace analyses the document again."""
 
-    def __init__(self, run: Run, severities: Mapping[str, Severity | None]) -> None:
+    def __init__(
+        self, run: Run, severities: Mapping[str, Severity | None], example_runs: ExampleRuns
+    ) -> None:
         self._run = run
+        self._example_runs = example_runs
         self._severities = severities
         self._tree = run.document.tree
         self._records = [item for use in run.uses for item in use.flatten()]
@@ -186,9 +190,11 @@ class Analysis:
     def example_at(self, position: Position) -> Symbol | None:
         """Return the same name as it is with example values, if any. This analyses its chunk again."""
         chunk = self._tree.chunk_at(position.line)
-        examples = FileExamples(self._tree, self._directives.examples_at(position.line))
-        symbol = Analysis(self._run.again(examples, chunk), {}).symbol_at(position) if chunk else None
-        return symbol._replace(examples=examples.used) if symbol and examples.used else None
+        if chunk is None:
+            return None
+        run, used = self._example_runs.of(self._run, chunk, self._directives.examples_at(position.line))
+        symbol = Analysis(run, {}, self._example_runs).symbol_at(position) if used else None
+        return symbol._replace(examples=used) if symbol else None
 
     def _occurrences_at(self, position: Position) -> Iterator[Occurrence]:
         column = self.text.units(position, Encoding.UTF8)

@@ -18,6 +18,7 @@ from ir_parser.script.units import Record, Use
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
+from ir_parser.workspace.example_runs import ExampleRuns
 from ir_parser.workspace.language import language_for
 from ir_parser.workspace.sources import Search, Sources
 from ir_parser.workspace.trials import Trials
@@ -36,6 +37,7 @@ class _Document:
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
     trials: Trials = field(default_factory=Trials)
+    example_runs: ExampleRuns = field(default_factory=ExampleRuns)
     latest: _Finished | None = None
 
 
@@ -82,7 +84,7 @@ class Workspace:
         if language.tries_examples:
             record = Record(None, None, findings=document.trials.findings(run, search, cancelled))
             run.uses.append(Use(record, {}))
-        document.latest = _Finished(Analysis(run, rules), dict(rules), search)
+        document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
         return document.latest.analysis
 
     def overlay(self, path: Path, text: Text | None) -> None:
