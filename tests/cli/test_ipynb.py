@@ -77,3 +77,8 @@ def test_fix_changes_the_code_and_nothing_else(run, tmp_path, layout):
     result = run("check", "--fix", ".", files={"a.ipynb": before})
     assert result.stdout == "Migrated 1 file. Checked 1 file: no errors.\n"
     assert (tmp_path / "a.ipynb").read_bytes().decode() == after
+
+
+def test_the_commands_that_cannot_name_a_cell_refuse_a_notebook(run):
+    result = run("locate", "a.ipynb", "<root>.body", files={"a.ipynb": notebook(VALID)})
+    assert (result.returncode, result.stderr) == (2, "error: a.ipynb: only `check` reads notebooks\n")

@@ -1,7 +1,6 @@
 """Past each limit a message names it, and the rest of the file is checked, within caps on memory and time."""
 
 import json
-import os
 import subprocess
 import sys
 
@@ -99,8 +98,7 @@ def folder(tmp_path_factory):
 def messages(folder):
     """Return those of each file, but for hints."""
     arguments = command("check", ".", "--tvm-version", "0.27", "--format", "json", "--jobs", "1", patch=CAPS)
-    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "1"}
-    report = json.loads(subprocess.run(arguments, cwd=folder, env=environment, stdout=subprocess.PIPE).stdout)
+    report = json.loads(subprocess.run(arguments, cwd=folder, stdout=subprocess.PIPE).stdout)
     assert report["unchecked"] == []
     found = {}
     for item in report["diagnostics"]:
@@ -122,8 +120,7 @@ def test_what_hides_nothing_is_not_reported(messages, name):
     assert "`missing`" in rest
 
 
-def test_the_server_goes_on_too(folder, monkeypatch):
-    monkeypatch.setenv("OPENBLAS_NUM_THREADS", "1")
+def test_the_server_goes_on_too(folder):
     with Client(CAPS) as client:
         client.initialize(folder, PULL)
         for name in ("host_power", "recursive_macro", "import_cycle", "operators"):

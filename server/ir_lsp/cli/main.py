@@ -19,6 +19,8 @@ _FORMATS = ("text", "json", "github", "sarif")
 def main(arguments: Sequence[str] | None = None) -> int:
     # Syntax trees are many objects and little garbage: the default threshold doubles the time of a parse.
     gc.set_threshold(50_000)
+    # numpy would start a thread for each core in each process, for linear algebra that we never do.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     try:
         code = _run(arguments)
         sys.stdout.flush()

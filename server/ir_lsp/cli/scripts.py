@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ir_lsp.cli.environment import installed_catalog
 from ir_lsp.cli.files import absolute, display
-from ir_lsp.cli.source import Source, Unreadable
+from ir_lsp.cli.source import IPYNB, Source, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
@@ -21,6 +21,8 @@ class Misuse(Exception):
 
 
 def read(path: Path) -> Text:
+    if path.suffix == IPYNB:
+        raise Misuse(f"{display(path)}: only `check` reads notebooks")
     try:
         return Source.read(path).text
     except Unreadable as error:
