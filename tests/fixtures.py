@@ -64,6 +64,11 @@ class Case:
         return not any(self.markers("error"))
 
 
+def mistakes(analysis):
+    """Return the diagnostics but for faded hints, which generated programs are full of."""
+    return [diagnostic for diagnostic in analysis.diagnostics if not diagnostic.faded]
+
+
 def wrap(body, style="tirx"):
     if style == "tile":
         return TILELANG_IMPORTS + WRAPPERS[style] + textwrap.indent(body, " " * 8)

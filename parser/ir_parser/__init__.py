@@ -48,4 +48,4 @@ __all__ = [
 def analyze(text: str, *, path: str | os.PathLike[str] | None = None, tvm_version: str = "auto") -> Analysis:
     """Analyse the source of one Python file. With its `path`, imports of its neighbours are followed."""
     location = None if path is None else Path(path).absolute()
-    return Workspace().analyze(None, Text(text), path=location, tvm_version=tvm_version)
+    return Workspace(expects_edits=False).analyze(None, Text(text), path=location, tvm_version=tvm_version)

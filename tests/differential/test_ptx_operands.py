@@ -5,7 +5,7 @@ import random
 import pytest
 
 import real_tvm
-from fixtures import IMPORTS
+from fixtures import IMPORTS, mistakes
 from ir_parser import analyze
 from ir_parser.catalog.model import load
 
@@ -45,8 +45,8 @@ def test_agreement(seed):
         analysis = analyze(source)
         assert analysis.failures == (), source
         if real_tvm.run(source).accepted:
-            assert analysis.diagnostics == (), source
+            assert mistakes(analysis) == [], source
         else:
-            caught.append(bool(analysis.diagnostics))
+            caught.append(bool(mistakes(analysis)))
     assert 40 < len(caught) < 160
     assert sum(caught) >= 0.85 * len(caught)

@@ -7,7 +7,7 @@ import pytest
 import real_tvm
 from fixtures import wrap
 from ir_lsp.features.hover import hover
-from ir_parser import Position, analyze
+from ir_parser import Position, Severity, analyze
 
 ATOMS = [
     *("n", "m", "u", "x", "half", "flag", "B[n]", "A[0, n]") * 2,
@@ -59,11 +59,12 @@ def compare(text):
     source = wrap(f"y: T.let = {text}\nT.evaluate(0)\nB[0] = 0\n")
     verdict, analysis = real_tvm.run(source, bound_type), analyze(source)
     assert analysis.failures == ()
+    errors = [item.message for item in analysis.diagnostics if item.severity is Severity.ERROR]
     if verdict.accepted:
-        assert [item.message for item in analysis.diagnostics] == [], text
+        assert errors == [], text
         shown = hover(analysis, Position(source.count("\n") - 3, 4)).code.partition(": ")[2]
         assert shown in ("", verdict.detail) or shown.startswith("handle"), text
-    return not verdict.accepted, bool(analysis.diagnostics)
+    return not verdict.accepted, bool(errors)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -2,6 +2,7 @@
 
 import pytest
 
+from fixtures import mistakes
 from ir_parser import analyze
 
 SCRIPT = """\
@@ -40,7 +41,7 @@ def _analyse(call):
     text = SCRIPT.format(call=call)
     analysis = analyze(text)
     (function,) = analysis.scripts[0].functions.values()
-    return text, analysis.diagnostics, function.body.blocks[-1].bindings[-1].value
+    return text, mistakes(analysis), function.body.blocks[-1].bindings[-1].value
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,7 @@ class World(Surroundings, Protocol):
 
     language: Language
     examples: Examples
+    expects_edits: bool
 
     def wants(self, fragment: Fragment) -> bool:
         """Whether the scripts in this function are to be analysed."""
@@ -131,7 +132,9 @@ class Parser:
     def stepwise(self, premises: object = None, tidy: Tidy | None = None) -> Iterator[None]:
         """Parse a function in steps that the next parse may replay. See `steps.py`."""
         fragment = self.origin.fragment
-        is_worthwhile = fragment.lineage.is_edited or len(fragment.lines) >= fragments.LONG
+        is_worthwhile = fragment.lineage.is_edited or (
+            self.world.expects_edits and len(fragment.lines) >= fragments.LONG
+        )
         if is_worthwhile and not self.world.examples.are_judged:
             self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
         yield

@@ -56,7 +56,9 @@ class Run:
         cancelled: Callable[[], bool] = lambda: False,
         examples: Examples | None = None,
         focus: Fragment | None = None,
+        expects_edits: bool = True,
     ) -> None:
+        self.expects_edits = expects_edits
         self.language = language
         self.document = document
         self.memo = memo

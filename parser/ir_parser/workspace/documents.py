@@ -44,7 +44,8 @@ class _Document:
 class Workspace:
     """Analyses documents incrementally. It and its analyses belong to one thread."""
 
-    def __init__(self, roots: Sequence[Path] = ()) -> None:
+    def __init__(self, roots: Sequence[Path] = (), *, expects_edits: bool = True) -> None:
+        self._expects_edits = expects_edits
         self.roots = list(roots)
         """Where absolute imports are looked for, after the importing file's own package."""
         self._sources = Sources()
@@ -75,7 +76,14 @@ class Workspace:
         if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
             return latest.analysis
         document.tree, document.latest = tree, None
-        run = Run(language, File(document.globals, tree), search, document.memo, cancelled)
+        run = Run(
+            language,
+            File(document.globals, tree),
+            search,
+            document.memo,
+            cancelled,
+            expects_edits=self._expects_edits,
+        )
         run.execute()
         if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
             # These depend on the whole file, so no unit can hold them.

@@ -106,7 +106,7 @@ class Project:
         """The files that have been read."""
         self._importers: dict[Path, list[Path]] = {}
         self._settings: dict[Path | None, Settings] = {}
-        self._files, self._workspace = Sources(), Workspace(self.roots)
+        self._files, self._workspace = Sources(), Workspace(self.roots, expects_edits=False)
         self._search = Search(self._files, self.roots)
         for path, text in self.opened.items():
             self._files.overlays[path] = text
