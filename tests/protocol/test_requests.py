@@ -112,5 +112,6 @@ def test_a_path_is_a_query_for_workspace_symbols(client, path):
 
 
 def test_a_diagnostic_has_its_path_in_its_data(client, path):
-    (diagnostic,) = client.open(path, SOURCE.replace("= n\n", "= m\n")).diagnostics()
+    found = client.open(path, SOURCE.replace("= n\n", "= m\n")).diagnostics()
+    (diagnostic,) = [item for item in found if item["code"] == "undefined-name"]
     assert diagnostic["data"] == {"objectPath": "<root>.body.seq[1].value"}
