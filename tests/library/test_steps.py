@@ -120,10 +120,11 @@ def assert_fresh(analysis):
         ("            clear(i)\n", "", []),
         ("B[i, 0] = tile[i]", "B[i] = tile[i]", ["B[i] = tile[i]"]),
         ("if i < 2:", "if i < 3:", []),
+        ("total = A[0]", "total = A[2]", ["total = A[2]"]),
         (
             "total = A[0]",
-            "total = A[2]",
-            ["total = A[2]", "total = total + A[last(8)]", "return n - 1", "A[thread] = total"],
+            "total = 2",
+            ["total = 2", "total = total + A[last(8)]", "return n - 1", "A[thread] = total"],
         ),
         ("tile[i] = 0.0", "tile[i] = 1.0", ["clear(i)", "tile[i] = 1.0"]),
         ("return n - 1", "return n + 1", ["total = total + A[last(8)]", "return n + 1"]),

@@ -56,7 +56,9 @@ def is_alike(old: object, new: object) -> bool:
         if type(a) is not type(b) or (a is not old and isinstance(a, Variable | Opaque)):
             return False
         if is_dataclass(a) and isinstance(a, Node | RelaxType):
-            pending += zip(snapshot(a).values(), snapshot(b).values(), strict=True)
+            theirs = snapshot(b)
+            # A variable gets its name after it is made.
+            pending += ((value, theirs[name]) for name, value in snapshot(a).items() if name != "name")
         elif type(a) is tuple and isinstance(b, tuple) and len(a) == len(b):
             pending += zip(a, b, strict=True)
         elif a != b:

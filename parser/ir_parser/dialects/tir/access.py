@@ -177,6 +177,6 @@ def scalar_of(buffer: Buffer) -> NewScalar:
 
 
 def allocate_scalar(parser: Parser, dtype: DType | None, scope: str | None, span: Span) -> NewScalar:
-    buffer = scalar_buffer(dtype, scope, span)
+    buffer = parser.steady(scalar_buffer(dtype, scope, span))
     emit(parser, AllocBuffer(span, buffer))
     return scalar_of(buffer)

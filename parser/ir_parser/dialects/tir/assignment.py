@@ -171,7 +171,9 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
     if is_vector_slice(parser, Argument(value, source)) and not migration.written(parser).mutable_scalars:
         value = to_number(parser, Argument(value, source))
     if isinstance(value, NewScalar):
-        return name_value(parser, name, TensorLoad(span, value.ty, value.source, value.indices), span)
+        return name_value(
+            parser, name, parser.steady(TensorLoad(span, value.ty, value.source, value.indices)), span
+        )
     if isinstance(value, Var) and (declared := _redeclared_dimension(parser, name, value, source)):
         return declared
     if isinstance(value, Buffer | TensorRegion) or (
