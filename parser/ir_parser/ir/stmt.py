@@ -174,7 +174,7 @@ class Hazard(Flag):
 
     GLOBAL_BOUNDS = auto()
     CONSTANT_BOUNDS = auto()
-    """Of global buffers, where every index is a constant."""
+    """Of global buffers, in each dimension whose index and extent are constants."""
     LOCAL_BOUNDS = auto()
     """Of buffers in any other scope."""
     BLOCKS = auto()
@@ -207,6 +207,8 @@ class PrimFunc(Node):
     escaped: frozenset[Var | Buffer] = field(default=frozenset(), metadata=NOTE)
     """What was seen to be handed to code beyond the analysis."""
     hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
+    elastic: frozenset[Buffer] = field(default=frozenset(), metadata=NOTE)
+    """Buffers that the compiler sizes by their uses, whatever shape they are declared with."""
 
 
 @dataclass(eq=False, slots=True)

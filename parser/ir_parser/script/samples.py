@@ -81,15 +81,21 @@ class Samples:
             source = f"call on {self._tree.text.name_line(call.lineno + (self._tree.shift(chunk) or 0))}"
             written = dict(zip(slots, call.args, strict=False))
             written |= {item.arg: item.value for item in call.keywords if item.arg}
+            passed = {name: self._evaluate(chunk, node, where) for name, node in written.items()}
             # A second decorator, such as a tuner's, may supply what the call leaves out.
-            takes_defaults = len(function.decorator_list) < 2 and all(item.arg for item in call.keywords)
+            takes_defaults = len(function.decorator_list) < 2
+            for spread in (
+                self._evaluate(chunk, item.value, where) for item in call.keywords if not item.arg
+            ):
+                entries = spread.value if isinstance(spread.value, dict) else None
+                passed |= {str(name): spread._replace(value=value) for name, value in (entries or {}).items()}
+                takes_defaults &= entries is not None and spread.is_certain
             is_made = not where.is_conditional
             sample = {
                 name: given._replace(is_certain=takes_defaults and is_made)
                 for name, given in defaults.items()
             }
-            for name, node in written.items():
-                value, _, is_certain = self._evaluate(chunk, node, where)
+            for name, (value, _, is_certain) in passed.items():
                 sample[name] = Given(value, source, is_certain and is_made)
             yield sample
 

@@ -52,6 +52,7 @@ _PURE = {
 """Run as they are, on constants."""
 
 _NEED_CONSTANTS = (
+    "abs",
     "max",
     "min",
     "int",
