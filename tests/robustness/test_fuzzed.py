@@ -39,3 +39,7 @@ def test_a_module_without_scripts_survives_edits_around_it():
     workspace = Workspace()
     for number in range(4):
         assert len(workspace.analyze(0, Text(f"{source}    b = {number}\n    c = 1\n")).scripts) == 1
+
+
+def test_a_repaired_header_that_runs_on_below_its_function_is_not_taken_for_another():
+    TARGETS["repair"]('def copy(\n    3: T.B        , 8), "flo"""copy(\n    A: T.B        , 8),at32"),')

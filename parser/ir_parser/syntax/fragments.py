@@ -72,7 +72,9 @@ class Fragment:
         """A value that is equal for functions that can stand in for each other."""
         first = self.first_lineno
         rewritten = frozenset((lineno - first, line) for lineno, line in self.rewritten.items())
-        return self.source, rewritten, frozenset(lineno - first for lineno in self.damaged)
+        # Where a repaired function ends can depend on the lines below it.
+        end = self.body[0].end_col_offset
+        return self.source, rewritten, frozenset(lineno - first for lineno in self.damaged), end
 
     @cached_property
     def layout(self) -> list[tuple[Lineage, int]]:
