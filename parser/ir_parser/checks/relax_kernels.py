@@ -9,11 +9,12 @@ from weakref import WeakKeyDictionary
 from ir_parser.checks import relax_rules as rules
 from ir_parser.checks.effects.summary import block_of, parts, summarise
 from ir_parser.checks.relax_graph import CALL_TIR, bindings_in
+from ir_parser.ir.expr import Call, StringImm
 from ir_parser.ir.node import Node
 from ir_parser.ir.relax import GlobalVar, RelaxCall, RelaxFunction
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import BufferStore, IRModule, PrimFunc, Undecided
+from ir_parser.ir.stmt import BufferStore, DeclBuffer, Evaluate, IRModule, PrimFunc, Stmt, Undecided
 from ir_parser.script.binder import callee_text
 from ir_parser.script.findings import Finding
 
@@ -73,15 +74,30 @@ def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
 
 
 def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:
-    """Follow a block's `T.match_buffer`, and pass over code that may not be parsed."""
+    """Follow views and pointers that are marked as written, and pass over code that may not be parsed."""
     views, pending = {parameter}, [kernel.body]
     while pending:
         statement = pending.pop()
         if isinstance(statement, BufferStore) and statement.buffer in views:
             return statement.span
+        if pointer := _written_pointer(statement, views):
+            return pointer
+        match statement:
+            case DeclBuffer(data=Call(op="tirx.buffer_data", args=(source,))) if source in views:
+                views.add(statement.buffer)
         if block := block_of(statement):
             views.update(match.buffer for match in block.match_buffers if match.source.source in views)
         summary = summarise(statement)
         if not (isinstance(statement, Undecided) or views.isdisjoint(summary.stores | summary.loose)):
             pending += reversed(parts(statement))
+    return None
+
+
+def _written_pointer(statement: Stmt, views: set[Node]) -> Span | None:
+    """Return where a call is handed `A.access_ptr("w")`."""
+    call = statement.value if isinstance(statement, Evaluate) else None
+    for argument in call.args if isinstance(call, Call) else ():
+        match argument:
+            case Call(op="tirx.tvm_access_ptr", args=(source, StringImm(value="w"), *_)) if source in views:
+                return argument.span
     return None

@@ -114,6 +114,14 @@ def _accumulated_over(
         yield Finding(rules.AXIS_KIND, message, axis.span, ((write.span, "accumulated here"),))
 
 
+def _steps_meet(write: Access, value: Integer) -> bool:
+    """Whether two values of an axis share an element, as in `B[vi + vk]`, so that it cannot be spatial."""
+    scope, indices = write.scope, write.element or ()
+    pair = Pair(scope, scope, scope.box.keys() - variables(*indices))
+    same = [equal(index, pair.moved(index)) for index in indices]
+    return pair.witness([pair.moved(value) - value - 1], same) is not None
+
+
 def _picks_element(block: SBlock, axis: IterVar, value: Integer, writes: list[Access]) -> Iterator[Finding]:
     """Report a reduction axis on which every written element depends."""
     if not all(
@@ -123,6 +131,8 @@ def _picks_element(block: SBlock, axis: IterVar, value: Integer, writes: list[Ac
         return
     write, scope = writes[0], writes[0].scope
     indices = write.element or ()
+    if not block.init and _steps_meet(write, value):
+        return
     pair = Pair(scope, scope, scope.box.keys() - variables(value))
     for index in indices:
         if variables(index) & variables(value) and (

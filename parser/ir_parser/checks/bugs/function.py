@@ -20,6 +20,7 @@ from ir_parser.checks.bugs import (
 )
 from ir_parser.checks.bugs.barriers import divergent_barriers
 from ir_parser.checks.bugs.bounds import out_of_bounds
+from ir_parser.checks.bugs.conversions import check_conversions
 from ir_parser.checks.bugs.races import races
 from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.history import History
@@ -31,7 +32,6 @@ from ir_parser.ir.node import Node
 from ir_parser.ir.stmt import (
     AllocBuffer,
     AttrStmt,
-    BufferStore,
     Evaluate,
     For,
     Hazard,
@@ -55,7 +55,6 @@ class _Wanted(NamedTuple):
     blocks: bool
     launch: bool
     values: bool
-    conversions: bool
 
 
 def check(function: Node) -> Iterator[Finding]:
@@ -73,7 +72,6 @@ def check(function: Node) -> Iterator[Finding]:
         Hazard.BLOCKS in hazards,
         Hazard.LAUNCH in hazards,
         Hazard.VALUES in hazards,
-        Hazard.CONVERSIONS in hazards,
     )
     found = _in_statement(function.body, trace, wanted, inputs)
     yield from found
@@ -81,6 +79,8 @@ def check(function: Node) -> Iterator[Finding]:
         yield from chain.from_iterable(map(launch.check_scope, buffers))
     if wanted.values:
         yield from unused.lost_assignments(history)
+    if Hazard.CONVERSIONS in hazards:
+        yield from check_conversions(history, inputs)
     if Hazard.UNUSED in hazards and not any(gap.is_mistake for gap in function.omissions):
         yield from unused.unused(history)
     if Hazard.BARRIERS in hazards:
@@ -125,8 +125,6 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
     if wanted.values:
         yield from arithmetic.check_arithmetic(statement, trace, inputs)
     match statement:
-        case BufferStore() if wanted.conversions:
-            yield from arithmetic.check_store(statement, trace, inputs)
         case Evaluate() if wanted.values:
             yield from slips.check_comparison(statement, trace)
         case For() if wanted.values:

@@ -1,8 +1,8 @@
-"""Outputs with an end that nothing writes."""
+"""Outputs with a part that nothing writes."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import product
 
@@ -20,7 +20,7 @@ from ir_parser.script.findings import Finding
 
 
 def partial_output(accesses: Sequence[Access]) -> Finding | None:
-    """Report loops that sweep an output and stop short of one of its ends."""
+    """Report loops that sweep an output and stop short of one of its ends, or of another store's part."""
     first, writes = accesses[0], [access for access in accesses if access.value]
     shape = [extent for extent in first.shape if extent is not None]
     if not first.value or len(writes) > MOST_WRITES or len(shape) < len(first.indices):
@@ -33,16 +33,27 @@ def partial_output(accesses: Sequence[Access]) -> Finding | None:
     bounds = [bound for write in writes for loop in write.scope.loops for bound in loop.bounds or ()]
     constants = [value for value in (*bounds, *shape) if isinstance(value, int)]
     assumed = [margin for margin in first.scope.assumed if variables(margin).isdisjoint(first.scope.box)]
-    for dimension, side in product(range(len(shape)), (1, 0)):
-        sweep = next(filter(None, (_sweep(write, dimension, side) for write in writes)), None)
-        element = [(extent - 1) * side if at == dimension else 0 for at, extent in enumerate(shape)]
+    for sweep, dimension, index in _suspects(writes, shape):
+        element = [index if at == dimension else 0 for at in range(len(shape))]
         attempt = partial(_all_miss, writes, element)
-        sizes = sweep and whatever_the_sizes({}, assumed, [*sizes_used, *constants], attempt)
-        if sweep and sizes is not None and not _is_edge(writes, dimension):
+        sizes = whatever_the_sizes({}, assumed, [*sizes_used, *constants], attempt)
+        if sizes is not None and not _is_edge(writes, dimension):
             missed = show_element(first.buffer.name, element, sizes) + when(first.scope, sizes, *sizes_used)
             message = f"nothing writes {missed}: the stores in this loop stop short of it"
             return Finding(rules.PARTIAL_OUTPUT, message, sweep.span, ((first.span, "written here"),))
     return None
+
+
+def _suspects(writes: Sequence[Access], shape: Sequence[Integer]) -> Iterator[tuple[Loop, int, Integer]]:
+    """Yield loops, each with a dimension and an index in it that the loop may stop short of."""
+    for (dimension, extent), side in product(enumerate(shape), (1, 0)):
+        for write in writes:
+            if sweep := _sweep(write, dimension, side):
+                yield sweep, dimension, (extent - 1) * side
+                beyond = interval(write.indices[dimension] or 0, write.scope.box)[1] + 1
+                if side and len(writes) > 1 and isinstance(extent, int) and beyond < extent - 1:
+                    yield sweep, dimension, beyond
+                break
 
 
 def _is_edge(writes: Sequence[Access], dimension: int) -> bool:

@@ -6,9 +6,11 @@ import math
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from ir_parser.affine.polynomial import variables
+from ir_parser.affine.polynomial import variable, variables
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.events import Access
+from ir_parser.checks.effects.scope import Scope
+from ir_parser.checks.effects.witness import witness
 from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad
 from ir_parser.script.findings import Finding
 
@@ -22,8 +24,17 @@ def missing_init(accesses: Sequence[Access]) -> Finding | None:
     is_reduction = isinstance(first.value, Binary) and first.scope.reduced - variables(*first.element)
     if not is_reduction or first.buffer in first.scope.supplied:
         return None
+    own = (read for read in first.reads if read.buffer is first.buffer and read.indices == first.indices)
+    if not any(_in_first_step(read.scope) for read in own):
+        return None
     message = f"nothing sets `{first.text}` before this reduction adds to it; give the block a `T.init`"
     return Finding(rules.MISSING_INIT, message, first.span)
+
+
+def _in_first_step(scope: Scope) -> bool:
+    """A reduction may start itself, as with `T.if_then_else(vk == 0, 0, B[vi]) + A[vi, vk]`."""
+    steps = scope.reduced & variables(*scope.guards) & scope.box.keys()
+    return not steps or witness(scope, *(scope.hull[key][0] - variable(key) for key in steps)) is not None
 
 
 def _constant(value: Expr | None) -> float | None:

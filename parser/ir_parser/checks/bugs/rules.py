@@ -97,7 +97,7 @@ PARTIAL_OUTPUT = _warning(
 )
 NARROWING_STORE = _warning(
     "narrowing-store",
-    "A store silently drops a float's fraction, or an integer's high bits. A cast says that it is meant.",
+    "A store silently drops a fraction or high bits, or overflows a float16. A cast says that it is meant.",
     "B[0] = A[0, 0] * 0.5",
 )
 TRUNCATING_SCALAR = _warning(

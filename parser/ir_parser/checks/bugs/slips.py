@@ -6,7 +6,7 @@ import ast
 from collections.abc import Iterator
 
 from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import variable
+from ir_parser.affine.polynomial import variable, variables
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.summary import summarise
@@ -71,8 +71,14 @@ def check_shadowing(loop: For, trace: Trace) -> Iterator[Finding]:
     for around in trace.reader.scope.loops:
         if around.name == outer.name and isinstance(around.key, Var):
             accesses = (event for event in trace.events if isinstance(event, Access))
-            if twice := next((item for item in accesses if item.indices.count(variable(outer)) > 1), None):
+            if twice := next((item for item in accesses if _is_diagonal(item, outer)), None):
                 yield from _shadows(outer, around.key, f"so `{twice.text}` is only the diagonal")
+
+
+def _is_diagonal(access: Access, var: Var) -> bool:
+    """Whether a variable is one whole index, and is in another too."""
+    holding = [index for index in access.indices if index is not None and var in variables(index)]
+    return len(holding) > 1 and variable(var) in holding
 
 
 def _shadows(inner: Var, outer: Var, effect: str) -> Iterator[Finding]:

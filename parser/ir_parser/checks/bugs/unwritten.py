@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import Integer, total, variable, variables
+from ir_parser.affine.margins import equal
+from ir_parser.affine.polynomial import Integer, replaced, total, variable, variables
 from ir_parser.affine.search import Failure, Point
 from ir_parser.checks.bugs import rules
 from ir_parser.checks.effects.coverage import MOST_WRITES, covers, misses, sizes_in, spans
@@ -17,6 +18,7 @@ from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.script.findings import Finding
 
 _MOST_READS = 8
+_MOST_PIECES = 4
 
 
 def _shared_loops(a: Access, b: Access) -> list[Loop]:
@@ -91,12 +93,17 @@ def _unwritten_at(read: Access, writes: Sequence[Access], earlier: int, home: De
     given = [*scope.conditions, *inside]
 
     def probes(sizes: Point) -> Iterator[Point | Failure]:
-        """The first element that is read, the last, and the second, which finds the holes of a stride."""
+        """The first element that is read, the last, the second for a stride, and those after stores' ends."""
         first = solve(scope.box, given, sizes)
         yield first
         if element and not isinstance(first, Failure) and variables(*element):
             yield solve(scope.box, given, sizes, last=True)
             yield solve(scope.box, [element[-1] - evaluate(element[-1], first) - 1, *given], sizes)
+            for write in writes if 1 < len(writes) <= _MOST_PIECES else ():
+                for index, written in zip(element, write.element or (), strict=False):
+                    end = interval(replaced(written, sizes), write.scope.box)[1]
+                    if end + 1 < interval(replaced(index, sizes), scope.box)[1]:
+                        yield solve(scope.box, [equal(index, end + 1), *given], sizes)
 
     def attempt(sizes: Point) -> Point | None:
         for point in probes(sizes):

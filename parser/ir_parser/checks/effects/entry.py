@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ir_parser.affine import margins
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, variable
-from ir_parser.checks.effects.induction import inside_while
+from ir_parser.checks.effects.induction import inside_while, with_counters
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
 from ir_parser.checks.effects.summary import (
@@ -38,7 +38,7 @@ def readers_within(statement: Stmt, reader: Reader, before: Values) -> Sequence[
         case While():
             return [inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
         case For():
-            return [_inside_loop(statement, reader)]
+            return [with_counters(statement, _inside_loop(statement, reader), before)]
         case IfThenElse(condition=condition):
             return [reader.where(condition, holds) for holds in (True, False)[: len(parts(statement))]]
         case AttrStmt(node=IterVar() as thread, attr_key="thread_extent" | "virtual_thread"):

@@ -52,6 +52,8 @@ class Access:
     """What a store stores."""
     reads: tuple[Access, ...] = ()
     """The loads of the same statement, if this is a store."""
+    given: Expr | None = None
+    """A store's value as it was written, if the store converts it."""
     memo: dict[object, object] | None = field(default=None, repr=False)
 
     @property
@@ -124,7 +126,7 @@ class Wait:
 
 Event = Access | Definition | Wait
 Operation = tuple[Binary | Cast, Reader]
-"""Arithmetic that can go wrong: a division, a shift to the right or a conversion."""
+"""Arithmetic that can go wrong: a division, a shift or a conversion."""
 
 
 def _ranging(reader: Reader, key: Hashable, name: str, count: Integer, span: Span) -> tuple[Reader, Integer]:
@@ -195,7 +197,7 @@ class Evaluation:
         if isinstance(node, Binary):
             if node.op in ("And", "Or") and reader.scope.exact and _may_fail(node.b):
                 return [(node.a, reader), (node.b, reader.where(node.a, node.op == "And"))]
-            if reader.scope.exact and (node.op in DIVISIONS or node.op == "RShift"):
+            if reader.scope.exact and (node.op in DIVISIONS or _is_risky_shift(node)):
                 self.operations.append((node, reader))
         elif isinstance(node, Cast):
             if reader.scope.exact and isinstance(node.value, Binary):
@@ -215,6 +217,10 @@ class Evaluation:
         return [(part, reader) for part in operands(node)]
 
 
+def _is_risky_shift(node: Binary) -> bool:
+    return node.op == "RShift" or (node.op == "LShift" and not isinstance(node.b, IntImm))
+
+
 def is_opaque(node: Node) -> bool:
     return isinstance(node, Opaque) or (isinstance(node, Call) and not is_pure(node))
 
@@ -228,4 +234,6 @@ def _may_fail(expr: Expr, depth: int = 4) -> bool:
 
 def store_access(store: BufferStore, reader: Reader, reads: Iterable[Access]) -> Access:
     indices, inner = element_of(store.indices, reader)
-    return Access(store.buffer, indices, inner, store.span, store.indices, store.value, tuple(reads))
+    return Access(
+        store.buffer, indices, inner, store.span, store.indices, store.value, tuple(reads), store.given
+    )

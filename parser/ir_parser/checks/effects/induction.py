@@ -1,4 +1,4 @@
-"""`while` loops that count: one scalar goes up, down, doubles or halves until it passes a limit."""
+"""Scalars that count a loop's iterations: they go up or down, and in a `while` may double or halve."""
 
 from __future__ import annotations
 
@@ -9,7 +9,8 @@ from ir_parser.affine.polynomial import Integer, floordiv, power_of_two, replace
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import Loop, Order
 from ir_parser.checks.effects.summary import Mentions, summarise
-from ir_parser.ir.stmt import BufferStore, SeqStmt, While
+from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.stmt import BufferStore, For, SeqStmt, Stmt, While
 
 _MOST_DOUBLINGS = 31
 
@@ -21,12 +22,8 @@ def inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
     if len(changing) != 1 or changing[0] not in before or summary.jumps:
         return None
     scalar = changing[0]
-    body = loop.body.seq if isinstance(loop.body, SeqStmt) else (loop.body,)
-    steps = [statement for statement in body if scalar in summarise(statement).stores]
-    if len(steps) != 1 or not isinstance(steps[0], BufferStore):
-        return None
     general = Reader(reader.scope, {**reader.values, scalar: variable(scalar)})
-    following, margin = general.integer(steps[0].value), general.margin(loop.condition)
+    following, margin = _following(scalar, loop.body, general), general.margin(loop.condition)
     key = loop.condition
     value = None if following is None else _closed_form(scalar, before[scalar], following, variable(key))
     last = None if value is None or margin is None else _last(replaced(margin, {scalar: value}), key)
@@ -39,6 +36,29 @@ def inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
     return Reader(
         scope._replace(aliases=(*scope.aliases, (scalar.name, value))), {**reader.values, scalar: value}
     )
+
+
+def with_counters(loop: For, inner: Reader, before: Values) -> Reader:
+    """Add to the reader for the body the scalars that each iteration moves by a constant."""
+    summary, own = summarise(loop.body), inner.scope.loop(loop.loop_var)
+    if summary.jumps or not (own and own.bounds and own.order is Order.SERIAL):
+        return inner
+    values = dict(inner.values)
+    for scalar in summary.stores & before.keys():
+        general = Reader(inner.scope, {**inner.values, scalar: variable(scalar)})
+        following, dtype = _following(scalar, loop.body, general), scalar.ty.dtype
+        step = None if following is None else following - variable(scalar)
+        # Any other dtype may wrap around.
+        if isinstance(step, int) and dtype and dtype.code == "int" and dtype.bits >= 32:
+            values[scalar] = before[scalar] + step * floordiv(variable(own.key) - own.bounds[0], own.step)
+    return Reader(inner.scope, values)
+
+
+def _following(scalar: Var | Buffer, body: Stmt, general: Reader) -> Integer | None:
+    """Return a scalar's next value, if the body sets it once in each iteration."""
+    statements = body.seq if isinstance(body, SeqStmt) else (body,)
+    steps = [statement for statement in statements if scalar in summarise(statement).stores]
+    return general.integer(steps[0].value) if len(steps) == 1 and isinstance(steps[0], BufferStore) else None
 
 
 def _closed_form(scalar: Hashable, first: Integer, following: Integer, count: Integer) -> Integer | None:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Se
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import Box, interval
-from ir_parser.affine.polynomial import Integer, Polynomial, is_known, replaced, variable, variables
+from ir_parser.affine.polynomial import Integer, Polynomial, is_known, replaced, terms_of, variable, variables
 from ir_parser.affine.search import Failure, Point, contradict, groups, search
 from ir_parser.checks.effects.scope import Scope
 from ir_parser.ir.expr import Var
@@ -61,6 +61,16 @@ def _choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Ite
             yield dict.fromkeys(names, large) | {name: _SMALL}
 
 
+def _allowed(sizes: Point, demands: Sequence[Integer]) -> Point | None:
+    """Scale the sizes that must be multiples, as under `assert n % 8 == 0`. None if a demand still fails."""
+    for demand in demands:
+        for atom in (atom for monomial in terms_of(demand) for atom in monomial.atoms):
+            if atom.head == "FloorMod" and isinstance(unit := atom.operands[1], int):
+                scale = unit if unit > 0 and evaluate(demand, sizes) < 0 else 1
+                sizes = sizes | {name: sizes[name] * scale for name in variables(atom.operands[0])}
+    return sizes if all(evaluate(demand, sizes) >= 0 for demand in demands) else None
+
+
 def whatever_the_sizes(
     box: Box, given: Sequence[Integer], others: Sequence[Integer], attempt: Callable[[Point], Point | None]
 ) -> Point | None:
@@ -68,7 +78,10 @@ def whatever_the_sizes(
     symbols, first = variables(*given, *others) - box.keys(), None
     if len(symbols) > _MOST_SIZES or not all(isinstance(symbol, Var) for symbol in symbols):
         return None
-    for sizes in _choices(symbols, [*given, *others], box):
+    demands = [margin for margin in given if variables(margin) <= symbols] if symbols else []
+    for choice in _choices(symbols, [*given, *others], box):
+        if (sizes := _allowed(choice, demands)) is None:
+            continue
         found = attempt(sizes)
         if found is None and (not symbols or solve(box, given, sizes) is not Failure.IMPOSSIBLE):
             return None

@@ -39,7 +39,7 @@ _HELD = frozenset(
         "Ramp Broadcast env_thread launch_thread device_entry",
     )
     for name in names.split()
-) | {"tvm.tirx.const", "Expr:astype", "Var:astype", "Var:scope"}
+) | {"tvm.tirx.const", "Expr:astype", "Var:astype", "Var:scope", "Var:vload", "Var:vstore"}
 _DROPPED_IN_RELAX = {
     "R.emit_te": None,
     "R.dist.const": None,

@@ -19,6 +19,7 @@ from ir_parser.dialects.tir.builtins import (  # noqa: F401
     ptx,
     threads,
     types,
+    vectors,
     views,
 )
 

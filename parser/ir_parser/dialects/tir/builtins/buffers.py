@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.linear import constant_difference
+from ir_parser.affine.polynomial import product
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
@@ -21,6 +23,7 @@ from ir_parser.dialects.tir.convert import (
     to_string,
 )
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Role, TensorLoad, TensorRegion, Var
+from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
@@ -102,7 +105,18 @@ def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> 
     ty.layout, ty.allocated_addr = layout.value if layout else "default", address and address.value
     if ty.layout == "default" and builder_of(call.parser).s_tir:
         ty.layout = None
-    return Buffer(call.span, ty, is_borrowed=call.given("data") is not None)
+    data = call.given("data")
+    return Buffer(call.span, ty, is_borrowed=data is not None and not _is_all_of(ty, data.value))
+
+
+def _is_all_of(view: BufferType, data: Value) -> bool:
+    """Whether a view has just the elements of the buffer whose `data` it is given."""
+    match data:
+        case CallNode(op="tirx.buffer_data", args=(Buffer(ty=own, is_borrowed=False),)) if (
+            view.shape and own.shape and view.dtype == own.dtype and not (view.elem_offset or own.strides)
+        ):
+            return product(map(to_integer, view.shape)) == product(map(to_integer, own.shape))
+    return False
 
 
 @dialect.builtin(
