@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval
@@ -14,9 +14,10 @@ from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.script.findings import Finding
 
 
-def out_of_bounds(access: Access, verb: str) -> Iterator[Finding]:
+def out_of_bounds(access: Access, verb: str, dimensions: Iterable[int]) -> Iterator[Finding]:
     scope = access.scope
-    for dimension, (index, extent) in enumerate(zip(access.indices, access.shape, strict=True)):
+    for dimension in dimensions:
+        index, extent = access.indices[dimension], access.shape[dimension]
         if index is None:
             continue
         low, high = interval(index, scope.box)

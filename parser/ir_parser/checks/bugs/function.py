@@ -55,6 +55,7 @@ class _Wanted(NamedTuple):
     blocks: bool
     launch: bool
     values: bool
+    elastic: frozenset[Buffer]
 
 
 def check(function: Node) -> Iterator[Finding]:
@@ -72,6 +73,7 @@ def check(function: Node) -> Iterator[Finding]:
         Hazard.BLOCKS in hazards,
         Hazard.LAUNCH in hazards,
         Hazard.VALUES in hazards,
+        function.elastic,
     )
     found = _in_statement(function.body, trace, wanted, inputs)
     yield from found
@@ -120,8 +122,8 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
     if wanted.regions:
         checked += [(region, "covers") for region in trace.regions if not _may_overhang(statement, region)]
     for access, verb in checked:
-        if access.scope.exact and not access.is_scalar and _wants_bounds(access, wanted):
-            yield from out_of_bounds(access, verb)
+        if access.scope.exact and not access.is_scalar:
+            yield from out_of_bounds(access, verb, _unguarded(access, wanted))
     if wanted.values:
         yield from arithmetic.check_arithmetic(statement, trace, inputs)
     match statement:
@@ -142,12 +144,15 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
             yield from chain.from_iterable(map(launch.check_scope, statement.block.alloc_buffers))
 
 
-def _wants_bounds(access: Access, wanted: _Wanted) -> bool:
+def _unguarded(access: Access, wanted: _Wanted) -> Sequence[int]:
+    """Return the dimensions in which the index is the author's to keep within bounds."""
+    every = range(len(access.indices))
     if access.buffer.ty.storage_scope != "global":
-        return wanted.local_bounds
-    return wanted.global_bounds or (
-        wanted.constant_bounds and all(isinstance(at, int) for at in access.indices)
-    )
+        return every if wanted.local_bounds and access.buffer not in wanted.elastic else ()
+    if wanted.global_bounds:
+        return every
+    pairs = enumerate(zip(access.indices, access.shape, strict=True)) if wanted.constant_bounds else ()
+    return [at for at, (index, extent) in pairs if isinstance(index, int) and isinstance(extent, int)]
 
 
 def _may_overhang(statement: Stmt, region: Access) -> bool:
