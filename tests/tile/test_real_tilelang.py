@@ -80,7 +80,26 @@ def test_only_global_accesses_are_guarded(lower):
 
     assert is_guarded("X[t + 100] = 1.0")
     assert not is_guarded("X[200] = 1.0")
+    assert not is_guarded("C[t, 200] = 1.0")
     assert not is_guarded("s = T.alloc_shared((64,), T.float32)\ns[t] = X[t]\nX[t] = s[t]")
+
+
+def test_parallel_loops_size_a_fragment_that_no_tile_operation_uses(lower):
+    def registers(first_use):
+        body = f"f = T.alloc_fragment((64, 128), T.float32)\n{first_use}\n"
+        body += "for i, j in T.Parallel(128, 128):\n    C[i, j] = f[i, j] * 2"
+        return int(re.search(r"float f\[(\d+)\]", lower(wrap(body, "tile")).kernel_source)[1])
+
+    assert registers("for i, j in T.Parallel(128, 128):\n    f[i, j] = C[i, j]") == 128
+    assert registers("T.copy(C[0, 0], f)") == 64
+
+
+@pytest.mark.parametrize(
+    "case", [case for case in CASES if "warning: [tile-operand]" in case.source], ids=lambda case: case.name
+)
+def test_only_hopper_lowers_an_accumulator_of_the_wrong_dtype(case, lower):
+    assert lower(case.source) is None
+    assert lower(case.source, "sm_90a") is not None
 
 
 def test_the_catalog_is_current():

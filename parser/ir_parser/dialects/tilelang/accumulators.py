@@ -1,15 +1,15 @@
-"""Operations that add to a fragment which nothing has written."""
+"""Operations that add to a tile which nothing has written."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
 
 from ir_parser.dialects.tilelang import rules
-from ir_parser.dialects.tilelang.accesses import Step, steps
-from ir_parser.dialects.tilelang.values import FRAGMENT, Tile, memory_of
+from ir_parser.dialects.tilelang.accesses import Step
+from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
 from ir_parser.dialects.tir.convert import defined_here
-from ir_parser.ir.expr import Buffer, TensorRegion
-from ir_parser.ir.stmt import AllocBuffer, For, IfThenElse, Stmt, TilePrimitiveCall, Undecided, While
+from ir_parser.ir.expr import Binary, Buffer, Expr, TensorLoad, TensorRegion
+from ir_parser.ir.stmt import AllocBuffer, BufferStore, For, IfThenElse, TilePrimitiveCall, Undecided, While
 from ir_parser.script.binder import callee_text
 from ir_parser.script.findings import Remedy
 from ir_parser.script.migration import edits
@@ -17,20 +17,19 @@ from ir_parser.script.parser import Parser
 
 ADDING_PRODUCT = "tl.gemm_accumulate"
 ADDING_REDUCTION = "tl.reduce_accumulate"
+_SCOPES = (FRAGMENT, LOCAL, *SHARED)
 _ADVICE = {
     ADDING_PRODUCT: "call `T.clear({name})` first, or pass `clear_accum=True`",
     ADDING_REDUCTION: "fill it first, or drop `clear=False`",
 }
 
 
-def check(parser: Parser, body: Stmt, escaped: Collection[object]) -> None:
-    found = list(steps([body]))
-    beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
+def check(parser: Parser, found: list[Step], beyond: Collection[Buffer]) -> None:
     allocated: dict[Buffer, Step] = {}
     unwritten: set[Buffer] = set()
     for step in found:
         match step.statement:
-            case AllocBuffer(buffer=buffer) if buffer.ty.storage_scope == FRAGMENT and buffer not in beyond:
+            case AllocBuffer(buffer=buffer) if buffer.ty.storage_scope in _SCOPES and buffer not in beyond:
                 allocated[buffer] = step
                 unwritten.add(buffer)
             case TilePrimitiveCall(op=op, args=(*_, TensorRegion(source=target))) if op in _ADVICE:
@@ -42,7 +41,18 @@ def check(parser: Parser, body: Stmt, escaped: Collection[object]) -> None:
                     )
                     notes, remedy = defined_here(target), _clear(step, allocated[target])
                     parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *notes, remedy=remedy)
+            case BufferStore(buffer=target, value=value) if target in unwritten and _combines(value, target):
+                if not _may_follow_a_write(step, target, found):
+                    message = f"this updates `{target.name}`, which nothing has written; fill it first"
+                    span = step.statement.span
+                    parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *defined_here(target))
         unwritten -= step.writes
+
+
+def _combines(value: Expr, target: Buffer) -> bool:
+    """Whether a value is of the form `c[i] + x` or `T.max(c[i], x)`."""
+    operands = (value.a, value.b) if isinstance(value, Binary) else ()
+    return any(isinstance(operand, TensorLoad) and operand.source is target for operand in operands)
 
 
 def _clear(product: Step, allocation: Step) -> Remedy | None:

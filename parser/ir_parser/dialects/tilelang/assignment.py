@@ -14,7 +14,7 @@ from ir_parser.dialects.tir.assignment import name_value
 from ir_parser.dialects.tir.builtins.types import bind_value
 from ir_parser.dialects.tir.convert import wrong_kind
 from ir_parser.dialects.tir.values import Meta, NewScalar
-from ir_parser.ir.expr import Buffer, Expr, IntImm, TensorLoad, TensorRegion, Var
+from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT32
 from ir_parser.script import names, operators, scan
@@ -172,6 +172,6 @@ def _held(parser: Parser, value: Value, span: Span) -> Value:
             return TensorLoad(span, value.ty, value.source, value.indices)
         case Var() | Buffer() | TensorRegion():
             return value
-        case Expr() if is_device_value(value):
+        case Expr() if is_device_value(value) or isinstance(value, FloatImm):
             return bind_value(parser, value, value.ty, span)
     return value

@@ -38,6 +38,8 @@ class ProgramScope(FunctionScope):
     outputs: list[Buffer] = field(default_factory=list)
     untyped: dict[str, Span] = field(default_factory=dict)
     """The parameters that an annotation in the body is yet to type."""
+    laid_out: set[Buffer] = field(default_factory=set)
+    """The buffers whose layout the author gives."""
     has_kernel: bool = False
     on_host: list[tuple[str, Span]] = field(default_factory=list)
     """Device code that stands outside every kernel."""

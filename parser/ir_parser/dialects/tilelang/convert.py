@@ -10,7 +10,7 @@ from ir_parser.dialects.tilelang.values import Tile
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import emit
-from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion
+from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
@@ -22,6 +22,17 @@ from ir_parser.script.values import Argument, Unknown
 
 def number(expr: Expr) -> int | None:
     return expr.value if isinstance(expr, IntImm) else None
+
+
+def may_equal(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
+    """Whether TileLang may take two shapes for the same. It compares their form, so `n` is never 64."""
+    return len(first) == len(second) and not any(map(_differ, first, second))
+
+
+def _differ(a: Expr, b: Expr) -> bool:
+    if isinstance(a, IntImm) and isinstance(b, IntImm):
+        return a.value != b.value
+    return {type(a), type(b)} == {IntImm, Var}
 
 
 def flag(argument: Argument) -> bool | None:
@@ -45,7 +56,7 @@ def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
     if isinstance(shape.value, int | Expr):
         return (tir.to_number(parser, shape),)
     extents = tir.to_list(parser, shape, "a shape such as (128, 64)")
-    return None if extents is None else tuple(tir.to_number(parser, item, "an extent") for item in extents)
+    return None if extents is None else tuple(tir.to_integer(parser, item, "an extent") for item in extents)
 
 
 def to_tile(call: Call, shape: Argument, dtype: Argument, scope: str | None) -> Tile:

@@ -6,9 +6,11 @@ import ast
 import re
 
 from ir_parser.dialects.module.omissions import omissions_of
-from ir_parser.dialects.tilelang import accumulators, rules
+from ir_parser.dialects.tilelang import accumulators, fragments, rules
+from ir_parser.dialects.tilelang.accesses import steps
 from ir_parser.dialects.tilelang.builder import ProgramScope, is_for_cuda
 from ir_parser.dialects.tilelang.signature import parse_signature
+from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
 from ir_parser.ir.expr import Buffer, Opaque, Var
 from ir_parser.ir.node import walk
@@ -42,11 +44,15 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         for node in walk(item for value in parser.escaped for item in nodes_in(value))
         if isinstance(node, Var | Buffer)
     )
+    found = list(steps([body]))
+    beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
+    uses = fragments.uses(found, beyond | program.laid_out)
     if not parser.origin.fragment.damaged:
         _check_host_code(parser, program)
         _check_outputs(parser, program)
         _check_constants(parser, program)
-        accumulators.check(parser, body, escaped)
+        accumulators.check(parser, found, beyond)
+        fragments.check_constant_indices(parser, uses)
     parser.gap(span, "is a TileLang function, whose IR is not followed in full")
     return PrimFunc(
         span,
@@ -61,6 +67,7 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         escaped=escaped,
         omissions=omissions_of(parser),
         hazards=_HAZARDS,
+        elastic=fragments.elastic(uses),
     )
 
 

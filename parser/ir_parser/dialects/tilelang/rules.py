@@ -41,7 +41,7 @@ TILE_OPERAND = Rule(
 INSIDE_PARALLEL = Rule(
     "inside-parallel",
     "TileLang's `T.Parallel` takes elementwise statements only: no tile operation, pipeline or separate "
-    "parallel loop, and no local buffer that its variables index.",
+    "parallel loop, no local buffer that its variables index, and no constant index but 0 into a fragment.",
     _kernel("for i in T.Parallel(256):", "    T.clear(A[i, :])"),
 )
 KERNEL_STRUCTURE = Rule(
@@ -52,7 +52,7 @@ KERNEL_STRUCTURE = Rule(
 )
 UNCLEARED_ACCUMULATOR = Rule(
     "uncleared-accumulator",
-    "TileLang's `T.gemm` or a reduction with `clear=False` adds to a fragment that nothing has written.",
+    "In TileLang, `T.gemm`, a reduction with `clear=False` or `+=` adds to a tile that nothing has written.",
     _product("T.alloc_fragment((64, 64), T.float32)"),
     Severity.WARNING,
 )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import partial, reduce
 
 from ir_parser.dialects.tilelang import regions, rules
@@ -201,9 +202,11 @@ def _return(parser: Parser, node: ast.Return) -> Flow:
         frame = frame.parent
     if frame.kind in (regions.LOOP, regions.BRANCH):
         advice = "assign to a `T.alloc_var`" if node.value else "put the rest under an `if`"
-        raise Fault(
-            rules.KERNEL_STRUCTURE, f"TileLang cannot return from a {frame.kind} of the kernel; {advice}"
-        )
+        message = f"TileLang cannot return from a {frame.kind} of the kernel; {advice}"
+        if span.origin.call:
+            # Only a call shows that the branch is the kernel's, but it is the macro that must change.
+            parser.report(rules.KERNEL_STRUCTURE, message, Span(replace(span.origin, call=None), node))
+        raise Fault(rules.KERNEL_STRUCTURE, message)
     if frame.kind == "macro":
         parser.returned[:] = [reduce(partial(names.join, parser), parser.returned, result.value)]
     else:

@@ -5,10 +5,19 @@ from __future__ import annotations
 import ast
 
 from ir_parser.dialects.tilelang import rules
-from ir_parser.dialects.tilelang.builder import dialect, short_name
+from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, short_name
 from ir_parser.dialects.tilelang.convert import spelling, to_tile
 from ir_parser.dialects.tilelang.memory import size_of
-from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, REDUCER, Tile, dtype_of, memory_of
+from ir_parser.dialects.tilelang.values import (
+    FRAGMENT,
+    GLOBAL,
+    LOCAL,
+    REDUCER,
+    Tile,
+    dtype_of,
+    is_device_value,
+    memory_of,
+)
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.convert import defined_here, reject, to_string
@@ -59,6 +68,13 @@ def _allocate(call: Call) -> Value:
         call.parser.report(
             rules.TILE_SHAPE, "a tile in tensor memory needs two dimensions", call["shape"].span
         )
+    if (
+        scope in (FRAGMENT, LOCAL)
+        and any(map(is_device_value, tile.ty.shape or ()))
+        and is_for_cuda(call.parser)
+    ):
+        message = f"`{call.name}` takes registers, so its shape must be known when the kernel is built"
+        call.parser.report(rules.TILE_SHAPE, message, call["shape"].span)
     return _allocated(call, tile)
 
 

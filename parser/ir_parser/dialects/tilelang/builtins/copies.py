@@ -6,7 +6,14 @@ import math
 
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
-from ir_parser.dialects.tilelang.convert import Operand, definitions, emit_operation, number, to_operand
+from ir_parser.dialects.tilelang.convert import (
+    Operand,
+    definitions,
+    emit_operation,
+    may_equal,
+    number,
+    to_operand,
+)
 from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
 from ir_parser.dialects.tir import access, arithmetic
 from ir_parser.dialects.tir import convert as tir
@@ -64,10 +71,7 @@ def _both(source: Operand, target: Operand) -> str:
 
 
 def _check_whole(call: Call, source: Operand, target: Operand) -> None:
-    first, second = source.shape or (), target.shape or ()
-    pairs = ((number(a), number(b)) for a, b in zip(first, second, strict=False))
-    differs = len(first) != len(second) or any(None not in pair and pair[0] != pair[1] for pair in pairs)
-    if source.is_whole and target.is_whole and differs:
+    if source.is_whole and target.is_whole and not may_equal(source.shape or (), target.shape or ()):
         message = f"{_both(source, target)}; `{call.name}` needs two whole buffers to agree"
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
 

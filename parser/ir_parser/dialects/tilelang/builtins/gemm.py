@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 from ir_parser.dialects.tilelang import rules, symbolic
@@ -19,6 +20,7 @@ from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
 from ir_parser.script.binder import Call
+from ir_parser.script.diagnostics import Severity
 from ir_parser.script.findings import Fault, Remedy, count
 from ir_parser.script.migration import edits
 from ir_parser.script.registry import Category
@@ -27,6 +29,15 @@ from ir_parser.script.values import Value
 _WARP = 32
 _ROWS, _COLUMNS, _DEPTH_BITS = 16, 8, 256
 """What one warp's instruction multiplies."""
+_ACCUMULATORS = {
+    "float16": ("float32", "float16"),
+    "bfloat16": ("float32",),
+    "float32": ("float32",),
+    "float64": ("float64",),
+    "int8": ("int32",),
+    "uint8": ("int32",),
+}
+"""The dtypes in which the tensor cores can add up the products of each dtype."""
 _UNIFORM = ("loop variable", "block index", "parameter", "dynamic extent")
 """The kinds of variable that are the same in every thread of a block."""
 
@@ -158,6 +169,12 @@ def _check_operands(call: Call, a: Operand, b: Operand, c: Operand) -> None:
     if first and second and first != second and max(first.bits, second.bits) > 8:
         message = f"{a.name} is {first} but {b.name} is {second}; `{call.name}` needs one dtype"
         raise Fault(rules.TILE_OPERAND, message, call.span, *definitions(a, b))
+    wanted, given = _ACCUMULATORS.get(str(first)), c.buffer.ty.dtype
+    if wanted and given and str(given) not in wanted and c.scope == FRAGMENT:
+        message = f"the accumulator {c.name} is {given}, but a product of {first} needs {' or '.join(wanted)}"
+        # For Hopper it is lowered, to an instruction that does not exist.
+        rule = replace(rules.TILE_OPERAND, severity=Severity.WARNING)
+        call.parser.report(rule, message, call.span, *definitions(c))
 
 
 def _check_multiples(call: Call, extents: dict[str, int | None], a: Operand, c: Operand) -> None:

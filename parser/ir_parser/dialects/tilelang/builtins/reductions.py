@@ -2,21 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.accumulators import ADDING_REDUCTION
 from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
-from ir_parser.dialects.tilelang.convert import Operand, definitions, emit_operation, flag, number, to_operand
+from ir_parser.dialects.tilelang.convert import (
+    Operand,
+    definitions,
+    emit_operation,
+    flag,
+    may_equal,
+    to_operand,
+)
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
 from ir_parser.dialects.tir import access
-from ir_parser.ir.expr import Expr
 from ir_parser.script.binder import Call
 from ir_parser.script.findings import Fault, count
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
 
 _REDUCTIONS = {
+    "reduce": "result of `reduce_type`",
     "reduce_sum": "sum",
     "reduce_max": "maximum",
     "reduce_min": "minimum",
@@ -55,11 +60,6 @@ def _axis(call: Call, operand: Operand) -> int | None:
     return axis % len(shape)
 
 
-def _may_equal(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
-    pairs = ((number(a), number(b)) for a, b in zip(first, second, strict=False))
-    return len(first) == len(second) and all(None in pair or pair[0] == pair[1] for pair in pairs)
-
-
 def _check_shapes(call: Call, source: Operand, target: Operand) -> None:
     axis, shape = _axis(call, source), source.shape
     if axis is None or shape is None or target.shape is None:
@@ -70,7 +70,7 @@ def _check_shapes(call: Call, source: Operand, target: Operand) -> None:
     wanted = symbolic.spell_shape(target.shape)
     note = f"Reduces dimension {axis} of {given}, which leaves {result}, into {wanted}."
     remark(call.parser, call.span, [note], symbolic.is_constant([*shape, *target.shape]))
-    if not (_may_equal(dropped, target.shape) or _may_equal(kept, target.shape)):
+    if not (may_equal(dropped, target.shape) or may_equal(kept, target.shape)):
         message = (
             f"reducing dimension {axis} of {source.name}, whose shape is {given}, leaves {result}, "
             f"but {target.name} has shape {wanted}"
@@ -101,7 +101,14 @@ def _check_operands(call: Call, source: Operand, target: Operand) -> None:
 )
 def _scan(call: Call) -> Value:
     source, given = to_operand(call.parser, call["src"]), call.given("dst")
-    emit_operation(call, [source, to_operand(call.parser, given) if given else source])
-    if source:
-        _axis(call, source)
+    target = to_operand(call.parser, given) if given else source
+    emit_operation(call, [source, target])
+    if source and _axis(call, source) is not None and target and not target.is_corner:
+        first, second = source.shape, target.shape
+        if first and second and not may_equal(first, second):
+            message = (
+                f"{source.name} has shape {symbolic.spell_shape(first)} but {target.name} has "
+                f"{symbolic.spell_shape(second)}; `{call.name}` needs them to agree"
+            )
+            raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
     return None

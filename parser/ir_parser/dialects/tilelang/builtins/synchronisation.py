@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from ir_parser.dialects.tilelang.builder import dialect, short_name
+from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
 from ir_parser.dialects.tilelang.convert import to_operand
+from ir_parser.dialects.tilelang.values import memory_of
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import UnknownScope, emit
+from ir_parser.ir.expr import Buffer
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
@@ -44,8 +46,11 @@ def _synchronise(call: Call) -> Value:
     Category.SPECIAL, {"annotate_layout": "Gives buffers the layouts that a dictionary maps them to."}
 )
 def _annotate_layout(call: Call) -> Value:
-    if not isinstance(call["layout_map"].value, dict):
+    layouts = call["layout_map"].value
+    if not isinstance(layouts, dict):
         tir.reject(call.parser, call["layout_map"], "a dictionary from buffers to layouts")
+    elif program := program_of(call.parser):
+        program.laid_out.update(memory_of(buffer) for buffer in layouts if isinstance(buffer, Buffer))
     return None
 
 
