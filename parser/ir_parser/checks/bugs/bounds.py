@@ -25,8 +25,9 @@ def out_of_bounds(access: Access, verb: str, dimensions: Iterable[int]) -> Itera
         # A flat buffer over a pointer is often given a nominal size.
         is_nominal = access.buffer.is_borrowed and len(access.indices) == 1
         if extent is not None and not is_nominal and high >= interval(extent, scope.box)[0]:
-            # Against a fixed extent, an index made of a size only puts a requirement on that size.
-            goals += [index - extent] if variables(extent) or variables(index) <= scope.box.keys() else []
+            # An index made of a size that the shape lacks only puts a requirement on that size.
+            sizes = variables(*filter(None, access.shape if variables(extent) else ()))
+            goals += [index - extent] if variables(index) <= scope.box.keys() | sizes else []
         for goal in goals:
             point = witness(scope, goal)
             if point is None:

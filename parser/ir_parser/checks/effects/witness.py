@@ -61,13 +61,14 @@ def _choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Ite
             yield dict.fromkeys(names, large) | {name: _SMALL}
 
 
-def _allowed(sizes: Point, demands: Sequence[Integer]) -> Point | None:
-    """Scale the sizes that must be multiples, as under `assert n % 8 == 0`. None if a demand still fails."""
+def _allowed(sizes: Point, given: Sequence[Integer]) -> Point | None:
+    """Scale sizes to meet demands such as `n % 8 == 0`. All grow alike, so those that were equal stay so."""
+    demands = [margin for margin in given if variables(margin) <= sizes.keys()] if sizes else []
     for demand in demands:
         for atom in (atom for monomial in terms_of(demand) for atom in monomial.atoms):
             if atom.head == "FloorMod" and isinstance(unit := atom.operands[1], int):
                 scale = unit if unit > 0 and evaluate(demand, sizes) < 0 else 1
-                sizes = sizes | {name: sizes[name] * scale for name in variables(atom.operands[0])}
+                sizes = {name: size * scale for name, size in sizes.items()}
     return sizes if all(evaluate(demand, sizes) >= 0 for demand in demands) else None
 
 
@@ -78,9 +79,8 @@ def whatever_the_sizes(
     symbols, first = variables(*given, *others) - box.keys(), None
     if len(symbols) > _MOST_SIZES or not all(isinstance(symbol, Var) for symbol in symbols):
         return None
-    demands = [margin for margin in given if variables(margin) <= symbols] if symbols else []
     for choice in _choices(symbols, [*given, *others], box):
-        if (sizes := _allowed(choice, demands)) is None:
+        if (sizes := _allowed(choice, given)) is None:
             continue
         found = attempt(sizes)
         if found is None and (not symbols or solve(box, given, sizes) is not Failure.IMPOSSIBLE):
@@ -101,9 +101,9 @@ def _demonstrate(box: Box, given: Sequence[Integer], goals: Sequence[Integer], s
     found = whatever_the_sizes(box, given, goals, attempt)
     symbols = variables(*given) - box.keys()
     if found and symbols and variables(*goals) <= box.keys():
-        # Against a fixed limit, a size of 1 is the last resort.
-        least = dict.fromkeys(symbols, 1)
-        if attempt(least) is None and solve(box, given, least) is not Failure.IMPOSSIBLE:
+        # Against a fixed limit, the least size is the last resort.
+        least = _allowed(dict.fromkeys(symbols, 1), given)
+        if least and attempt(least) is None and solve(box, given, least) is not Failure.IMPOSSIBLE:
             return None
     return found
 
