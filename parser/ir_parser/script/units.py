@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Collection, Hashable, Iterator
+from collections.abc import Callable, Collection, Hashable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -85,14 +85,13 @@ class Use(NamedTuple):
     record: Record
     moved: dict[Span, Span]
 
-    def flatten(self) -> Iterator[tuple[Record, tuple[dict[Span, Span], ...]]]:
-        """Yield each record at or under this one, with the moves to apply to it in order."""
-        pending: list[tuple[Use, tuple[dict[Span, Span], ...]]] = [(self, ())]
-        while pending:
-            (record, moved), outer = pending.pop()
-            moves = (moved, *outer) if moved else outer
-            yield record, moves
-            pending.extend((use, moves) for use in reversed(record.inner))
+    def flatten(self) -> list[tuple[Record, tuple[dict[Span, Span], ...]]]:
+        """Return each record at or under this one, with the moves to apply to it in order."""
+        record, moved = self
+        found: list[tuple[Record, tuple[dict[Span, Span], ...]]] = [(record, ())]
+        for use in record.inner:
+            found += use.flatten()
+        return [(inner, (*moves, moved)) for inner, moves in found] if moved else found
 
 
 class Surroundings(Protocol):
