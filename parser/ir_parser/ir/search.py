@@ -12,7 +12,7 @@ from ir_parser.ir.fields import Variable
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import DefRegion, Node
 from ir_parser.ir.outline import nested, nested_fields
-from ir_parser.ir.path import ObjectPath
+from ir_parser.ir.path import ObjectPath, Step, StepKind
 from ir_parser.ir.relax import BindingBlock, If, RelaxFunction, SeqExpr, VarBinding
 from ir_parser.ir.source import (
     annotation_of,
@@ -72,9 +72,9 @@ class PathFinder:
 
 def _lines(node: Node, numbering: int) -> Set[_Line]:
     """Return the lines on which a node, or a statement under it, starts."""
-    if isinstance(node, Stmt) and nested_fields(node):
-        return _lines_of_statement(node, numbering)
-    return _gather_lines(node, numbering)
+    if not nested_fields(node):
+        return {(node.span.origin.lineage, node.span.node.lineno)}
+    return _lines_of_statement(node, numbering) if isinstance(node, Stmt) else _gather_lines(node, numbering)
 
 
 def _gather_lines(node: Node, numbering: int) -> Set[_Line]:
@@ -99,6 +99,7 @@ class _Branch:
     def __init__(self, visit: Visit, numbering: int) -> None:
         self._visit = visit
         self._numbering = numbering
+        self._opened: dict[int, _Branch] = {}
 
     def at(self, line: _Line) -> Iterator[Visit]:
         pending = [self]
@@ -107,16 +108,31 @@ class _Branch:
             origin, extent = branch._visit.node.span
             if (origin.lineage, extent.lineno) == line:
                 yield branch._visit
-            pending += [inner for lines, inner in reversed(branch._inner) if lines is None or line in lines]
+            pending += map(branch._open, reversed(branch._holders(line)))
+
+    def _holders(self, line: _Line) -> list[int]:
+        """The last child is always searched: along a chain, the sets would take quadratic room."""
+        found = [index for index, lines in enumerate(self._lines) if line in lines]
+        return [*found, len(self._lines)] if self._children else []
 
     @cached_property
-    def _inner(self) -> list[tuple[Set[_Line] | None, _Branch]]:
-        """The last one is always searched: along a chain, the sets would take quadratic room."""
-        visits, numbering = list(below(self._visit, nested_fields(self._visit.node))), self._numbering
-        return [
-            (None if visit is visits[-1] else _lines(visit.node, numbering), _Branch(visit, numbering))
-            for visit in visits
-        ]
+    def _children(self) -> list[Node]:
+        return list(nested(self._visit.node))
+
+    @cached_property
+    def _lines(self) -> list[Set[_Line]]:
+        return [_lines(child, self._numbering) for child in self._children[:-1]]
+
+    def _open(self, index: int) -> _Branch:
+        if index not in self._opened:
+            visit, fields = self._visit, nested_fields(self._visit.node)
+            if isinstance(getattr(visit.node, fields[0]), tuple):
+                steps = Step(StepKind.ATTRIBUTE, fields[0]), Step(StepKind.ARRAY_INDEX, index)
+                inner = Visit(self._children[index], visit.region, visit, steps)
+            else:
+                inner = below(visit, fields)[index]
+            self._opened[index] = _Branch(inner, self._numbering)
+        return self._opened[index]
 
 
 def _is_expansion(span: Span, place: Span) -> bool:

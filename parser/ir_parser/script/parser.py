@@ -16,7 +16,7 @@ from ir_parser.script import rules, scan
 from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
 from ir_parser.script.frames import STAR, Binding, Frame
 from ir_parser.script.registry import PYTHON, Language
-from ir_parser.script.steps import Stepper, Tidy
+from ir_parser.script.steps import Stepper, Tidy, groups
 from ir_parser.script.trace import Placed
 from ir_parser.script.units import Occurrence, Surroundings, Unit
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Function, Macro, Value
@@ -27,6 +27,7 @@ HOST_STEPS = 5_000
 SCRIPT_STEPS = 60_000
 """The most statements and items that calls, expansions and loops may add to one function."""
 TOO_LARGE = f"a value is over the limit of {LARGEST:,} items, characters or bits, and is not worked out"
+_GROUPED_FROM = 24
 _ITEMS_PER_STEP = 50
 
 B = TypeVar("B")
@@ -210,6 +211,14 @@ class Parser:
 
     def execute(self, statements: Sequence[ast.stmt]) -> Flow:
         stepper = self._stepper if self._stepper and self._stepper.is_active else None
+        if not stepper or len(statements) < _GROUPED_FROM:
+            return self._execute_each(statements, stepper)
+        for group in groups(statements):
+            if stepper.run_group(group, partial(self._execute_each, group, stepper)) is Flow.LEAVE:
+                return Flow.LEAVE
+        return Flow.NEXT
+
+    def _execute_each(self, statements: Sequence[ast.stmt], stepper: Stepper | None) -> Flow:
         for statement in statements:
             self.steps -= len(self.callers) > 0
             if stepper:

@@ -8,7 +8,7 @@ scopes are the same objects from parse to parse, so that a replayed value may go
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from ir_parser.ir.span import Extent, Piece
@@ -25,6 +25,22 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 Tidy = Callable[["Parser", int, int], None]
 """Shortens what a step added to `escaped` and `omissions`, from the two indices on."""
+
+
+_GROUP = "group"
+_GROUP_SIZE = 12
+
+
+def groups(statements: Sequence[ast.stmt]) -> Iterator[Sequence[ast.stmt]]:
+    """Cut a suite at statements that their own shape picks, so that an edit moves no other cut."""
+    start = 0
+    for index, node in enumerate(statements):
+        if index - start == 2 * _GROUP_SIZE or (
+            index > start and (node.end_col_offset or 0) % _GROUP_SIZE == 0
+        ):
+            yield statements[start:index]
+            start = index
+    yield statements[start:]
 
 
 class Stepper:
@@ -88,25 +104,45 @@ class Stepper:
 
     def run(self, place: Extent, part: str, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a step, or replay it if `syntax` is the node that it ran on."""
-        parser, step = self._parser, self._running[-1].find(part, place, syntax)
-        mode = (
+        step, mode = self._running[-1].find(part, place, syntax), self._mode()
+        if outcome := self._replayed(step, mode):
+            return cast("T", outcome.result)
+        step.outcome, is_edited, step.is_edited = None, step.is_edited, False
+        self._parser.world.checkpoint()
+        if is_edited:
+            return self._pass_through(Running(step), action)
+        return self._record(Running(step), mode, action)
+
+    def run_group(self, group: Sequence[ast.stmt], action: Callable[[], T]) -> T:
+        """Replay neighbours in one go, which is quicker. They remain steps of the statement around them."""
+        outer, first = self._running[-1], group[0]
+        step = outer.step.inner.get((_GROUP, first)) or Step(_GROUP, first, first)
+        outer.used[_GROUP, first] = step
+        mode = (*self._mode(), group, group[-1].lineno - first.lineno)
+        if outcome := self._replayed(step, mode):
+            outer.used.update(step.inner)
+            return cast("T", outcome.result)
+        step.outcome = None
+        return self._record(Running(step, owner=outer), mode, action)
+
+    def _mode(self) -> tuple[object, ...]:
+        parser = self._parser
+        return (
             *(parser.frame, parser.token, parser.origin.reach, parser.muted, parser.in_script),
             *(parser.unit.excused, type(parser.builder), self._trace.alterations, parser.has_guests),
         )
+
+    def _replayed(self, step: Step, mode: tuple[object, ...]) -> Outcome | None:
         outcome = step.outcome
         if (
             outcome
             and outcome.mode == mode
-            and outcome.lineno in (None, place.lineno)
+            and outcome.lineno in (None, step.place.lineno)
             and self._holds(outcome)
         ):
             self._replay(outcome)
-            return cast("T", outcome.result)
-        step.outcome, is_edited, step.is_edited = None, step.is_edited, False
-        parser.world.checkpoint()
-        if is_edited:
-            return self._pass_through(Running(step), action)
-        return self._record(Running(step), mode, action)
+            return outcome
+        return None
 
     def _logs(self) -> tuple[list[Any], ...]:
         """Return the lists that steps only add to."""

@@ -81,6 +81,8 @@ class Step:
 @dataclass(slots=True)
 class Running:
     step: Step
+    owner: Running | None = None
+    """For a group, the step that its statements belong to."""
     used: dict[_Key, Step] = field(default_factory=dict)
     by_place: dict[tuple[str, int, int], Step] | None = None
     frames: int = 0
@@ -90,6 +92,8 @@ class Running:
 
     def find(self, part: str, place: Extent, syntax: ast.AST) -> Step:
         """Return the step for some syntax, or else the one that stood in its place, made over."""
+        if self.owner:
+            return self.used.setdefault((part, syntax), self.owner.find(part, place, syntax))
         inner = self.step.inner
         step = inner.get((part, syntax))
         if step is None:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from ir_parser.syntax.edit import Edit
-from ir_parser.syntax.renumber import renumber
+from ir_parser.syntax.renumber import BLOCKS, renumber
 from ir_parser.syntax.repair import Basis, ParsedChunk, SyntaxProblem, parse_chunk
 from ir_parser.syntax.statements import Scanned, Scanner, scan_line
 from ir_parser.syntax.text import Position, Range
@@ -20,6 +20,7 @@ LONG = 60
 """The number of lines from which it pays to prepare for an edit before there is one."""
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_COMPOUND = frozenset(kind for kind in vars(ast).values() if set(BLOCKS) & set(getattr(kind, "_fields", ())))
 _DIRECTIVE = re.compile(r"#\s*ir-lsp:[ \t]*((?:[^#\"']|\"[^\"]*\"|'[^']*'|[\"'])*)")
 
 
@@ -149,8 +150,8 @@ def outermost_functions(body: Sequence[ast.AST]) -> Iterator[Function]:
         node = pending.pop()
         if isinstance(node, Function):
             yield node
-        elif hasattr(node, "body") or isinstance(node, ast.Match):
-            for block in ("finalbody", "orelse", "handlers", "cases", "body"):
+        elif type(node) in _COMPOUND:
+            for block in reversed(BLOCKS):
                 pending += reversed(getattr(node, block, ()))
 
 
