@@ -136,7 +136,7 @@ class Parser:
         is_worthwhile = fragment.lineage.is_edited or (
             self.world.expects_edits and len(fragment.lines) >= fragments.LONG
         )
-        if is_worthwhile and not self.world.examples.are_judged:
+        if is_worthwhile:
             self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
         yield
         if self._stepper:

@@ -89,7 +89,7 @@ class Workspace:
             # These depend on the whole file, so no unit can hold them.
             record = Record(None, None, findings=modules.findings(language.catalog, tree))
             run.uses.append(Use(record, {}))
-        if language.tries_examples:
+        if language.tries_examples or any(item.text.startswith("let") for item in tree.directives):
             record = Record(None, None, findings=document.trials.findings(run, search, cancelled))
             run.uses.append(Use(record, {}))
         document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)

@@ -1,4 +1,7 @@
-"""Checking a file's factories once more, with the example values that the file itself gives them."""
+"""Checking a file's factories once more, with the example values that the file itself gives them.
+
+A dialect that does not ask for this gets it only for the values of a `let` comment, and only its warnings.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ from ir_parser.script.values import UNKNOWN, Function, Value, same
 from ir_parser.syntax.tree import Fragment, Tree
 from ir_parser.workspace.directives import Directives
 
+_GRAVE = (Severity.ERROR, Severity.WARNING)
 _Plan = dict[Fragment, dict[range, Sample]]
 """For each chunk, the sample of each function by its lines in the file."""
 
@@ -66,13 +70,23 @@ class Trials:
             self._values = values
         if not plan:
             return []
-        trial = _Trial(run.language, run.document, finder, self._memo, cancelled, _Planned(tree, plan))
+        trial = _Trial(
+            run.language,
+            run.document,
+            finder,
+            self._memo,
+            cancelled,
+            _Planned(tree, plan),
+            expects_edits=run.expects_edits,
+        )
         trial.fragments = frozenset(fragment for chunk in plan for fragment, _ in chunk.walk(0))
         trial.execute()
         # What is wrong for any values is not reported again, nor are its consequences on the same line.
         known = {_line(tree, finding.span) for finding in _findings(run) if _is_grave(finding)}
         fresh = (finding for finding in _findings(trial) if _line(tree, finding.span) not in known)
-        return [judged for finding in fresh if _is_grave(finding) and (judged := _judge(tree, plan, finding))]
+        wanted = _GRAVE if run.language.tries_examples else (Severity.WARNING,)
+        judged = (_judge(tree, plan, finding) for finding in fresh if finding.rule.severity in wanted)
+        return list(filter(None, judged))
 
 
 def _values(sample: Sample) -> dict[str, Value]:
@@ -84,7 +98,7 @@ def _findings(run: Run) -> Iterator[Finding]:
 
 
 def _is_grave(finding: Finding) -> bool:
-    return finding.rule.severity in (Severity.ERROR, Severity.WARNING)
+    return finding.rule.severity in _GRAVE
 
 
 def _line(tree: Tree, span: Span) -> int:
@@ -101,7 +115,7 @@ def _plan(run: Run) -> _Plan:
             if node.decorator_list or scan.has_decorated(node.body):
                 lines = range(node.lineno + shift, (node.end_lineno or node.lineno) + shift + 1)
                 stated = directives.examples_at(lines.start)
-                first = next(iter(samples.of(chunk, node, place)), {})
+                first = next(iter(samples.of(chunk, node, place)), {}) if run.language.tries_examples else {}
                 # A default of None is often a place that a tuner fills.
                 sample = {
                     name: item for name, item in first.items() if item.is_certain or item.value is not None
