@@ -15,11 +15,12 @@ TRIPLE_QUOTES = ('"""', "'''")
 
 def string_tail(quote: str) -> str:
     """Return the pattern of what follows an opening quote, the closing one included."""
-    # Possessive, or the matcher keeps a place to go back to for each character of a long string.
+    # Unrolled, or the matcher keeps a place to go back to for each character of a long string.
+    # A possessive group would do too, but Python mismatches those before 3.11.5.
     mark = quote[0]
     if quote in TRIPLE_QUOTES:
-        return rf"(?:[^{mark}\\]++|\\[\s\S]|{mark}(?!{mark}{mark}))*+{quote}"
-    return rf"(?:[^{mark}\\\n]++|\\[\s\S])*+{quote}"
+        return rf"[^{mark}\\]*+(?:(?:\\[\s\S]|{mark}(?!{mark}{mark}))[^{mark}\\]*+)*{quote}"
+    return rf"[^{mark}\\\n]*+(?:\\[\s\S][^{mark}\\\n]*+)*{quote}"
 
 
 _SHORT = "|".join(f"{quote}(?!{quote}{quote}){string_tail(quote)}" for quote in "\"'")
@@ -33,7 +34,7 @@ _FORMATTED = "|".join(
 _TOKEN = re.compile(
     r"(?P<comment>#[^\n]*)"
     rf"|(?P<string>(?i:fr?|rf)(?:{_FORMATTED})|(?i:[rbuf]{{0,2}})(?:{_LONG}|{_SHORT}))"
-    r"""|(?P<open_string>(?i:[rbuf]{0,2})(?:(?:"{3}|'{3})[\s\S]*|["'](?:[^\\\n]++|\\[\s\S]?)*+))"""
+    r"""|(?P<open_string>(?i:[rbuf]{0,2})(?:(?:"{3}|'{3})[\s\S]*|["'][^\\\n]*+(?:\\[\s\S]?[^\\\n]*+)*))"""
     r"|(?P<number>(?:\d\w*\.?|\.\d)(?:\w|(?<=[eE])[-+](?=\d))*)"
     r"|(?P<name>\w+)"
     r"|(?P<operator>\.\.\.|->|(?:\*\*|//|<<|>>|[-+*/%&|^@<>=!:])=?|[^ \t\f\n])"

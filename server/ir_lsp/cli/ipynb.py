@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ir_parser.syntax.text import Text
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"'
-_SOURCE = re.compile(rf'"source"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*+\s*\])')
+_STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*"'
+_SOURCE = re.compile(rf'"source"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*\s*\])')
 
 
 class Cell(NamedTuple):

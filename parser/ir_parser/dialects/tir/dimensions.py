@@ -19,10 +19,14 @@ DIMENSION = Role("symbolic dimension")
 _LONGEST = 2000
 
 
+def is_postponed(parser: Parser) -> bool:
+    binding = parser.unit.lookup(parser.frame.file, "annotations")
+    return binding is not None and binding.value == POSTPONED_ANNOTATIONS
+
+
 def require_postponement(parser: Parser, span: Span) -> None:
     """Report a symbolic dimension in an annotation that Python itself would evaluate."""
-    binding = parser.unit.lookup(parser.frame.file, "annotations")
-    if binding is None or binding.value != POSTPONED_ANNOTATIONS:
+    if not is_postponed(parser):
         message = "Python evaluates this annotation before TVM can; add `from __future__ import annotations`"
         parser.report(rules.ANNOTATION, message, span, subject=message)
 

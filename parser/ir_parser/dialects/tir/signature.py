@@ -14,6 +14,7 @@ from ir_parser.dialects.tir.dimensions import (
     DIMENSION,
     declare_type_parameters,
     declare_type_variable,
+    is_postponed,
     names_in,
     parse_dimension,
     report_too_new,
@@ -82,7 +83,9 @@ def _read_shape_strings(
             *call.args[:1],
             *(keyword.value for keyword in call.keywords if keyword.arg == "shape"),
         ):
-            for item in getattr(shape, "elts", ()):
+            # A lone string is a shape too, but is likelier a misplaced dtype unless TVM can take it so.
+            is_lone = isinstance(shape, ast.Constant) and is_postponed(parser)
+            for item in [shape] if is_lone else getattr(shape, "elts", ()):
                 if isinstance(item, ast.Constant) and isinstance(item.value, str):
                     span = parser.span(item)
                     if parser.language.catalog.profile.string_dimensions:

@@ -41,9 +41,11 @@ _IMPLIED = Role("buffer field", detail="Only a parameter or T.match_buffer can g
 
 
 def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
-    if isinstance(shape.value, int) or (isinstance(shape.value, Expr) and shape.value.dtype):
+    function = builder_of(parser).function
+    is_spelt = function is not None and shape.span.node in function.shape_strings
+    if is_spelt or isinstance(shape.value, int) or (isinstance(shape.value, Expr) and shape.value.dtype):
         return (_dimension(parser, shape),)
-    if isinstance(shape.value, Unknown) and (function := builder_of(parser).function):
+    if isinstance(shape.value, Unknown) and function:
         function.may_define_any = True
     dimensions = to_list(parser, shape, "a shape such as (128, 64)")
     return None if dimensions is None else tuple(_dimension(parser, item) for item in dimensions)
