@@ -6,6 +6,7 @@ A job that is no longer wanted never starts, or stops before its next function o
 """
 
 import asyncio
+import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -23,10 +24,14 @@ if TYPE_CHECKING:
 
 Answer = TypeVar("Answer")
 
+# An analysis is full of cycles, and the collector would let those of many closed files pile up.
+_COLLECTED_FROM_LINES = 3_000
+
 
 class Worker:
     def __init__(self, messages: Messages) -> None:
         self._jobs = Jobs()
+        self._closed_lines = 0
         self._messages = messages
         self._workspace = Workspace()
         self._imports: dict[str, frozenset[Path]] = {}
@@ -116,6 +121,10 @@ class Worker:
             self._workspace.close(document.uri)
             self._imports.pop(document.uri, None)
             self._mlir.pop(document.uri, None)
+            self._closed_lines += len(document.text.lines)
+            if self._closed_lines >= _COLLECTED_FROM_LINES:
+                self._closed_lines = 0
+                gc.collect()
             return self._importers(document)
 
         return self._submit(document.uri, Effort.NONE, job)
