@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -11,6 +11,7 @@ from typing import NamedTuple, Protocol
 from ir_parser.ir.span import Origin, Piece, Span
 from ir_parser.script import imports, scan, statements  # noqa: F401 (they register Python's statements)
 from ir_parser.script.definitions import run_postponed
+from ir_parser.script.findings import Finding
 from ir_parser.script.frames import STAR, Binding, Frame, Globals
 from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.registry import Language
@@ -68,6 +69,8 @@ class Run:
         self.files: dict[Globals, Tree] = {}
         self.uses: list[Use] = []
         """The outermost units of the document."""
+        self.flattened: list[tuple[Record, tuple[dict[Span, Span], ...]]] = []
+        """Those, and all within them, each with its moves."""
         self.records: list[Record] = []
         """Every unit that was used, those of imported files too."""
         self._finder = finder
@@ -89,9 +92,15 @@ class Run:
                     self.uses.append(use)
         finally:
             sys.setrecursionlimit(limit)
-        self.records = [record for use in (*self.uses, *self._imported_uses) for record, _ in use.flatten()]
+        self.flattened = [item for use in self.uses for item in use.flatten()]
+        imported = [item for use in self._imported_uses for item in use.flatten()]
+        self.records = [record for record, _ in (*self.flattened, *imported)]
         self.memo.clear()
         self.memo.update((record.key, record) for record in self.records)
+
+    def add(self, findings: list[Finding]) -> None:
+        """Take in findings that depend on the whole file, so that no unit can hold them."""
+        self.flattened.append((Record(None, None, findings=findings), ()))
 
     def again(self, examples: Examples, focus: Fragment, memo: dict[Hashable, Record]) -> Run:
         """Run the same files with example values, analysing only the scripts of one chunk."""
@@ -124,7 +133,7 @@ class Run:
         """Run a file's top level, and return the definitions that remain to be analysed."""
         self.files[file.globals] = file.tree
         names = self._globals[file.globals] = {}
-        known = [scan.facts(chunk) for chunk in file.tree.chunks]
+        known = set(map(scan.facts, file.tree.chunks))
         facts = scan.Facts(
             frozenset().union(*(fact.mutated for fact in known)),
             frozenset().union(*(fact.globals for fact in known)),
@@ -156,6 +165,10 @@ class Run:
         except RecursionError:
             parser.assume_any_name()
         return _Effects(frame.bindings, parser.postponed)
+
+    def names_in(self, frame: Frame) -> Mapping[str, Binding]:
+        """Return what a file's top level has bound so far. Any other frame gives nothing."""
+        return self._globals.get(frame, {}) if isinstance(frame, Globals) else {}
 
     def answer(self, frame: Frame, question: Question) -> Binding | None:
         if isinstance(question, Imported):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 from weakref import WeakKeyDictionary
 
 from ir_parser.ir.span import Extent
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.fragments import Fragment, per_fragment
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 T = TypeVar("T")
@@ -145,15 +145,6 @@ class Facts(NamedTuple):
     generator: bool = False
 
 
-_facts: WeakKeyDictionary[Fragment, Facts] = WeakKeyDictionary()
-
-
-def facts(fragment: Fragment) -> Facts:
-    if fragment not in _facts:
-        _facts[fragment] = _scan(fragment)
-    return _facts[fragment]
-
-
 @gathering
 def _changed_names(statement: ast.AST) -> Iterator[tuple[type[ast.AST], str]]:
     """Yield the names that a statement changes in place, or declares `global` or `nonlocal`."""
@@ -174,7 +165,8 @@ def _changed_names(statement: ast.AST) -> Iterator[tuple[type[ast.AST], str]]:
             yield ast.Subscript, node.id
 
 
-def _scan(fragment: Fragment) -> Facts:
+@per_fragment
+def facts(fragment: Fragment) -> Facts:
     changed = _changed_names(fragment.body)
     generator = "yield" in fragment.source and any(
         isinstance(node, ast.Yield | ast.YieldFrom) for root in fragment.body for node in ast.walk(root)

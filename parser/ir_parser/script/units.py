@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import traceback
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, Protocol
 
@@ -101,6 +101,7 @@ class Surroundings(Protocol):
     analysed: list[str]
 
     def answer(self, frame: Frame, question: Question) -> Binding | None: ...
+    def names_in(self, frame: Frame) -> Mapping[str, Binding]: ...
     def checkpoint(self) -> None: ...
 
 
@@ -229,7 +230,10 @@ def _at_depth(frame: Frame | None, depth: int) -> Frame | None:
 
 def _revalidate(record: Record, world: Surroundings, outer: Unit | None, frame: Frame) -> Use | None:
     moved = {}
+    top_level = {} if outer else world.names_in(frame)
     for (key, question), old in record.reads.items():
+        if key is frame and type(question) is str and top_level.get(question, frame) is old:
+            continue  # Nearly every read of nearly every unit ends here.
         start = _at_depth(frame, key) if isinstance(key, int) else key
         if start is None:
             return None
@@ -257,7 +261,7 @@ def run_unit(
     """Return the record of `compute`, from the cache if all that it read from `frame` is unchanged."""
     key = fragment.lineage, frame.key
     cached = world.memo.get(key)
-    if cached and not same(cached.context, context):
+    if cached and cached.context is not context and not same(cached.context, context):
         cached = None
     use = _revalidate(cached, world, outer, frame) if cached and cached.source is fragment else None
     if use is None:

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, wraps
+from typing import Any, NamedTuple, TypeVar
 
 from ir_parser.syntax.edit import Edit
 from ir_parser.syntax.renumber import BLOCKS, renumber
@@ -19,6 +19,7 @@ from ir_parser.syntax.type_parameters import TypeParameter, read_type_parameters
 LONG = 60
 """The number of lines from which it pays to prepare for an edit before there is one."""
 
+T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 _COMPOUND = frozenset(kind for kind in vars(ast).values() if set(BLOCKS) & set(getattr(kind, "_fields", ())))
 _DIRECTIVE = re.compile(r"#\s*ir-lsp:[ \t]*((?:[^#\"']|\"[^\"]*\"|'[^']*'|[\"'])*)")
@@ -57,6 +58,8 @@ class Fragment:
     children: dict[ast.AST, Fragment] = field(default_factory=dict)
     """For each outermost `def` inside, this fragment's node and the function's own fragment."""
     lineage: Lineage = field(default_factory=Lineage)
+    derived: dict[object, Any] = field(default_factory=dict)
+    """See `per_fragment`."""
     is_spent: bool = False
     """Whether a later version has taken over some of its nodes, and may renumber them."""
 
@@ -91,6 +94,19 @@ class Fragment:
             for node, child in fragment.children.items():
                 assert isinstance(node, ast.stmt)
                 pending.append((child, shift + node.lineno - child.body[0].lineno))
+
+
+def per_fragment(derive: Callable[[Fragment], T]) -> Callable[[Fragment], T]:
+    """Keep a result on its fragment. Some are asked of every chunk at every edit."""
+
+    @wraps(derive)
+    def remembered(fragment: Fragment) -> T:
+        if derive not in fragment.derived:
+            fragment.derived[derive] = derive(fragment)
+        result: T = fragment.derived[derive]
+        return result
+
+    return remembered
 
 
 class Chunk(NamedTuple):

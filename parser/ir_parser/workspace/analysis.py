@@ -53,7 +53,7 @@ class Analysis:
         self._example_runs = example_runs
         self._severities = severities
         self._tree = run.document.tree
-        self._records = [item for use in run.uses for item in use.flatten()]
+        self._records = run.flattened
 
     @property
     def text(self) -> Text:

@@ -14,7 +14,7 @@ from ir_parser.script.frames import Globals
 from ir_parser.script.migration import modules, spelling
 from ir_parser.script.registry import Language
 from ir_parser.script.run import File, Run
-from ir_parser.script.units import Record, Use
+from ir_parser.script.units import Record
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
@@ -86,12 +86,9 @@ class Workspace:
         )
         run.execute()
         if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
-            # These depend on the whole file, so no unit can hold them.
-            record = Record(None, None, findings=modules.findings(language.catalog, tree))
-            run.uses.append(Use(record, {}))
+            run.add(modules.findings(language.catalog, tree))
         if language.tries_examples or any(item.text.startswith("let") for item in tree.directives):
-            record = Record(None, None, findings=document.trials.findings(run, search, cancelled))
-            run.uses.append(Use(record, {}))
+            run.add(document.trials.findings(run, search, cancelled))
         document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
         return document.latest.analysis
 

@@ -94,7 +94,7 @@ def _values(sample: Sample) -> dict[str, Value]:
 
 
 def _findings(run: Run) -> Iterator[Finding]:
-    return (finding for use in run.uses for record, _ in use.flatten() for finding in record.findings)
+    return (finding for record, _ in run.flattened for finding in record.findings)
 
 
 def _is_grave(finding: Finding) -> bool:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import ast
 import re
 from collections.abc import Iterator
-from weakref import WeakKeyDictionary
 
 from ir_parser.script import scan
 from ir_parser.script.migration.spelling import imported_path
+from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
 PACKAGE = "tilelang"
@@ -17,7 +17,6 @@ _OTHER_TARGET = re.compile(
     r"""(?:target\s*=\s*(?:[\w.]+\()?|"kind":\s*)["'](c|cpu|llvm|hip|rocm|metal|webgpu)\b"""
     r"""|(?:tilelang\.|requires_)(cpu|rocm|metal|webgpu)\b|["'](mps)["']|is_(cpu)=True"""
 )
-_targets: WeakKeyDictionary[Fragment, str | None] = WeakKeyDictionary()
 
 
 def _imports(chunk: Fragment, package: str) -> Iterator[list[str]]:
@@ -27,12 +26,17 @@ def _imports(chunk: Fragment, package: str) -> Iterator[list[str]]:
             yield from (path for path in paths if path[0] == package)
 
 
+@per_fragment
+def _own_imports(chunk: Fragment) -> list[list[str]]:
+    return list(_imports(chunk, PACKAGE))
+
+
 def is_used(tree: Tree) -> bool:
     """A file of TVM scripts may import TileLang too, to compare with it. That does not count."""
     found = [
         ("language" in path, not isinstance(chunk.body[0], scan.DEFINITIONS))
         for chunk in tree.chunks
-        for path in _imports(chunk, PACKAGE)
+        for path in _own_imports(chunk)
     ]
     if any(map(all, found)):
         return True
@@ -41,8 +45,10 @@ def is_used(tree: Tree) -> bool:
 
 def named_target(tree: Tree) -> str | None:
     """Return a target other than CUDA that the file mentions."""
-    for chunk in tree.chunks:
-        if chunk not in _targets:
-            match = _OTHER_TARGET.search(chunk.source)
-            _targets[chunk] = "".join(match.groups("")) if match else None
-    return next(filter(None, map(_targets.get, tree.chunks)), None)
+    return next(filter(None, map(_target, tree.chunks)), None)
+
+
+@per_fragment
+def _target(chunk: Fragment) -> str | None:
+    match = _OTHER_TARGET.search(chunk.source)
+    return "".join(match.groups("")) if match else None

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from ir_parser.catalog import changes
 from ir_parser.catalog.profile import LEGACY
 from ir_parser.script import scan
+from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
 
@@ -32,7 +33,7 @@ _KEYWORDS = {
     "out_ty": _Sign.TY,
     "ty_args": _Sign.TY,
 }
-_signs: WeakKeyDictionary[Fragment | Tree, _Sign] = WeakKeyDictionary()
+_signs: WeakKeyDictionary[Tree, _Sign] = WeakKeyDictionary()
 
 
 def dotted(node: ast.expr) -> list[str]:
@@ -77,10 +78,9 @@ def _of_statement(node: ast.AST) -> Iterator[_Sign]:
 _of_body = scan.gathering(_of_statement)
 
 
+@per_fragment
 def _of_chunk(chunk: Fragment) -> _Sign:
-    if chunk not in _signs:
-        _signs[chunk] = reduce(or_, _of_body(chunk.body), _Sign(0))
-    return _signs[chunk]
+    return reduce(or_, _of_body(chunk.body), _Sign(0))
 
 
 def _of_tree(tree: Tree) -> _Sign:
