@@ -15,7 +15,7 @@ from ir_parser.script.describe import describe
 from ir_parser.script.guide import Choices
 from ir_parser.script.place import Place, entry_of
 from ir_parser.script.registry import Category, Description, Language
-from ir_parser.script.values import FAILED, Class, Imported, Instance, Unknown, Value
+from ir_parser.script.values import FAILED, Class, Function, Imported, Instance, Unknown, Value
 from ir_parser.syntax.cursor import Cursor, Slot, header_above
 from ir_parser.syntax.statements import indentation
 from ir_parser.syntax.text import Text
@@ -117,6 +117,15 @@ def _entry_item(language: Language, label: str, entry: Entry) -> Item:
     return _item(label, describe(language, entry))
 
 
+def _function_item(language: Language, label: str, function: Function) -> Item:
+    """A long file has hundreds, and an edit leaves them as they were."""
+    kept = function.fragment.derived
+    if kept.get(_function_item, ())[:2] != (function, label):
+        kept[_function_item] = function, label, _item(label, describe(language, function))
+    item: Item = kept[_function_item][2]
+    return item
+
+
 class _Judge:
     """Ranks values for one slot, and leaves out those that cannot stand there."""
 
@@ -140,6 +149,8 @@ class _Judge:
             entry = entry_of(value)
             if entry is None and isinstance(value, Unknown | Imported):
                 yield _Rank.OTHER if usual is _Rank.KNOWN else usual, Item(label, "variable")
+            elif isinstance(value, Function):
+                yield usual, _function_item(self._language, label, value)
             elif entry is None:
                 is_wanted = isinstance(value, str) and value in self._strings
                 yield _Rank.WANTED if is_wanted else usual, _item(label, describe(self._language, value))
