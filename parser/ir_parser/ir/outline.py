@@ -1,4 +1,4 @@
-"""A visitor of statements, blocks and bindings that stays out of expressions, and so costs little."""
+"""The nesting of statements, blocks and bindings, without their expressions."""
 
 from __future__ import annotations
 
@@ -17,7 +17,6 @@ from ir_parser.ir.stmt import (
     Undecided,
     While,
 )
-from ir_parser.ir.visit import Visitor
 
 _NESTED: dict[type, tuple[str, ...]] = {
     **dict.fromkeys([PrimFunc, RelaxFunction, For, While, AttrStmt, Undecided], ("body",)),
@@ -43,8 +42,3 @@ def nested(node: Node) -> Iterator[Node]:
     for name in nested_fields(node):
         value = getattr(node, name)
         yield from value if isinstance(value, tuple) else filter(None, [value])
-
-
-class OutlineVisitor(Visitor):
-    def fields(self, node: Node) -> tuple[str, ...]:
-        return nested_fields(node)

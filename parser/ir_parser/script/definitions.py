@@ -201,7 +201,7 @@ def run_script(
     def compute(unit: Unit) -> Node | None:
         inner = Parser(parser.world, unit, parser.frame, Origin(function.fragment, reach), token)
         node = _within_depth(inner, function, parse)
-        for finding in _within_depth(inner, function, partial(_check, node)) or () if node else ():
+        for finding in _within_depth(inner, function, partial(run_checks, node)) or () if node else ():
             unit.report(finding)
         return node
 
@@ -212,7 +212,7 @@ def run_script(
         parser.unit.record.scripts.append(use.record.output)
 
 
-def _check(script: Node, parser: Parser) -> list[Finding]:
+def run_checks(script: Node, parser: Parser) -> list[Finding]:
     checks = parser.language.checks if parser.world.examples.needs_checks else ()
     return [finding for check in checks for finding in check(script)]
 

@@ -13,7 +13,7 @@ from ir_parser.catalog.profile import Profile
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.script.findings import Finding
-from ir_parser.script.values import UNKNOWN, Argument, Function, Value
+from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
 
 if TYPE_CHECKING:
     from ir_parser.script.binder import Arguments, Call
@@ -204,6 +204,12 @@ class Dialect:
             return behaviour
 
         return register
+
+
+def read_flag(options: Options, name: str, default: bool) -> bool | None:
+    """Return a decorator's switch, or None if it cannot be known."""
+    value = options.get(name, default)
+    return None if isinstance(value, Unknown) else bool(value)
 
 
 def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast.AST], Handler]:

@@ -274,5 +274,5 @@ def _shadowing(frame: Frame, names: dict[str, Any]) -> dict[str, bool]:
 
 
 def _is_equivalent(old: Binding, new: Binding) -> bool:
-    is_alike = (old.certain, old.rebound, old.span) == (new.certain, new.rebound, new.span)
-    return is_alike and same(old.value, new.value)
+    is_placed_alike = (old.certain, old.rebound, old.span) == (new.certain, new.rebound, new.span)
+    return is_placed_alike and same(old.value, new.value)

@@ -1,4 +1,4 @@
-"""Parses a long chunk again at the cost of an edit: the statements that it left alone keep their nodes."""
+"""Parses a chunk again at the cost of an edit: the statements that it left alone keep their nodes."""
 
 from __future__ import annotations
 

@@ -53,13 +53,9 @@ class Basis(NamedTuple):
         old, edit, broken = self
 
         def moved(lineno: int) -> int:
-            return (
-                lineno + edit.growth
-                if lineno > edit.end - edit.growth
-                else lineno
-                if lineno <= edit.start
-                else 0
-            )
+            if lineno > edit.end - edit.growth:
+                return lineno + edit.growth
+            return lineno if lineno <= edit.start else 0
 
         old_rewritten = {(moved(lineno), line) for lineno, line in old.rewritten.items()}
         changed = {

@@ -17,7 +17,13 @@ from ir_parser.ir.relax_types import FuncType
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IRModule, PrimFunc
 from ir_parser.script import rules
-from ir_parser.script.definitions import class_frame, make_function, postpone_host, read_decorators
+from ir_parser.script.definitions import (
+    class_frame,
+    make_function,
+    postpone_host,
+    read_decorators,
+    run_checks,
+)
 from ir_parser.script.findings import Fault, did_you_mean
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.parser import Parser
@@ -110,9 +116,8 @@ def _parse_module(parser: Parser, node: ast.ClassDef, options: Options) -> Value
     if not complete:
         omissions.append(Omission(span, "has a syntax error"))
     scripts[first:] = [IRModule(span, defined, tuple(omissions))]
-    for check in parser.language.checks:
-        for finding in check(scripts[-1]):
-            parser.unit.report(finding)
+    for finding in run_checks(scripts[-1], parser):
+        parser.unit.report(finding)
     return UNKNOWN
 
 

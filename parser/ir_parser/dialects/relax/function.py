@@ -36,17 +36,12 @@ from ir_parser.script.binder import Call, callee_text
 from ir_parser.script.definitions import define_macro, make_function, read_decorators, run_script
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category, FunctionDecorator, Options
+from ir_parser.script.registry import Category, FunctionDecorator, Options, read_flag
 from ir_parser.script.signatures import leading_name
 from ir_parser.script.values import FAILED, UNKNOWN, Configured, Function, MacroKind, Unknown, Value
 
 _PARAMETER = Role("parameter")
 _FORCE_PURE = "relax.force_pure"
-
-
-def _flag(options: Options, name: str, default: bool) -> bool | None:
-    value = options.get(name, default)
-    return None if isinstance(value, Unknown) else bool(value)
 
 
 def parse_signature(
@@ -116,10 +111,10 @@ def parse_function(
 ) -> RelaxFunction:
     node = function.node
     assert isinstance(node, ast.FunctionDef)
-    span, is_pure = parser.span(function.span.node), _flag(options, "pure", True)
-    checked = outer.checked if outer else bool(_flag(options, "check_well_formed", True))
+    span, is_pure = parser.span(function.span.node), read_flag(options, "pure", True)
+    checked = outer.checked if outer else bool(read_flag(options, "check_well_formed", True))
     graph = parser.builder = Graph(
-        len(parser.callers), checked, bool(outer or _flag(options, "private", False))
+        len(parser.callers), checked, bool(outer or read_flag(options, "private", False))
     )
     if outer:
         graph.dimensions, graph.may_define_any = dict(outer.dimensions), outer.may_define_any
@@ -142,7 +137,7 @@ def parse_function(
     attrs = {key: value for key, (value, _) in graph.attrs.items()}
     if not graph.private:
         attrs.setdefault(
-            "global_symbol", UNKNOWN if _flag(options, "private", False) is None else function.name
+            "global_symbol", UNKNOWN if read_flag(options, "private", False) is None else function.name
         )
     omissions = () if outer else omissions_of(parser)
     return RelaxFunction(span, ty, params, body, result, is_pure, attrs, function.name, declared, omissions)
@@ -224,7 +219,7 @@ def _declared_type(parser: Parser, function: Function, options: Options, unannot
     return FuncType(
         tuple(param.ty for param in params),
         result if annotation else unannotated,
-        _flag(options, "pure", True),
+        read_flag(options, "pure", True),
     )
 
 
@@ -262,7 +257,7 @@ def _declare(parser: Parser, function: Function) -> Value:
 
 
 def _macro(parser: Parser, function: Function, options: Options) -> Value:
-    hygienic = _flag(options, "hygienic", True)
+    hygienic = read_flag(options, "hygienic", True)
     if hygienic is None:
         return UNKNOWN
     if not isinstance(function.body[-1], ast.Return) and not function.fragment.damaged:

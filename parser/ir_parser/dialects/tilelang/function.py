@@ -12,11 +12,11 @@ from ir_parser.dialects.tilelang.builder import ProgramScope, is_for_cuda
 from ir_parser.dialects.tilelang.signature import parse_signature
 from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
-from ir_parser.ir.expr import Buffer, Opaque, Var
-from ir_parser.ir.node import walk
+from ir_parser.dialects.tir.function import variables_held_by
+from ir_parser.ir.expr import Buffer, Opaque
 from ir_parser.ir.stmt import Hazard, PrimFunc
 from ir_parser.script.parser import Parser
-from ir_parser.script.values import UNKNOWN, Function, nodes_in
+from ir_parser.script.values import UNKNOWN, Function
 
 _HAZARDS = Hazard.LOCAL_BOUNDS | Hazard.CONSTANT_BOUNDS | Hazard.LOOP_RACES | Hazard.VALUES | Hazard.UNUSED
 """TileLang guards the global accesses whose index varies, binds the threads and places the barriers."""
@@ -39,11 +39,7 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
     if len(builder.stack) > 1:
         builder.stack[1].exit(parser)
     body = sequence(program.statements, span)
-    escaped = frozenset(
-        node
-        for node in walk(item for value in parser.escaped for item in nodes_in(value))
-        if isinstance(node, Var | Buffer)
-    )
+    escaped = frozenset(variables_held_by(parser.escaped))
     found = list(steps([body]))
     beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
     uses = fragments.uses(found, beyond | program.laid_out)

@@ -16,13 +16,8 @@ from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
 from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Options
-from ir_parser.script.values import UNKNOWN, Function, Unknown, Value, nodes_in
-
-
-def _flag(options: Options, name: str, default: bool) -> bool | None:
-    value = options.get(name, default)
-    return None if isinstance(value, Unknown) else bool(value)
+from ir_parser.script.registry import Options, read_flag
+from ir_parser.script.values import UNKNOWN, Function, Value, nodes_in
 
 
 def parse_function(parser: Parser, function: Function, options: Options, jit: bool) -> PrimFunc:
@@ -33,10 +28,10 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         span,
         "function",
         parser.span(node.decorator_list[-1]),
-        _flag(options, "s_tir", False),
-        bool(_flag(options, "private", False)),
+        read_flag(options, "s_tir", False),
+        bool(read_flag(options, "private", False)),
     )
-    scope.check_well_formed = bool(_flag(options, "check_well_formed", True))
+    scope.check_well_formed = bool(read_flag(options, "check_well_formed", True))
     builder = parser.builder = Builder(scope)
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
@@ -52,7 +47,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     if scope.s_tir is not False and _needs_root(scope, body):
         root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
         body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
-    escaped = frozenset(_variables_in(parser.escaped))
+    escaped = frozenset(variables_held_by(parser.escaped))
     return PrimFunc(
         span,
         tuple(scope.params),
@@ -71,21 +66,21 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
 def _tidy(parser: Parser, escaped: int, omitted: int) -> None:
     """Boil down what a step left, so that a replay need not."""
     if len(parser.escaped) > escaped:
-        parser.escaped[escaped:] = _variables_in(parser.escaped[escaped:])
+        parser.escaped[escaped:] = variables_held_by(parser.escaped[escaped:])
     sift(parser, escaped, omitted)
 
 
-def _variables_in(values: Sequence[Value]) -> list[Var | Buffer]:
+def variables_held_by(values: Sequence[Value]) -> list[Var | Buffer]:
     nodes = [node for value in values for node in ((value,) if isinstance(value, Node) else nodes_in(value))]
     return [node for node in walk(nodes) if isinstance(node, Var | Buffer)]
 
 
 def _attributes(function: Function, scope: FunctionScope, options: Options) -> dict[str, object]:
     """Return the attributes that the author set, and those that the decorator implies."""
-    flags = {"s_tir": scope.s_tir, "tirx.persistent_kernel": _flag(options, "persistent", False)}
+    flags = {"s_tir": scope.s_tir, "tirx.persistent_kernel": read_flag(options, "persistent", False)}
     attrs: dict[str, object] = {key: flag or UNKNOWN for key, flag in flags.items() if flag is not False}
     if not scope.private:
-        attrs["global_symbol"] = UNKNOWN if _flag(options, "private", False) is None else function.name
+        attrs["global_symbol"] = UNKNOWN if read_flag(options, "private", False) is None else function.name
     return attrs | {key: value for key, (value, _) in scope.attrs.items()}
 
 

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 import ast
-from weakref import WeakKeyDictionary
 
 from ir_parser.ir.span import Extent, Origin, Piece, Span
 from ir_parser.script import scan
 from ir_parser.script.findings import Replacement
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.fragments import Fragment, per_fragment
 
-_parents: WeakKeyDictionary[Fragment, dict[object, ast.AST]] = WeakKeyDictionary()
+
+@per_fragment
+def _parents(fragment: Fragment) -> dict[object, ast.AST]:
+    nodes = (node for root in fragment.body for node in ast.walk(root))
+    return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
 
 
 def parent(origin: Origin, of: object) -> ast.AST | None:
-    fragment = origin.fragment
-    if fragment not in _parents:
-        nodes = (node for root in fragment.body for node in ast.walk(root))
-        _parents[fragment] = {child: node for node in nodes for child in ast.iter_child_nodes(node)}
-    return _parents[fragment].get(of)
+    return _parents(origin.fragment).get(of)
 
 
 def start(node: Extent) -> tuple[int, int]:

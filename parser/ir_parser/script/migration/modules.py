@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from ir_parser.catalog import changes
 from ir_parser.catalog.model import Catalog
@@ -14,6 +13,7 @@ from ir_parser.script import rules
 from ir_parser.script.findings import Finding, Remedy, Replacement
 from ir_parser.script.migration import edits, members
 from ir_parser.script.migration.spelling import dotted, imported_path, imports_new_tir
+from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
 Import = ast.Import | ast.ImportFrom
@@ -28,23 +28,19 @@ class _Syntax(NamedTuple):
     assigned: set[str]
 
 
-_syntax: WeakKeyDictionary[Fragment, _Syntax] = WeakKeyDictionary()
-
-
+@per_fragment
 def _read(chunk: Fragment) -> _Syntax:
-    if chunk not in _syntax:
-        found = _Syntax([], [], set())
-        for node in (node for root in chunk.body for node in ast.walk(root)):
-            if isinstance(node, Import):
-                found.imports.append(node)
-            elif isinstance(node, ast.Attribute) and (names := dotted(node)):
-                found.paths.append((names, node))
-            elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
-                found.assigned.add(node.id)
-            elif isinstance(node, ast.arg):
-                found.assigned.add(node.arg)
-        _syntax[chunk] = found
-    return _syntax[chunk]
+    found = _Syntax([], [], set())
+    for node in (node for root in chunk.body for node in ast.walk(root)):
+        if isinstance(node, Import):
+            found.imports.append(node)
+        elif isinstance(node, ast.Attribute) and (names := dotted(node)):
+            found.paths.append((names, node))
+        elif isinstance(node, ast.Name) and not isinstance(node.ctx, ast.Load):
+            found.assigned.add(node.id)
+        elif isinstance(node, ast.arg):
+            found.assigned.add(node.arg)
+    return found
 
 
 def newest_path(catalog: Catalog, path: str) -> str:
