@@ -100,6 +100,7 @@ def vscode(open_window, tmp_path, request):
 
     yield start
     for window in windows:
+        print("On screen at the end:", window.screen())  # pytest shows it for a failed test.
         if screenshots := os.environ.get("IR_LSP_SCREENSHOTS"):
             window.page.screenshot(path=Path(screenshots, f"{request.node.name}.png"))
         window.page.context.close()

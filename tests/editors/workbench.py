@@ -72,6 +72,13 @@ class Window:
         self.page.set_default_timeout(PATIENCE_MILLISECONDS)
         self.page.goto(f"{address}?{urlencode({'folder': folder})}")
         self.see(".explorer-folders-view .monaco-list-row")
+        # The explorer is drawn first, and until extensions are registered a notebook opens as JSON.
+        self.until(
+            lambda: self.page.evaluate("performance.getEntriesByName('code/didLoadExtensions').length")
+        )
+
+    def screen(self):
+        return " ".join(self.page.locator("body").inner_text().split())
 
     def see(self, selector, text=None):
         found = self.page.locator(selector, has_text=text).locator("visible=true").first
