@@ -24,12 +24,30 @@ def share_found(trial, programs=PROGRAMS):
     return sum(found) / len(found)
 
 
-def bounds_trial(rng):
+def plain_exit(rng, names, nest):
+    nest[0].append(rng.loop("n", names))
+    comparison = rng.choice(["<", ">", ">", ">="])
+    nest[1] += " + n"
+    nest.insert(
+        rng.randint(2, 3), f"if {rng.index(['n', *names], 0)} {comparison} {rng.randint(0, 20)}: break"
+    )
+
+
+def any_exits(rng, names, nest):
+    for _ in range(rng.randint(1, 2)):
+        at = rng.randint(1, len(nest))
+        is_bound = any(statement.startswith("at") for statement in nest[1:at])
+        condition = rng.choice([rng.condition(names, 0), *[f"at > {rng.randint(0, 12)}"] * is_bound])
+        nest.insert(at, f"if {condition}: {rng.choice(['break', 'break', 'break', 'continue'])}")
+
+
+def bounds_trial(rng, add_exits=lambda rng, names, nest: None):
     names = list("ijk"[: rng.randint(1, 3)])
     load = f"A[{rng.index(names)}]"
     if rng.random() < 0.3:
         load = f"({load} if {rng.condition(names)} else 0)"
-    nest = rng.nest(names), f"at = {rng.index(names)}", f"B[at] = {load}"
+    nest = [rng.nest(names), f"at = {rng.index(names)}", f"B[at] = {load}"]
+    add_exits(rng, names, nest)
     # The sizes are at or just under what the program needs, so that a fault is at the edge.
     log = execute(kernel((1, 1), nest))
     needed = [max([0, *(touch.index for touch in log if touch.buffer == name)]) + 1 for name in "AB"]
@@ -133,6 +151,14 @@ def barrier_trial(rng):
 
 def test_bounds():
     assert share_found(bounds_trial) >= 0.95
+
+
+def test_bounds_in_a_loop_with_a_break():
+    assert share_found(lambda rng: bounds_trial(rng, plain_exit), 200) >= 0.95
+
+
+def test_exits_that_are_not_all_followed_give_no_false_witness():
+    assert share_found(lambda rng: bounds_trial(rng, any_exits), 300) >= 0.4
 
 
 def test_races():

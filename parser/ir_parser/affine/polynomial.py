@@ -342,3 +342,10 @@ def replaced(value: Integer, values: Mapping[Hashable, Integer]) -> Integer:
         return values[atom.head] if atom.head in values else of_atom(atom)
 
     return total(product([factor, *map(new, monomial.atoms)]) for monomial, factor in value.terms.items())
+
+
+def slope(value: Integer, key: Hashable) -> int | None:
+    """Return the constant by which a value grows with a variable, if it is linear in that."""
+    start = replaced(value, {key: 0})
+    rise = replaced(value, {key: 1}) - start
+    return rise if isinstance(rise, int) and value == start + rise * variable(key) else None

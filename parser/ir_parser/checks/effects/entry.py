@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from ir_parser.affine import margins
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, variable
+from ir_parser.checks.effects.flow import Loose, until_left
 from ir_parser.checks.effects.induction import inside_while, with_counters
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
@@ -32,13 +33,17 @@ from ir_parser.ir.stmt import (
 _ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
 
 
-def readers_within(statement: Stmt, reader: Reader, before: Values) -> Sequence[Reader]:
+def readers_within(statement: Stmt, reader: Reader, before: Values, loose: Loose) -> Sequence[Reader]:
     """Return the reader for each part of a statement. `before` still has the scalars that a loop changes."""
     match statement:
         case While():
             return [inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
         case For():
-            return [with_counters(statement, _inside_loop(statement, reader), before)]
+            return [
+                until_left(
+                    statement, with_counters(statement, _inside_loop(statement, reader), before), loose
+                )
+            ]
         case IfThenElse(condition=condition):
             return [reader.where(condition, holds) for holds in (True, False)[: len(parts(statement))]]
         case AttrStmt(node=IterVar() as thread, attr_key="thread_extent" | "virtual_thread"):
@@ -61,9 +66,8 @@ def _inside_loop(loop: For, reader: Reader) -> Reader:
     if first is not None and extent is not None and step is not None:
         bounds = (first, first + extent - 1) if interval(step, reader.scope.box)[0] > 0 else None
     order = _ORDERS.get(loop.kind, Order.SERIAL)
-    leaves = not loop.thread_binding and not body.jumps <= {"continue"}
     # A loop whose extent is a Python value is taken to run. One whose extent is data may be a guard.
-    if leaves or not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
+    if not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
         reader = reader.at(reader.scope.inexact())
     tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
     return _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait, step or 1), var, tag, reader)

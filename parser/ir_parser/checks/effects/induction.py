@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable
 
 from ir_parser.affine.intervals import interval
-from ir_parser.affine.polynomial import Integer, floordiv, power_of_two, replaced, variable, variables
+from ir_parser.affine.polynomial import Integer, floordiv, power_of_two, replaced, slope, variable, variables
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import Loop, Order
 from ir_parser.checks.effects.summary import Mentions, summarise
@@ -41,7 +41,7 @@ def inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
 def with_counters(loop: For, inner: Reader, before: Values) -> Reader:
     """Add to the reader for the body the scalars that each iteration moves by a constant."""
     summary, own = summarise(loop.body), inner.scope.loop(loop.loop_var)
-    if summary.jumps or not (own and own.bounds and own.order is Order.SERIAL):
+    if "continue" in summary.jumps or not (own and own.bounds and own.order is Order.SERIAL):
         return inner
     values = dict(inner.values)
     for scalar in summary.stores & before.keys():
@@ -72,10 +72,8 @@ def _closed_form(scalar: Hashable, first: Integer, following: Integer, count: In
 
 def _last(margin: Integer, key: Hashable) -> Integer | None:
     """Return the number of the last iteration before a condition first fails."""
-    start = replaced(margin, {key: 0})
-    fall = start - replaced(margin, {key: 1})
-    if isinstance(fall, int) and fall > 0 and margin == start - fall * variable(key):
-        return floordiv(start, fall)
+    if (rise := slope(margin, key)) and rise < 0:
+        return floordiv(replaced(margin, {key: 0}), -rise)
     for count in range(_MOST_DOUBLINGS) if variables(margin) == {key} else ():
         if isinstance(value := replaced(margin, {key: count}), int) and value < 0:
             return count - 1

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from ir_parser.affine import margins
 from ir_parser.affine.polynomial import Integer, floormod, variable
 from ir_parser.checks.effects.entry import readers_within
 from ir_parser.checks.effects.events import (
@@ -18,6 +17,7 @@ from ir_parser.checks.effects.events import (
     Wait,
     store_access,
 )
+from ir_parser.checks.effects.flow import Loose, after, bound_by
 from ir_parser.checks.effects.reader import Reader, Values
 from ir_parser.checks.effects.scope import Scope
 from ir_parser.checks.effects.summary import (
@@ -28,7 +28,7 @@ from ir_parser.checks.effects.summary import (
     summarise,
 )
 from ir_parser.checks.effects.threads import launched
-from ir_parser.ir.expr import Binary, Buffer, Call, Expr, IntImm, StringImm, Var
+from ir_parser.ir.expr import Binary, Buffer, Call, StringImm, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.stmt import (
     AllocBuffer,
@@ -38,9 +38,7 @@ from ir_parser.ir.stmt import (
     DeclBuffer,
     Evaluate,
     For,
-    IfThenElse,
     PrimFunc,
-    Return,
     SeqStmt,
     Stmt,
     Undecided,
@@ -49,8 +47,6 @@ from ir_parser.ir.stmt import (
 
 DEEPEST = 100
 """A function whose statements nest deeper is not traced."""
-
-Loose = frozenset[Buffer]
 
 
 @dataclass(eq=False, slots=True)
@@ -95,7 +91,6 @@ def trace_function(function: PrimFunc) -> Trace | None:
 
 
 def trace(statement: Stmt, reader: Reader, loose: Loose) -> Trace:
-    """`loose` holds the buffers that the function may change unseen."""
     summary, values = summarise(statement), reader.values
     used = {subject: values[subject] for subject in values.keys() & summary.uses}
     return _trace(statement, reader.scope, used, summary.stores & loose)
@@ -109,19 +104,16 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
     if isinstance(statement, For | While) and not summary.stores.isdisjoint(values):
         reader = Reader(scope, {key: value for key, value in values.items() if key not in summary.stores})
     found = Evaluation(evaluated(statement), reader, statement.span)
-    accesses, binds = found.loads, None
+    accesses, binds = found.loads, bound_by(statement, reader, loose)
     events: list[Event] = [*accesses]
     if isinstance(statement, BufferStore):
         accesses = [store_access(statement, reader, accesses), *accesses]
         events.append(accesses[0])
-        if _is_tracked(statement.buffer) and not loose:
-            binds = _binding(statement.buffer, statement.value, reader)
     elif isinstance(statement, Bind):
         events.append(Definition(statement.var, reader, statement.value))
-        binds = _binding(statement.var, statement.value, reader)
     elif isinstance(statement, AllocBuffer | DeclBuffer):
         events.append(Definition(statement.buffer, reader, getattr(statement, "data", None)))
-    readers = readers_within(statement, reader, values) if inner else ()
+    readers = readers_within(statement, reader, values, loose) if inner else ()
     # A loop that does not count may spin until another thread lets it go.
     is_opaque = isinstance(statement, While | Undecided) and not readers[0].scope.exact
     if is_opaque or (summary.may_wait and not inner):
@@ -135,19 +127,6 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
         events += part.events
     body = readers[-1] if readers else None
     return Trace(reader, accesses, found.regions, found.operations, traces, tuple(events), body, binds)
-
-
-def _is_tracked(buffer: Buffer) -> bool:
-    """Whether a buffer is one integer or flag of a thread's own, whose value can be followed."""
-    match buffer.ty.shape:
-        case (IntImm(value=1),):
-            return buffer.ty.storage_scope in ("local", "local.var")
-    return False
-
-
-def _binding(subject: Var | Buffer, value: Expr, reader: Reader) -> tuple[Var | Buffer, Integer] | None:
-    known = reader.integer(value)
-    return None if known is None else (subject, known)
 
 
 def _barrier_unit(statement: Stmt) -> Literal["block", "warp"] | None:
@@ -170,29 +149,9 @@ def _sequence(statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integ
         traces.append(part)
         events += part.events
         if summary.jumps or isinstance(item, AssertStmt | Evaluate):
-            reader = reader.at(_after(item, part.reader))
+            reader = reader.at(after(item, part.reader))
         for buffer in values.keys() & summary.stores:
             del values[buffer]
         if part.binds:
             values[part.binds[0]] = part.binds[1]
     return Trace(first, (), (), (), traces, tuple(events))
-
-
-def _after(statement: Stmt, reader: Reader) -> Scope:
-    """Return the scope of what follows a statement."""
-    scope = reader.scope
-    match statement:
-        case (
-            AssertStmt(condition=condition)
-            | Evaluate(value=Call(op="tirx.assume", args=(Expr() as condition,)))
-        ):
-            return scope.assuming(reader.margin(condition))
-        case IfThenElse(else_case=None) if _ends_with_jump(statement.then_case):
-            margin = reader.margin(statement.condition)
-            return scope.assuming(None if margin is None else margins.negation(margin))
-    return scope.inexact() if summarise(statement).jumps else scope
-
-
-def _ends_with_jump(statement: Stmt) -> bool:
-    last = statement.seq[-1] if isinstance(statement, SeqStmt) else statement
-    return isinstance(last, Return | Evaluate) and bool(summarise(last).jumps)
