@@ -63,6 +63,14 @@ def _extents(definition: ScopeIdDef, reader: Reader) -> list[Integer] | None:
     return None if None in extents else [extent for extent in extents if extent is not None]
 
 
+def _threads_in(outer: str, counts: dict[tuple[str, str], list[Integer]]) -> Integer | None:
+    """The launch is the product of the declared extents, even where they fall short of a full warpgroup."""
+    for unit in _THREADS_IN:
+        if (outer, unit) in counts and (each := _threads_in(unit, counts)) is not None:
+            return product([*counts[outer, unit], each])
+    return _THREADS_IN.get(outer)
+
+
 def _number_threads(
     levels: dict[tuple[str, str], list[ScopeIdDef]],
     counts: dict[tuple[str, str], list[Integer]],
@@ -70,13 +78,7 @@ def _number_threads(
     values: Ids,
 ) -> None:
     """Cut a thread's number into digits at the units that the ids name, so that each id is a sum of some."""
-    stated = (
-        product([*counts[level], _THREADS_IN[level[1]]])
-        for level in levels
-        if level[0] == "cta"
-        if level in counts
-    )
-    threads = next(stated, None)
+    threads = _threads_in("cta", counts)
     cuts = sorted({_THREADS_IN[unit] for level in levels for unit in level if unit != "cta"})
     sizes: dict[int, Integer] = {low: high // low for low, high in pairwise(cuts)}
     if isinstance(threads, int) and threads > 0:
