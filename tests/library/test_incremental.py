@@ -147,6 +147,28 @@ def test_example_values_follow_edits():
     assert [wide for wide, _ in shapes[:2]] == [[4, 2], [5, 2]]
 
 
+def test_witnesses_from_example_values_follow_edits():
+    workspace, source = Workspace(), FACTORIES.replace("A[0] = ", "A[3] = ")
+    edits = [("1.0", "2.0"), ("narrow(3)", "narrow(4)"), ("A[0, 0]", "A[3, 2]"), ("columns=2", "columns=3")]
+    edits += [("narrow(4)", "N = 2\nnarrow(N)"), ("def wide", "\n\ndef wide"), ("N = 2", "N = 9")]
+    counts = []
+    for old, new in edits:
+        source = source.replace(old, new)
+        found = workspace.analyze(0, Text(source)).diagnostics
+        assert found == analyze(source).diagnostics
+        counts.append(sum(item.code == "out-of-bounds" for item in found))
+    assert counts == [1, 0, 1, 0, 1, 1, 0]
+
+
+def test_a_long_factory_is_tried_only_with_stated_values():
+    def codes(source):
+        return [item.code for item in analyze(source).diagnostics]
+
+    source = FACTORIES.replace("A[0] = 1.0\n", "A[3] = 1.0\n" + "        A[0] = 0.0\n" * 500)
+    assert codes(source) == []
+    assert codes(source.replace("def narrow", "# ir-lsp: let rows=3\ndef narrow")) == ["out-of-bounds"]
+
+
 def test_cancelled_work_is_kept():
     workspace, polls = Workspace(), iter(range(10))
     with pytest.raises(Cancelled):

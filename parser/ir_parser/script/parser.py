@@ -107,6 +107,8 @@ class Parser:
         self.returned: list[Value] = []
         self.postponed: list[Function | Macro] = []
         """Host definitions to analyse once all that they can see is bound."""
+        self.templates: list[Function] = []
+        """Top-level scripts that have been parsed, and take values which examples could supply."""
         self.escaped: list[Value] = []
         """Values that were handed to code beyond the analysis."""
         self.omissions: list[Omission] = []

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Hashable, Mapping
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
@@ -45,6 +46,7 @@ class _Effects:
 
     bindings: dict[str, Binding]
     postponed: list[Function | Macro]
+    templates: list[Function]
 
 
 class Run:
@@ -69,6 +71,8 @@ class Run:
         self.files: dict[Globals, Tree] = {}
         self.uses: list[Use] = []
         """The outermost units of the document."""
+        self.factories: list[tuple[Function, Use]] = []
+        """The document's functions that `trial` can run, each with the use that holds its analysis."""
         self.flattened: list[tuple[Record, tuple[dict[Span, Span], ...]]] = []
         """Those, and all within them, each with its moves."""
         self.records: list[Record] = []
@@ -84,12 +88,16 @@ class Run:
 
     def execute(self) -> None:
         """Analyse the document, and leave in the cache only what this run used."""
+        self._analyse(partial(self._load, self.document, self.uses))
+
+    def _analyse(self, definitions: Callable[[], list[Function | Macro]]) -> None:
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _STACK_FRAMES))
         try:
-            for definition in self._load(self.document, self.uses):
+            for definition in definitions():
                 if use := run_postponed(self, None, definition):
                     self.uses.append(use)
+                    self.factories += [(definition, use)] if isinstance(definition, Function) else []
         finally:
             sys.setrecursionlimit(limit)
         self.flattened = [item for use in self.uses for item in use.flatten()]
@@ -107,6 +115,14 @@ class Run:
         memo.pop((focus.lineage, self.document.globals), None)  # Another focus left its scripts out.
         run = Run(self.language, self.document, self._finder, memo, examples=examples, focus=focus)
         run.execute()
+        return run
+
+    def trial(self, function: Function, examples: Examples, memo: dict[Hashable, Record]) -> Run:
+        """Analyse one function with example values, on the top level as this run left it."""
+        run = copy(self)
+        run.examples, run.memo = examples, memo
+        run.uses, run.factories, run.analysed, run._imported_uses = [], [], [], []
+        run._analyse(lambda: [function])
         return run
 
     def top_level_names(self, before: Fragment | None = None) -> dict[str, Binding]:
@@ -151,6 +167,8 @@ class Run:
                 names[STAR] = Binding(STAR, UNKNOWN)
                 continue
             postponed += effects.postponed
+            if effects.templates and file is self.document:
+                self.factories += [(template, use) for template in effects.templates]
             for binding in effects.bindings.values():
                 names[binding.name] = _published(binding, names.get(binding.name), facts)
         self._loading.pop()
@@ -164,7 +182,7 @@ class Run:
             parser.execute(chunk.body)
         except RecursionError:
             parser.assume_any_name()
-        return _Effects(frame.bindings, parser.postponed)
+        return _Effects(frame.bindings, parser.postponed, parser.templates)
 
     def names_in(self, frame: Frame) -> Mapping[str, Binding]:
         """Return what a file's top level has bound so far. Any other frame gives nothing."""

@@ -11,10 +11,11 @@ from weakref import WeakKeyDictionary
 
 from ir_parser.script import scan
 from ir_parser.script.signatures import parameter_nodes
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.fragments import Fragment, per_fragment
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
+_CALLED = re.compile(r"(?<!def )(?<![\w.])(\w++)\s*[(.]")
 _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 """Methods of a decorated function that take the function's own arguments."""
 
@@ -27,7 +28,6 @@ class Place(NamedTuple):
     """Whether a condition or loop in its function decides if it runs."""
 
 
-_calls: WeakKeyDictionary[Fragment, dict[str, list[tuple[ast.Call, Place]]]] = WeakKeyDictionary()
 _bindings: WeakKeyDictionary[ast.AST, Counter[str]] = WeakKeyDictionary()
 
 
@@ -44,13 +44,16 @@ def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Place]]:
 
 def calls(chunk: Fragment, name: str) -> list[tuple[ast.Call, Place]]:
     """Return the calls of a name in order, without those that are expected to fail."""
-    if name not in chunk.source or not re.search(rf"(?<!def )\b{re.escape(name)}\s*[(.]", chunk.source):
-        return []
-    if chunk not in _calls:
-        _calls[chunk] = _find_calls(chunk)
-    return _calls[chunk].get(name, [])
+    return _find_calls(chunk).get(name, []) if name in mentioned(chunk) else []
 
 
+@per_fragment
+def mentioned(chunk: Fragment) -> frozenset[str]:
+    """Return the names that a chunk may call, which is quicker told from its text."""
+    return frozenset(_CALLED.findall(chunk.source))
+
+
+@per_fragment
 def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Place]]]:
     found: dict[str, list[tuple[ast.Call, Place]]] = {}
     pending: list[tuple[ast.AST, Place]] = [(node, Place()) for node in reversed(chunk.body)]

@@ -87,8 +87,7 @@ class Workspace:
         run.execute()
         if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
             run.add(modules.findings(language.catalog, tree))
-        if language.tries_examples or any(item.text.startswith("let") for item in tree.directives):
-            run.add(document.trials.findings(run, search, cancelled))
+        run.add(document.trials.findings(run))
         document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
         return document.latest.analysis
 

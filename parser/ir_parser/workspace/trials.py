@@ -1,32 +1,40 @@
 """Checking a file's factories once more, with the example values that the file itself gives them.
 
-A dialect that does not ask for this gets it only for the values of a `let` comment, and only its warnings.
+Only a dialect that asks for it draws errors from this. The others draw warnings.
 """
 
 from __future__ import annotations
 
 import ast
 import reprlib
-from collections.abc import Callable, Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from itertools import groupby
+from typing import NamedTuple
 
 from ir_parser.ir.span import Reach, Span
+from ir_parser.ir.stmt import PrimFunc
 from ir_parser.script import scan, sites
 from ir_parser.script.diagnostics import Severity
 from ir_parser.script.examples import STATED, line_of
 from ir_parser.script.findings import Finding
+from ir_parser.script.migration.spelling import dotted
 from ir_parser.script.parser import Examples, Parser
-from ir_parser.script.run import Finder, Run
+from ir_parser.script.run import Run
 from ir_parser.script.samples import Given, Sample, Samples
-from ir_parser.script.units import Record
+from ir_parser.script.signatures import parameter_nodes
+from ir_parser.script.units import Record, Use
 from ir_parser.script.values import UNKNOWN, Function, Value, same
-from ir_parser.syntax.tree import Fragment, Tree
+from ir_parser.syntax.fragments import Fragment, Lineage, per_fragment
+from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.directives import Directives
 
+LONGEST_FACTORY = 500
+"""In lines. A trial doubles what an edit costs, so a longer factory gets one only if a comment asks."""
+
 _GRAVE = (Severity.ERROR, Severity.WARNING)
-_Plan = dict[Fragment, dict[range, Sample]]
-"""For each chunk, the sample of each function by its lines in the file."""
+_Plan = dict[range, Sample]
+"""The samples of a function and of those within it, by their lines in the file."""
 
 
 class _Planned(Examples):
@@ -34,7 +42,7 @@ class _Planned(Examples):
 
     def __init__(self, tree: Tree, plan: _Plan) -> None:
         self._tree = tree
-        self._samples = {lines.start: sample for found in plan.values() for lines, sample in found.items()}
+        self._samples = {lines.start: sample for lines, sample in plan.items()}
 
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
         line = line_of(self._tree, function)
@@ -42,63 +50,46 @@ class _Planned(Examples):
         return sample[name].value if name in sample else UNKNOWN
 
 
-class _Trial(Run):
-    """Analyses only the scripts for which there are examples."""
-
-    fragments: frozenset[Fragment] = frozenset()
-
-    def wants(self, fragment: Fragment) -> bool:
-        return fragment in self.fragments and super().wants(fragment)
+class _Cache(NamedTuple):
+    values: list[dict[str, Value]]
+    memo: dict[Hashable, Record]
 
 
 class Trials:
-    """One document's second analysis. It has its own cache, which lasts while the examples are the same."""
+    """One document's second analysis. Each factory has a cache, which lasts while its examples do."""
 
     def __init__(self) -> None:
-        self._memo: dict[Hashable, Record] = {}
-        self._values: Value = None
+        self._caches: dict[Lineage, _Cache] = {}
 
-    def findings(self, run: Run, finder: Finder, cancelled: Callable[[], bool]) -> list[Finding]:
+    def findings(self, run: Run) -> list[Finding]:
         """Return what only the examples show to be wrong."""
-        tree, plan = run.document.tree, _plan(run)
-        values = [
-            (getattr(chunk.body[0], "name", ""), [_values(sample) for sample in samples.values()])
-            for chunk, samples in plan.items()
-        ]
-        if not same(values, self._values):
-            self._memo.clear()
-            self._values = values
-        if not plan:
-            return []
-        trial = _Trial(
-            run.language,
-            run.document,
-            finder,
-            self._memo,
-            cancelled,
-            _Planned(tree, plan),
-            expects_edits=run.expects_edits,
-        )
-        trial.fragments = frozenset(fragment for chunk in plan for fragment, _ in chunk.walk(0))
-        trial.execute()
-        # What is wrong for any values is not reported again, nor are its consequences on the same line.
-        known = {_line(tree, finding.span) for finding in _findings(run) if _is_grave(finding)}
-        fresh = (finding for finding in _findings(trial) if _line(tree, finding.span) not in known)
+        tree, planner = run.document.tree, _Planner(run)
         wanted = _GRAVE if run.language.tries_examples else (Severity.WARNING,)
-        judged = (_judge(tree, plan, finding) for finding in fresh if finding.rule.severity in wanted)
-        return list(filter(None, judged))
+        tried: dict[Lineage, _Cache] = {}
+        found: list[Finding | None] = []
+        for function, use in run.factories:
+            if not (plan := planner.of(function, use)):
+                continue
+            lineage = function.fragment.lineage
+            cache = tried[lineage] = self._cache(lineage, plan)
+            trial = run.trial(function, _Planned(tree, plan), cache.memo)
+            if fresh := [*_findings(trial.uses[0], wanted)]:
+                # What is wrong for any values is not reported again, nor are its consequences on that line.
+                known = {_line(tree, finding.span) for finding in _findings(use, _GRAVE)}
+                found += (_judge(tree, plan, item) for item in fresh if _line(tree, item.span) not in known)
+        self._caches = tried
+        return list(filter(None, found))
+
+    def _cache(self, lineage: Lineage, plan: _Plan) -> _Cache:
+        values = [{name: given.value for name, given in sample.items()} for sample in plan.values()]
+        if lineage not in self._caches or not same(self._caches[lineage].values, values):
+            self._caches[lineage] = _Cache(values, {})
+        return self._caches[lineage]
 
 
-def _values(sample: Sample) -> dict[str, Value]:
-    return {name: given.value for name, given in sample.items()}
-
-
-def _findings(run: Run) -> Iterator[Finding]:
-    return (finding for record, _ in run.flattened for finding in record.findings)
-
-
-def _is_grave(finding: Finding) -> bool:
-    return finding.rule.severity in _GRAVE
+def _findings(use: Use, severities: tuple[Severity, ...]) -> Iterator[Finding]:
+    findings = (finding for record, _ in use.flatten() for finding in record.findings)
+    return (finding for finding in findings if finding.rule.severity in severities)
 
 
 def _line(tree: Tree, span: Span) -> int:
@@ -106,27 +97,70 @@ def _line(tree: Tree, span: Span) -> int:
     return span.node.lineno + (tree.shift(span.origin.fragment) or 0)
 
 
-def _plan(run: Run) -> _Plan:
-    tree, plan = run.document.tree, _Plan()
-    samples, directives = Samples(run, run.document.globals, tree), Directives(tree)
-    for chunk in tree.chunks:
-        shift = tree.shift(chunk) or 0
-        for node, place in sites.definitions(chunk) if "@" in chunk.source else ():
-            if node.decorator_list or scan.has_decorated(node.body):
-                lines = range(node.lineno + shift, (node.end_lineno or node.lineno) + shift + 1)
-                stated = directives.examples_at(lines.start)
-                first = next(iter(samples.of(chunk, node, place)), {}) if run.language.tries_examples else {}
-                # A default of None is often a place that a tuner fills.
-                sample = {
-                    name: item for name, item in first.items() if item.is_certain or item.value is not None
-                }
-                sample = sample | {name: Given(value, STATED) for name, value in stated.items()}
-                if sum(isinstance(inner, ast.Return) for inner in scan.statements(node.body)) > 1:
-                    # Of the scripts that it builds, some may never be compiled.
-                    sample = {name: item._replace(is_certain=False) for name, item in sample.items()}
-                if sample:
-                    plan.setdefault(chunk, {})[lines] = sample
-    return plan
+@per_fragment
+def _candidates(chunk: Fragment) -> list[tuple[sites.Definition, sites.Place]]:
+    """Return the functions that may be scripts or hold some."""
+    found = sites.definitions(chunk)
+    return [(node, place) for node, place in found if node.decorator_list or scan.has_decorated(node.body)]
+
+
+class _Planner:
+    def __init__(self, run: Run) -> None:
+        self._tree = tree = run.document.tree
+        self._tries_all = run.language.tries_examples
+        self._samples, self._directives = Samples(run, run.document.globals, tree), Directives(tree)
+        self._has_comments = any(item.text.startswith("let") for item in tree.directives)
+
+    def of(self, function: Function, use: Use) -> _Plan:
+        is_wanted = self._tries_all or _is_short_kernel_factory(function, use)
+        first = line_of(self._tree, function) if is_wanted or self._has_comments else None
+        chunk = None if first is None else self._tree.chunk_at(first)
+        if first is None or chunk is None:
+            return {}
+        shift, plan = self._tree.shift(chunk) or 0, _Plan()
+        last = first + (function.node.end_lineno or 0) - function.node.lineno
+        for node, place in _candidates(chunk):
+            lines = range(node.lineno + shift, (node.end_lineno or node.lineno) + shift + 1)
+            if not first <= lines.start <= last:
+                continue
+            is_offered = is_wanted and (self._tries_all or _takes_values(node))
+            sample = self._offered(chunk, node, place) if is_offered else {}
+            sample |= {
+                name: Given(value, STATED)
+                for name, value in self._directives.examples_at(lines.start).items()
+            }
+            if sample and sum(isinstance(inner, ast.Return) for inner in scan.statements(node.body)) > 1:
+                # Of the scripts that it builds, some may never be compiled.
+                sample = {name: item._replace(is_certain=False) for name, item in sample.items()}
+            if sample:
+                plan[lines] = sample
+        return plan
+
+    def _offered(self, chunk: Fragment, node: sites.Definition, place: sites.Place) -> Sample:
+        first = next(iter(self._samples.of(chunk, node, place)), {})
+        # A default of None is often a place that a tuner fills.
+        return {name: item for name, item in first.items() if item.is_certain or item.value is not None}
+
+
+def _is_short_kernel_factory(function: Function, use: Use) -> bool:
+    return (
+        len(function.fragment.lines) <= LONGEST_FACTORY
+        and _has_parameters(function.fragment)
+        and any(isinstance(record.output, PrimFunc) for record, _ in use.flatten())
+    )
+
+
+@per_fragment
+def _has_parameters(function: Fragment) -> bool:
+    return any(_takes_values(node) for node, _ in sites.definitions(function))
+
+
+def _takes_values(node: sites.Definition) -> bool:
+    """Whether a function's parameters are Python values on which a script may depend."""
+    parameters = parameter_nodes(node.args)
+    if any(arg.annotation and dotted(arg.annotation)[-1:] == ["constexpr"] for arg in parameters):
+        return True
+    return bool(parameters) and scan.has_decorated(node.body)
 
 
 def _judge(tree: Tree, plan: _Plan, finding: Finding) -> Finding | None:
@@ -137,7 +171,7 @@ def _judge(tree: Tree, plan: _Plan, finding: Finding) -> Finding | None:
         return None
     spans = [finding.span, finding.span.outermost, *(span for span, _ in finding.related)]
     relevant = _dependencies(chunk, spans)
-    around = [sample for lines, sample in plan.get(chunk, {}).items() if line in lines]
+    around = [sample for lines, sample in plan.items() if line in lines]
     offered = {name: given for sample in around for name, given in sample.items()}
     used = {name: given for name, given in offered.items() if name in relevant} or offered
     if not used:

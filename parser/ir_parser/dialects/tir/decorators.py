@@ -11,6 +11,7 @@ from ir_parser.dialects.tir import function as tir_function
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.values import ModuleFunction
 from ir_parser.ir.node import Node
+from ir_parser.ir.span import Reach
 from ir_parser.ir.types import parse_dtype
 from ir_parser.script.definitions import define_macro, make_class, run_script
 from ir_parser.script.parser import Parser
@@ -24,6 +25,13 @@ def _prim_func(parser: Parser, function: Function, options: Options, jit: bool =
 
     run_script(parser, function, dialect.token, {**options, "jit": jit}, parse)
     return UNKNOWN
+
+
+def _jit(parser: Parser, function: Function, options: Options) -> Value:
+    build = partial(_prim_func, options=options, jit=True)
+    if parser.frame is parser.unit.top_level and parser.origin.reach is not Reach.NEVER:
+        parser.templates.append(replace(function, build=build))
+    return build(parser, function)
 
 
 def _declare(parser: Parser, function: Function) -> Value:
@@ -56,9 +64,7 @@ dialect.decorators |= {
         "Parses a function into TIR. Blocks need s_tir=True.", _prim_func, _declare
     ),
     "T.jit": FunctionDecorator(
-        "A function that is parsed for each value of its T.constexpr parameters.",
-        partial(_prim_func, jit=True),
-        _declare,
+        "A function that is parsed for each value of its T.constexpr parameters.", _jit, _declare
     ),
     "T.inline": FunctionDecorator("Expands at each call, and sees the scope that defines it.", _inline),
     "T.macro": FunctionDecorator(
