@@ -143,7 +143,7 @@ def is_tvm_version(value: str) -> bool:
 
 def _parse_project(content: bytes, report: Report) -> _Layer | None:
     try:
-        tool = tomllib.loads(content.decode()).get("tool")
+        tool = tomllib.loads(content.decode("utf-8-sig")).get("tool")
     except (ValueError, RecursionError) as error:
         report(f"not valid TOML, so its settings are not used: {error}")
         return None

@@ -126,6 +126,20 @@ def test_warnings_and_bad_settings_do_not_fail_the_check(run):
     assert result.stderr.count("did you mean `index-count`?") == 1
 
 
+def test_settings_may_start_with_a_byte_order_mark(run):
+    project = '[tool.ir-lsp.rules]\r\nundefined-name = "off"'.encode("utf-8-sig")
+    result = run("check", ".", files={"a.py": UNDEFINED, "pyproject.toml": project})
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+@posix_only
+def test_a_tilelang_project_is_not_told_that_it_lacks_tvm(run, environment_without_tvm):
+    arguments = "check", ".", "--python", str(environment_without_tvm / "bin/python")
+    tile = "import tilelang.language as T\n@T.prim_func\ndef f():\n    pass\n"
+    assert "has no TVM" not in run(*arguments, files={"a.py": tile, "util.py": "N = 1"}).stderr
+    assert "has no TVM" in run(*arguments, files={"b.py": VALID}).stderr
+
+
 def test_sources_are_decoded_as_python_would(run):
     files = {
         "bom.py": UNDEFINED.encode("utf-8-sig"),

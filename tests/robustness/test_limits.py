@@ -58,6 +58,7 @@ CASES = {
     "import_cycle": (in_host("from ping import N"), "form a cycle"),
     "computed_import_cycle": (in_host("from ping import SUM as N"), "form a cycle"),
     "import_chain": (in_host("from link0 import N"), DEPTH),
+    "large_import": (in_host("from weights import N"), "limit of 4 MB"),
     "long_list": (in_host(f"WEIGHTS = [{'1.5,' * 2_000_000}]\nN = len(WEIGHTS)"), "limit of 1,000,000 char"),
     "long_string": (in_host(f"N = '{'x' * 20_000_000}'"), "limit of 1,000,000 char"),
     "brackets": (wrap("B[0] = " + "(" * 100_000), "too many nested parentheses"),
@@ -79,6 +80,7 @@ SILENT = {
 NEIGHBOURS = {
     "ping": "from pong import N, OTHER\nSUM = OTHER + 1",
     "pong": "from ping import N, SUM\nOTHER = SUM + 1",
+    "weights": "N = 4\n" + ("#" * 999 + "\n") * 4001,
     "package/__init__": "from . import compiled",
     **{f"link{n}": f"from link{n + 1} import N" for n in range(50)},
 }
@@ -157,3 +159,19 @@ def test_a_file_too_large_to_read_is_refused(tmp_path):
     )
     assert result.returncode == 2
     assert "over the limit of 250 MB" in result.stderr
+
+
+MANY_NAMES = "".join(f"value_{n} = x\n" for n in range(600))
+
+
+@pytest.mark.parametrize("slip", ["valeu_500", "alue_500", "VALUE_500", "value_500x"])
+def test_a_slip_is_corrected_among_very_many_names(slip):
+    (found,) = analyze(wrap(f"{MANY_NAMES}A[0, 0] = {slip}")).diagnostics
+    assert found.message.endswith("did you mean `value_500`?")
+
+
+def test_each_of_very_many_diagnostics_has_its_own_path():
+    analysis = analyze(wrap(MANY_NAMES))
+    assert len({item.object_path for item in analysis.diagnostics}) == 600
+    last = analysis.diagnostics[-1]
+    assert last.object_path == analyze(wrap(MANY_NAMES)).path_at(last.range.start)

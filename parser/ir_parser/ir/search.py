@@ -36,6 +36,8 @@ from ir_parser.syntax.fragments import Lineage
 Function = PrimFunc | RelaxFunction
 _Line = tuple[Lineage, int]
 
+_MOST_SCANS = 32
+"""An index of a block's lines pays only after this many searches."""
 _OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
 
 # A cached function outlives many edits, and so do the paths of its diagnostics.
@@ -100,6 +102,7 @@ class _Branch:
         self._visit = visit
         self._numbering = numbering
         self._opened: dict[int, _Branch] = {}
+        self._searches = 0
 
     def at(self, line: _Line) -> Iterator[Visit]:
         pending = [self]
@@ -112,7 +115,11 @@ class _Branch:
 
     def _holders(self, line: _Line) -> list[int]:
         """The last child is always searched: along a chain, the sets would take quadratic room."""
-        found = [index for index, lines in enumerate(self._lines) if line in lines]
+        self._searches += 1
+        if self._searches > _MOST_SCANS:
+            found = self._index.get(line, [])
+        else:
+            found = [index for index, lines in enumerate(self._lines) if line in lines]
         return [*found, len(self._lines)] if self._children else []
 
     @cached_property
@@ -122,6 +129,14 @@ class _Branch:
     @cached_property
     def _lines(self) -> list[Set[_Line]]:
         return [_lines(child, self._numbering) for child in self._children[:-1]]
+
+    @cached_property
+    def _index(self) -> dict[_Line, list[int]]:
+        holders: dict[_Line, list[int]] = {}
+        for index, lines in enumerate(self._lines):
+            for line in lines:
+                holders.setdefault(line, []).append(index)
+        return holders
 
     def _open(self, index: int) -> _Branch:
         if index not in self._opened:

@@ -22,9 +22,13 @@ from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree
 
 IMPORT_DEPTH = 40
+IMPORT_BYTES = 4_000_000
 _CYCLE = Unknown(limit="this value comes from imports that form a cycle, and is not worked out")
 _TOO_DEEP = Unknown(
     limit=f"imports nest past the limit of {IMPORT_DEPTH} deep, so this value is not worked out"
+)
+_TOO_LARGE = Unknown(
+    limit=f"this value comes from a file over the limit of {IMPORT_BYTES // 10**6} MB, which is not read"
 )
 _STACK_FRAMES = 10_000
 """Evaluation recurses on the syntax, and generated code chains thousands of operators."""
@@ -33,6 +37,7 @@ _STACK_FRAMES = 10_000
 class File(NamedTuple):
     globals: Globals
     tree: Tree
+    is_too_large: bool = False
 
 
 class Finder(Protocol):
@@ -221,6 +226,8 @@ class Run:
         file = self._finder.find(module)
         if file is None:
             return None
+        if file.is_too_large:
+            return Binding(wanted.name, _TOO_LARGE)
         if file.globals not in self._globals:
             if len(self._resolving) > IMPORT_DEPTH:
                 return Binding(wanted.name, _TOO_DEEP)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import traceback
+from bisect import bisect
 from collections.abc import Callable, Collection, Hashable, Mapping
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import NamedTuple, Protocol
 
 from ir_parser.ir.node import Node
@@ -14,6 +16,9 @@ from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.registry import Remark
 from ir_parser.script.values import UNKNOWN, Imported, Value, same
 from ir_parser.syntax.tree import Fragment
+
+_MOST_COMPARED = 200
+_NEIGHBOURS = 10
 
 
 class Cancelled(Exception):
@@ -128,8 +133,20 @@ def search(frame: Frame, question: Question, owner: object, beyond: Surroundings
 
 
 def spelling(question: Spelling, names: list[str]) -> Binding | None:
-    name = closest(question.name, names)
+    name = closest(question.name, _shortlist(question.name, names))
     return Binding(name, name) if name else None
+
+
+def _shortlist(word: str, names: list[str]) -> list[str]:
+    """Of very many names, keep those that sort next to a word: a slip spares its start or its end."""
+    if len(names) <= _MOST_COMPARED:
+        return names
+    found, distinct = [], list(dict.fromkeys(names))
+    for key in (str.lower, itemgetter(slice(None, None, -1))):
+        ordered = sorted(distinct, key=key)
+        at = bisect(ordered, key(word), key=key)
+        found += ordered[max(0, at - _NEIGHBOURS) : at + _NEIGHBOURS]
+    return found
 
 
 class Watch(NamedTuple):

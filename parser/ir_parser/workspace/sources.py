@@ -10,14 +10,15 @@ from pathlib import Path
 from stat import S_ISREG
 
 from ir_parser.script.frames import Globals
-from ir_parser.script.run import File
+from ir_parser.script.run import IMPORT_BYTES, File
 from ir_parser.script.values import Imported
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 
 _SOURCE_FOLDERS = ("", "src", "python")
-_LARGEST_IMPORT = 4_000_000
+
 _NAMESPACE_PACKAGE = parse(Text(""))
+_UNREAD = parse(Text(""))
 
 
 class Sources:
@@ -40,8 +41,10 @@ class Sources:
             if stamp is None:
                 status = path.stat()
                 stamp = status.st_mtime_ns, status.st_size
-                if status.st_size > _LARGEST_IMPORT or not S_ISREG(status.st_mode):
+                if not S_ISREG(status.st_mode):
                     return None
+                if status.st_size > IMPORT_BYTES:
+                    return File(Globals(None), _UNREAD, is_too_large=True)
             earlier_stamp, earlier = self._files.get(path, (None, None))
             if earlier and earlier_stamp == stamp:
                 return earlier

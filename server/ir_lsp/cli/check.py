@@ -54,18 +54,26 @@ def exit_code(results: Results, options: Options) -> int:
 def _packages(jobs: list[Job]) -> list[str]:
     """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
     python = [job for job in jobs if job.path.suffix != MLIR]
-    wanted = {
-        TVM: any(job.settings.tvm_version == "auto" for job in python),
-        tilelang.PACKAGE: any(_uses_tilelang(job.path) for job in python),
-    }
-    return [package for package, is_wanted in wanted.items() if is_wanted]
+    others = [job for job in python if not _uses_tilelang(job.path)]
+    has_tilelang = len(others) < len(python)
+    # TileLang needs no TVM beside it, so the lack of one is no news to a project that never names it.
+    wants_tvm = any(
+        job.settings.tvm_version == "auto" and (not has_tilelang or _mentions(job.path, TVM))
+        for job in others
+    )
+    return [TVM] * wants_tvm + [tilelang.PACKAGE] * has_tilelang
+
+
+def _mentions(path: Path, word: str) -> bool:
+    with suppress(Unreadable, OSError):
+        # A pipe can be read only once.
+        return path.is_file() and word.encode() in read_bytes(path)
+    return False
 
 
 def _uses_tilelang(path: Path) -> bool:
-    # A pipe can be read only once.
-    with suppress(Unreadable, OSError):
-        if path.is_file() and tilelang.PACKAGE.encode() in read_bytes(path):
-            return tilelang.is_used(parse(Source.read(path).text))
+    with suppress(Unreadable):
+        return _mentions(path, tilelang.PACKAGE) and tilelang.is_used(parse(Source.read(path).text))
     return False
 
 
