@@ -82,6 +82,36 @@ def main(x: R.Tensor(("n", 8), "float32")):
 )
 
 
+TILES = """\
+import tilelang
+import tilelang.language as T
+
+
+@tilelang.jit
+def scale(A, rows=32):
+    A: T.Tensor((128, 64), T.float32)
+    B = T.empty((128, 64), T.float32)
+    with T.Kernel(128 // rows, threads=128) as block:
+        tile = T.alloc_shared((rows, 64), T.float32)
+        own = T.alloc_local((64,), T.float32)
+        count = 0
+        T.copy(A[block * rows, 0], tile)
+        for i, j in T.Parallel(rows, 64):
+            own[j] = tile[i, j]
+            tile[i, j] = own[j] * 2.0
+        for k in T.serial(4):
+            count = count + 1
+            if k < 2:
+                low = k + 1
+            else:
+                tile[0, 0] = low
+        for shift in (1, 2):
+            tile[shift, 0] = 1.0
+        T.copy(tile, B[block * rows, 0])
+    return B
+"""
+
+
 @contextmanager
 def long_from(lines):
     with pytest.MonkeyPatch.context() as patch:
@@ -152,6 +182,24 @@ def test_an_edit_stops_at_a_binding_that_keeps_its_type(old, new, parsed, monkey
     assert_parses(GRAPH, old, new, parsed and [*parsed, "R.output(d)", "return d"], monkeypatch)
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "parsed"),
+    [
+        ("own[j] * 2.0", "own[j] * 3.0", ["tile[i, j] = own[j] * 3.0"]),
+        ("own[j] = tile[i, j]", "own[j] = tile[i,", ["own[j] = tile[i,"]),
+        ("tile[shift, 0] = 1.0", "tile[shift, 64] = 1.0", ["tile[shift, 64] = 1.0"]),
+        ("for k in T.serial(4):", "for k in (0, 1):", None),
+        ("    A: T.Tensor((128, 64), T.float32)\n", "", None),
+        ("rows=32", "rows=16", None),
+        ("alloc_shared((rows, 64)", "alloc_shared((rows, 6400)", None),
+    ],
+)
+def test_a_tilelang_kernel_is_parsed_in_steps_too(old, new, parsed, monkeypatch):
+    # These depend on the scopes around them.
+    always = ["count = count + 1", "return B"]
+    assert_parses(TILES, old, new, parsed and [*parsed, *always], monkeypatch)
+
+
 def assert_parses(source, old, new, parsed, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", 1)
     workspace, lines, execute = Workspace(), set(), Parser._execute
@@ -212,10 +260,10 @@ def follow_edits(seed, source, steps=10):
         history.append(small_edit(history[-1], rng, history))
 
 
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(25))
 def test_any_edits_end_in_a_fresh_analysis(seed, monkeypatch):
     monkeypatch.setattr("ir_parser.script.parser._GROUPED_FROM", 2 + seed % 3 * 20)
     monkeypatch.setattr("ir_parser.script.steps._GROUP_SIZE", 3)
     monkeypatch.setattr(fragments, "LONG", 1)
     programs = [case.source for case in CASES if case.source.count("\n") > 18]
-    follow_edits(seed, (SOURCE, GRAPH, *random.Random(seed).sample(programs, 2))[seed % 4])
+    follow_edits(seed, (SOURCE, GRAPH, TILES, *random.Random(seed).sample(programs, 2))[seed % 5])

@@ -275,4 +275,5 @@ def _shadowing(frame: Frame, names: dict[str, Any]) -> dict[str, bool]:
 
 def _is_equivalent(old: Binding, new: Binding) -> bool:
     is_placed_alike = (old.certain, old.rebound, old.span) == (new.certain, new.rebound, new.span)
-    return is_placed_alike and same(old.value, new.value)
+    # A dialect's own kind of binding says more than these fields do.
+    return type(old) is type(new) is Binding and is_placed_alike and same(old.value, new.value)

@@ -128,14 +128,14 @@ def _may_be_variable(parser: Parser, binding: Binding, value: Value) -> bool:
 def _check_accumulation(parser: Parser, earlier: Binding, source: Argument, span: Span) -> None:
     """Report `n = n + 1` in a loop of the kernel, for an `n` from outside it."""
     name, (value, where) = earlier.name, source
-    loop = regions.loop_since(parser, earlier)
-    parts = ast.walk(where.node) if loop and isinstance(where.node, ast.AST) else ()
-    if not (earlier.certain and any(isinstance(part, ast.Name) and part.id == name for part in parts)):
+    parts = ast.walk(where.node) if earlier.certain and isinstance(where.node, ast.AST) else ()
+    is_update = any(isinstance(part, ast.Name) and part.id == name for part in parts)
+    loop = regions.loop_since(parser, earlier) if is_update else None
+    if not (loop and loop.span):
         return
-    assert loop and loop.span
     if isinstance(value, int | float):
         effect = "runs once, while the kernel is built, rather than in each iteration"
-    elif is_device_value(value) and not regions.is_named_after(name, loop.span):
+    elif is_device_value(value) and not regions.is_named_after(parser, name, loop.span):
         # If it is read after the loop, that is an error of its own.
         effect = "starts again from the value before the loop in each iteration"
     else:

@@ -31,7 +31,7 @@ dialect.tries_examples = True
 class ProgramScope(FunctionScope):
     """A `@T.prim_func`, or a `@tilelang.jit` function that is itself the kernel."""
 
-    source: Function | None = None
+    source: Function | None = field(default=None, compare=False)
     is_eager: bool = False
     constants: dict[str, Span] = field(default_factory=dict)
     """Each `T.const` whose value is not known."""

@@ -19,7 +19,7 @@ from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
 
 def _build(parser: Parser, function: Function, is_eager: bool = True) -> None:
     parse = partial(parse_function, function=function, is_eager=is_eager)
-    run_script(parser, function, dialect.token, {"eager": is_eager}, parse)
+    run_script(parser, function, dialect.token, {"eager": is_eager, "defaults": function.defaults}, parse)
 
 
 def _prim_func(parser: Parser, function: Function, options: Options) -> Value:

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import ast
 import re
+from functools import partial
 
 from ir_parser.dialects.module.omissions import omissions_of
 from ir_parser.dialects.tilelang import accumulators, fragments, rules
 from ir_parser.dialects.tilelang.accesses import steps
 from ir_parser.dialects.tilelang.builder import ProgramScope, is_for_cuda
-from ir_parser.dialects.tilelang.signature import parse_signature
+from ir_parser.dialects.tilelang.signature import parse_signature, typed_later
 from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
-from ir_parser.dialects.tir.function import variables_held_by
+from ir_parser.dialects.tir.function import tidy, variables_held_by
 from ir_parser.ir.expr import Buffer, Opaque
 from ir_parser.ir.stmt import Hazard, PrimFunc
 from ir_parser.script.parser import Parser
@@ -31,8 +32,9 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         span, "function", parser.span(node.decorator_list[-1]), source=function, is_eager=is_eager
     )
     builder = parser.builder = Builder(program)
-    with parser.scope("function", node):
-        parse_signature(parser, function, program)
+    later = typed_later(function)
+    with parser.stepwise(later, tidy), parser.scope("function", node):
+        parser.step(node, node.args, partial(parse_signature, parser, function, program, later))
         parser.execute(node.body)
         for where in program.untyped.values():
             parser.note(where.node, UNKNOWN, where)

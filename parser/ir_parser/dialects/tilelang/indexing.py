@@ -47,7 +47,7 @@ def _check_parallel(parser: Parser, buffer: Buffer, index: Argument, owner: str,
             if problem := _parallel_problem(buffer, variable):
                 message = f"`{owner}` is indexed by `{variable.name}` of a `T.Parallel`, {problem}"
                 note = loop.span, "the parallel loop"
-                parser.report(rules.INSIDE_PARALLEL, message, span, note, subject=(loop, buffer))
+                parser.report(rules.INSIDE_PARALLEL, message, span, note, subject=(loop.span, buffer))
 
 
 def _parallel_problem(buffer: Buffer, variable: Var) -> str | None:

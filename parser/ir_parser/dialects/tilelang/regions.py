@@ -117,6 +117,7 @@ def _read(parser: Parser, node: ast.Name) -> Value:
 
 def live_binding(parser: Parser, name: str) -> Binding | None:
     """Return what the function's own code has bound a name to, unless that has ended."""
+    parser.unit.lookup(parser.frame, name)  # So that a replay knows of this read.
     frame: Frame | None = parser.frame
     while frame and frame.owner is parser.unit.owner:
         if binding := frame.bindings.get(name):
@@ -127,14 +128,16 @@ def live_binding(parser: Parser, name: str) -> Binding | None:
 
 def loop_since(parser: Parser, binding: Binding) -> Frame | None:
     """Return the outermost loop of the kernel that was entered after a binding was made."""
+    parser.forbid_replay()
     frame, loop = parser.frame, None
     while frame.bindings.get(binding.name) is not binding and frame.parent:
         frame, loop = frame.parent, frame if frame.kind == LOOP else loop
     return loop
 
 
-def is_named_after(name: str, statement: Span) -> bool:
+def is_named_after(parser: Parser, name: str, statement: Span) -> bool:
     """Whether the rest of the function has this word."""
+    parser.forbid_replay()
     fragment = statement.origin.fragment
     rest = "".join(fragment.lines[statement.last_line + 1 - fragment.first_lineno :])
     return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", rest))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Iterator
 from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
@@ -20,19 +21,25 @@ from ir_parser.script.signatures import leading_name, parameter_nodes
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Value
 
 
-def parse_signature(parser: Parser, function: Function, program: ProgramScope) -> None:
+@scan.gathering
+def _annotated(node: ast.AST) -> Iterator[str]:
+    if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and not node.value:
+        yield node.target.id
+
+
+def typed_later(function: Function) -> frozenset[str]:
+    """Return the names that have a bare annotation in the body."""
+    return _annotated(function.body)
+
+
+def parse_signature(parser: Parser, function: Function, program: ProgramScope, later: frozenset[str]) -> None:
     if function.span.damaged:
         parser.assume_any_name()
-    typed_later = {
-        node.target.id
-        for node in scan.statements(function.body)
-        if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and not node.value
-    }
     # No annotation sees a parameter.
     parameters = [(arg, _parameter(parser, arg)) for arg in parameter_nodes(function.node.args)]
     for arg, value in parameters:
         name, span = arg.arg, parser.span(leading_name(arg))
-        if name in typed_later and not isinstance(value, Buffer):
+        if name in later and not isinstance(value, Buffer):
             program.untyped[name] = span
             parser.frame.add(Binding(name, UNKNOWN, span))
         else:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial, reduce
@@ -60,10 +61,23 @@ def _run(parser: Parser, scope: TirScope, body: list[ast.stmt]) -> Flow:
     return flow
 
 
+def _test(parser: Parser, node: ast.If | ast.While) -> tuple[Argument, bool | Expr | Unknown]:
+    def read() -> tuple[Argument, bool | Expr | Unknown]:
+        test = parser.argument(node.test)
+        return test, decide(parser, test)
+
+    return parser.step(node, node.test, read)
+
+
+def _header(parser: Parser, node: ast.expr, read: Callable[[ast.expr], Value]) -> Argument:
+    """Read what follows `in` or `with`. A replay gives the same scope again, so each parse fills a copy."""
+    value = parser.step(node, node, partial(read, node))
+    return Argument(value.unfilled() if isinstance(value, TirScope) else value, parser.span(node))
+
+
 @dialect.handles(ast.If)
 def _if(parser: Parser, node: ast.If) -> Flow:
-    test = parser.argument(node.test)
-    condition = decide(parser, test)
+    test, condition = _test(parser, node)
     if isinstance(condition, bool):
         return branches.take(parser, node, condition)
     if isinstance(condition, Unknown):
@@ -113,7 +127,7 @@ def _iterable(parser: Parser, node: ast.expr) -> Value:
 @dialect.handles(ast.For)
 def _for(parser: Parser, node: ast.For) -> Flow:
     _forbid_else(parser, node)
-    source = loop, span = Argument(_iterable(parser, node.iter), parser.span(node.iter))
+    source = loop, span = _header(parser, node.iter, partial(_iterable, parser))
     if isinstance(loop, LoopScope):
         with regions.region(parser, regions.LOOP, node):
             names.unpack(parser, node.target, Argument(loop.enter(parser), span), partial(bind, parser))
@@ -122,7 +136,8 @@ def _for(parser: Parser, node: ast.For) -> Flow:
         return Flow.NEXT
     if isinstance(loop, tuple | list | dict | str):
         if not scan.contains(node.body, (ast.Break, ast.Continue)) and parser.afford(len(loop), span):
-            return _unroll(parser, node, source)
+            with parser.repeating():
+                return _unroll(parser, node, source)
     elif is_understood(loop) and not isinstance(loop, set):
         report_misuse(parser, source, "`range`, a list, or a loop such as `T.serial` or `T.Parallel`")
         loop = FAILED
@@ -157,8 +172,7 @@ def _any_iteration(parser: Parser, node: ast.For, item: Unknown) -> None:
 @dialect.handles(ast.While)
 def _while(parser: Parser, node: ast.While) -> None:
     _forbid_else(parser, node)
-    test = parser.argument(node.test)
-    condition = decide(parser, test)
+    test, condition = _test(parser, node)
     if condition is True:
         message = f"`{test.span.text()}` is always true while the kernel is built, which TileLang refuses; "
         parser.report(rules.KERNEL_STRUCTURE, message + "test a `T.alloc_var`", test.span)
@@ -171,7 +185,7 @@ def _while(parser: Parser, node: ast.While) -> None:
 def _with(parser: Parser, node: ast.With) -> Flow:
     with ExitStack() as stack:
         for item in node.items:
-            context = value, span = parser.argument(item.context_expr)
+            context = value, span = _header(parser, item.context_expr, parser.evaluate)
             if not isinstance(value, Scope) and is_understood(value):
                 report_misuse(parser, context, "a scope such as `T.Kernel`")
             scope = value if isinstance(value, Scope) else UnknownScope(span, "`with` statement")
@@ -197,6 +211,7 @@ def _assert(parser: Parser, node: ast.Assert) -> None:
 def _return(parser: Parser, node: ast.Return) -> Flow:
     span = parser.span(node)
     result = parser.argument(node.value) if node.value else Argument((), span)
+    parser.forbid_replay()  # It depends on the kinds of the frames.
     frame = parser.frame
     while frame.kind == regions.KERNEL and frame.parent:
         frame = frame.parent
@@ -233,7 +248,7 @@ def _return_outputs(parser: Parser, result: Argument, span: Span) -> None:
 @dialect.handles(ast.FunctionDef)
 def _local_function(parser: Parser, node: ast.FunctionDef) -> None:
     function = make_function(parser, node)
-    if regions.is_named_after(node.name, parser.span(node)):
+    if regions.is_named_after(parser, node.name, parser.span(node)):
         message = (
             f"TileLang loses a function that is defined inside a kernel; define `{node.name}` outside it"
         )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
@@ -15,6 +16,7 @@ from ir_parser.ir.types import INT32
 from ir_parser.script.binder import Call
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Dialect, Scope
+from ir_parser.script.snapshot import restore, snapshot
 from ir_parser.script.trace import Change, Resumable
 from ir_parser.script.values import Argument, Value
 
@@ -42,6 +44,13 @@ class TirScope(Scope):
     statements: list[Stmt] = field(default_factory=list, init=False, compare=False)
     is_flat: ClassVar[bool] = False
     """Whether its statements go straight to the scope around it."""
+
+    def unfilled(self) -> TirScope:
+        """Return a copy that shares no container with this scope, and has no statements."""
+        twin = copy(self)
+        restore(twin, snapshot(self))
+        twin.statements = []
+        return twin
 
     def enter(self, parser: Parser) -> Value:
         builder_of(parser).scopes.append(self)

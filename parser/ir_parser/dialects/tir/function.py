@@ -36,7 +36,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
         scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
-    with parser.stepwise(tidy=_tidy), parser.scope("function", node):
+    with parser.stepwise(tidy=tidy), parser.scope("function", node):
         result = parser.step(node, node.args, partial(parse_signature, parser, function, scope, jit))
         parser.execute(node.body)
     if scope.lacks_flag:
@@ -63,7 +63,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     )
 
 
-def _tidy(parser: Parser, escaped: int, omitted: int) -> None:
+def tidy(parser: Parser, escaped: int, omitted: int) -> None:
     """Boil down what a step left, so that a replay need not."""
     if len(parser.escaped) > escaped:
         parser.escaped[escaped:] = variables_held_by(parser.escaped[escaped:])
