@@ -8,6 +8,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 
 from pathspec import GitIgnoreSpec
@@ -98,9 +99,9 @@ class Configuration:
 
     def settings(self, folder: Path | None) -> Settings:
         """Return the settings in an absolute folder or, given None, for a document that is not a file."""
-        folders = (folder, *folder.parents) if folder else ()
-        root = next((above for above in folders if above in self.roots), None)
-        projects = ((layer, above) for above in folders if (layer := self._project(above / PYPROJECT)))
+        folders = _upwards(folder)
+        root = next((above for above, _ in folders if above in self.roots), None)
+        projects = ((layer, above) for above, file in folders if (layer := self._project(file)))
         layers = (next(projects, (_Layer(), None)), (self._options, root), (self._section, root))
 
         tvm_version, rules, exclude, exclude_base, memory_limit = "auto", {}, None, None, None
@@ -135,6 +136,12 @@ class Configuration:
                 self._report(message)
 
         return report
+
+
+@lru_cache(maxsize=256)
+def _upwards(folder: Path | None) -> Sequence[tuple[Path, Path]]:
+    """Return a folder and those above it, each with where its project file would be."""
+    return [(above, above / PYPROJECT) for above in ((folder, *folder.parents) if folder else ())]
 
 
 def is_tvm_version(value: str) -> bool:

@@ -16,7 +16,17 @@ from ir_parser.script.findings import Finding
 from ir_parser.script.frames import STAR, Binding, Frame, Globals
 from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.registry import Language
-from ir_parser.script.units import Cancelled, Question, Record, Unit, Use, run_unit, search, spelling
+from ir_parser.script.units import (
+    Cancelled,
+    Flattened,
+    Question,
+    Record,
+    Unit,
+    Use,
+    run_unit,
+    search,
+    spelling,
+)
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree
@@ -78,7 +88,7 @@ class Run:
         """The outermost units of the document."""
         self.factories: list[tuple[Function, Use]] = []
         """The document's functions that `trial` can run, each with the use that holds its analysis."""
-        self.flattened: list[tuple[Record, tuple[dict[Span, Span], ...]]] = []
+        self.flattened: Flattened = []
         """Those, and all within them, each with its moves."""
         self.records: list[Record] = []
         """Every unit that was used, those of imported files too."""
@@ -189,9 +199,9 @@ class Run:
             parser.assume_any_name()
         return _Effects(frame.bindings, parser.postponed, parser.templates)
 
-    def names_in(self, frame: Frame) -> Mapping[str, Binding]:
-        """Return what a file's top level has bound so far. Any other frame gives nothing."""
-        return self._globals.get(frame, {}) if isinstance(frame, Globals) else {}
+    def names_in(self, frame: Frame) -> Mapping[str, Binding] | None:
+        """Return what a file's top level has bound so far, or None for any other frame."""
+        return self._globals.get(frame) if isinstance(frame, Globals) else None
 
     def answer(self, frame: Frame, question: Question) -> Binding | None:
         if isinstance(question, Imported):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 from ir_parser.ir.span import Origin
@@ -72,7 +73,7 @@ class Samples:
         calls = [
             (chunk, call, where)
             for chunk in ([home] if place.scopes else self._visible_in(home, function.name))
-            for call, where in sites.calls(chunk, function.name)
+            for call, where in sites.calls(chunk)[function.name]
             if (sites.binder(function.name, where) or Place()) == place
             and not any(isinstance(item, ast.Starred) for item in call.args)
         ]
@@ -101,6 +102,8 @@ class Samples:
 
     def _visible_in(self, home: Fragment, name: str) -> Iterator[Fragment]:
         """Yield the chunks from a definition up to the next of that name, and the functions above it."""
+        if not any(calls[name] for calls in self._calls):
+            return
         is_past = False
         for chunk in self._tree.chunks:
             if chunk is not home and getattr(chunk.body[0], "name", None) == name:
@@ -108,6 +111,10 @@ class Samples:
             is_past |= chunk is home
             if is_past or isinstance(chunk.body[0], scan.DEFINITIONS):
                 yield chunk
+
+    @cached_property
+    def _calls(self) -> list[sites.Calls]:
+        return [sites.calls(chunk) for chunk in self._tree.chunks]
 
     def _first_case(self, chunk: Fragment, function: Definition, place: Place) -> Sample:
         """Return the values in the first case of each `pytest.mark.parametrize`."""

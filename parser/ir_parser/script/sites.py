@@ -15,7 +15,6 @@ from ir_parser.syntax.fragments import Fragment, per_fragment
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
-_CALLED = re.compile(r"(?<!def )(?<![\w.])(\w++)\s*[(.]")
 _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 """Methods of a decorated function that take the function's own arguments."""
 
@@ -42,15 +41,23 @@ def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Place]]:
         pending += [(inner, place) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)]
 
 
-def calls(chunk: Fragment, name: str) -> list[tuple[ast.Call, Place]]:
-    """Return the calls of a name in order, without those that are expected to fail."""
-    return _find_calls(chunk).get(name, []) if name in mentioned(chunk) else []
+class Calls(dict[str, list[tuple[ast.Call, Place]]]):
+    """A chunk's calls of each name in order, without those that are expected to fail."""
+
+    def __init__(self, chunk: Fragment) -> None:
+        self._chunk = chunk
+
+    def __missing__(self, name: str) -> list[tuple[ast.Call, Place]]:
+        # The text is far quicker to search than the syntax.
+        source, word = self._chunk.source, re.escape(name)
+        is_mentioned = name in source and re.search(rf"{word}(?<!def {word})\s*[(.]", source)
+        self[name] = _find_calls(self._chunk).get(name, []) if is_mentioned else []
+        return self[name]
 
 
 @per_fragment
-def mentioned(chunk: Fragment) -> frozenset[str]:
-    """Return the names that a chunk may call, which is quicker told from its text."""
-    return frozenset(_CALLED.findall(chunk.source))
+def calls(chunk: Fragment) -> Calls:
+    return Calls(chunk)
 
 
 @per_fragment

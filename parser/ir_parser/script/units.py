@@ -57,6 +57,7 @@ class Ended:
 
 
 Question = str | Spelling | Imported
+Flattened = list[tuple["Record", tuple[dict[Span, Span], ...]]]
 
 
 @dataclass(eq=False, slots=True)
@@ -75,6 +76,8 @@ class Record:
     occurrences: dict[Fragment, dict[Extent, Occurrence]] = field(default_factory=dict)
     frames: list[Frame] = field(default_factory=list)
     inner: list[Use] = field(default_factory=list)
+    below: Flattened | None = None
+    """All those at any depth, once they have been asked for."""
     has_script: bool = False
     decorated: list[Span] = field(default_factory=list)
     """The names of the definitions here that a dialect's decorator marks: scripts, macros and the like."""
@@ -90,12 +93,12 @@ class Use(NamedTuple):
     record: Record
     moved: dict[Span, Span]
 
-    def flatten(self) -> list[tuple[Record, tuple[dict[Span, Span], ...]]]:
+    def flatten(self) -> Flattened:
         """Return each record at or under this one, with the moves to apply to it in order."""
         record, moved = self
-        found: list[tuple[Record, tuple[dict[Span, Span], ...]]] = [(record, ())]
-        for use in record.inner:
-            found += use.flatten()
+        if record.below is None:
+            record.below = [item for use in record.inner for item in use.flatten()]
+        found: Flattened = [(record, ()), *record.below]
         return [(inner, (*moves, moved)) for inner, moves in found] if moved else found
 
 
@@ -106,7 +109,7 @@ class Surroundings(Protocol):
     analysed: list[str]
 
     def answer(self, frame: Frame, question: Question) -> Binding | None: ...
-    def names_in(self, frame: Frame) -> Mapping[str, Binding]: ...
+    def names_in(self, frame: Frame) -> Mapping[str, Binding] | None: ...
     def checkpoint(self) -> None: ...
 
 
@@ -247,9 +250,14 @@ def _at_depth(frame: Frame | None, depth: int) -> Frame | None:
 
 def _revalidate(record: Record, world: Surroundings, outer: Unit | None, frame: Frame) -> Use | None:
     moved = {}
-    top_level = {} if outer else world.names_in(frame)
+    top_level = None if outer else world.names_in(frame)
     for (key, question), old in record.reads.items():
-        if key is frame and type(question) is str and top_level.get(question, frame) is old:
+        if (
+            key is frame
+            and top_level is not None
+            and type(question) is str
+            and top_level.get(question) is old
+        ):
             continue  # Nearly every read of nearly every unit ends here.
         start = _at_depth(frame, key) if isinstance(key, int) else key
         if start is None:

@@ -58,6 +58,11 @@ class Text:
     def source(self) -> str:
         return "".join(self.lines)
 
+    @cached_property
+    def size(self) -> int:
+        """The number of characters."""
+        return sum(map(len, self.lines))
+
     def line(self, number: int) -> str:
         """Return a line without its terminator."""
         return self.lines[number].rstrip("\r\n")
@@ -93,4 +98,5 @@ class Text:
         rest = self.lines[end.line + 1 :]
         result = Text("")
         result.lines = self.lines[:first] + (middle[:-1] if rest else middle) + rest
+        result.size = self.size + sum(map(len, middle)) - sum(map(len, self.lines[first : end.line + 1]))
         return result

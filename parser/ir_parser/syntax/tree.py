@@ -93,7 +93,7 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     spare = dict(previous._pieces) if previous else {}
     pieces: dict[int, _Piece] = {}
     changed: dict[int, tuple[int, int, Scanned]] = {}
-    start, readable = 0, _readable(lines)
+    start, readable = 0, _readable(text)
     while start < readable:
         old_start = edit.old_line(start)
         piece = spare.get(old_start)
@@ -124,9 +124,10 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     return Tree(text, {start: pieces[start] for start in sorted(pieces)}, start)
 
 
-def _readable(lines: list[str]) -> int:
+def _readable(text: Text) -> int:
     """Return how many lines lie within the limit."""
-    if sum(map(len, lines)) <= LONGEST_FILE:
+    lines = text.lines
+    if text.size <= LONGEST_FILE:
         return len(lines)
     return bisect_right(list(accumulate(min(len(line), LONGEST_STATEMENT) for line in lines)), LONGEST_FILE)
 

@@ -1,7 +1,8 @@
 """Diagnostics: pulled by a client that can, pushed to any other. Doing both would show each one twice."""
 
 import asyncio
-import hashlib
+import itertools
+import time
 from collections.abc import Callable, Iterable
 
 from lsprotocol import types as lsp
@@ -24,6 +25,9 @@ class Diagnostics:
         self._session = session
         self._pushes: dict[str, asyncio.Task[None]] = {}
         self._notebooks: dict[str, asyncio.Task[_ByDocument | None]] = {}
+        self._reports: dict[str, tuple[str, list[lsp.Diagnostic]]] = {}
+        """The latest that was pulled for each open document, with its id."""
+        self._result_ids = itertools.count(time.time_ns())  # A client may hold ids from before a restart.
         self._refresh: asyncio.Task[None] | None = None
         self.refreshes: list[Callable[[], object]] = []
         """Each asks the client to fetch something again, after a change outside a document's own text."""
@@ -46,6 +50,8 @@ class Diagnostics:
 
     def edited(self, uri: str) -> None:
         """Follow a document's opening, change or closing. A client that pulls does that by itself."""
+        if uri not in self._session.documents:
+            self._reports.pop(uri, None)
         if self._session.client.pulls_diagnostics:
             return
         if earlier := self._pushes.pop(uri, None):
@@ -75,8 +81,13 @@ class Diagnostics:
             refresh()
 
     async def _pull(self, params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
-        items = await self._current(params.text_document.uri)
-        result_id = hashlib.sha256(repr(items).encode()).hexdigest()[:16]
+        uri = params.text_document.uri
+        items = await self._current(uri)
+        result_id, earlier = self._reports.get(uri, ("", None))
+        if items != earlier:
+            result_id = str(next(self._result_ids))
+            if uri in self._session.documents:
+                self._reports[uri] = result_id, items
         if result_id == params.previous_result_id:
             return lsp.RelatedUnchangedDocumentDiagnosticReport(result_id=result_id)
         return lsp.RelatedFullDocumentDiagnosticReport(items=items, result_id=result_id)
