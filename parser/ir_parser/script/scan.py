@@ -44,7 +44,18 @@ def gathering(find: Callable[[ast.AST], Iterable[T]]) -> Callable[[Iterable[ast.
     """
     known: WeakKeyDictionary[ast.AST, frozenset[T]] = WeakKeyDictionary()
 
+    pages: WeakKeyDictionary[ast.AST, tuple[list[ast.AST], frozenset[T]]] = WeakKeyDictionary()
+
+    def of_page(first: ast.AST, rest: list[ast.AST], depth: int) -> frozenset[T]:
+        if first not in pages or pages[first][0] != rest:
+            pages[first] = rest, gather([first, *rest], depth)
+        return pages[first][1]
+
     def gather(body: Iterable[ast.AST], depth: int = 0) -> frozenset[T]:
+        body = list(body)
+        if len(body) > _PAGE:
+            starts = range(0, len(body), _PAGE)
+            return _NOTHING.union(*(of_page(body[at], body[at + 1 : at + _PAGE], depth) for at in starts))
         found: set[T] = set()
         for statement in body:
             if not (hasattr(statement, "body") or isinstance(statement, ast.Match)):

@@ -63,7 +63,9 @@ class Ignores:
             default = diagnostic.severity if RULES[diagnostic.code].enabled else None
             severity = severities.get(diagnostic.code, default)
             if severity and not self.ignores(diagnostic):
-                kept.append(replace(diagnostic, severity=severity))
+                kept.append(
+                    diagnostic if severity is diagnostic.severity else replace(diagnostic, severity=severity)
+                )
         return tuple(sorted(kept, key=lambda item: (item.range, item.code, item.message)))
 
 

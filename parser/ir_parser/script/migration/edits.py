@@ -3,21 +3,33 @@
 from __future__ import annotations
 
 import ast
+from bisect import bisect_left, bisect_right
 
 from ir_parser.ir.span import Extent, Origin, Piece, Span
 from ir_parser.script import scan
 from ir_parser.script.findings import Replacement
-from ir_parser.syntax.fragments import Fragment, per_fragment
-
-
-@per_fragment
-def _parents(fragment: Fragment) -> dict[object, ast.AST]:
-    nodes = (node for root in fragment.body for node in ast.walk(root))
-    return {child: node for node in nodes for child in ast.iter_child_nodes(node)}
 
 
 def parent(origin: Origin, of: object) -> ast.AST | None:
-    return _parents(origin.fragment).get(of)
+    """Return the node directly around another. Only the statements on its line are searched."""
+    line = getattr(of.context_expr if isinstance(of, ast.withitem) else of, "lineno", None)
+    pending: list[ast.AST] = [] if line is None else [*_on_line(origin.fragment.body, line)]
+    while pending:
+        node = pending.pop()
+        for _, value in ast.iter_fields(node):
+            items = value if isinstance(value, list) else [value]
+            if line is not None and items and isinstance(items[0], ast.stmt):
+                items = _on_line(items, line)
+            if of in items:
+                return node
+            pending += (item for item in items if isinstance(item, ast.AST))
+    return None
+
+
+def _on_line(suite: list[ast.stmt], line: int) -> list[ast.stmt]:
+    first = bisect_left(suite, line, key=lambda statement: end(statement)[0])
+    # The first may start below the line, which is then a decorator's.
+    return suite[first : max(first + 1, bisect_right(suite, line, key=lambda statement: statement.lineno))]
 
 
 def start(node: Extent) -> tuple[int, int]:
