@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import re
 import warnings
+from functools import lru_cache
 
 from ir_parser.syntax.spellings import keep_spellings
 
@@ -49,6 +50,7 @@ def first_word(code: str) -> str:
     return match[0] if match else ""
 
 
+@lru_cache(maxsize=8)  # A repair asks again of a draft that it has not changed.
 def statement_error(statement: str, opens_block: bool) -> tuple[int, str] | None:
     """Return the offset and message of the first error in one logical line, given without indentation."""
     word = first_word(statement)

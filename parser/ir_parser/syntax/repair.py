@@ -197,13 +197,16 @@ class _Rewrite:
                 end = self._restore(node.end_lineno, node.end_col_offset, is_end=True)
                 node.lineno, node.col_offset = start
                 node.end_lineno, node.end_col_offset = max(start, end)
-            pending += ast.iter_child_nodes(node)
+            if not isinstance(node, ast.Name | ast.Constant):
+                pending += ast.iter_child_nodes(node)
 
     def _restore(self, lineno: int, byte: int, is_end: bool) -> tuple[int, int]:
         place = self.places.get(lineno - 1)
         if not place:
             return lineno, byte
-        offset = max(0, place.offset + len(self.lines[lineno - 1].encode()[:byte].decode(errors="ignore")))
+        text = self.lines[lineno - 1]
+        column = min(byte, len(text)) if text.isascii() else len(text.encode()[:byte].decode(errors="ignore"))
+        offset = max(0, place.offset + column)
         offset = place.draft.original_end(offset) if is_end else place.draft.original_start(offset)
         line, column = self._position(place.entry, offset)
         return line + 1, width(self._original[line][:column], Encoding.UTF8)

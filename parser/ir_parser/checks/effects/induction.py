@@ -40,11 +40,13 @@ def inside_while(loop: While, reader: Reader, before: Values) -> Reader | None:
 
 def with_counters(loop: For, inner: Reader, before: Values) -> Reader:
     """Add to the reader for the body the scalars that each iteration moves by a constant."""
-    summary, own = summarise(loop.body), inner.scope.loop(loop.loop_var)
+    summary = summarise(loop.body)
+    scalars = summary.stores & before.keys()
+    own = inner.scope.loop(loop.loop_var) if scalars else None
     if "continue" in summary.jumps or not (own and own.bounds and own.order is Order.SERIAL):
         return inner
     values = dict(inner.values)
-    for scalar in summary.stores & before.keys():
+    for scalar in scalars:
         general = Reader(inner.scope, {**inner.values, scalar: variable(scalar)})
         following, dtype = _following(scalar, loop.body, general), scalar.ty.dtype
         step = None if following is None else following - variable(scalar)
