@@ -89,6 +89,12 @@ def test_a_fault_in_a_macro_is_related_to_its_place_in_the_body():
     ]
 
 
+def test_users_text_in_a_path_stays_text():
+    line = 'for i in T.serial(8, annotations={"`[x](y)`": n}):'
+    shown = hover(analyze(wrap(f"{line}\n    B[i] = 0\n")), Position(6, 4 + line.rindex("n"))).markdown()
+    assert shown.endswith('Path: `` <root>.body.annotations["`[x](y)`"] ``')
+
+
 def test_users_text_in_a_hover_stays_text():
     source = wrap('for t in T.thread_binding(8, thread="[x](y) <b>"):\n    s = T.meta_var("```")\n')
     analysis = analyze(source)

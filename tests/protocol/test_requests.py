@@ -115,3 +115,12 @@ def test_a_diagnostic_has_its_path_in_its_data(client, path):
     found = client.open(path, SOURCE.replace("= n\n", "= m\n")).diagnostics()
     (diagnostic,) = [item for item in found if item["code"] == "undefined-name"]
     assert diagnostic["data"] == {"objectPath": "<root>.body.seq[1].value"}
+
+
+def test_a_project_cannot_put_a_link_in_a_message(client, path):
+    (path.parent / "pyproject.toml").write_text(
+        '[tool.ir-lsp]\n"[Repair](command:workbench.action.quit)" = 1'
+    )
+    client.open(path, SOURCE).hover(13, 11)
+    (message,) = client.shown()
+    assert "`[Repair] (command:workbench.action.quit)`" in message

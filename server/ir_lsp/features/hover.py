@@ -33,7 +33,7 @@ class Hover:
     def markdown(self) -> str:
         docstring = [self.docstring.markdown()] if self.docstring else []
         notes = map(markdown.prose, self.notes)
-        path = [f"Path: `{brief(self.path)}`"] if self.path else []
+        path = [f"Path: {markdown.span(brief(self.path))}"] if self.path else []
         return "\n\n".join((markdown.fenced(self.code, self.language), *notes, *path, *docstring))
 
 

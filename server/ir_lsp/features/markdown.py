@@ -13,5 +13,15 @@ def prose(text: str) -> str:
 
 
 def fenced(code: str, language: str) -> str:
-    fence = "`" * max([3, *(len(run) + 1 for run in _BACKTICKS.findall(code))])
+    fence = _delimiter(code, 3)
     return f"{fence}{language}\n{code}\n{fence}"
+
+
+def span(code: str) -> str:
+    """Return code within a line."""
+    ticks, gap = _delimiter(code, 1), " " * ("`" in code)
+    return f"{ticks}{gap}{' '.join(code.splitlines())}{gap}{ticks}"
+
+
+def _delimiter(code: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in _BACKTICKS.findall(code))])

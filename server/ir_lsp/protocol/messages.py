@@ -9,6 +9,11 @@ from pygls.lsp.server import LanguageServer
 logger = logging.getLogger(__name__)
 
 
+def without_links(message: str) -> str:
+    """A message may quote the workspace, and VS Code would make `[x](command:...)` in it a button."""
+    return message.replace("](", "] (")
+
+
 class Messages:
     def __init__(self, server: LanguageServer) -> None:
         self._server = server
@@ -30,7 +35,7 @@ class Messages:
 
     def _show(self, kind: lsp.MessageType, message: str) -> None:
         if self._is_new(message):
-            self._server.window_show_message(lsp.ShowMessageParams(kind, message))
+            self._server.window_show_message(lsp.ShowMessageParams(kind, without_links(message)))
 
     def _is_new(self, message: str) -> bool:
         new = message not in self._said

@@ -6,6 +6,7 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.messages import without_links
 from ir_lsp.protocol.projects import Projects, Search, located
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session import Session
@@ -60,7 +61,7 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
 
         answer = await projects.ask(params.text_document.uri, question)
         if isinstance(answer, Refusal):
-            raise Refused(str(answer))
+            raise Refused(without_links(str(answer)))
         edit, warnings = answer or (None, [])
         for warning in warnings:
             warn(warning)
