@@ -10,7 +10,7 @@ from ir_lsp.gitignore import Ignores
 def source_files(
     top: Path,
     suffixes: tuple[str, ...] = (".py",),
-    skip: Callable[[Path], bool] = lambda path: False,
+    skip: Callable[[Path, bool], bool] = lambda path, is_folder: False,
     on_error: Callable[[OSError], None] | None = None,
 ) -> Iterator[Path]:
     """Yield files in order, but none that is hidden, ignored, in an environment or behind a folder's link."""
@@ -18,7 +18,9 @@ def source_files(
 
     def is_wanted(path: Path, ignores: Ignores, is_folder: bool) -> bool:
         # Hidden files include editors' locks, such as `.#kernel.py`.
-        return not (path.name.startswith(".") or ignores.match(path.parts, is_folder) or skip(path))
+        return not (
+            path.name.startswith(".") or ignores.match(path.parts, is_folder) or skip(path, is_folder)
+        )
 
     for name, folders, files in os.walk(top, onerror=on_error):
         folder = Path(name)

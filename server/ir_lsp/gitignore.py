@@ -1,5 +1,6 @@
-"""What git ignores. git itself is not asked: a repository's configuration can name programs for it to run.
+"""The patterns of `.gitignore` and of the `exclude` setting.
 
+git itself is not asked: a repository's configuration can name programs for it to run.
 Nor is `pathspec`, which lets a folder's pattern decide for all below it, and so loses files after a `!`.
 """
 
@@ -13,6 +14,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 _ESCAPE_OR_NEGATED_SET = re.compile(r"\\(.)|\[\^")
+# `**/**` means what `**` does, and each more of them would multiply the ways to try.
+_REPEATED_STARS = re.compile(r"(?<![^/])\*\*/(?=\*\*(?:/|$))")
 _LINE = re.compile(r"^(?!#)(!?+)((?:\\.|[^\\\r\n])+?) *\r?$", re.MULTILINE)
 
 
@@ -28,6 +31,11 @@ class Ignores(NamedTuple):
     """The patterns that hold in a folder. The first that matches decides."""
 
     patterns: tuple[_Pattern, ...] = ()
+
+    @staticmethod
+    def of(lines: Sequence[str]) -> Ignores:
+        """Return patterns for relative paths."""
+        return Ignores(_parse("\n".join(lines), 0))
 
     @staticmethod
     def above(top: Path) -> Ignores:
@@ -51,6 +59,14 @@ class Ignores(NamedTuple):
                 return ignores
         return False
 
+    def covers(self, parts: Sequence[str], is_folder: bool) -> bool:
+        """Whether a path matches, or a folder on the way to it does."""
+        return any(self.match(parts[:end], is_folder or end < len(parts)) for end in range(1, len(parts) + 1))
+
+
+def is_pattern(line: str) -> bool:
+    return _LINE.fullmatch(line) is not None
+
 
 def _is_repository(folder: Path) -> bool:
     return os.path.lexists(folder / ".git")
@@ -61,13 +77,15 @@ def _read(folder: Path, name: str) -> tuple[_Pattern, ...]:
         content = (folder / name).read_bytes() if (folder / name).is_file() else b""
     except OSError:
         return ()
+    return _parse(content.decode("utf-8-sig", "surrogateescape"), len(folder.parts))
+
+
+def _parse(text: str, depth: int) -> tuple[_Pattern, ...]:
     patterns = []
-    for negated, written in _LINE.findall(content.decode("utf-8-sig", "surrogateescape")):
+    for negated, written in _LINE.findall(text):
         glob = _ESCAPE_OR_NEGATED_SET.sub(_for_fnmatch, written.removesuffix("/"))
-        depth = len(folder.parts) if "/" in glob else None
-        patterns.append(
-            _Pattern(depth, glob.removeprefix("/").split("/"), written.endswith("/"), not negated)
-        )
+        globs = _REPEATED_STARS.sub("", glob.removeprefix("/")).split("/")
+        patterns.append(_Pattern(depth if "/" in glob else None, globs, written.endswith("/"), not negated))
     return tuple(reversed(patterns))
 
 

@@ -4,15 +4,13 @@ from __future__ import annotations
 
 import difflib
 import json
-import re
 import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from pathspec import GitIgnoreSpec
-
+from ir_lsp.gitignore import Ignores, is_pattern
 from ir_parser.catalog.model import VERSIONS
 from ir_parser.script.diagnostics import Severity
 from ir_parser.workspace import RULES
@@ -38,17 +36,17 @@ class Settings:
     rules: Mapping[str, Severity | None]
     """A severity by rule code, where it is set. None is off."""
     python: str | None
-    exclude: GitIgnoreSpec | None
+    exclude: Ignores | None
     exclude_base: Path | None
     inlay_hints: frozenset[str]
     """The kinds of hint that are on."""
     shared_memory_limit: int | None
     """The bytes of shared memory that one TileLang kernel may use."""
 
-    def excludes(self, path: Path) -> bool:
+    def excludes(self, path: Path, is_folder: bool = False) -> bool:
         if self.exclude is None or self.exclude_base is None:
             return False
-        return self.exclude.match_file(path.relative_to(self.exclude_base))
+        return self.exclude.covers(path.relative_to(self.exclude_base).parts, is_folder)
 
 
 @dataclass(slots=True)
@@ -58,7 +56,7 @@ class _Layer:
     tvm_version: str | None = None
     rules: dict[str, Severity | None] = field(default_factory=dict)
     python: str | None = None
-    exclude: GitIgnoreSpec | None = None
+    exclude: Ignores | None = None
     inlay_hints: dict[str, bool] = field(default_factory=dict)
     shared_memory_limit: int | None = None
 
@@ -214,24 +212,17 @@ def _parse_inlay_hints(values: object, report: Report) -> dict[str, bool]:
     return hints
 
 
-def _parse_exclude(values: object, report: Report) -> GitIgnoreSpec | None:
+def _parse_exclude(values: object, report: Report) -> Ignores | None:
     if not isinstance(values, list):
         report(f"`exclude` must be a list of patterns, not {_show(values)}")
         return None
     patterns = []
     for value in values:
-        if _is_pattern(value):
+        if isinstance(value, str) and is_pattern(value):
             patterns.append(value)
         else:
             report(f"{_show(value)} in `exclude` is not a gitignore pattern")
-    return GitIgnoreSpec.from_lines(patterns)
-
-
-def _is_pattern(value: object) -> bool:
-    try:
-        return isinstance(value, str) and GitIgnoreSpec.from_lines([value]) is not None
-    except (ValueError, re.error):
-        return False
+    return Ignores.of(patterns)
 
 
 def _entries(table: object, what: str, report: Report) -> Iterator[tuple[str, object]]:

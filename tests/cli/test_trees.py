@@ -11,6 +11,7 @@ import pytest
 
 from cli.output import places, posix_only
 from ir_lsp.files import source_files
+from ir_lsp.settings import Configuration
 from lsp_client import PATIENCE_SECONDS, command
 from protocol.scripts import IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID
 
@@ -67,30 +68,49 @@ def test_a_gitignore_is_read_however_it_was_saved(tmp_path):
     assert found(tmp_path) == ["c.py"]
 
 
+FOLDERS = ["", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/"]
+TREE = {folder + name: "" for folder in FOLDERS for name in ("x.py", "y.py")}
+PATTERNS = [
+    *("a", "b/", "/a/", "x.py", "/y.py", "*.py", "a/*", "a/**/x.py", "**/b/y.py", "*", "*/", "b/**", "**"),
+    *("[^x].py", "[a-x].p?", "\\x.py", "\\*.py", "x.py  ", "x.py\\ ", "#*", "/", "**/", "a/**/"),
+    *("**/**/a/**/**/y.py", "a/**/**", "a**/**/x.py"),
+]
+
+
+def some_patterns(rng):
+    return [rng.choice(["", "!"]) + pattern for pattern in rng.sample(PATTERNS, 4)]
+
+
+def listed_by_git(top):
+    subprocess.run(["git", "init", "--quiet"], cwd=top, check=True)
+    listing = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore", "*.py"]
+    return subprocess.check_output(listing, cwd=top, text=True).split()
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_the_files_are_those_that_git_would_list(tmp_path, seed):
-    rng, folders = random.Random(seed), ["", "a/", "b/", "a/a/", "a/b/", "b/a/", "a/b/a/"]
-    patterns = ["a", "b/", "/a/", "x.py", "/y.py", "*.py", "a/*", "a/**/x.py", "**/b/y.py", "*", "*/", "b/**"]
-    patterns += [
-        "**",
-        "[^x].py",
-        "[a-x].p?",
-        "\\x.py",
-        "\\*.py",
-        "x.py  ",
-        "x.py\\ ",
-        "#*",
-        "/",
-        "**/",
-        "a/**/",
-    ]
-    make(tmp_path, {folder + name: "" for folder in folders for name in ("x.py", "y.py")})
-    for folder in rng.sample(folders[:5], 3):
-        lines = (rng.choice(["", "!"]) + pattern for pattern in rng.sample(patterns, 4))
-        make(tmp_path, {f"{folder}.gitignore": "\n".join(lines)})
-    subprocess.run(["git", "init", "--quiet"], cwd=tmp_path, check=True)
-    listing = ["git", "ls-files", "--others", "--exclude-per-directory=.gitignore", "*.py"]
-    assert sorted(found(tmp_path)) == subprocess.check_output(listing, cwd=tmp_path, text=True).split()
+    rng = random.Random(seed)
+    make(tmp_path, TREE)
+    for folder in rng.sample(FOLDERS[:5], 3):
+        make(tmp_path, {f"{folder}.gitignore": "\n".join(some_patterns(rng))})
+    assert sorted(found(tmp_path)) == listed_by_git(tmp_path)
+
+
+@pytest.mark.parametrize("seed", range(25))
+def test_the_exclude_setting_means_what_a_gitignore_does(tmp_path, seed):
+    patterns = some_patterns(random.Random(seed))
+    make(tmp_path, TREE | {".gitignore": "\n".join(patterns)})
+    configuration = Configuration(lambda problem: None)
+    configuration.roots = [tmp_path]
+    configuration.set_section({"exclude": patterns})
+    kept = [name for name in sorted(TREE) if not configuration.settings(tmp_path).excludes(tmp_path / name)]
+    assert kept == listed_by_git(tmp_path)
+
+
+def test_a_run_of_double_stars_is_as_one(tmp_path):
+    deep = "a/" * 20
+    make(tmp_path, {deep + "x.py": "", deep + "y.py": "", ".gitignore": "**/" * 60 + "x.py"})
+    assert found(tmp_path) == [deep + "y.py"]
 
 
 @posix_only

@@ -488,6 +488,12 @@ def test_excluded_files_are_not_searched(tmp_path):
     assert files.places(references(files.project(), files.analysis, files.cursor)) == files.marks
 
 
+def test_a_file_that_is_spared_from_an_exclusion_is_searched(tmp_path):
+    sources = {"gen/keep.py": "from case import «clear»\n", "gen/b.py": "from case import clear\n"}
+    files = Files(tmp_path, {MAIN: LIBRARY} | sources, exclude=["/gen/*", "!keep.py"])
+    assert files.places(references(files.project(), files.analysis, files.cursor)) == files.marks
+
+
 def test_a_search_is_bounded_and_then_rename_refuses(tmp_path, monkeypatch):
     monkeypatch.setattr(variables, "MOST_IMPORTERS", 2)
     files = Files(tmp_path, {MAIN: LIBRARY} | {f"user{n}.py": "from case import clear\n" for n in range(5)})

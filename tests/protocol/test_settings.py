@@ -2,6 +2,7 @@
 
 import pytest
 
+from ir_lsp.gitignore import Ignores
 from ir_lsp.settings import Configuration
 from ir_parser.script.diagnostics import Severity
 from lsp_client import PULL, Client, frame
@@ -123,7 +124,7 @@ def test_a_bad_value_is_explained(configuration, problems, values, problem):
     assert problem in message
     settings = configuration.settings(None)
     assert (settings.tvm_version, settings.rules, settings.python) == ("auto", {}, None)
-    assert not settings.exclude
+    assert settings.exclude in (None, Ignores())
 
 
 @pytest.mark.parametrize("values", [None, [], {"rules": []}, {"python": None, "rules": {"syntax": None}}])

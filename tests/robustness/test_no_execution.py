@@ -38,7 +38,7 @@ MODULES = [
         "package/__init__",
         "package/inner",
     ),
-    *("tvm/__init__", "tilelang/__init__", "numpy", "tqdm", "pathspec", "pygls/__init__"),
+    *("tvm/__init__", "tilelang/__init__", "numpy", "tqdm", "platformdirs", "pygls/__init__"),
     *("argparse", "json", "pickle", "signal", "socket", "multiprocessing/__init__"),
 ]
 

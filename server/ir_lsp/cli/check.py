@@ -118,7 +118,7 @@ class _Run:
 
     def _unlistable(self, error: OSError) -> None:
         folder = Path(error.filename)
-        if not self._settings(folder.parent).excludes(folder / "*.py"):
+        if not self._settings(folder.parent).excludes(folder, is_folder=True):
             self._problem(Problem(folder, f"cannot be read: {error.strerror}"))
 
     def _settings_of(self, path: Path) -> Settings:

@@ -158,31 +158,30 @@ class Project:
             self._importers[path] = self.imports.importers(path, candidates, self.opened)
         return self._importers[path]
 
-    def _skips(self, path: Path) -> bool:
+    def _skips(self, path: Path, is_folder: bool) -> bool:
         self.checkpoint()
-        return self.excludes(path if path.suffix in _SUFFIXES else path / "*.py")
+        return self.excludes(path, is_folder)
 
     @property
     def lines_read(self) -> int:
         return sum(len(source.tree.text.lines) for source in self.sources.values())
 
-    def excludes(self, path: Path) -> bool:
-        settings = self._settings_of(path)
-        return settings is not None and settings.excludes(path)
+    def excludes(self, path: Path, is_folder: bool = False) -> bool:
+        settings = self._settings_in(path if is_folder else path.parent)
+        return settings is not None and settings.excludes(path, is_folder)
 
     def checkpoint(self) -> None:
         pause()
         if self.cancelled():
             raise Cancelled
 
-    def _settings_of(self, path: Path | None) -> Settings | None:
-        folder = path and path.parent
+    def _settings_in(self, folder: Path | None) -> Settings | None:
         if self.configuration and folder not in self._settings:
             self._settings[folder] = self.configuration.settings(folder)
         return self._settings.get(folder)
 
     def _analyze(self, path: Path | None, text: Text) -> Analysis:
-        settings = self._settings_of(path)
+        settings = self._settings_in(path and path.parent)
         version = settings.tvm_version if settings else "auto"
         return self._workspace.analyze(
             path, text, path=path, tvm_version=version, installed=self.installed, cancelled=self.cancelled
