@@ -5,6 +5,7 @@ from ir_parser.dialects.relax import (  # noqa: F401 (each registers its part of
     bindings,
     calls,
     function,
+    kernel_calls,
     literals,
     operands,
     operators,
