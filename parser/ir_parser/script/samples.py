@@ -12,7 +12,7 @@ from ir_parser.script import scan, sites
 from ir_parser.script.frames import Binding, Globals
 from ir_parser.script.parser import Parser, World
 from ir_parser.script.signatures import default_nodes
-from ir_parser.script.sites import Definition, Place
+from ir_parser.script.sites import Definition, Enclosure
 from ir_parser.script.units import Record, Unit
 from ir_parser.script.values import UNKNOWN, Value, is_plain
 from ir_parser.syntax.tree import Fragment, Tree
@@ -43,10 +43,10 @@ class Samples:
         self._tree = tree
         self._unit = Unit(world, None, Record(None, None))
         self._found: dict[Definition, list[Sample]] = {}
-        self._locals: dict[tuple[str, Place], Given] = {}
+        self._locals: dict[tuple[str, Enclosure], Given] = {}
         self._depth = 0
 
-    def of(self, chunk: Fragment, function: Definition, place: Place) -> list[Sample]:
+    def of(self, chunk: Fragment, function: Definition, place: Enclosure) -> list[Sample]:
         """Return a function's samples, the fullest of those that are passed first and the defaults last."""
         if function not in self._found:
             # A function that calls itself finds this.
@@ -66,7 +66,7 @@ class Samples:
         return self._found[function]
 
     def _of_calls(
-        self, home: Fragment, function: Definition, place: Place, defaults: Sample
+        self, home: Fragment, function: Definition, place: Enclosure, defaults: Sample
     ) -> Iterator[Sample]:
         if place.scopes and sites.bindings(place.scopes[-1])[function.name] > 1:
             return
@@ -74,7 +74,7 @@ class Samples:
             (chunk, call, where)
             for chunk in ([home] if place.scopes else self._visible_in(home, function.name))
             for call, where in sites.calls(chunk)[function.name]
-            if (sites.binder(function.name, where) or Place()) == place
+            if (sites.binder(function.name, where) or Enclosure()) == place
             and not any(isinstance(item, ast.Starred) for item in call.args)
         ]
         slots = [arg.arg for arg in (*function.args.posonlyargs, *function.args.args)]
@@ -116,7 +116,7 @@ class Samples:
     def _calls(self) -> list[sites.Calls]:
         return [sites.calls(chunk) for chunk in self._tree.chunks]
 
-    def _first_case(self, chunk: Fragment, function: Definition, place: Place) -> Sample:
+    def _first_case(self, chunk: Fragment, function: Definition, place: Enclosure) -> Sample:
         """Return the values in the first case of each `pytest.mark.parametrize`."""
         sample: Sample = {}
         for decorator in function.decorator_list:
@@ -131,7 +131,7 @@ class Samples:
                             sample[str(name)] = Given(value, "parametrize", False)
         return sample
 
-    def _first_row(self, chunk: Fragment, node: ast.expr, place: Place, width: int) -> list[Value]:
+    def _first_row(self, chunk: Fragment, node: ast.expr, place: Enclosure, width: int) -> list[Value]:
         match node:
             case ast.List(elts=[ast.Call(func=ast.Attribute(attr="param"), args=values), *_]):
                 return [self._evaluate(chunk, value, place).value for value in values]
@@ -141,11 +141,11 @@ class Samples:
             return [case]
         return list(case) if isinstance(case, list | tuple) and len(case) == width else []
 
-    def _evaluate(self, chunk: Fragment, node: ast.expr, place: Place) -> Given:
+    def _evaluate(self, chunk: Fragment, node: ast.expr, place: Enclosure) -> Given:
         parser, is_certain = self._parser(chunk, node, place)
         return Given(parser.evaluate(node), is_certain=is_certain)
 
-    def _parser(self, chunk: Fragment, node: ast.expr, place: Place) -> tuple[Parser, bool]:
+    def _parser(self, chunk: Fragment, node: ast.expr, place: Enclosure) -> tuple[Parser, bool]:
         """Return a parser that knows the locals which `node` reads, and whether all of those are certain."""
         parser = Parser(self._world, self._unit, self._file, Origin(chunk))
         parser.frame = parser.new_frame(self._file)
@@ -162,7 +162,7 @@ class Samples:
                 is_certain &= self._locals[name, owner].is_certain
         return parser, is_certain
 
-    def _local(self, chunk: Fragment, name: str, inside: Place) -> Given:
+    def _local(self, chunk: Fragment, name: str, inside: Enclosure) -> Given:
         """Return the value of a function's name that is bound just once."""
         *outer, function = inside.scopes
         facts = scan.facts(chunk)
@@ -174,4 +174,4 @@ class Samples:
                 parser.execute([statement])
                 return Given(parser.frame.bindings.get(name, Binding(name, UNKNOWN)).value, "", is_certain)
         assert isinstance(function, Definition)
-        return next(iter(self.of(chunk, function, Place(tuple(outer)))), {}).get(name, Given(UNKNOWN))
+        return next(iter(self.of(chunk, function, Enclosure(tuple(outer)))), {}).get(name, Given(UNKNOWN))

@@ -19,7 +19,7 @@ _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 """Methods of a decorated function that take the function's own arguments."""
 
 
-class Place(NamedTuple):
+class Enclosure(NamedTuple):
     """What surrounds a piece of host code."""
 
     scopes: tuple[Definition | ast.ClassDef, ...] = ()
@@ -30,24 +30,24 @@ class Place(NamedTuple):
 _bindings: WeakKeyDictionary[ast.AST, Counter[str]] = WeakKeyDictionary()
 
 
-def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Place]]:
-    pending: list[tuple[ast.AST, Place]] = [(node, Place()) for node in chunk.body]
+def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Enclosure]]:
+    pending: list[tuple[ast.AST, Enclosure]] = [(node, Enclosure()) for node in chunk.body]
     while pending:
         node, place = pending.pop()
         if isinstance(node, Definition):
             yield node, place
         if isinstance(node, scan.DEFINITIONS):
-            place = Place((*place.scopes, node))
+            place = Enclosure((*place.scopes, node))
         pending += [(inner, place) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)]
 
 
-class Calls(dict[str, list[tuple[ast.Call, Place]]]):
+class Calls(dict[str, list[tuple[ast.Call, Enclosure]]]):
     """A chunk's calls of each name in order, without those that are expected to fail."""
 
     def __init__(self, chunk: Fragment) -> None:
         self._chunk = chunk
 
-    def __missing__(self, name: str) -> list[tuple[ast.Call, Place]]:
+    def __missing__(self, name: str) -> list[tuple[ast.Call, Enclosure]]:
         # The text is far quicker to search than the syntax.
         source, word = self._chunk.source, re.escape(name)
         is_mentioned = name in source and re.search(rf"{word}(?<!def {word})\s*[(.]", source)
@@ -61,9 +61,9 @@ def calls(chunk: Fragment) -> Calls:
 
 
 @per_fragment
-def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Place]]]:
-    found: dict[str, list[tuple[ast.Call, Place]]] = {}
-    pending: list[tuple[ast.AST, Place]] = [(node, Place()) for node in reversed(chunk.body)]
+def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Enclosure]]]:
+    found: dict[str, list[tuple[ast.Call, Enclosure]]] = {}
+    pending: list[tuple[ast.AST, Enclosure]] = [(node, Enclosure()) for node in reversed(chunk.body)]
     while pending:
         node, place = pending.pop()
         if _is_no_evidence(node):
@@ -71,7 +71,7 @@ def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Place]]]:
         if isinstance(node, ast.Call) and (name := _callee(node)):
             found.setdefault(name, []).append((node, place))
         elif isinstance(node, scan.DEFINITIONS):
-            place = Place((*place.scopes, node))
+            place = Enclosure((*place.scopes, node))
         elif place.scopes and isinstance(node, ast.If | ast.IfExp | ast.Match | ast.While | ast.BoolOp):
             place = place._replace(is_conditional=True)
         pending += [(child, place) for child in reversed([*ast.iter_child_nodes(node)])]
@@ -113,9 +113,9 @@ def bindings(scope: Definition | ast.ClassDef) -> dict[str, int]:
     return _bindings[scope]
 
 
-def binder(name: str, place: Place) -> Place | None:
+def binder(name: str, place: Enclosure) -> Enclosure | None:
     """Return the inside of the function whose local a name is, or None for a global."""
     for depth, scope in reversed([*enumerate(place.scopes, 1)]):
         if isinstance(scope, Definition) and name in bindings(scope):
-            return Place(place.scopes[:depth])
+            return Enclosure(place.scopes[:depth])
     return None

@@ -98,7 +98,7 @@ def _line(tree: Tree, span: Span) -> int:
 
 
 @per_fragment
-def _candidates(chunk: Fragment) -> list[tuple[sites.Definition, sites.Place]]:
+def _candidates(chunk: Fragment) -> list[tuple[sites.Definition, sites.Enclosure]]:
     """Return the functions that may be scripts or hold some."""
     found = sites.definitions(chunk)
     return [(node, place) for node, place in found if node.decorator_list or scan.has_decorated(node.body)]
@@ -136,7 +136,7 @@ class _Planner:
                 plan[lines] = sample
         return plan
 
-    def _offered(self, chunk: Fragment, node: sites.Definition, place: sites.Place) -> Sample:
+    def _offered(self, chunk: Fragment, node: sites.Definition, place: sites.Enclosure) -> Sample:
         first = next(iter(self._samples.of(chunk, node, place)), {})
         # A default of None is often a place that a tuner fills.
         return {name: item for name, item in first.items() if item.is_certain or item.value is not None}

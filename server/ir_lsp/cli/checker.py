@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.results import InNotebook, Mistake, Outcome, Place, Problem, Repair
+from ir_lsp.cli.results import Excerpt, InNotebook, Mistake, Outcome, Problem, Repair
 from ir_lsp.cli.source import MLIR, Source, Unreadable
 from ir_lsp.settings import Settings
 from ir_parser.catalog.model import TVM, Catalog
@@ -90,13 +90,13 @@ class Checker:
 
 
 def _mistake(source: Source, checked: Checked, diagnostic: Diagnostic) -> Mistake:
-    def place(location: Location) -> Place:
+    def place(location: Location) -> Excerpt:
         if location.path is None:
             return _place(source, checked.text, location.range)
         line = checked.imports[location.path].line(location.range.start.line)
-        return Place(location.path, location.range, line)
+        return Excerpt(location.path, location.range, line)
 
-    def change(edit: Edit) -> tuple[Place, str]:
+    def change(edit: Edit) -> tuple[Excerpt, str]:
         text = checked.text
         new = text.split_edit(edit.range, edit.text)[2] if isinstance(text, Notebook) else edit.text
         return _place(source, text, edit.range), new
@@ -113,10 +113,10 @@ def _mistake(source: Source, checked: Checked, diagnostic: Diagnostic) -> Mistak
     )
 
 
-def _place(source: Source, text: Text, span: Range) -> Place:
+def _place(source: Source, text: Text, span: Range) -> Excerpt:
     if not (source.ipynb and isinstance(text, Notebook)):
-        return Place(source.path, span, text.line(span.start.line))
+        return Excerpt(source.path, span, text.line(span.start.line))
     index, span = text.split(span)
     cell, line = source.ipynb.cells[index], span.start.line
     within = InNotebook(cell.number, source.ipynb.file_line(cell, line))
-    return Place(source.path, span, text.cells[index].line(line), within)
+    return Excerpt(source.path, span, text.cells[index].line(line), within)

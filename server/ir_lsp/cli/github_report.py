@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ir_lsp.cli.files import display, in_checkout
-from ir_lsp.cli.results import Place, Results
+from ir_lsp.cli.results import Excerpt, Results
 from ir_lsp.cli.terminal import harmless, tolerate_any_character
 from ir_lsp.cli.text_report import summary
 from ir_parser.script.diagnostics import Severity
@@ -26,7 +26,7 @@ def report(results: Results) -> None:
     print(summary(results))
 
 
-def _position(place: Place) -> dict[str, object]:
+def _position(place: Excerpt) -> dict[str, object]:
     start, end = place.range
     if place.notebook:
         return {"line": place.notebook.file_line + 1}

@@ -3,7 +3,7 @@
 import json
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.results import Mistake, Place, Repair, Results
+from ir_lsp.cli.results import Excerpt, Mistake, Repair, Results
 
 
 def report(results: Results) -> None:
@@ -32,10 +32,10 @@ def _fix(fix: Repair) -> dict[str, object]:
     return {"title": fix.title, "edits": [{**_range(place), "text": text} for place, text in fix.edits]}
 
 
-def _place(place: Place) -> dict[str, object]:
+def _place(place: Excerpt) -> dict[str, object]:
     return {"path": display(place.path), **_range(place)}
 
 
-def _range(place: Place) -> dict[str, object]:
+def _range(place: Excerpt) -> dict[str, object]:
     start, end = ({"line": at.line + 1, "column": at.column + 1} for at in place.range)
     return {**({"cell": place.notebook.cell} if place.notebook else {}), "start": start, "end": end}

@@ -18,7 +18,7 @@ class InNotebook(NamedTuple):
     """Where the range starts in the file's JSON, from 0."""
 
 
-class Place(NamedTuple):
+class Excerpt(NamedTuple):
     path: Path
     range: Range
     """In a notebook, within the cell."""
@@ -37,7 +37,7 @@ class Place(NamedTuple):
 
 class Repair(NamedTuple):
     title: str
-    edits: tuple[tuple[Place, str], ...]
+    edits: tuple[tuple[Excerpt, str], ...]
 
 
 class Mistake(NamedTuple):
@@ -46,8 +46,8 @@ class Mistake(NamedTuple):
     code: str
     severity: Severity
     message: str
-    place: Place
-    related: tuple[tuple[Place, str], ...]
+    place: Excerpt
+    related: tuple[tuple[Excerpt, str], ...]
     fix: Repair | None
     object_path: str | None
 

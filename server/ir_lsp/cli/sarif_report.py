@@ -9,7 +9,7 @@ from urllib.parse import quote
 
 from ir_lsp.cli.explain import markdown, summary
 from ir_lsp.cli.files import in_checkout
-from ir_lsp.cli.results import Mistake, Place, Repair, Results
+from ir_lsp.cli.results import Excerpt, Mistake, Repair, Results
 from ir_parser.script.diagnostics import Severity
 from ir_parser.script.findings import Rule
 from ir_parser.workspace import RULES
@@ -78,7 +78,7 @@ def _fix(path: Path, fix: Repair) -> _Json:
     return {"description": _message(fix.title), "artifactChanges": [change]}
 
 
-def _location(place: Place) -> _Json:
+def _location(place: Excerpt) -> _Json:
     return {"physicalLocation": {"artifactLocation": _artifact(place.path), "region": _region(place)}}
 
 
@@ -87,7 +87,7 @@ def _artifact(path: Path) -> _Json:
     return {"uri": path.as_uri() if relative is None else quote(os.fsencode(relative))}
 
 
-def _region(place: Place) -> _Json:
+def _region(place: Excerpt) -> _Json:
     if place.notebook:
         return {"startLine": place.notebook.file_line + 1}
     start, end = place.range

@@ -2,7 +2,7 @@
 
 import sys
 
-from ir_lsp.cli.results import Place, Results
+from ir_lsp.cli.results import Excerpt, Results
 from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
 from ir_parser.script.diagnostics import Severity
 from ir_parser.script.findings import count
@@ -56,7 +56,7 @@ def report_after_diff(results: Results) -> None:
     print(f"Would migrate {files}, and leave {errors}.", file=sys.stderr)
 
 
-def _snippet(place: Place, style: str) -> str:
+def _snippet(place: Excerpt, style: str) -> str:
     blank = " " * len(str(place.range.start.line + 1))
     return (
         f"{blank}{_paint('-->', 'margin')} {harmless(str(place))}\n{excerpt(place.line, place.range, style)}"
