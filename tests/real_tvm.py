@@ -1,5 +1,6 @@
 """Asks the real TVM. It runs in a child process, because bad IR can crash it."""
 
+import contextlib
 import importlib
 import multiprocessing
 import os
@@ -10,6 +11,7 @@ import warnings
 from pathlib import Path
 from typing import NamedTuple
 
+_PATIENCE_SECONDS = 60
 _workers = {}
 
 
@@ -27,12 +29,14 @@ def run(source, inspect=_nothing, files=None):
     """Run a Python file, with `files` beside it, and give its globals to `inspect`, a module's function."""
     if inspect not in _workers:
         _workers[inspect] = _start(inspect)
-    _workers[inspect].send({**(files or {}), "case.py": source})
-    try:
-        verdict, is_spent = _workers[inspect].recv()
-    except EOFError:
-        verdict, is_spent = Verdict(False, "TVM crashed"), True
+    process, connection = _workers[inspect]
+    connection.send({**(files or {}), "case.py": source})
+    verdict, is_spent = Verdict(False, "TVM crashed, or the file never ends"), True
+    if connection.poll(_PATIENCE_SECONDS):
+        with contextlib.suppress(EOFError):
+            verdict, is_spent = connection.recv()
     if is_spent:
+        process.kill()
         del _workers[inspect]
     return verdict
 
@@ -43,9 +47,10 @@ def _start(inspect):
     context = multiprocessing.get_context("fork")
     ours, theirs = context.Pipe()
     with warnings.catch_warnings(action="ignore"):
-        context.Process(target=_serve, args=(theirs, inspect), daemon=True).start()
+        process = context.Process(target=_serve, args=(theirs, inspect), daemon=True)
+        process.start()
     theirs.close()
-    return ours
+    return process, ours
 
 
 def _serve(connection, inspect):

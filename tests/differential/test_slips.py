@@ -10,9 +10,8 @@ from ir_parser import Severity, analyze
 from slips import slip
 
 # TVM parses a factory's script only if it is called, and a macro only where it is expanded.
-PROGRAMS = [
-    source for source in valid_programs() if "parametrize" not in source and "BasePyModule" not in source
-]
+NEVER_PARSED = ("parametrize", "BasePyModule", "def uncalled")
+PROGRAMS = [source for source in valid_programs() if not any(sign in source for sign in NEVER_PARSED)]
 
 
 def compare(source):
