@@ -61,6 +61,14 @@ def test_a_body_is_judged_by_its_release(body, accepting, version):
     assert (not found(kernel(body), version)) == (version in accepting)
 
 
+@pytest.mark.parametrize(("version", "expected"), [("0.25", []), ("0.26", ["copy-shape"])])
+def test_a_copy_s_regions_are_compared_since_0_26(version, expected):
+    source = kernel(
+        "Tx.copy(A[0:4], A[8:16])", f"{NEW}from tvm.script.tirx import tile as Tx\n", "@T.prim_func"
+    )
+    assert codes(source, version) == expected
+
+
 @pytest.mark.parametrize(("extent", "first"), [('"n"', "0.26"), ("n", "0.27")])
 @pytest.mark.parametrize("version", ["0.25", "0.26", "0.27"])
 def test_symbolic_dimensions_say_since_when_they_work(extent, first, version):

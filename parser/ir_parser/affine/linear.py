@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.expressions import to_integer
-from ir_parser.ir.expr import Expr
+from ir_parser.ir.expr import Expr, Var
 
 
 def constant_difference(a: Expr, b: Expr) -> int | None:
@@ -12,3 +12,11 @@ def constant_difference(a: Expr, b: Expr) -> int | None:
         return 0
     difference = to_integer(a) - to_integer(b)
     return difference if isinstance(difference, int) else None
+
+
+def surely_varies(a: Expr, b: Expr) -> bool:
+    """Whether `a - b` is made of plain variables that do not cancel, so that no simplifier finds a number."""
+    difference = to_integer(a) - to_integer(b)
+    if isinstance(difference, int):
+        return False
+    return all(isinstance(atom.head, Var) for monomial in difference.terms for atom in monomial.atoms)

@@ -39,6 +39,8 @@ class Profile:
     """Whether a string in a TIR signature's shape declares a variable."""
     type_variables: bool = True
     """Whether a `TypeVar` or a type parameter is a symbolic dimension, in TIR and Relax alike."""
+    matching_copies: bool = True
+    """Whether the parser compares the two regions of a tile copy."""
     namespaces: tuple[str, ...] = ()
     """Plain namespaces of functions that later became values with a behaviour of their own."""
     struct_info: bool = False
@@ -55,6 +57,7 @@ _0_25 = replace(
     expression_dtype=True,
     typed_pointers=False,
     string_dimensions=False,
+    matching_copies=False,
     struct_info=True,
     void_is_omitted=True,
 )

@@ -30,6 +30,7 @@ from ir_parser.script.values import (
     Native,
     Partial,
     Value,
+    is_function,
     is_plain,
     unknown_from,
 )
@@ -85,7 +86,7 @@ def subscript(parser: Parser, owner: Argument, index: Argument, span: Span) -> V
         return next((result for result in results if result is not NotImplemented), UNKNOWN)
     behaviour = parser.language.behaviour(value)
     result = behaviour.subscript(parser, value, index, span) if behaviour else unknown_from(value)
-    if result is NotImplemented or isinstance(value, int | float | None | Function | Macro):
+    if result is NotImplemented or isinstance(value, int | float | None) or is_function(value):
         message = f"`{owner.span.text()}` is {noun(parser, value)}, which cannot be indexed"
         raise Fault(rules.INVALID_OPERATION, message, owner.span)
     return result

@@ -6,6 +6,7 @@ import ast
 import builtins
 from collections.abc import Callable
 from dataclasses import replace
+from types import BuiltinFunctionType
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.expr import Buffer, TensorLoad, Var
@@ -32,6 +33,9 @@ from ir_parser.script.values import (
 from ir_parser.syntax.tree import HOLE
 
 _BUILTINS = frozenset(dir(builtins))
+_FUNCTIONS = {name for name, value in vars(builtins).items() if isinstance(value, BuiltinFunctionType)}
+# The classes that are used as functions. Others may stand for a dtype or be part of an annotation.
+_FUNCTIONS |= {"filter", "map", "range", "reversed", "slice", "zip"}
 _PRINTED = {"metadata": "; TVM left out the constants, so print the script again with `show_meta=True`"}
 """Names that TVM's printer uses without defining them."""
 
@@ -67,7 +71,7 @@ def _unbound(parser: Parser, name: str) -> Binding | None:
         else:
             unsure = True
     if name in _BUILTINS and not name.startswith("__"):
-        return Binding(name, Native(name))
+        return Binding(name, Native(name, is_function=name in _FUNCTIONS and not unsure))
     return Binding(name, UNKNOWN) if unsure else None
 
 

@@ -23,6 +23,7 @@ from ir_parser.script.values import (
     Macro,
     Unknown,
     Value,
+    is_function,
     is_plain,
     length,
     unknown_from,
@@ -105,7 +106,8 @@ def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, s
         result = behaviour.binary(parser, op, left, right, span)
         if result is not NotImplemented:
             return result
-    if behaviours and all(parser.language.behaviour(value) or isinstance(value, SCALARS) for value in (a, b)):
+    is_known = all(parser.language.behaviour(value) or isinstance(value, SCALARS) for value in (a, b))
+    if (behaviours and is_known) or _is_arithmetic_on_function(a, b):
         raise Fault(
             rules.INVALID_OPERATION, f"`{symbol}` cannot combine {noun(parser, a)} and {noun(parser, b)}"
         )
@@ -117,6 +119,10 @@ def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, s
         return result
     parser.escaped += a, b
     return unknown_from(a, b)
+
+
+def _is_arithmetic_on_function(a: Value, b: Value) -> bool:
+    return any(is_function(one) and isinstance(other, int | float) for one, other in ((a, b), (b, a)))
 
 
 def unary(parser: Parser, op: type[ast.AST], operand: Argument, span: Span) -> Value:

@@ -148,6 +148,8 @@ class Native:
     """A function or module of Python's standard library, by its dotted name."""
 
     name: str
+    is_function: bool = False
+    """Whether it is surely a builtin function, which is no number, buffer or dtype."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -178,6 +180,10 @@ class Configured:
 
     entry: Entry
     options: Mapping[str, Value]
+
+
+def is_function(value: Value) -> bool:
+    return isinstance(value, Function | Macro) or (isinstance(value, Native) and value.is_function)
 
 
 def same(first: Value, second: Value) -> bool:

@@ -12,6 +12,7 @@ IMPORTS = """\
 from tvm.script import ir as I
 from tvm.script import relax as R
 from tvm.script import tirx as T
+from tvm.script.tirx import tile as Tx
 """
 KERNEL = """\
 @T.prim_func(s_tir=True)

@@ -77,6 +77,9 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
         is_tensor = isinstance(value, RelaxVar) and isinstance(value.ty, TensorType)
         if name in ("shape", "dtype", "ndim") and is_tensor and not is_old:
             raise Fault(core.UNKNOWN_ATTRIBUTE, f"a Relax tensor has no `{name}`; use `.ty.{name}`", span)
+        fields = parser.language.catalog.fields("Var")
+        if is_tensor and not is_old and fields and name not in fields and not name.startswith("_"):
+            raise members.no_member(owner.span.text(), name, ("astype", "ty"), span)
         return UNKNOWN
 
     def subscript(self, parser: Parser, value: RelaxExpr, index: Argument, span: Span) -> Value:

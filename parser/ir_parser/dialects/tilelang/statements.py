@@ -113,7 +113,7 @@ def _iterable(parser: Parser, node: ast.expr) -> Value:
     with parser.recovering(node):
         if not isinstance(node, ast.Call):
             value = parser.evaluate(node)
-        elif (callee := parser.evaluate(node.func)) == Native("range"):
+        elif isinstance(callee := parser.evaluate(node.func), Native) and callee.name == "range":
             return range_loop(parser, evaluate_arguments(parser, node), span)
         else:
             value = calls.call(parser, callee, evaluate_arguments(parser, node), span)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ir_parser.affine.linear import constant_difference
+from ir_parser.affine.linear import constant_difference, surely_varies
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.arithmetic import cast, operate, same_lanes
-from ir_parser.dialects.tir.builder import emit
+from ir_parser.dialects.tir.builder import dialect, emit
 from ir_parser.dialects.tir.convert import defined_here, index_count, opaque, to_number
 from ir_parser.dialects.tir.values import SCALAR, NewScalar
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Ramp, Range, TensorLoad, TensorRegion
@@ -135,6 +135,12 @@ def _store_index(parser: Parser, item: Argument) -> Expr:
         for value in (part.start, part.stop, part.step)
     )
     length = constant_difference(stop, start)
+    if any(end.dtype and end.dtype.is_float for end in (start, stop)):
+        raise Fault(rules.DTYPE_MISMATCH, "the ends of a slice that is stored to must be integers", span)
+    # A variable of another dialect may be a constant by the time that the kernel is built.
+    if length is None and parser.token == dialect.token and surely_varies(stop, start):
+        message = "a slice that is stored to is a vector, so its length must be a constant; use a loop"
+        raise Fault(rules.LANES, message, span)
     if length is None or not isinstance(step, IntImm) or step.value <= 0 or start.dtype is None:
         return Ramp(span, None, start, step, Opaque(span, None, "", (stop,)))
     lanes = -(-length // step.value)

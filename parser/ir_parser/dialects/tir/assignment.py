@@ -9,7 +9,7 @@ from functools import partial
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import builder_of, dialect, emit
-from ir_parser.dialects.tir.builtins.buffers import to_shape
+from ir_parser.dialects.tir.builtins.buffers import to_shape, without_floats
 from ir_parser.dialects.tir.builtins.types import annotated_type, bind_value, let_value
 from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, literal, reject, to_number
 from ir_parser.dialects.tir.values import SCALAR, ArrayAnnotation, LetAnnotation, Meta, NewScalar
@@ -249,7 +249,8 @@ def _declare(parser: Parser, annotation: Argument, source: Argument | None, span
             parser.report(
                 rules.ANNOTATION, "an array cannot be given a value where it is declared", source.span
             )
-        buffer = Buffer(span, BufferType(span, kind.dtype, "local", to_shape(parser, kind.shape)))
+        shape = without_floats(parser, to_shape(parser, kind.shape))
+        buffer = Buffer(span, BufferType(span, kind.dtype, "local", shape))
         emit(parser, AllocBuffer(span, buffer))
         return buffer
     if isinstance(kind, LetAnnotation) or (isinstance(kind, Entry) and kind.name == "T.let"):

@@ -110,6 +110,8 @@ class FunctionScope(TirScope):
     check_well_formed: bool = True
     may_define_any: bool = False
     """Whether a shape or thread that could not be read may have defined some variable."""
+    is_in_python: bool = False
+    """Whether what is being read is an annotation that Python evaluates, before TVM knows of `s_tir`."""
     has_blocks: bool = False
     has_old_blocks: bool = False
     """Whether it is written for a release before 0.24, though its file's imports are not."""

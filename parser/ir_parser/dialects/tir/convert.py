@@ -23,19 +23,19 @@ from ir_parser.script.describe import noun
 from ir_parser.script.findings import Fault, Note, are, closest, count, did_you_mean
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Scope
-from ir_parser.script.values import SCALARS, Argument, Function, Macro, Unknown, Value, nodes_in
+from ir_parser.script.values import SCALARS, Argument, Unknown, Value, is_function, nodes_in
 
 STRING = OpaqueType("string")
-_HOST = (*SCALARS, tuple, list, dict, set, range, slice, type(...), Function, Macro)
+_HOST = (*SCALARS, tuple, list, dict, set, range, slice, type(...))
 
 
 def is_understood(value: Value) -> bool:
     """Whether enough is known of a value to say that it is of the wrong kind."""
     if isinstance(value, Expr):
         return value.ty is not None
-    return isinstance(value, (*_HOST, Buffer, TensorRegion, Scope)) or (
-        isinstance(value, Entry) and value.callable
-    )
+    if isinstance(value, Entry):
+        return value.callable
+    return isinstance(value, (*_HOST, Buffer, TensorRegion, Scope)) or is_function(value)
 
 
 def defined_here(buffer: Buffer) -> tuple[Note, ...]:

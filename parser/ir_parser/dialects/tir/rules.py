@@ -63,6 +63,11 @@ BUFFER_VIEW = Rule(
     "A view does not fit the buffer that it is taken from.",
     "C = A.sub[0:16, 0]",
 )
+COPY_SHAPE = Rule(
+    "copy-shape",
+    "The two regions of `Tx.copy` or `Tx.copy_async` differ in shape or, with TMA, in size.",
+    "Tx.copy(A[0:4, 0:8], A[4:8, 0:4])",
+)
 THREAD_BINDING = Rule(
     "thread-binding",
     "A thread is launched wrongly, or scope ids disagree on the shape of the launch.",

@@ -37,6 +37,7 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
     assert isinstance(node, ast.FunctionDef)
     if function.span.damaged:
         parser.assume_any_name()
+    scope.is_in_python = not is_postponed(parser)
     _declare_type_variables(parser, function)
     constants = [arg for arg in parameter_nodes(node.args) if _is_constant(parser, arg)]
     for arg in constants:
@@ -56,6 +57,7 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
     result = instantiate(parser, parser.argument(node.returns)) if node.returns else None
     if node.returns and result is not None and not (isinstance(result, Var) and result.ty):
         parser.gap(parser.span(node.returns))
+    scope.is_in_python = False
     return result.ty if isinstance(result, Var) else None
 
 

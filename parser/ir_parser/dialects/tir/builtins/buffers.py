@@ -22,7 +22,18 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_string,
 )
-from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Role, TensorLoad, TensorRegion, Var
+from ir_parser.ir.expr import (
+    Buffer,
+    BufferType,
+    Expr,
+    FloatImm,
+    IntImm,
+    Opaque,
+    Role,
+    TensorLoad,
+    TensorRegion,
+    Var,
+)
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
@@ -55,11 +66,31 @@ def _dimension(parser: Parser, item: Argument) -> Expr:
     function = builder_of(parser).function
     if isinstance(item.value, str) and function:
         item = function.shape_strings.get(item.span.node, item)
-    if isinstance(item.value, float) and builder_of(parser).s_tir is False:
-        message = f"an extent must be an integer, but `{item.span.text()}` is the float {item.value}"
-        parser.report(core.ARGUMENT_TYPE, message, item.span)
-        return opaque(item)
     return to_number(parser, item, "an extent")
+
+
+def without_floats(
+    parser: Parser, shape: tuple[Expr, ...] | None, may_lay_out: bool = True, has_offset: bool = False
+) -> tuple[Expr, ...] | None:
+    """Report the float extents that TVM trips on: any in a default layout, or else the first.
+
+    The first gives its dtype to the default offset.
+    """
+    function = builder_of(parser).function
+    if not (shape and function and migration.written(parser).s_tir_flag):
+        return shape
+    is_laid_out = may_lay_out and (function.is_in_python or function.s_tir is False)
+    judged = len(shape) if is_laid_out else 0 if has_offset else 1
+    return (*(_whole(parser, extent) for extent in shape[:judged]), *shape[judged:])
+
+
+def _whole(parser: Parser, extent: Expr) -> Expr:
+    if not isinstance(extent, FloatImm):
+        return extent
+    text = extent.span.text()
+    message = f"an extent must be an integer, but `{text}` is the float {extent.value}"
+    parser.report(core.ARGUMENT_TYPE, message, extent.span)
+    return Opaque(extent.span, None, text)
 
 
 def _dtype(call: Call) -> DType | None:
@@ -92,18 +123,21 @@ def _strides(call: Call, index_type: DType | None) -> tuple[Expr, ...]:
 
 
 def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> Buffer:
-    index_type = shape[0].dtype if shape else INT32
     given, factor = call.given("elem_offset") or call.given("byte_offset"), call["offset_factor"]
+    layout, scope = call.bound.named.get("layout"), _scope(call)
+    may_lay_out = (layout is None or layout.value == "default") and not (scope or "").startswith("trn.")
+    shape = without_floats(call.parser, shape, may_lay_out, has_offset=bool(given or factor.value))
+    index_type = shape[0].dtype if shape else INT32
     offset = to_number(call.parser, given, "an offset") if given else None
     if offset is None and isinstance(factor.value, int) and factor.value:
         offset = Var(factor.span, index_type, "elem_offset", _IMPLIED)
     strides = _strides(call, index_type if call.entry.name == "T.match_buffer" else INT32)
-    ty = BufferType(call.span, dtype, _scope(call), shape, strides, offset)
+    ty = BufferType(call.span, dtype, scope, shape, strides, offset)
     if (align := call.given("align")) and not (isinstance(align.value, int) and align.value <= 0):
         ty.data_alignment = align.value
     if factor.value != 0:
         ty.offset_factor = factor.value
-    layout, address = call.bound.named.get("layout"), call.given("allocated_addr")
+    address = call.given("allocated_addr")
     ty.layout, ty.allocated_addr = layout.value if layout else "default", address and address.value
     if ty.layout == "default" and builder_of(call.parser).s_tir:
         ty.layout = None

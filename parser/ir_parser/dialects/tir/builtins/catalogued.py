@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ir_parser.catalog.model import Entry, ParameterKind, Result
 from ir_parser.dialects.tir.builder import dialect, emit
+from ir_parser.dialects.tir.builtins.copies import COPIES, check_copy
 from ir_parser.dialects.tir.convert import is_vector_slice, to_dtype, to_number, to_operand, wrong_kind
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
@@ -109,8 +110,11 @@ def _result_type(call: Call, result: Result) -> Type | None:
 
 
 def _catalogued(call: Call) -> Value:
-    if call.parser.language.catalog.profile.exact:
+    profile = call.parser.language.catalog.profile
+    if profile.exact:
         _check_arguments(call)
+    if profile.matching_copies and call.entry.name.rpartition(".")[2] in COPIES:
+        check_copy(call)
     result = call.entry.result
     # The dtype that a call names becomes its type, and is not among its arguments.
     dtype = call.given(result.parameter or "") if result and result.kind == "named" else None

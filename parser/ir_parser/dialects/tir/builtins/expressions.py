@@ -21,6 +21,7 @@ from ir_parser.ir.expr import (
     Buffer,
     Cast,
     Expr,
+    FloatImm,
     IntImm,
     Opaque,
     Ramp,
@@ -71,7 +72,10 @@ def _pair(call: Call) -> tuple[Argument, Argument]:
 @dialect.builtin(Category.INTRINSIC, {name: summary for name, (_, summary) in _PROMOTING.items()})
 def _promoting(call: Call) -> Value:
     op = _PROMOTING[call.entry.name][0]
-    return arithmetic.operate(op, *arithmetic.operands(call.parser, op, *_pair(call)), call.span)
+    a, b = arithmetic.operands(call.parser, op, *_pair(call))
+    if op == "Div":
+        arithmetic.require_integers(op, a, b, call.span)
+    return arithmetic.operate(op, a, b, call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.ceildiv": "Integer division that rounds up."})
@@ -219,7 +223,7 @@ def _vector_of(call: Call, element: Expr) -> tuple[DType | None, Expr]:
             | Binary(op="Mul", a=IntImm(value=number), b=CallNode(op="tirx.vscale"))
         ):
             return dtype and DType(dtype.code, dtype.bits, number, scalable=True), lanes
-        case Var(ty=DType()) | TensorLoad(ty=DType()):
+        case Var(ty=DType()) | TensorLoad(ty=DType()) | FloatImm():
             message = "the lanes must be a constant, or a constant times `T.vscale()`"
             raise Fault(rules.LANES, message, call["lanes"].span)
     return None, lanes

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import dialect
-from ir_parser.dialects.tir.builtins.buffers import declare, to_shape
+from ir_parser.dialects.tir.builtins.buffers import declare, to_shape, without_floats
 from ir_parser.dialects.tir.convert import (
     to_dtype,
     to_number,
@@ -70,7 +70,7 @@ def _pooled(call: Call) -> Value:
         call.span,
         to_dtype(call.parser, dtype) if isinstance(dtype.value, str) else None,
         scope if isinstance(scope, str) else None,
-        to_shape(call.parser, call["shape"]),
+        without_floats(call.parser, to_shape(call.parser, call["shape"])),
     )
     return declare(call.parser, Buffer(call.span, ty), Opaque(call.span, PointerType()), call.span)
 
@@ -89,6 +89,6 @@ def _fragment(call: Call) -> Value:
     if columns := call.given("elem_per_thread"):
         shape = access.integer(128, call.span), to_number(parser, columns, "an extent")
     elif tensor_shape := call.given("tensor_shape"):
-        shape = to_shape(parser, tensor_shape)
+        shape = without_floats(parser, to_shape(parser, tensor_shape))
     ty = BufferType(call.span, to_dtype(parser, call["dtype"]), "local", shape)
     return declare(parser, Buffer(call.span, ty), None, call.span)
