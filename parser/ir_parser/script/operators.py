@@ -106,8 +106,10 @@ def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, s
         result = behaviour.binary(parser, op, left, right, span)
         if result is not NotImplemented:
             return result
-    is_known = all(parser.language.behaviour(value) or isinstance(value, SCALARS) for value in (a, b))
-    if (behaviours and is_known) or _is_arithmetic_on_function(a, b):
+    is_refused = behaviours and all(
+        parser.language.behaviour(value) or isinstance(value, SCALARS) for value in (a, b)
+    )
+    if is_refused or _is_arithmetic_on_function(a, b):
         raise Fault(
             rules.INVALID_OPERATION, f"`{symbol}` cannot combine {noun(parser, a)} and {noun(parser, b)}"
         )

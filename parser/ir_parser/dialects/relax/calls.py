@@ -18,9 +18,7 @@ from ir_parser.dialects.relax.passing import (
     pass_arguments,
     tensor_types,
 )
-from ir_parser.dialects.relax.relations import (
-    specialise,
-)
+from ir_parser.dialects.relax.relations import specialise
 from ir_parser.dialects.tir.convert import reject
 from ir_parser.ir.relax import Operand, RelaxCall, RelaxExpr, RelaxOpaque, Tuple
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType

@@ -16,12 +16,7 @@ from ir_parser.dialects.relax.passing import (
     pass_arguments,
     tensor_types,
 )
-from ir_parser.dialects.relax.relations import (
-    conflict,
-    not_provably_equal,
-    specialise,
-    unequal_constants,
-)
+from ir_parser.dialects.relax.relations import conflict, not_provably_equal, specialise, unequal_constants
 from ir_parser.ir.relax import GlobalVar, RelaxCall, ShapeExpr, Tuple
 from ir_parser.ir.span import Span
 from ir_parser.script.binder import Call

@@ -74,11 +74,12 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
             return Annotation(value.ty, exact=False)
         if name == "astype":
             return Partial(parser.language.catalog.find("R.astype") or UNKNOWN, (value,))
-        is_tensor = isinstance(value, RelaxVar) and isinstance(value.ty, TensorType)
-        if name in ("shape", "dtype", "ndim") and is_tensor and not is_old:
+        if is_old or not (isinstance(value, RelaxVar) and isinstance(value.ty, TensorType)):
+            return UNKNOWN
+        if name in ("shape", "dtype", "ndim"):
             raise Fault(core.UNKNOWN_ATTRIBUTE, f"a Relax tensor has no `{name}`; use `.ty.{name}`", span)
         fields = parser.language.catalog.fields("Var")
-        if is_tensor and not is_old and fields and name not in fields and not name.startswith("_"):
+        if fields and name not in fields and not name.startswith("_"):
             raise members.no_member(owner.span.text(), name, ("astype", "ty"), span)
         return UNKNOWN
 

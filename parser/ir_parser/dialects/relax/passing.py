@@ -6,10 +6,7 @@ from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import resolve, to_annotation
 from ir_parser.dialects.relax.convert import to_operand
-from ir_parser.dialects.relax.relations import (
-    conflict,
-    match_variables,
-)
+from ir_parser.dialects.relax.relations import conflict, match_variables
 from ir_parser.ir.expr import Expr, Var
 from ir_parser.ir.relax import Operand, Tuple
 from ir_parser.ir.relax_types import RelaxType, TensorType, TupleType

@@ -134,9 +134,9 @@ def _store_index(parser: Parser, item: Argument) -> Expr:
         to_number(parser, Argument(1 if value is None else value, span), "an index")
         for value in (part.start, part.stop, part.step)
     )
-    length = constant_difference(stop, start)
     if any(end.dtype and end.dtype.is_float for end in (start, stop)):
         raise Fault(rules.DTYPE_MISMATCH, "the ends of a slice that is stored to must be integers", span)
+    length = constant_difference(stop, start)
     # A variable of another dialect may be a constant by the time that the kernel is built.
     if length is None and parser.token == dialect.token and surely_varies(stop, start):
         message = "a slice that is stored to is a vector, so its length must be a constant; use a loop"
