@@ -1,6 +1,6 @@
 """Prints docs/rules.md from the table of rules."""
 
-from ir_lsp.cli.explain import IMPORTS, KERNEL, markdown, program
+from ir_lsp.cli.commands.explain import IMPORTS, KERNEL, markdown, program
 from ir_parser.workspace import RULES
 
 __all__ = ["page", "program"]

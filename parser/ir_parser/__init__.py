@@ -6,11 +6,11 @@ import os
 from pathlib import Path
 
 from ir_parser import nodes
-from ir_parser.ir.diff import Comparison, Verdict, structural_diff
+from ir_parser.diagnostics.model import Diagnostic, Location, Related, Severity
+from ir_parser.ir.compare.diff import Comparison, Verdict, structural_diff
 from ir_parser.ir.node import DefRegion
-from ir_parser.ir.path import GlobalName, ObjectPath, PrintedKey, Step, StepKind
+from ir_parser.ir.paths.object_path import GlobalName, ObjectPath, PrintedKey, Step, StepKind
 from ir_parser.ir.visit import Interrupt, Visit, Visitor, Walk, WalkError, structural_walk
-from ir_parser.script.diagnostics import Diagnostic, Location, Related, Severity
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis, Workspace
 from ir_parser.workspace.scripts import Located, Script

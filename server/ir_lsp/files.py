@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from ir_lsp.gitignore import Ignores
+from ir_lsp.gitignore import IgnorePatterns
 
 
 def source_files(
@@ -14,9 +14,9 @@ def source_files(
     on_error: Callable[[OSError], None] | None = None,
 ) -> Iterator[Path]:
     """Yield files in order, but none that is hidden, ignored, in an environment or behind a folder's link."""
-    inherited = {top: Ignores.above(top)}
+    inherited = {top: IgnorePatterns.above(top)}
 
-    def is_wanted(path: Path, ignores: Ignores, is_folder: bool) -> bool:
+    def is_wanted(path: Path, ignores: IgnorePatterns, is_folder: bool) -> bool:
         # Hidden files include editors' locks, such as `.#kernel.py`.
         return not (
             path.name.startswith(".") or ignores.match(path.parts, is_folder) or skip(path, is_folder)

@@ -27,31 +27,31 @@ class _Pattern(NamedTuple):
     ignores: bool
 
 
-class Ignores(NamedTuple):
+class IgnorePatterns(NamedTuple):
     """The patterns that hold in a folder. The first that matches decides."""
 
     patterns: tuple[_Pattern, ...] = ()
 
     @staticmethod
-    def of(lines: Sequence[str]) -> Ignores:
+    def of(lines: Sequence[str]) -> IgnorePatterns:
         """Return patterns for relative paths."""
-        return Ignores(_parse("\n".join(lines), 0))
+        return IgnorePatterns(_parse("\n".join(lines), 0))
 
     @staticmethod
-    def above(top: Path) -> Ignores:
+    def above(top: Path) -> IgnorePatterns:
         """Return those of the repository around a folder, unless they ignore that very folder."""
         root = next((folder for folder in top.parents if _is_repository(folder)), None)
-        ignores = Ignores()
+        ignores = IgnorePatterns()
         for folder in reversed(top.parents):
             if root and folder.is_relative_to(root):
                 ignores = ignores.within(folder)
                 if ignores.match(top.parts[: len(folder.parts) + 1], is_folder=True):
-                    return Ignores()
+                    return IgnorePatterns()
         return ignores
 
-    def within(self, folder: Path) -> Ignores:
+    def within(self, folder: Path) -> IgnorePatterns:
         outer = _read(folder, ".git/info/exclude") if _is_repository(folder) else self.patterns
-        return Ignores(_read(folder, ".gitignore") + outer)
+        return IgnorePatterns(_read(folder, ".gitignore") + outer)
 
     def match(self, parts: Sequence[str], is_folder: bool) -> bool:
         for depth, globs, folders_only, ignores in self.patterns:

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
 
-from ir_lsp.gitignore import Ignores, is_pattern
+from ir_lsp.gitignore import IgnorePatterns, is_pattern
 from ir_parser.catalog.model import VERSIONS
-from ir_parser.script.diagnostics import Severity
+from ir_parser.diagnostics.model import Severity
 from ir_parser.workspace import RULES
 
 SECTION = "ir-lsp"
@@ -36,7 +36,7 @@ class Settings:
     rules: Mapping[str, Severity | None]
     """A severity by rule code, where it is set. None is off."""
     python: str | None
-    exclude: Ignores | None
+    exclude: IgnorePatterns | None
     exclude_base: Path | None
     inlay_hints: frozenset[str]
     """The kinds of hint that are on."""
@@ -56,7 +56,7 @@ class _Layer:
     tvm_version: str | None = None
     rules: dict[str, Severity | None] = field(default_factory=dict)
     python: str | None = None
-    exclude: Ignores | None = None
+    exclude: IgnorePatterns | None = None
     inlay_hints: dict[str, bool] = field(default_factory=dict)
     shared_memory_limit: int | None = None
 
@@ -212,7 +212,7 @@ def _parse_inlay_hints(values: object, report: Report) -> dict[str, bool]:
     return hints
 
 
-def _parse_exclude(values: object, report: Report) -> Ignores | None:
+def _parse_exclude(values: object, report: Report) -> IgnorePatterns | None:
     if not isinstance(values, list):
         report(f"`exclude` must be a list of patterns, not {_show(values)}")
         return None
@@ -222,7 +222,7 @@ def _parse_exclude(values: object, report: Report) -> Ignores | None:
             patterns.append(value)
         else:
             report(f"{_show(value)} in `exclude` is not a gitignore pattern")
-    return Ignores.of(patterns)
+    return IgnorePatterns.of(patterns)
 
 
 def _entries(table: object, what: str, report: Report) -> Iterator[tuple[str, object]]:

@@ -5,12 +5,12 @@ from itertools import product
 
 import pytest
 
+from ir_parser.affine.constraints import conjuncts, equal
 from ir_parser.affine.digits import determined, fill
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval, narrowed
-from ir_parser.affine.margins import conjuncts, equal
 from ir_parser.affine.polynomial import OPERATORS, is_known, replaced, variable
-from ir_parser.affine.search import Failure, search
+from ir_parser.affine.search import NoPoint, search
 
 NAMES = "xyz"
 x, y, z = map(variable, NAMES)
@@ -63,13 +63,13 @@ def test_a_small_box_is_always_decided(last):
             point for point in points(box) if all(evaluate(margin, point) >= 0 for margin in margins)
         ]
         found = search(box, margins, last=last)
-        assert found in solutions if solutions else found is Failure.IMPOSSIBLE
+        assert found in solutions if solutions else found is NoPoint.IMPOSSIBLE
 
 
 def test_a_huge_box_costs_no_more():
     box = dict.fromkeys(NAMES, (0, 10**9))
     assert search(box, [equal(x * 1000003 + y, 10**14), 1000002 - y]) == {"x": 99999700, "y": 900, "z": 0}
-    assert search(box, [equal(x * x - y * y * 2, 0), y - 1]) is Failure.UNDECIDED
+    assert search(box, [equal(x * x - y * y * 2, 0), y - 1]) is NoPoint.UNDECIDED
 
 
 def test_determined_variables_are_so():

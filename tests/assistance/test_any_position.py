@@ -5,10 +5,10 @@ import random
 import pytest
 
 from fixtures import CASES
-from ir_lsp.features import fixes
-from ir_lsp.features.completion import complete
-from ir_lsp.features.inlay_hints import inlay_hints
-from ir_lsp.features.signature_help import signature_help
+from ir_lsp.features.assistance import fixes
+from ir_lsp.features.assistance.completion import complete
+from ir_lsp.features.assistance.inlay_hints import inlay_hints
+from ir_lsp.features.assistance.signature_help import signature_help
 from ir_lsp.settings import INLAY_HINTS
 from ir_parser import Position, Range, analyze
 from ir_parser.syntax.text import Text

@@ -4,7 +4,7 @@ import pytest
 
 import real_tvm
 from assistance.marked import at_cursor, program, split
-from ir_lsp.features.completion import complete
+from ir_lsp.features.assistance.completion import complete
 from ir_parser import analyze
 
 BLOCK = 'for i, j in T.grid(8, 8):\n    with T.sblock("b"):\n        '

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from assistance.marked import program
-from ir_lsp.features.inlay_hints import inlay_hints
+from ir_lsp.features.assistance.inlay_hints import inlay_hints
 from ir_lsp.settings import INLAY_HINTS
 from ir_parser import Range, analyze
 

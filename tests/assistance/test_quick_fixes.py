@@ -4,7 +4,7 @@ import pytest
 
 import real_tvm
 from assistance.marked import at_cursor, program
-from ir_lsp.features import fixes
+from ir_lsp.features.assistance import fixes
 from ir_parser import Range, Text, analyze
 from ir_parser.workspace.fixes import apply
 from ir_parser.workspace.migration import migrate

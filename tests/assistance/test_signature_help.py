@@ -3,7 +3,7 @@
 import pytest
 
 from assistance.marked import at_cursor
-from ir_lsp.features.signature_help import signature_help
+from ir_lsp.features.assistance.signature_help import signature_help
 
 MACRO = "@T.inline\ndef put(at, *, value=0):\n    pass\n"
 KERNELS = """\

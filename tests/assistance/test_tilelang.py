@@ -5,9 +5,9 @@ import re
 import pytest
 
 from assistance.marked import split
-from ir_lsp.features.completion import complete
-from ir_lsp.features.inlay_hints import inlay_hints
-from ir_lsp.features.signature_help import signature_help
+from ir_lsp.features.assistance.completion import complete
+from ir_lsp.features.assistance.inlay_hints import inlay_hints
+from ir_lsp.features.assistance.signature_help import signature_help
 from ir_lsp.settings import INLAY_HINTS
 from ir_parser import analyze
 from ir_parser.workspace.fixes import apply

@@ -9,7 +9,7 @@ import pytest
 
 from fixtures import CASES, EXAMPLES, wrap
 from ir_parser import Position, Range, Text, analyze
-from ir_parser.checks.bugs import function
+from ir_parser.checks.tir import function
 from ir_parser.ir.stmt import For
 from ir_parser.syntax import fragments
 from ir_parser.workspace import Workspace

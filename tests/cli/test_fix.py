@@ -98,7 +98,7 @@ def test_a_broken_interpreter_is_told_once_and_the_spelling_decides(file):
 
 
 def test_an_explicit_version_asks_no_interpreter(file):
-    patch = "import sys; sys.modules['ir_parser.catalog.installed'] = None"
+    patch = "import sys; sys.modules['ir_parser.catalog.installed.installation'] = None"
     result = check(file, "--tvm-version", "0.19", patch=patch)
     assert (result.returncode, result.stderr) == (0, "")
 
@@ -106,7 +106,8 @@ def test_an_explicit_version_asks_no_interpreter(file):
 def test_auto_means_the_installed_release(file):
     patch = (
         "from types import SimpleNamespace as Found\n"
-        "from ir_parser.catalog import installed, model\n"
+        "from ir_parser.catalog import model\n"
+        "from ir_parser.catalog.installed import installation as installed\n"
         "installed.load_installation = lambda *_, **__: Found(catalog=model.load('0.26'))"
     )
     assert check(file).returncode == 0

@@ -6,7 +6,7 @@ import pytest
 
 import real_tvm
 from fixtures import wrap
-from ir_lsp.features.hover import hover
+from ir_lsp.features.assistance.hover import hover
 from ir_parser import Position, Severity, analyze
 
 ATOMS = [

@@ -6,7 +6,7 @@ import tomllib
 from pathlib import Path
 
 from ir_lsp.settings import INLAY_HINTS, Configuration
-from ir_parser.catalog.profile import PROFILES
+from ir_parser.catalog.releases.profile import PROFILES
 from lsp_client import Client
 
 ROOT = Path(__file__).parents[2]

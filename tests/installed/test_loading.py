@@ -17,7 +17,7 @@ from installed.environments import (
     write_tvm,
 )
 from ir_parser.catalog import model
-from ir_parser.catalog.installed import ExtractionError, load_installation
+from ir_parser.catalog.installed.installation import ExtractionError, load_installation
 
 
 def is_extracted(python):

@@ -13,7 +13,7 @@ from installed.environments import (
     hang_with_child,
     have_ended,
 )
-from ir_lsp.features.docstring import Docstring
+from ir_lsp.features.assistance.docstring import Docstring
 from lsp_client import PULL, PUSH, Client, span
 
 WARP_SUM, EVALUATE = (3, 8), (4, 8)

@@ -1,7 +1,7 @@
 """The user's TileLang supplies the names, and only files that import it make it be read."""
 
 from installed.environments import leave_mark
-from ir_parser.catalog.installed import load_installation
+from ir_parser.catalog.installed.installation import load_installation
 from lsp_client import Client, span
 
 LANGUAGE = '''\

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from fixtures import CASES, EXAMPLES, IMPORTS, wrap
-from ir_lsp.features.definition import definition
-from ir_lsp.features.hover import hover
+from ir_lsp.features.assistance.hover import hover
+from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
 from ir_parser.dialects.tir import function
 

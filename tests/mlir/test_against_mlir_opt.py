@@ -14,8 +14,8 @@ import pytest
 from ir_parser import Severity
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.polynomial import is_known
-from ir_parser.dialects.mlir.printing import spell
-from ir_parser.dialects.mlir.values import simplify, to_integer
+from ir_parser.mlir.printing import spell
+from ir_parser.mlir.values import simplify, to_integer
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.mlir import MlirAnalysis
 from mlir import generated, real_mlir

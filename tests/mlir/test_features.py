@@ -98,7 +98,7 @@ def test_a_python_session_imports_only_the_rules(tmp_path):
     )
     with Client(patch) as client:
         assert client.initialize().open(tmp_path / "kernel.py", ONE_INDEX).codes()
-        loaded = ["ir_lsp.protocol.mlir", "ir_parser.dialects.mlir", "ir_parser.dialects.mlir.rules"]
+        loaded = ["ir_lsp.protocol.handlers.mlir", "ir_parser.mlir", "ir_parser.mlir.rules"]
         assert client.request("probe/modules") == loaded
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from ir_parser import Severity
-from ir_parser.dialects.mlir import document
+from ir_parser.mlir import document
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import RULES
 from ir_parser.workspace.mlir import MlirAnalysis, migrate

@@ -10,9 +10,9 @@ from collections import Counter
 import pytest
 
 from fixtures import CASES, EXAMPLES, WRAPPERS, Case, wrap
-from ir_lsp.features.navigation.mentions import WORD
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position
+from ir_parser.queries.names.mentions import WORD
 from navigation.marked import MAIN, Files
 from navigation.oracle import differences, fresh
 

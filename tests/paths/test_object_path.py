@@ -6,7 +6,7 @@ import random
 import pytest
 
 from ir_parser import GlobalName, ObjectPath, PrintedKey, StepKind
-from ir_parser.ir.path import mentions
+from ir_parser.ir.paths.object_path import mentions
 
 ROOT = ObjectPath()
 BODY = ROOT.attribute("body")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from ir_lsp.protocol.framing import bodies
+from ir_lsp.protocol.transport.framing import bodies
 from lsp_client import at, frame
 from protocol.scripts import ONE_INDEX, VALID
 

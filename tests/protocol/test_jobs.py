@@ -4,8 +4,8 @@ import threading
 
 import pytest
 
-from ir_lsp.protocol import jobs
-from ir_lsp.protocol.jobs import Effort, Jobs
+from ir_lsp.protocol.session import jobs
+from ir_lsp.protocol.session.jobs import Effort, Jobs
 from ir_parser import analyze
 from protocol.scripts import VALID
 

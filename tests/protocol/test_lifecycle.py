@@ -49,7 +49,7 @@ def test_the_server_ends_with_its_editor_though_its_input_stays_open():
 
 
 def test_an_editor_that_cannot_be_seen_is_not_taken_for_dead(path):
-    with Client("from ir_lsp.protocol import editor_process; editor_process._POLL_SECONDS = 0") as client:
+    with Client("from ir_lsp.protocol.transport import editor_process as p; p._POLL_SECONDS = 0") as client:
         assert client.initialize(processId=2**31 - 1).open(path, ONE_INDEX).codes() == ["index-count"]
 
 

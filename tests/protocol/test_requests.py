@@ -2,7 +2,7 @@
 
 import pytest
 
-from ir_lsp.features.object_paths import brief
+from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import ObjectPath
 from lsp_client import at, span
 from protocol.scripts import BODY_COLUMN, BODY_LINE, VALID

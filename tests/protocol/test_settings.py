@@ -2,9 +2,9 @@
 
 import pytest
 
-from ir_lsp.gitignore import Ignores
+from ir_lsp.gitignore import IgnorePatterns
 from ir_lsp.settings import Configuration
-from ir_parser.script.diagnostics import Severity
+from ir_parser.diagnostics.model import Severity
 from lsp_client import PULL, Client, frame
 from protocol.scripts import BODY_COLUMN, BODY_LINE, ONE_INDEX
 
@@ -124,7 +124,7 @@ def test_a_bad_value_is_explained(configuration, problems, values, problem):
     assert problem in message
     settings = configuration.settings(None)
     assert (settings.tvm_version, settings.rules, settings.python) == ("auto", {}, None)
-    assert settings.exclude in (None, Ignores())
+    assert settings.exclude in (None, IgnorePatterns())
 
 
 @pytest.mark.parametrize("values", [None, [], {"rules": []}, {"python": None, "rules": {"syntax": None}}])

@@ -6,8 +6,8 @@ import pytest
 
 import real_tvm
 from fixtures import CASES
-from ir_lsp.features.definition import definition
-from ir_lsp.features.hover import hover
+from ir_lsp.features.assistance.hover import hover
+from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
 
 _EXPECTATION = re.compile(r"\[([\w-]+)\](?: at `(.+?)`(?= |$))? ?(.*)")

@@ -5,8 +5,8 @@ import warnings
 
 import pytest
 
-from ir_parser.syntax import repair
-from ir_parser.syntax.statements import Scanner
+from ir_parser.syntax.logical_lines import Scanner
+from ir_parser.syntax.repair import chunk as repair
 from ir_parser.syntax.tree import HOLE
 from syntax.trees import SAMPLE, assert_well_formed, code, parents, parsed, problems
 

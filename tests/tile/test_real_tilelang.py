@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from fixtures import CASES, EXAMPLES, wrap
-from ir_lsp.features.hover import hover
+from ir_lsp.features.assistance.hover import hover
 from ir_parser import Position, Severity, analyze
 from ir_parser.catalog import model
 from ir_parser.workspace import RULES

@@ -19,14 +19,14 @@ from pathlib import Path
 from unittest.mock import patch
 
 from fuzz.targets import assert_sound
-from ir_lsp.cli.source import MLIR, Source, Unreadable
+from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
 from ir_lsp.files import source_files
 from ir_parser import Analysis, Position
 from ir_parser.ir.node import walk
 from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Cancelled, Workspace
-from ir_parser.workspace.checked import Checked
+from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.mlir import MlirAnalysis
 
 _SCRIPT = re.compile(r"@.*(?:prim_func|R\.function|\.jit|\.inline|\.macro)|affine")
@@ -81,7 +81,7 @@ class Editor:
         self._workspace = Workspace([root])
         self._mlir: MlirAnalysis | None = None
 
-    def analyze(self, text: Text, patience: int = sys.maxsize) -> Checked:
+    def analyze(self, text: Text, patience: int = sys.maxsize) -> BaseAnalysis:
         """Give up after `patience` checkpoints."""
         if self._path.suffix == MLIR:
             self._mlir = MlirAnalysis(text, previous=self._mlir)
@@ -90,7 +90,7 @@ class Editor:
         return self._workspace.analyze(0, text, path=self._path, cancelled=lambda: next(polls) > patience)
 
 
-def observed(checked: Checked) -> list[object]:
+def observed(checked: BaseAnalysis) -> list[object]:
     """Return the diagnostics, the shape of the IR, and a sample of the names' meanings."""
     assert_sound(checked)
     seen: list[object] = [*checked.diagnostics]
@@ -155,7 +155,7 @@ def main() -> int:
     verdicts = []
     for path, root in itertools.takewhile(lambda _: time.process_time() < options.seconds, files):
         with contextlib.suppress(Unreadable):
-            source = Source.read(path).text.source
+            source = SourceFile.read(path).text.source
             if len(source) <= options.largest and _SCRIPT.search(source):
                 verdicts.append(try_file(path, root, source, random.Random(options.seed + len(source))))
     print(f"{len(verdicts)} files with {_EDITS_PER_FILE} edits each, of which {verdicts.count(False)} failed")

@@ -5,10 +5,10 @@ import contextlib
 import warnings
 
 from ir_parser import ObjectPath, analyze
-from ir_parser.ir.path import mentions
+from ir_parser.ir.paths.object_path import mentions
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import parse
-from ir_parser.workspace.checked import Checked
+from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.mlir import MlirAnalysis
 from syntax.trees import assert_well_formed, summary
 
@@ -48,7 +48,7 @@ def script(source: str) -> None:
 TARGETS = {target.__name__: target for target in (repair, path, affine, script)}
 
 
-def assert_sound(checked: Checked) -> None:
+def assert_sound(checked: BaseAnalysis) -> None:
     assert not checked.failures, checked.failures[0].traceback
     for diagnostic in checked.diagnostics:
         start, end = diagnostic.range

@@ -12,8 +12,8 @@ Number = Any
 """An `int` or an array of them. Only operators are applied, so numpy need not be imported."""
 
 
-def _select(margin: Number, a: Number, b: Number) -> Number:
-    return b + (a - b) * (margin >= 0)
+def _select(constraint: Number, a: Number, b: Number) -> Number:
+    return b + (a - b) * (constraint >= 0)
 
 
 _OPERATORS: dict[Hashable, Callable[..., Number]] = {

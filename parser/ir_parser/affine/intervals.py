@@ -81,12 +81,12 @@ def _bitwise(head: Hashable, a: Interval, b: Interval) -> Interval:
     return 0 if min(a[0], b[0]) >= 0 else -limit, limit - 1
 
 
-def narrowed(box: Box, margins: Sequence[Integer]) -> Box | None:
-    """Return a smaller box with every point at which all the margins are at least zero, or None if empty."""
+def narrowed(box: Box, constraints: Sequence[Integer]) -> Box | None:
+    """Return a smaller box that holds every point which meets the constraints, or None if none can."""
     box = box.copy()
     for _ in range(_ROUNDS):
         before = box.copy()
-        if not all(_at_least(margin, 1, 0, box) for margin in margins):
+        if not all(_at_least(constraint, 1, 0, box) for constraint in constraints):
             return None
         if box == before:
             break

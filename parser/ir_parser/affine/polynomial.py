@@ -296,11 +296,11 @@ def maximum(a: Integer, b: Integer) -> Integer:
     return _extreme("Max", a, b)
 
 
-def select(margin: Integer, a: Integer, b: Integer) -> Integer:
-    """Return `a` where `margin` is at least zero, and `b` elsewhere."""
-    if isinstance(margin, int) or a == b:
-        return b if isinstance(margin, int) and margin < 0 else a
-    return applied("Select", margin, a, b)
+def select(constraint: Integer, a: Integer, b: Integer) -> Integer:
+    """Return `a` where `constraint` is at least zero, and `b` elsewhere."""
+    if isinstance(constraint, int) or a == b:
+        return b if isinstance(constraint, int) and constraint < 0 else a
+    return applied("Select", constraint, a, b)
 
 
 def power_of_two(exponent: Integer) -> Integer:

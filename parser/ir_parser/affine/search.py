@@ -1,4 +1,4 @@
-"""Looks for a point of a box at which some margins all hold, with a fixed amount of work."""
+"""Looks for a point of a box at which some constraints all hold, with a fixed amount of work."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import math
 from collections.abc import Hashable, Iterator, Sequence
 from enum import Enum
 
+from ir_parser.affine.constraints import conjuncts
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import Box, interval, narrowed
-from ir_parser.affine.margins import conjuncts
 from ir_parser.affine.polynomial import Integer, Polynomial, variables
 
 Point = dict[Hashable, int]
@@ -17,41 +17,43 @@ _MOST_BOXES = 24
 _MOST_POINTS = 2**15
 
 
-class Failure(Enum):
+class NoPoint(Enum):
     IMPOSSIBLE = "there is no such point"
     UNDECIDED = "none was found"
 
 
-def search(box: Box, margins: Sequence[Integer], *, last: bool = False) -> Point | Failure:
+def search(box: Box, constraints: Sequence[Integer], *, last: bool = False) -> Point | NoPoint:
     """Prefer low values, or high ones if `last`, of the first variables. The likeliest to fail goes first."""
-    parts = list(dict.fromkeys(part for margin in margins for part in conjuncts(margin)))
+    parts = list(dict.fromkeys(part for constraint in constraints for part in conjuncts(constraint)))
     polynomials = [part for part in parts if isinstance(part, Polynomial)]
     if len(polynomials) < len(parts) or any(low > high for low, high in box.values()):
-        return Failure.IMPOSSIBLE
+        return NoPoint.IMPOSSIBLE
     if not box.keys() >= variables(*polynomials):
-        return Failure.UNDECIDED
+        return NoPoint.UNDECIDED
     point = {key: ends[last] for key, ends in box.items()}
     for group in groups(polynomials):
         used = variables(*group)
         found = _solve({key: ends for key, ends in box.items() if key in used}, group, last)
-        if isinstance(found, Failure):
+        if isinstance(found, NoPoint):
             return found
         point |= found
     return point
 
 
-def groups(margins: Sequence[Polynomial]) -> Iterator[list[Polynomial]]:
-    """Split margins into groups that share no variable."""
-    while margins:
-        group, used, margins = [margins[0]], margins[0].variables, margins[1:]
-        while linked := [margin for margin in margins if not used.isdisjoint(margin.variables)]:
-            margins = [margin for margin in margins if used.isdisjoint(margin.variables)]
+def groups(constraints: Sequence[Polynomial]) -> Iterator[list[Polynomial]]:
+    """Split constraints into groups that share no variable."""
+    while constraints:
+        group, used, constraints = [constraints[0]], constraints[0].variables, constraints[1:]
+        while linked := [
+            constraint for constraint in constraints if not used.isdisjoint(constraint.variables)
+        ]:
+            constraints = [constraint for constraint in constraints if used.isdisjoint(constraint.variables)]
             group, used = group + linked, used | variables(*linked)
         yield group
 
 
 def contradict(a: Integer, b: Integer, box: Box) -> bool:
-    """Whether a sum of multiples of two margins is negative, so that they cannot both hold."""
+    """Whether a sum of multiples of two constraints is negative, so that they cannot both hold."""
     if isinstance(a, int) or isinstance(b, int):
         return False
     for monomial, factor in a.terms.items():
@@ -60,17 +62,17 @@ def contradict(a: Integer, b: Integer, box: Box) -> bool:
     return False
 
 
-def _solve(whole: Box, margins: list[Polynomial], last: bool) -> Point | Failure:
+def _solve(whole: Box, constraints: list[Polynomial], last: bool) -> Point | NoPoint:
     """Intervals discard parts of the box, which settles nearly every case. The rest is tried in bulk."""
     pending, start = [whole], None
     for _ in range(_MOST_BOXES):
-        box = narrowed(pending.pop(), margins)
+        box = narrowed(pending.pop(), constraints)
         if box is not None:
             corner = {key: ends[last] for key, ends in box.items()}
-            failing = [margin for margin in margins if evaluate(margin, corner) < 0]
+            failing = [constraint for constraint in constraints if evaluate(constraint, corner) < 0]
             if not failing:
                 return corner
-            if start is None and any(contradict(a, b, box) for a in failing for b in margins):
+            if start is None and any(contradict(a, b, box) for a in failing for b in constraints):
                 break
             start = start or box
             pending += _parts(box, failing[0].variables, last)
@@ -79,9 +81,9 @@ def _solve(whole: Box, margins: list[Polynomial], last: bool) -> Point | Failure
     else:
         box = start or whole
         opposite = {key: ends[not last] for key, ends in box.items()}
-        holds = all(evaluate(margin, opposite) >= 0 for margin in margins)
-        return opposite if holds else _try_grid(box, margins, last)
-    return Failure.IMPOSSIBLE
+        holds = all(evaluate(constraint, opposite) >= 0 for constraint in constraints)
+        return opposite if holds else _try_grid(box, constraints, last)
+    return NoPoint.IMPOSSIBLE
 
 
 def _parts(box: Box, culprits: frozenset[Hashable], last: bool) -> list[Box]:
@@ -97,7 +99,7 @@ def _parts(box: Box, culprits: frozenset[Hashable], last: bool) -> list[Box]:
     return []
 
 
-def _try_grid(box: Box, margins: list[Polynomial], last: bool) -> Point | Failure:
+def _try_grid(box: Box, constraints: list[Polynomial], last: bool) -> Point | NoPoint:
     """Try every point of a small box, and a grid of points in a large one."""
     import numpy
 
@@ -105,9 +107,9 @@ def _try_grid(box: Box, margins: list[Polynomial], last: bool) -> Point | Failur
     counts = [min(size, _MOST_POINTS) for size in sizes]
     while math.prod(counts) > _MOST_POINTS:
         counts[counts.index(max(counts))] //= 2
-    ends = [*box.values(), *(interval(margin, box) for margin in margins)]
+    ends = [*box.values(), *(interval(constraint, box) for constraint in constraints)]
     if len(box) > 32 or any(abs(end) >= 2**47 for pair in ends for end in pair):
-        return Failure.UNDECIDED
+        return NoPoint.UNDECIDED
     axes = []
     for (low, high), count in zip(box.values(), counts, strict=True):
         # Faults gather at the ends of a range. The values between are spread evenly.
@@ -116,10 +118,10 @@ def _try_grid(box: Box, margins: list[Polynomial], last: bool) -> Point | Failur
         axis = numpy.concatenate([low + numpy.arange(edge), middle, high + 1 + numpy.arange(-edge, 0)])
         axes.append(axis[::-1] if last else axis)
     grid, holds = dict(zip(box, numpy.ix_(*axes), strict=True)), numpy.ones(counts, bool)
-    for margin in margins:
-        holds &= evaluate(margin, grid) >= 0
+    for constraint in constraints:
+        holds &= evaluate(constraint, grid) >= 0
     first = numpy.unravel_index(holds.argmax(), counts)
     point = {key: int(axis[at]) for key, axis, at in zip(box, axes, first, strict=True)}
-    if all(evaluate(margin, point) >= 0 for margin in margins):
+    if all(evaluate(constraint, point) >= 0 for constraint in constraints):
         return point
-    return Failure.IMPOSSIBLE if counts == sizes else Failure.UNDECIDED
+    return NoPoint.IMPOSSIBLE if counts == sizes else NoPoint.UNDECIDED

@@ -10,10 +10,10 @@ from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Literal
 
-from ir_parser.catalog import changes
-from ir_parser.catalog.legacy import legacy_data
-from ir_parser.catalog.profile import LEGACY, PROFILES, Profile, nearest
 from ir_parser.catalog.ptx import PtxTable
+from ir_parser.catalog.releases import changes
+from ir_parser.catalog.releases.legacy import legacy_data
+from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile, nearest
 
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
 VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES)

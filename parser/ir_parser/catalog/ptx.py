@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from keyword import iskeyword
 from typing import Any
 
-from ir_parser.catalog.ptx_operands import Operand, either, group_problem
+from ir_parser.catalog.ptx_operands import PtxOperand, either, group_problem
 
 _MOST_FORMS = 4
 _MOST_CHOICES = 6
@@ -60,7 +60,7 @@ class _Candidate:
         """Each operand with the number of arguments that it takes, or None if that is unknown."""
         return [(name, self.decide(width)) for name, width, _ in self.operands]
 
-    def remedy(self) -> str:
+    def fix(self) -> str:
         """Return the change of one modifier that would make the combination legal, if there is one."""
         for index, slot in enumerate(self.slots):
             present, options = self.modifiers[index], ["", *slot.choices] if slot.optional else slot.choices
@@ -79,7 +79,7 @@ class _Candidate:
                 return f"; it would be with {listed}" + (f" for `.{present}`" if present else "")
         return ""
 
-    def operand_problem(self, arguments: Sequence[Operand]) -> tuple[int, str] | None:
+    def operand_problem(self, arguments: Sequence[PtxOperand]) -> tuple[int, str] | None:
         start = 0
         for name, width, accepted in self.operands:
             end, wanted = start + self.decide(width), self.decide(accepted)
@@ -160,7 +160,7 @@ class PtxMatch:
         if missing := closest[0].missing():
             return f"`{self.name}` lacks " + " and ".join(map(_describe_slot, missing))
         if not self._legal():
-            return f"`{self.name}` is not a legal combination of modifiers{closest[0].remedy()}"
+            return f"`{self.name}` is not a legal combination of modifiers{closest[0].fix()}"
         counts = {candidate.count() for candidate in self._legal()}
         if None in counts or positional in counts:
             return None
@@ -168,7 +168,7 @@ class PtxMatch:
         noun = "operand" if counts == {1} else "operands"
         return f"`{self.name}` takes {wanted} {noun}, but got {positional}: expected {either(self.forms)}"
 
-    def operand_problem(self, arguments: Sequence[Operand]) -> tuple[int, str] | None:
+    def operand_problem(self, arguments: Sequence[PtxOperand]) -> tuple[int, str] | None:
         """The argument that no form accepts and why, for a call that has no `call_problem`."""
         problems = []
         for candidate in self._legal():

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 
-class Operand(NamedTuple):
+class PtxOperand(NamedTuple):
     """What is known of an argument."""
 
     text: str
@@ -20,7 +20,7 @@ def either(options: Sequence[str]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def group_problem(name: str, accepted: str, group: Sequence[Operand]) -> tuple[int, str] | None:
+def group_problem(name: str, accepted: str, group: Sequence[PtxOperand]) -> tuple[int, str] | None:
     """Return the first argument of a register group that does not fit, and why."""
     kind, *words = accepted.split()
     for index, operand in enumerate(group):
@@ -31,7 +31,7 @@ def group_problem(name: str, accepted: str, group: Sequence[Operand]) -> tuple[i
     return _mixture_problem(name, words, group) if kind in ("value", "destination") else None
 
 
-def _mixture_problem(name: str, dtypes: Sequence[str], group: Sequence[Operand]) -> tuple[int, str] | None:
+def _mixture_problem(name: str, dtypes: Sequence[str], group: Sequence[PtxOperand]) -> tuple[int, str] | None:
     """A group has one dtype, which its Python numbers take."""
     registers = [operand for operand in group if operand.kind not in ("int", "float", "bool")]
     if not all(operand.detail and operand.kind != "pointer" for operand in registers):
@@ -45,7 +45,7 @@ def _mixture_problem(name: str, dtypes: Sequence[str], group: Sequence[Operand])
     return None
 
 
-def _unmet(kind: str, words: Sequence[str], operand: Operand) -> str | None:
+def _unmet(kind: str, words: Sequence[str], operand: PtxOperand) -> str | None:
     """Return what the operand should have been, if it surely is not."""
     is_number = operand.kind in ("element", "expression")
     dtype = operand.detail if is_number else None
@@ -63,7 +63,7 @@ def _unmet(kind: str, words: Sequence[str], operand: Operand) -> str | None:
     return None
 
 
-def _unmet_address(space: str, operand: Operand, is_unsure: bool) -> str | None:
+def _unmet_address(space: str, operand: PtxOperand, is_unsure: bool) -> str | None:
     if operand.kind == "pointer":
         if space == "generic" and (operand.detail or "").startswith("shared"):
             return "a pointer to global or local memory"

@@ -2,24 +2,18 @@
 
 from __future__ import annotations
 
-from ir_parser.checks import (
-    launch_shape,
-    relax_kernels,
-    relax_rules,
-    relax_shapes,
-    relax_unused,
-    rules,
-    well_formed,
-)
-from ir_parser.checks.bugs import function as bugs
-from ir_parser.checks.bugs import rules as bug_rules
+from ir_parser.checks.relax import kernels, shapes, unused
+from ir_parser.checks.relax import rules as relax_rules
+from ir_parser.checks.tir import function as bugs
+from ir_parser.checks.tir import rules as bug_rules
+from ir_parser.checks.well_formed import launch_shape, rules, verifier
 
 CHECKS = (
-    well_formed.check,
+    verifier.check,
     launch_shape.check,
     bugs.check,
-    relax_shapes.check,
-    relax_kernels.check,
-    relax_unused.check,
+    shapes.check,
+    kernels.check,
+    unused.check,
 )
 RULE_TABLES = (rules, bug_rules, relax_rules)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ir_parser.ir.expr import Binary, Buffer, Call, Unary, Var
 from ir_parser.ir.node import IGNORED, NOTE, DefRegion, Node
-from ir_parser.ir.path import GlobalName, Step, StepKind
+from ir_parser.ir.paths.object_path import GlobalName, Step, StepKind
 from ir_parser.ir.relax import RelaxVar
 from ir_parser.ir.relax_types import FuncType, Shape, ShapeType, TensorType, TupleType
 from ir_parser.ir.stmt import IRModule, SBlock

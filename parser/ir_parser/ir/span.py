@@ -22,7 +22,7 @@ class Extent(Protocol):
     def end_col_offset(self) -> int | None: ...
 
 
-class Piece(NamedTuple):
+class TextExtent(NamedTuple):
     """An extent that Python gives no node, such as the name after `def`."""
 
     line: int
@@ -40,9 +40,9 @@ class Piece(NamedTuple):
     def end_lineno(self) -> int:
         return self.end_line + self.anchor.lineno if self.anchor else self.end_line
 
-    def following(self, anchor: Extent) -> Piece:
+    def following(self, anchor: Extent) -> TextExtent:
         line, column, end_line, end_column, _ = self
-        return Piece(line - anchor.lineno, column, end_line - anchor.lineno, end_column, anchor)
+        return TextExtent(line - anchor.lineno, column, end_line - anchor.lineno, end_column, anchor)
 
 
 class Reach(IntEnum):

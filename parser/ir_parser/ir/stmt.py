@@ -207,7 +207,7 @@ class PrimFunc(Node):
     escaped: frozenset[Var | Buffer] = field(default=frozenset(), metadata=NOTE)
     """What was seen to be handed to code beyond the analysis."""
     hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
-    elastic: frozenset[Buffer] = field(default=frozenset(), metadata=NOTE)
+    sized_by_use: frozenset[Buffer] = field(default=frozenset(), metadata=NOTE)
     """Buffers that the compiler sizes by their uses, whatever shape they are declared with."""
 
 

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from ir_parser.ir.fields import Field, Part, Variable, declared_fields, parts, read
 from ir_parser.ir.node import DefRegion, Node
-from ir_parser.ir.path import ObjectPath, Step
+from ir_parser.ir.paths.object_path import ObjectPath, Step
 from ir_parser.ir.types import DType
 
 _LEAVES = frozenset([str, int, float, bool, type(None), DType])

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ir_parser.catalog.model import Entry, ParameterKind, Signature
+from ir_parser.diagnostics.findings import Note, are, closest, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
-from ir_parser.script.findings import Note, are, closest, count, did_you_mean
 from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Value
@@ -49,7 +49,7 @@ class Bound:
 
 
 @dataclass(slots=True)
-class Call:
+class BuiltinCall:
     """A call to a builtin, as its rule sees it."""
 
     parser: Parser

@@ -8,8 +8,8 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
+from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.ir.span import Span
-from ir_parser.script.findings import Remedy
 
 next_serial = count().__next__
 
@@ -43,7 +43,7 @@ class Frame:
         self.span = span
         self.advice = ""
         """What to do to use one of its names after it has ended."""
-        self.remedy: Callable[[str], Remedy | None] = lambda name: None
+        self.fix: Callable[[str], PendingFix | None] = lambda name: None
         """Follows that advice for one name."""
         self.token = ""
         """The dialect that is written in it."""

@@ -8,13 +8,13 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry, Parameter, ParameterKind
-from ir_parser.script.place import Place
+from ir_parser.queries.cursor_scope import CursorScope
 from ir_parser.script.values import Value
 
 _WORD = re.compile(r"\w+")
 
 
-class Form(NamedTuple):
+class CallForm(NamedTuple):
     """What goes between the brackets of a call or subscript."""
 
     parameters: Sequence[Parameter]
@@ -23,8 +23,8 @@ class Form(NamedTuple):
     result: str = ""
 
     @staticmethod
-    def positional(types: Mapping[str, str], result: str = "") -> Form:
-        return Form([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in types], types, result)
+    def positional(types: Mapping[str, str], result: str = "") -> CallForm:
+        return CallForm([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in types], types, result)
 
 
 class Choices(NamedTuple):
@@ -41,7 +41,7 @@ class Snippet(NamedTuple):
     """With `${1:default}` for each placeholder, `$0` for the end, and a tab for each level of indentation."""
 
 
-class Definition(NamedTuple):
+class BoundName(NamedTuple):
     """A name where it is bound, or the result of a function."""
 
     value: Value
@@ -74,26 +74,26 @@ class Guide:
     confined: Mapping[str, str] = MappingProxyType({})
     """The builtins that may stand only in one kind of scope."""
 
-    def members(self, place: Place, value: Value) -> Iterable[str]:
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         return ()
 
-    def call(self, place: Place, value: Value) -> Form | None:
+    def call(self, place: CursorScope, value: Value) -> CallForm | None:
         return None
 
-    def subscript(self, value: Value) -> Form | None:
+    def subscript(self, value: Value) -> CallForm | None:
         return None
 
     def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
         return None
 
-    def snippets(self, place: Place) -> Iterable[Snippet]:
+    def snippets(self, place: CursorScope) -> Iterable[Snippet]:
         """Return those that can start a statement, in the guide's own dialect."""
         return ()
 
-    def inlays(self, definition: Definition) -> Iterable[Inlay]:
+    def inlays(self, definition: BoundName) -> Iterable[Inlay]:
         """Return what is known of a definition, and not written in it."""
         return ()
 
-    def annotation(self, place: Place, definition: Definition) -> str | None:
+    def annotation(self, place: CursorScope, definition: BoundName) -> str | None:
         """Return the source of a type that can be added to a definition without changing its meaning."""
         return None

@@ -10,15 +10,15 @@ from enum import Enum, auto
 from functools import partial
 from typing import Protocol, TypeVar, cast
 
+from ir_parser.diagnostics.findings import Fault, Finding, Message, Note, PendingFix, Rule
 from ir_parser.ir.omission import Omission
-from ir_parser.ir.span import Extent, Origin, Piece, Reach, Span
-from ir_parser.script import rules, scan
-from ir_parser.script.findings import Fault, Finding, Message, Note, Remedy, Rule
+from ir_parser.ir.span import Extent, Origin, Reach, Span, TextExtent
+from ir_parser.script import rules, syntax_facts
 from ir_parser.script.frames import STAR, Binding, Frame
+from ir_parser.script.incremental.steps import Stepper, Tidy, groups
+from ir_parser.script.incremental.trace import Placed
+from ir_parser.script.incremental.units import Occurrence, OuterScopes, Unit
 from ir_parser.script.registry import PYTHON, Language
-from ir_parser.script.steps import Stepper, Tidy, groups
-from ir_parser.script.trace import Placed
-from ir_parser.script.units import Occurrence, Surroundings, Unit
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Function, Macro, Value
 from ir_parser.syntax import fragments
 from ir_parser.syntax.tree import Fragment
@@ -41,7 +41,7 @@ class Flow(Enum):
 
 
 @dataclass(slots=True)
-class Descent:
+class CallState:
     """What has happened under the outermost call that is open."""
 
     is_too_deep: bool = False
@@ -67,7 +67,7 @@ class Examples:
         return UNKNOWN
 
 
-class World(Surroundings, Protocol):
+class RunContext(OuterScopes, Protocol):
     """The run of which a parse is part."""
 
     language: Language
@@ -81,7 +81,9 @@ class World(Surroundings, Protocol):
 class Parser:
     """Parses one unit: a top-level statement, a host function or a script."""
 
-    def __init__(self, world: World, unit: Unit, frame: Frame, origin: Origin, token: str = PYTHON) -> None:
+    def __init__(
+        self, world: RunContext, unit: Unit, frame: Frame, origin: Origin, token: str = PYTHON
+    ) -> None:
         self.world = world
         self.language = world.language
         self.unit = unit
@@ -98,7 +100,7 @@ class Parser:
         self._budget = self.steps
         self.limits: list[str] = []
         """Each limit that was met, as often as it was."""
-        self.descent = Descent()
+        self.descent = CallState()
         self.is_uncalled = False
         """Whether a macro is being parsed for its own sake."""
         self.needed: frozenset[str] | None = None
@@ -139,7 +141,7 @@ class Parser:
             self.world.expects_edits and len(fragment.lines) >= fragments.LONG
         )
         if is_worthwhile:
-            self._stepper = Stepper(self, (premises, scan.facts(fragment)), tidy)
+            self._stepper = Stepper(self, (premises, syntax_facts.facts(fragment)), tidy)
         yield
         if self._stepper:
             self._stepper.finish()
@@ -191,7 +193,7 @@ class Parser:
 
     def line(self, lineno: int) -> Span:
         text = self.origin.fragment.line(lineno).encode("utf-8", "surrogatepass")
-        return self.span(Piece(lineno, len(text) - len(text.lstrip()), lineno, len(text)))
+        return self.span(TextExtent(lineno, len(text) - len(text.lstrip()), lineno, len(text)))
 
     def omit(self, span: Span, what: str, arguments: Mapping[str, object] | None) -> None:
         if self.in_script:
@@ -245,10 +247,10 @@ class Parser:
         span: Span,
         *related: Note,
         subject: object = None,
-        remedy: Remedy | None = None,
+        fix: PendingFix | None = None,
     ) -> None:
         if self.in_script and not self.muted:
-            self.unit.report(Finding(rule, message, span, related, subject, remedy))
+            self.unit.report(Finding(rule, message, span, related, subject, fix))
 
     def blame(self, fault: Fault, node: Extent) -> None:
         self.report(fault.rule, fault.message, fault.span or self.span(node), *fault.related)

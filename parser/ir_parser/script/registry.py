@@ -9,21 +9,21 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
-from ir_parser.catalog.profile import Profile
+from ir_parser.catalog.releases.profile import Profile
+from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
-from ir_parser.script.findings import Finding
 from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
 
 if TYPE_CHECKING:
-    from ir_parser.script.binder import Arguments, Call
+    from ir_parser.script.binder import Arguments, BuiltinCall
     from ir_parser.script.parser import Parser
 
 PYTHON = "python"
 """The default token: plain Python, on which every dialect falls back."""
 
 Handler = Callable[["Parser", Any], Any]
-BuiltinRule = Callable[["Call"], Value]
+BuiltinRule = Callable[["BuiltinCall"], Value]
 Check = Callable[[Node], Iterable[Finding]]
 Options = Mapping[str, Value]
 """The arguments of a decorator, by parameter."""
@@ -50,7 +50,7 @@ class Builtin:
 
 
 @dataclass(eq=False)
-class Scope:
+class BuiltinScope:
     """What a `with` or `for` builtin gives. A dialect says what entering and leaving mean."""
 
     span: Span

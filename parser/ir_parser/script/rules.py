@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ir_parser.script.diagnostics import Severity
-from ir_parser.script.findings import Rule
+from ir_parser.diagnostics.findings import Rule
+from ir_parser.diagnostics.model import Severity
 
 SYNTAX = Rule("syntax", "A file that holds a script is not valid Python.", "A[0, 0] = (1.0 +")
 UNDEFINED_NAME = Rule(

@@ -9,24 +9,25 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple, Protocol
 
-from ir_parser.ir.span import Origin, Piece, Span
-from ir_parser.script import imports, scan, statements  # noqa: F401 (they register Python's statements)
-from ir_parser.script.definitions import run_postponed
-from ir_parser.script.findings import Finding
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.span import Origin, Span, TextExtent
+from ir_parser.script import syntax_facts
 from ir_parser.script.frames import STAR, Binding, Frame, Globals
-from ir_parser.script.parser import Examples, Parser
-from ir_parser.script.registry import Language
-from ir_parser.script.units import (
+from ir_parser.script.incremental.units import (
     Cancelled,
     Flattened,
     Question,
     Record,
+    RecordUse,
     Unit,
-    Use,
     run_unit,
     search,
     spelling,
 )
+from ir_parser.script.parser import Examples, Parser
+from ir_parser.script.python import imports, statements  # noqa: F401 (they register Python's statements)
+from ir_parser.script.python.definitions import run_postponed
+from ir_parser.script.registry import Language
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree
@@ -84,9 +85,9 @@ class Run:
         self.analysed: list[str] = []
         """The units that were not found in the cache."""
         self.files: dict[Globals, Tree] = {}
-        self.uses: list[Use] = []
+        self.uses: list[RecordUse] = []
         """The outermost units of the document."""
-        self.factories: list[tuple[Function, Use]] = []
+        self.factories: list[tuple[Function, RecordUse]] = []
         """The document's functions that `trial` can run, each with the use that holds its analysis."""
         self.flattened: Flattened = []
         """Those, and all within them, each with its moves."""
@@ -97,7 +98,7 @@ class Run:
         self._wanted = {fragment for fragment, _ in focus.walk(0)} if focus else None
         self._globals: dict[Globals, dict[str, Binding]] = {}
         self._loading: list[Globals] = []
-        self._imported_uses: list[Use] = []
+        self._imported_uses: list[RecordUse] = []
         self._resolving: set[Imported] = set()
         self._resolved: dict[Imported, Binding | None] = {}
 
@@ -160,12 +161,12 @@ class Run:
             return False
         return self._wanted is None or fragment in self._wanted
 
-    def _load(self, file: File, uses: list[Use]) -> list[Function | Macro]:
+    def _load(self, file: File, uses: list[RecordUse]) -> list[Function | Macro]:
         """Run a file's top level, and return the definitions that remain to be analysed."""
         self.files[file.globals] = file.tree
         names = self._globals[file.globals] = {}
-        known = set(map(scan.facts, file.tree.chunks))
-        facts = scan.Facts(
+        known = set(map(syntax_facts.facts, file.tree.chunks))
+        facts = syntax_facts.Facts(
             frozenset().union(*(fact.mutated for fact in known)),
             frozenset().union(*(fact.globals for fact in known)),
         )
@@ -227,7 +228,7 @@ class Run:
         if file is None:
             return None
         self.files.setdefault(file.globals, file.tree)
-        top = Span(Origin(file.tree.chunks[0]), Piece(1, 0, 1, 0)) if file.tree.chunks else None
+        top = Span(Origin(file.tree.chunks[0]), TextExtent(1, 0, 1, 0)) if file.tree.chunks else None
         return Binding(module.module, Module(module), top)
 
     def _find_member(self, wanted: Imported) -> Binding | None:
@@ -266,9 +267,9 @@ def _starred(names: dict[str, Binding], name: str) -> list[object]:
     return [replace(source, name=name) for source in reversed(sources) if isinstance(source, Imported)]
 
 
-def _published(binding: Binding, earlier: Binding | None, facts: scan.Facts) -> Binding:
+def _published(binding: Binding, earlier: Binding | None, facts: syntax_facts.Facts) -> Binding:
     """Return a top-level binding as the rest of the file sees it."""
-    if scan.is_volatile(binding.name, binding.value, facts):
+    if syntax_facts.is_volatile(binding.name, binding.value, facts):
         return replace(binding, value=UNKNOWN)
     if earlier and binding.name != STAR and (earlier.rebound or not same(earlier.value, binding.value)):
         return replace(binding, rebound=True)

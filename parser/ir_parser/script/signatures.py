@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 
 from ir_parser.catalog.model import Parameter, ParameterKind, Signature
-from ir_parser.ir.span import Piece, Span
+from ir_parser.ir.span import Span, TextExtent
 from ir_parser.script.values import Function
-from ir_parser.syntax.spellings import written_size
+from ir_parser.syntax.identifiers import written_size
 
 
 def signature_of(function: Function) -> Signature:
@@ -36,6 +36,6 @@ def default_nodes(spec: ast.arguments) -> dict[str, ast.expr]:
     return {arg.arg: node for arg, node in (*positional, *named) if node}
 
 
-def leading_name(node: ast.arg | ast.keyword) -> Piece:
+def leading_name(node: ast.arg | ast.keyword) -> TextExtent:
     """Return the extent of the name that a parameter or keyword argument starts with."""
-    return Piece(0, node.col_offset, 0, node.col_offset + written_size(node.arg or ""), node)
+    return TextExtent(0, node.col_offset, 0, node.col_offset + written_size(node.arg or ""), node)

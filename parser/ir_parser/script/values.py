@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.node import Node
-from ir_parser.ir.span import Origin, Piece, Span
+from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.script.frames import Frame, Globals
-from ir_parser.syntax.spellings import written_size
+from ir_parser.syntax.identifiers import written_size
 from ir_parser.syntax.tree import Fragment
 
 Value = object
@@ -57,13 +57,13 @@ class Argument(NamedTuple):
         return [Argument(item, self.span) for item in self.value]
 
 
-def name_piece(fragment: Fragment, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> Piece:
+def name_piece(fragment: Fragment, node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> TextExtent:
     """Return the extent of the name after `def` or `class`."""
     line = fragment.line(node.lineno).encode("utf-8", "surrogatepass")
     keyword = b"class" if isinstance(node, ast.ClassDef) else b"def"
     after = line.find(keyword, node.col_offset) + len(keyword)
     start = len(line) - len(line[after:].lstrip())
-    name = Piece(node.lineno, start, node.lineno, start + written_size(node.name))
+    name = TextExtent(node.lineno, start, node.lineno, start + written_size(node.name))
     # A function's name is the same place in each version of the function.
     return name.following(node) if isinstance(node, ast.ClassDef) else name
 

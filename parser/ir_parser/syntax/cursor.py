@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import takewhile
 from typing import NamedTuple
 
-from ir_parser.syntax.statements import Scanner, Statement, scan_line
+from ir_parser.syntax.logical_lines import Scanner, Statement, scan_line
 from ir_parser.syntax.text import Position, Text
 from ir_parser.syntax.tokens import CLOSER_OF, CLOSERS, Token, code_tokens
 

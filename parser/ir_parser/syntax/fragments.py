@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from functools import cached_property, wraps
 from typing import Any, NamedTuple, TypeVar
 
-from ir_parser.syntax.edit import Edit
-from ir_parser.syntax.renumber import BLOCKS, renumber
-from ir_parser.syntax.repair import Basis, ParsedChunk, SyntaxProblem, parse_chunk
-from ir_parser.syntax.statements import Scanned, Scanner, scan_line
+from ir_parser.syntax.incremental.changed_lines import ChangedLines
+from ir_parser.syntax.incremental.renumber import BLOCKS, renumber
+from ir_parser.syntax.logical_lines import Scanned, Scanner, scan_line
+from ir_parser.syntax.repair.chunk import Basis, ParsedChunk, SyntaxProblem, parse_chunk
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.type_parameters import TypeParameter, read_type_parameters
 
@@ -124,7 +124,7 @@ def read_chunk(lines: Sequence[str], earlier: Chunk | None = None) -> Chunk:
     source = "".join(lines)
     basis = None
     if earlier and not earlier.fragment.is_spent:
-        old, edit = earlier.fragment, Edit.between(earlier.fragment.lines, lines)
+        old, edit = earlier.fragment, ChangedLines.between(earlier.fragment.lines, lines)
         parsed = ParsedChunk(old.body, earlier.problems, old.damaged, old.rewritten, earlier.scanned)
         basis = Basis(parsed, edit, renumber(old.body, edit))
         for fragment, shift in old.walk(0):

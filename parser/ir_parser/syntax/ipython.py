@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 
-from ir_parser.syntax.statements import indentation, scan_line
+from ir_parser.syntax.logical_lines import indentation, scan_line
 from ir_parser.syntax.tokens import TRIPLE_QUOTES, tokenize
 
 _CELL_MAGIC = re.compile(r"\s*%%(?P<name>\w*)")

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 
 from ir_parser.syntax.ipython import as_python
-from ir_parser.syntax.statements import scan_line
+from ir_parser.syntax.logical_lines import scan_line
 from ir_parser.syntax.text import Position, Range, Text
 
 

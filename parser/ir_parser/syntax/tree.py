@@ -12,7 +12,6 @@ from itertools import accumulate
 from typing import NamedTuple, TypeGuard
 
 from ir_parser.syntax import fragments
-from ir_parser.syntax.edit import Edit
 from ir_parser.syntax.fragments import (
     Chunk,
     Directive,
@@ -22,11 +21,12 @@ from ir_parser.syntax.fragments import (
     read_chunk,
     read_function,
 )
-from ir_parser.syntax.mend import LONGEST_STATEMENT
-from ir_parser.syntax.native import HOLE, silence_warnings
+from ir_parser.syntax.incremental.changed_lines import ChangedLines
+from ir_parser.syntax.logical_lines import Scanned, Scanner, untouched
 from ir_parser.syntax.pauses import pause
-from ir_parser.syntax.repair import FILE_TOO_LONG, LONGEST_FILE, SyntaxProblem
-from ir_parser.syntax.statements import Scanned, Scanner, untouched
+from ir_parser.syntax.python_parser import HOLE, silence_warnings
+from ir_parser.syntax.repair.chunk import FILE_TOO_LONG, LONGEST_FILE, SyntaxProblem
+from ir_parser.syntax.repair.line import LONGEST_STATEMENT
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.type_parameters import TypeParameter
 
@@ -89,7 +89,7 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     """Parse any text. `previous` changes only the cost, and which fragments are the same objects."""
     silence_warnings()
     lines = text.lines
-    edit = Edit.between(previous.text.lines if previous else [], lines)
+    edit = ChangedLines.between(previous.text.lines if previous else [], lines)
     spare = dict(previous._pieces) if previous else {}
     pieces: dict[int, _Piece] = {}
     changed: dict[int, tuple[int, int, Scanned]] = {}
@@ -132,7 +132,7 @@ def _readable(text: Text) -> int:
     return bisect_right(list(accumulate(min(len(line), LONGEST_STATEMENT) for line in lines)), LONGEST_FILE)
 
 
-def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: Edit) -> dict[int, Chunk]:
+def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: ChangedLines) -> dict[int, Chunk]:
     """Make the chunk for each start line in `sources`, from the `spare` ones as far as they go."""
     by_source: defaultdict[str, dict[int, Chunk]] = defaultdict(dict)
     for start, chunk in spare.items():
@@ -157,7 +157,7 @@ def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: Edit)
 
 
 def _fill_children(
-    parsed: list[tuple[Fragment, int]], unused: list[tuple[Fragment, int]], edit: Edit
+    parsed: list[tuple[Fragment, int]], unused: list[tuple[Fragment, int]], edit: ChangedLines
 ) -> None:
     """Give new chunks their functions, taking those of the unused chunks where they are the same."""
     spare: defaultdict[Hashable, dict[int, Fragment]] = defaultdict(dict)

@@ -8,7 +8,7 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ir_parser.syntax.native import parse_module
+from ir_parser.syntax.python_parser import parse_module
 from ir_parser.syntax.text import Encoding, width
 from ir_parser.syntax.tokens import CLOSER_OF, CLOSERS, Token, code_tokens
 

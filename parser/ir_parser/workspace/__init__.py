@@ -1,6 +1,6 @@
 """Documents, their imports and their caches: the entry point to the analysis."""
 
-from ir_parser.script.units import Cancelled, Failure
+from ir_parser.script.incremental.units import Cancelled, Failure
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.documents import Workspace
 from ir_parser.workspace.language import RULES

@@ -8,27 +8,27 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.diagnostics.model import Diagnostic, Location, Severity
 from ir_parser.ir.node import Node
-from ir_parser.ir.path import ObjectPath
+from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Span
+from ir_parser.queries.name_index import NameIndex, function_of, moved
 from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
-from ir_parser.script.diagnostics import Diagnostic, Location, Severity
-from ir_parser.script.examples import Example
-from ir_parser.script.findings import Finding
+from ir_parser.script.examples.hover_values import Example
+from ir_parser.script.incremental.units import Failure, Occurrence
 from ir_parser.script.registry import Description
 from ir_parser.script.run import Run
-from ir_parser.script.units import Failure, Occurrence
 from ir_parser.script.values import Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.example_runs import ExampleRuns
-from ir_parser.workspace.meanings import Meanings, function_of, moved
-from ir_parser.workspace.placement import locate, place
+from ir_parser.workspace.positions import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
 if TYPE_CHECKING:
-    from ir_parser.workspace.places import Places
+    from ir_parser.queries.completion_scope import ScopeIndex
 
 
 class Symbol(NamedTuple):
@@ -141,16 +141,16 @@ class Analysis:
         return self._paths.of_position(position)
 
     @cached_property
-    def meanings(self) -> Meanings:
+    def meanings(self) -> NameIndex:
         """For the editor's features; no part of the library's surface."""
-        return Meanings(self._run, self._records)
+        return NameIndex(self._run, self._records)
 
     @cached_property
-    def places(self) -> Places:
+    def places(self) -> ScopeIndex:
         """What is visible and defined where, for help with typing."""
-        from ir_parser.workspace.places import Places
+        from ir_parser.queries.completion_scope import ScopeIndex
 
-        return Places(self._run, [record for record, _ in self._records])
+        return ScopeIndex(self._run, [record for record, _ in self._records])
 
     @cached_property
     def _placed(self) -> list[Script]:

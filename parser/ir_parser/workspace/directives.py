@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
+from ir_parser.diagnostics.findings import closest, did_you_mean
+from ir_parser.diagnostics.model import Diagnostic, Severity
 from ir_parser.script import rules
-from ir_parser.script.diagnostics import Diagnostic, Severity
-from ir_parser.script.findings import closest, did_you_mean
 from ir_parser.script.values import Value
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Directive, Tree

@@ -9,25 +9,25 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Catalog
-from ir_parser.script.diagnostics import Severity
+from ir_parser.diagnostics.model import Severity
 from ir_parser.script.frames import Globals
+from ir_parser.script.incremental.units import Record
 from ir_parser.script.migration import modules, spelling
 from ir_parser.script.registry import Language
 from ir_parser.script.run import File, Run
-from ir_parser.script.units import Record
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.example_runs import ExampleRuns
 from ir_parser.workspace.language import language_for
-from ir_parser.workspace.sources import Search, Sources
+from ir_parser.workspace.sources import ImportResolver, Sources
 from ir_parser.workspace.trials import Trials
 
 
 class _Finished(NamedTuple):
     analysis: Analysis
     rules: Mapping[str, Severity | None]
-    search: Search
+    search: ImportResolver
 
 
 @dataclass
@@ -72,7 +72,7 @@ class Workspace:
         language = language_for(tvm_version, installed, tree, installed_library, shared_memory_limit)
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
-        latest, search = document.latest, Search(self._sources, self.roots)
+        latest, search = document.latest, ImportResolver(self._sources, self.roots)
         if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
             return latest.analysis
         document.tree, document.latest = tree, None

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping
 from typing import NamedTuple
 
-from ir_parser.script.examples import Example, FileExamples
+from ir_parser.script.examples.hover_values import Example, FileExamples
+from ir_parser.script.incremental.units import Record
 from ir_parser.script.run import Run
-from ir_parser.script.units import Record
 from ir_parser.script.values import Value, same
 from ir_parser.syntax.tree import Fragment
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from ir_parser.script.diagnostics import Diagnostic, Edit, Fix
-from ir_parser.script.findings import correction
+from ir_parser.diagnostics.findings import correction
+from ir_parser.diagnostics.model import Diagnostic, Edit, Fix
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace.language import RULES

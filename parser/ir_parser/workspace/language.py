@@ -6,19 +6,19 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 
 from ir_parser.catalog import model
-from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
+from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
+from ir_parser.diagnostics.findings import Rule
 from ir_parser.dialects import module, relax, tir
-from ir_parser.dialects.mlir import rules as mlir_rules
 from ir_parser.dialects.module import rules as module_rules
 from ir_parser.dialects.relax import rules as relax_rules
 from ir_parser.dialects.tilelang import detection as tilelang_detection
 from ir_parser.dialects.tilelang import rules as tilelang_rules
 from ir_parser.dialects.tir import rules as tir_rules
+from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
-from ir_parser.script.expressions import python
-from ir_parser.script.findings import Rule
 from ir_parser.script.migration import spelling
+from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Language, Target
 from ir_parser.syntax.tree import Tree
 
@@ -60,7 +60,7 @@ def _language(catalog: model.Catalog, written: Profile) -> Language:
 @lru_cache(maxsize=16)
 def _tilelang(library: model.Catalog, target: Target) -> Language:
     """TileLang brings a TVM of its own, which is no release, so it is held to the loosest profile."""
-    from ir_parser.dialects.tilelang.parts import dialect
+    from ir_parser.dialects.tilelang.dialect import dialect
 
     dialects = python, module.dialect, tir.dialect, relax.dialect, dialect
     return Language(model.load(LEGACY), dialects, CHECKS, libraries=[library], target=target)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from ir_parser.diagnostics.model import Edit
 from ir_parser.script import rules
-from ir_parser.script.diagnostics import Edit
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import parse
 from ir_parser.workspace.analysis import Analysis

@@ -8,9 +8,9 @@ from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
 
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.script.diagnostics import Diagnostic, Severity
-from ir_parser.script.units import Failure
+from ir_parser.diagnostics.model import Diagnostic, Severity
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.script.incremental.units import Failure
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.directives import Ignores
 from ir_parser.workspace.fixes import apply, migration_edits, respelling
@@ -31,7 +31,9 @@ class MlirAnalysis:
         self.text = text
         self._severities = rules
         earlier = previous.document if previous else None
-        self.document: Document = earlier if earlier and earlier.text is text else Document(text, earlier)
+        self.document: MlirDocument = (
+            earlier if earlier and earlier.text is text else MlirDocument(text, earlier)
+        )
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:

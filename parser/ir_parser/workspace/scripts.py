@@ -7,19 +7,19 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from ir_parser.diagnostics.model import Location
 from ir_parser.ir.node import Node
-from ir_parser.ir.path import GlobalName, ObjectPath
+from ir_parser.ir.paths.from_position import Function, PathFinder
+from ir_parser.ir.paths.object_path import GlobalName, ObjectPath
+from ir_parser.ir.paths.resolve import resolve
+from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.relax import RelaxFunction
-from ir_parser.ir.resolve import resolve
-from ir_parser.ir.search import Function, PathFinder
-from ir_parser.ir.source import statements_around
-from ir_parser.ir.span import Origin, Piece, Span
+from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.ir.stmt import IRModule, PrimFunc
-from ir_parser.script.diagnostics import Location
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Encoding, Position, Range
 from ir_parser.syntax.tree import Fragment
-from ir_parser.workspace.placement import locate
+from ir_parser.workspace.positions import locate
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -75,7 +75,7 @@ def _spans_at(run: Run, extent: Range) -> Iterator[Span]:
     tree, (start, end) = run.document.tree, extent
     fragment, columns = tree.chunk_at(start.line), [tree.text.units(at, Encoding.UTF8) for at in extent]
     while fragment and (shift := tree.shift(fragment)) is not None:
-        piece = Piece(start.line - shift, columns[0], end.line - shift, columns[1])
+        piece = TextExtent(start.line - shift, columns[0], end.line - shift, columns[1])
         yield Span(Origin(fragment), piece)
         inner = (fragment.children.get(statement) for statement in statements_around(fragment, piece))
         fragment = next(filter(None, inner), None)
@@ -94,7 +94,7 @@ def definition_at(run: Run, span: Span) -> tuple[str, Range] | None:
         return None
     names, own = [definition.name for definition in definitions], definitions[-1]
     first = min(node.lineno for node in (own, *own.decorator_list))
-    whole = Piece(first, own.col_offset, own.end_lineno or first, own.end_col_offset or 0)
+    whole = TextExtent(first, own.col_offset, own.end_lineno or first, own.end_col_offset or 0)
     return ".".join(names), (locate(run, Span(chunk.origin, whole)) or name).range
 
 

@@ -60,7 +60,7 @@ def _tree(file: File | None) -> Tree | None:
     return file.tree if file else None
 
 
-class Search:
+class ImportResolver:
     """Resolves imports for one run, which sees each file in one state."""
 
     def __init__(self, sources: Sources, roots: Sequence[Path]) -> None:
@@ -75,7 +75,7 @@ class Search:
             self._found[module] = self._locate(module)
         return self._found[module]
 
-    def finds_as(self, earlier: Search) -> bool:
+    def finds_as(self, earlier: ImportResolver) -> bool:
         """Whether every import that an earlier search resolved leads to the same file, unchanged."""
         return all(_tree(self.find(module)) is _tree(file) for module, file in earlier._found.items())
 

@@ -12,18 +12,19 @@ from dataclasses import replace
 from itertools import groupby
 from typing import NamedTuple
 
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.diagnostics.model import Severity
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import PrimFunc
-from ir_parser.script import scan, sites
-from ir_parser.script.diagnostics import Severity
-from ir_parser.script.examples import STATED, line_of
-from ir_parser.script.findings import Finding
+from ir_parser.script import syntax_facts
+from ir_parser.script.examples import call_sites
+from ir_parser.script.examples.argument_sets import Given, Sample, Samples
+from ir_parser.script.examples.hover_values import STATED, line_of
+from ir_parser.script.incremental.units import Record, RecordUse
 from ir_parser.script.migration.spelling import dotted
 from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.run import Run
-from ir_parser.script.samples import Given, Sample, Samples
 from ir_parser.script.signatures import parameter_nodes
-from ir_parser.script.units import Record, Use
 from ir_parser.script.values import UNKNOWN, Function, Value, same
 from ir_parser.syntax.fragments import Fragment, Lineage, per_fragment
 from ir_parser.syntax.tree import Tree
@@ -87,7 +88,7 @@ class Trials:
         return self._caches[lineage]
 
 
-def _findings(use: Use, severities: tuple[Severity, ...]) -> Iterator[Finding]:
+def _findings(use: RecordUse, severities: tuple[Severity, ...]) -> Iterator[Finding]:
     findings = (finding for record, _ in use.flatten() for finding in record.findings)
     return (finding for finding in findings if finding.rule.severity in severities)
 
@@ -98,10 +99,12 @@ def _line(tree: Tree, span: Span) -> int:
 
 
 @per_fragment
-def _candidates(chunk: Fragment) -> list[tuple[sites.Definition, sites.Enclosure]]:
+def _candidates(chunk: Fragment) -> list[tuple[call_sites.Definition, call_sites.Enclosure]]:
     """Return the functions that may be scripts or hold some."""
-    found = sites.definitions(chunk)
-    return [(node, place) for node, place in found if node.decorator_list or scan.has_decorated(node.body)]
+    found = call_sites.definitions(chunk)
+    return [
+        (node, place) for node, place in found if node.decorator_list or syntax_facts.has_decorated(node.body)
+    ]
 
 
 class _Planner:
@@ -111,7 +114,7 @@ class _Planner:
         self._samples, self._directives = Samples(run, run.document.globals, tree), Directives(tree)
         self._has_comments = any(item.text.startswith("let") for item in tree.directives)
 
-    def of(self, function: Function, use: Use) -> _Plan:
+    def of(self, function: Function, use: RecordUse) -> _Plan:
         is_wanted = self._tries_all or _is_short_kernel_factory(function, use)
         first = line_of(self._tree, function) if is_wanted or self._has_comments else None
         chunk = None if first is None else self._tree.chunk_at(first)
@@ -129,20 +132,23 @@ class _Planner:
                 name: Given(value, STATED)
                 for name, value in self._directives.examples_at(lines.start).items()
             }
-            if sample and sum(isinstance(inner, ast.Return) for inner in scan.statements(node.body)) > 1:
+            if (
+                sample
+                and sum(isinstance(inner, ast.Return) for inner in syntax_facts.statements(node.body)) > 1
+            ):
                 # Of the scripts that it builds, some may never be compiled.
                 sample = {name: item._replace(is_certain=False) for name, item in sample.items()}
             if sample:
                 plan[lines] = sample
         return plan
 
-    def _offered(self, chunk: Fragment, node: sites.Definition, place: sites.Enclosure) -> Sample:
+    def _offered(self, chunk: Fragment, node: call_sites.Definition, place: call_sites.Enclosure) -> Sample:
         first = next(iter(self._samples.of(chunk, node, place)), {})
         # A default of None is often a place that a tuner fills.
         return {name: item for name, item in first.items() if item.is_certain or item.value is not None}
 
 
-def _is_short_kernel_factory(function: Function, use: Use) -> bool:
+def _is_short_kernel_factory(function: Function, use: RecordUse) -> bool:
     return (
         len(function.fragment.lines) <= LONGEST_FACTORY
         and _has_parameters(function.fragment)
@@ -152,15 +158,15 @@ def _is_short_kernel_factory(function: Function, use: Use) -> bool:
 
 @per_fragment
 def _has_parameters(function: Fragment) -> bool:
-    return any(_takes_values(node) for node, _ in sites.definitions(function))
+    return any(_takes_values(node) for node, _ in call_sites.definitions(function))
 
 
-def _takes_values(node: sites.Definition) -> bool:
+def _takes_values(node: call_sites.Definition) -> bool:
     """Whether a function's parameters are Python values on which a script may depend."""
     parameters = parameter_nodes(node.args)
     if any(arg.annotation and dotted(arg.annotation)[-1:] == ["constexpr"] for arg in parameters):
         return True
-    return bool(parameters) and scan.has_decorated(node.body)
+    return bool(parameters) and syntax_facts.has_decorated(node.body)
 
 
 def _judge(tree: Tree, plan: _Plan, finding: Finding) -> Finding | None:
@@ -199,10 +205,10 @@ def _names(nodes: Iterable[object]) -> set[str]:
 def _dependencies(chunk: Fragment, spans: Iterable[Span]) -> set[str]:
     """Return the names in these spans, and those from which the chunk computes them."""
     sources: list[tuple[set[str], set[str]]] = []
-    for node in scan.statements(chunk.body):
+    for node in syntax_facts.statements(chunk.body):
         match node:
             case ast.Assign(targets=targets, value=value):
-                sources.append((set(scan.assigned(targets)), _names([value])))
+                sources.append((set(syntax_facts.assigned(targets)), _names([value])))
             case ast.AnnAssign(target=target, annotation=annotation, value=given):
                 sources.append((_names([target]), _names([annotation, given])))
             case ast.For(target=target, iter=value):

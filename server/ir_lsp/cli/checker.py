@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.results import Excerpt, InNotebook, Mistake, Outcome, Problem, Repair
-from ir_lsp.cli.source import MLIR, Source, Unreadable
+from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem
+from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
 from ir_lsp.settings import Settings
 from ir_parser.catalog.model import TVM, Catalog
-from ir_parser.script.diagnostics import Diagnostic, Edit, Location
+from ir_parser.diagnostics.model import Diagnostic, Edit, Location
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Workspace
-from ir_parser.workspace.checked import Checked
+from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.migration import migrate
 
 
@@ -32,23 +32,23 @@ class Checker:
         self._workspace = Workspace(roots, expects_edits=False)
         self._installed = installed
 
-    def __call__(self, job: Job) -> Outcome:
+    def __call__(self, job: Job) -> FileResult:
         # Nearly all that an analysis makes lives until it ends, so to collect sooner only doubles the time.
         gc.disable()
         try:
-            return self._check(Source.read(job.path), job)
+            return self._check(SourceFile.read(job.path), job)
         except Unreadable as error:
-            return Outcome(problems=[Problem(job.path, str(error))])
+            return FileResult(problems=[Problem(job.path, str(error))])
         except Exception:
             problem = Problem(job.path, "internal error; the file was not checked", traceback.format_exc())
-            return Outcome(problems=[problem])
+            return FileResult(problems=[problem])
         finally:
             self._workspace.close(job.path)
             gc.collect(0)
             gc.enable()
 
-    def _check(self, source: Source, job: Job) -> Outcome:
-        outcome, path = Outcome(), source.path
+    def _check(self, source: SourceFile, job: Job) -> FileResult:
+        outcome, path = FileResult(), source.path
         checked = self._mlir(source, job) if path.suffix == MLIR else self._python(source, job, outcome)
         if checked.text is not source.text:
             try:
@@ -62,12 +62,12 @@ class Checker:
         )
         return outcome
 
-    def _mlir(self, source: Source, job: Job) -> Checked:
+    def _mlir(self, source: SourceFile, job: Job) -> BaseAnalysis:
         from ir_parser.workspace.mlir import MlirAnalysis, migrate
 
         return (migrate if job.migrates else MlirAnalysis)(source.text, job.settings.rules)
 
-    def _python(self, source: Source, job: Job, outcome: Outcome) -> Checked:
+    def _python(self, source: SourceFile, job: Job, outcome: FileResult) -> BaseAnalysis:
         analyze = functools.partial(
             self._workspace.analyze,
             source.path,
@@ -89,7 +89,7 @@ class Checker:
         return analysis
 
 
-def _mistake(source: Source, checked: Checked, diagnostic: Diagnostic) -> Mistake:
+def _mistake(source: SourceFile, checked: BaseAnalysis, diagnostic: Diagnostic) -> Mistake:
     def place(location: Location) -> Excerpt:
         if location.path is None:
             return _place(source, checked.text, location.range)
@@ -108,12 +108,12 @@ def _mistake(source: Source, checked: Checked, diagnostic: Diagnostic) -> Mistak
         diagnostic.message,
         place(Location(diagnostic.range)),
         tuple((place(note.location), note.message) for note in diagnostic.related),
-        Repair(fix.title, tuple(map(change, fix.edits))) if fix else None,
+        FixExcerpt(fix.title, tuple(map(change, fix.edits))) if fix else None,
         str(diagnostic.object_path) if diagnostic.object_path else None,
     )
 
 
-def _place(source: Source, text: Text, span: Range) -> Excerpt:
+def _place(source: SourceFile, text: Text, span: Range) -> Excerpt:
     if not (source.ipynb and isinstance(text, Notebook)):
         return Excerpt(source.path, span, text.line(span.start.line))
     index, span = text.split(span)

@@ -59,7 +59,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.stdio == bool(options.command):
         parser.error("give either --stdio or a command")
     if options.stdio:
-        from ir_lsp.protocol.stdio import serve
+        from ir_lsp.protocol.transport.stdio import serve
 
         serve(_version())
 
@@ -67,7 +67,7 @@ def _run(arguments: Sequence[str] | None) -> int:
         return _run_path_command(options)
 
     if options.command == "explain":
-        from ir_lsp.cli.explain import explain
+        from ir_lsp.cli.commands.explain import explain
 
         return explain(options.code)
 
@@ -106,13 +106,13 @@ def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.Argument
 
 
 def _run_check(given: argparse.Namespace) -> int:
-    from ir_lsp.cli.check import Options, check, exit_code
-    from ir_lsp.cli.text_report import report_after_diff
+    from ir_lsp.cli.commands.check import Options, check, exit_code
+    from ir_lsp.cli.reports.text import report_after_diff
 
     hints = given.hints or given.format == "json"
     options = Options(given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs)
     results = check(given.paths, options)
-    report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.{given.format}_report").report
+    report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
     report(results)
     return exit_code(results, options)
 
@@ -153,12 +153,12 @@ def _add_path_commands(add: Callable[..., argparse.ArgumentParser]) -> None:
 
 
 def _run_path_command(options: argparse.Namespace) -> int:
-    from ir_lsp.cli.diff import diff
-    from ir_lsp.cli.locate import locate
-    from ir_lsp.cli.scripts import Misuse, Reader
+    from ir_lsp.cli.commands.diff import diff
+    from ir_lsp.cli.commands.locate import locate
+    from ir_lsp.cli.scripts import Misuse, ScriptReader
     from ir_lsp.cli.terminal import complain
 
-    reader = Reader(options.tvm_version, options.python)
+    reader = ScriptReader(options.tvm_version, options.python)
     try:
         if options.command == "diff":
             return diff(options.left, options.right, reader)

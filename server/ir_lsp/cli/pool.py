@@ -12,9 +12,9 @@ from contextlib import closing, contextmanager, suppress
 
 from ir_lsp.cli.checker import Checker, Job
 from ir_lsp.cli.progress import progress
-from ir_lsp.cli.results import Outcome, Problem
+from ir_lsp.cli.results import FileResult, Problem
 
-_Finished = Generator[tuple[Job, Outcome], None, None]
+_Finished = Generator[tuple[Job, FileResult], None, None]
 
 # Less than this is checked before another process would have started.
 _BYTES_PER_PROCESS = 100_000
@@ -25,7 +25,7 @@ _checker: Checker
 """A worker's own."""
 
 
-def run(checker: Checker, jobs: Sequence[Job], processes: int | None) -> list[Outcome]:
+def run(checker: Checker, jobs: Sequence[Job], processes: int | None) -> list[FileResult]:
     """Return the outcome of each job, in their order. By default, use as many processes as will help."""
     sizes = {job.path: _size(job) for job in jobs}
     processes = processes or min(_cores(), sum(sizes.values()) // _BYTES_PER_PROCESS)
@@ -65,10 +65,10 @@ def _in_processes(checker: Checker, jobs: list[Job], processes: int) -> _Finishe
             yield pending.pop(job.path), _alone(checker, job)
 
 
-def _alone(checker: Checker, job: Job) -> Outcome:
+def _alone(checker: Checker, job: Job) -> FileResult:
     with suppress(BrokenProcessPool), _pool(checker, 1) as pool:
         return pool.submit(_work, job).result()
-    return Outcome(problems=[Problem(job.path, "the process that checked it was killed")])
+    return FileResult(problems=[Problem(job.path, "the process that checked it was killed")])
 
 
 @contextmanager
@@ -99,5 +99,5 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _work(job: Job) -> Outcome:
+def _work(job: Job) -> FileResult:
     return _checker(job)

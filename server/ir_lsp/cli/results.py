@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.source import Rewrite
-from ir_parser.script.diagnostics import Severity
+from ir_parser.diagnostics.model import Severity
 from ir_parser.syntax.text import Range
 
 
@@ -35,7 +35,7 @@ class Excerpt(NamedTuple):
         return f"{display(self.path)}{cell}:{self.range.start.line + 1}"
 
 
-class Repair(NamedTuple):
+class FixExcerpt(NamedTuple):
     title: str
     edits: tuple[tuple[Excerpt, str], ...]
 
@@ -48,7 +48,7 @@ class Mistake(NamedTuple):
     message: str
     place: Excerpt
     related: tuple[tuple[Excerpt, str], ...]
-    fix: Repair | None
+    fix: FixExcerpt | None
     object_path: str | None
 
 
@@ -61,7 +61,7 @@ class Problem(NamedTuple):
 
 
 @dataclass(slots=True)
-class Outcome:
+class FileResult:
     """Of one file."""
 
     mistakes: list[Mistake] | None = None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ir_lsp.cli.environment import installed_catalog
 from ir_lsp.cli.files import absolute, display
-from ir_lsp.cli.source import IPYNB, Source, Unreadable
+from ir_lsp.cli.source import IPYNB, SourceFile, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
@@ -24,12 +24,12 @@ def read(path: Path) -> Text:
     if path.suffix == IPYNB:
         raise Misuse(f"{display(path)}: only `check` reads notebooks")
     try:
-        return Source.read(path).text
+        return SourceFile.read(path).text
     except Unreadable as error:
         raise Misuse(f"{display(path)}: {error}") from None
 
 
-class Reader:
+class ScriptReader:
     """Analyses files under the settings that `check` would use."""
 
     def __init__(self, tvm_version: str | None, python: str | None) -> None:

@@ -26,7 +26,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceFile:
     path: Path
     content: bytes
     encoding: str
@@ -36,7 +36,7 @@ class Source:
     ipynb: Ipynb | None = None
 
     @staticmethod
-    def read(path: Path) -> "Source":
+    def read(path: Path) -> "SourceFile":
         content = read_bytes(path)
         try:
             return _decode(path, content)
@@ -62,7 +62,7 @@ def read_bytes(path: Path) -> bytes:
         raise Unreadable(f"cannot be read: {error.strerror}") from None
 
 
-def _decode(path: Path, content: bytes) -> Source:
+def _decode(path: Path, content: bytes) -> SourceFile:
     if path.suffix in (MLIR, IPYNB):
         encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
     else:
@@ -70,9 +70,9 @@ def _decode(path: Path, content: bytes) -> Source:
         encoding, _ = tokenize.detect_encoding(iter(content.splitlines(keepends=True)).__next__)
     source = content.decode(encoding)
     if path.suffix != IPYNB:
-        return Source(path, content, encoding, Text(source))
+        return SourceFile(path, content, encoding, Text(source))
     ipynb = Ipynb(source)
-    return Source(path, content, encoding, Notebook(cell.text for cell in ipynb.cells), ipynb)
+    return SourceFile(path, content, encoding, Notebook(cell.text for cell in ipynb.cells), ipynb)
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,17 +9,17 @@ from typing import Generic
 from lsprotocol import types as lsp
 from typing_extensions import TypeVar
 
-from ir_lsp.features.hover import Hover
-from ir_lsp.protocol.client import Client
-from ir_lsp.protocol.documents import Document
-from ir_parser.catalog.installed import Installation
-from ir_parser.script.diagnostics import Diagnostic, Location, Severity
+from ir_lsp.features.assistance.hover import Hover
+from ir_lsp.protocol.session.client import Client
+from ir_lsp.protocol.session.documents import Document
+from ir_parser.catalog.installed.installation import Installation
+from ir_parser.diagnostics.model import Diagnostic, Location, Severity
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace import Analysis
-from ir_parser.workspace.checked import Checked
+from ir_parser.workspace.base_analysis import BaseAnalysis
 
-Analysed = TypeVar("Analysed", bound=Checked, default=Analysis, covariant=True)
+Analysed = TypeVar("Analysed", bound=BaseAnalysis, default=Analysis, covariant=True)
 
 _SEVERITIES = {
     Severity.ERROR: lsp.DiagnosticSeverity.Error,

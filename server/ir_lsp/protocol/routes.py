@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol.documents import PYTHON
+from ir_lsp.protocol.session.documents import PYTHON
 
 Handler = Callable[[Any], Awaitable[object]]
 H = TypeVar("H", bound=Handler)

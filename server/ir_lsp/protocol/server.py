@@ -6,30 +6,30 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.protocol import (
+from ir_lsp.protocol.handlers import (
     assistance,
-    calls,
+    call_hierarchy,
     code_actions,
     extensions,
+    hover,
     mlir,
     notebooks,
+    outline,
     references,
-    requests,
-    structure,
+    semantic_tokens,
     symbols,
     sync,
-    tokens,
     workspace,
 )
-from ir_lsp.protocol.client import Client
-from ir_lsp.protocol.connection import Connection, tolerant_converter
-from ir_lsp.protocol.diagnostics import Diagnostics
-from ir_lsp.protocol.installation import InstallationLoader
-from ir_lsp.protocol.messages import Messages
+from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.methods import REQUEST_TYPES
-from ir_lsp.protocol.projects import Projects
 from ir_lsp.protocol.routes import Routes
-from ir_lsp.protocol.session import AnalysisError, Session
+from ir_lsp.protocol.session.client import Client
+from ir_lsp.protocol.session.installation import InstallationLoader
+from ir_lsp.protocol.session.messages import Messages
+from ir_lsp.protocol.session.projects import Projects
+from ir_lsp.protocol.session.state import AnalysisError, Session
+from ir_lsp.protocol.transport.connection import Connection, tolerant_converter
 
 
 class Server(LanguageServer):
@@ -71,16 +71,16 @@ def create_server(version: str) -> Server:
         notebooks.register(server, session, diagnostics)
         workspace.register(server, session, diagnostics, loader, params)
         routes = Routes(server, session.language_of)
-        requests.register(routes, session)
+        hover.register(routes, session)
         assistance.register(server, routes, session, diagnostics)
         code_actions.register(server, routes, session)
         extensions.register(routes, session)
         projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)
-        calls.register(server, routes, projects)
-        structure.register(routes, session)
+        call_hierarchy.register(server, routes, projects)
+        outline.register(routes, session)
         symbols.register(server, session, projects)
-        tokens.register(server, routes, session, diagnostics)
+        semantic_tokens.register(server, routes, session, diagnostics)
         mlir.register(routes, session, diagnostics)
 
     return server

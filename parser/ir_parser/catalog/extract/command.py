@@ -11,8 +11,8 @@ from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
-from .installed import lookup
-from .names import Walk
+from .introspection import lookup
+from .names import NamespaceWalk
 from .probe import add_behaviour, is_harmless_in_tvm
 from .ptx import ptx_table
 from .tilelang import tilelang_catalog
@@ -45,7 +45,7 @@ def main() -> int:
 
 
 def _catalog() -> dict[str, Any]:
-    walk = Walk()
+    walk = NamespaceWalk()
     data = walk.run()
     add_behaviour(walk.objects, data["entries"], is_harmless_in_tvm)
     return data

@@ -6,7 +6,7 @@ import dis
 import inspect
 from typing import Any
 
-from .installed import is_from_tvm, lookup
+from .introspection import is_from_tvm, lookup
 from .signatures import constructor, interface, method_interface
 
 

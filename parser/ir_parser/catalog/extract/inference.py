@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from .samples import NONSENSE, Sample
+from .samples import NONSENSE, ProbeArgument
 
 # For these kinds a ValueError or an assertion may object to the value, where another would do.
 _VALUE_KINDS = ("str", "number", "sequence", "buffer", "region", "pointer")
 
 
-class Trial(NamedTuple):
-    arguments: dict[str, Sample]
+class ProbeCall(NamedTuple):
+    arguments: dict[str, ProbeArgument]
     type: str | None = None
     """A dtype, "pointer" or "statement"."""
     op: str | None = None
@@ -22,13 +22,13 @@ class Trial(NamedTuple):
     """The parameter in which alone a failed call differs from one that worked."""
 
 
-def result_record(successes: list[Trial]) -> dict[str, Any] | None:
+def result_record(successes: list[ProbeCall]) -> dict[str, Any] | None:
     record = _type_record(successes)
     ops = {trial.op for trial in successes}
     return {**record, "op": ops.pop()} if record and len(ops) == 1 and None not in ops else record
 
 
-def rejected_kinds(trials: list[Trial]) -> dict[str, list[str]]:
+def rejected_kinds(trials: list[ProbeCall]) -> dict[str, list[str]]:
     """For each parameter, the kinds of argument that never worked and were always refused for their type."""
     refused: set[tuple[str, str]] = set()
     excused: set[tuple[str, str]] = set()
@@ -44,7 +44,7 @@ def rejected_kinds(trials: list[Trial]) -> dict[str, list[str]]:
     return kinds
 
 
-def _blames_type(failure: Trial, kind: str) -> bool:
+def _blames_type(failure: ProbeCall, kind: str) -> bool:
     if kind == "str" and NONSENSE in failure.message:
         return False  # The string was looked up, so some other string may be found.
     if issubclass(failure.error, (TypeError, AttributeError)):
@@ -52,7 +52,7 @@ def _blames_type(failure: Trial, kind: str) -> bool:
     return kind not in _VALUE_KINDS and issubclass(failure.error, RuntimeError)
 
 
-def _type_record(successes: list[Trial]) -> dict[str, Any] | None:
+def _type_record(successes: list[ProbeCall]) -> dict[str, Any] | None:
     types = {trial.type for trial in successes}
     if types in ({"pointer"}, {"statement"}):
         return {"kind": types.pop()}

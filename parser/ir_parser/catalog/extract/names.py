@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from .fields import field_records
-from .installed import is_a, is_from_tvm, lookup, read_attribute
+from .introspection import is_a, is_from_tvm, lookup, read_attribute
 from .signatures import interface
 
 # An object is named after the first place that offers it. Tx leads because T repeats its scope prefixes.
@@ -56,7 +56,7 @@ class ScopedOp:
     scope: str
 
 
-class Walk:
+class NamespaceWalk:
     roots: tuple[str, ...] = (*_DIALECTS, "tvm")
 
     def __init__(self) -> None:

@@ -12,11 +12,11 @@ from contextlib import ExitStack
 from functools import partial
 from typing import Any
 
-from .inference import Trial, rejected_kinds, result_record
-from .installed import is_a, lookup
+from .inference import ProbeCall, rejected_kinds, result_record
+from .introspection import is_a, lookup
 from .isolation import call_briefly, first_survivors
 from .names import ScopedOp
-from .samples import Sample, common_samples, mentioned_samples, type_of
+from .samples import ProbeArgument, common_samples, mentioned_samples, type_of
 from .signatures import interface
 
 # These modules only build expressions. Elsewhere a call might register something or run a compiler.
@@ -24,7 +24,7 @@ _HARMLESS_MODULES = re.compile(r"tvm\.((tirx|ir\.prim)\.(op|expr)|backend\.\w+\.
 _EXTRA_ARGUMENTS = ("*0", "*1")
 _MOST_BASES = 3
 
-Arguments = dict[str, Sample]
+Arguments = dict[str, ProbeArgument]
 
 
 def add_behaviour(
@@ -68,12 +68,12 @@ def _observe(target: Any, without: str = "") -> dict[str, Any]:
 
 
 class _Probe:
-    def __init__(self, target: Any, frame: Any, samples: list[Sample]) -> None:
+    def __init__(self, target: Any, frame: Any, samples: list[ProbeArgument]) -> None:
         self._target = target
         self._frame = frame
         self._samples = samples
-        self._outcomes: dict[frozenset[tuple[str, Sample]], Trial] = {}
-        self._evidence: list[Trial] = []
+        self._outcomes: dict[frozenset[tuple[str, ProbeArgument]], ProbeCall] = {}
+        self._evidence: list[ProbeCall] = []
         parameters = interface(target).parameters or ()
         named = [
             p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name != "span"
@@ -86,11 +86,11 @@ class _Probe:
             self._positional += _EXTRA_ARGUMENTS
             self._names += _EXTRA_ARGUMENTS
 
-    def trials(self) -> list[Trial]:
+    def trials(self) -> list[ProbeCall]:
         """The calls that succeeded, and those that differ from one of them in one argument."""
         return [*self.successes(), *self._evidence]
 
-    def successes(self) -> list[Trial]:
+    def successes(self) -> list[ProbeCall]:
         return [trial for trial in self._outcomes.values() if trial.error is None]
 
     def explore(self) -> None:
@@ -167,18 +167,18 @@ class _Probe:
         for plain, name, odd in itertools.product(one_of_each_kind, self._required, self._samples):
             yield {**dict.fromkeys(self._required, plain), name: odd}
 
-    def _call(self, arguments: Arguments) -> Trial:
+    def _call(self, arguments: Arguments) -> ProbeCall:
         key = frozenset(arguments.items())
         if key not in self._outcomes:
             statements = len(self._frame.stmts)
             try:
                 value = call_briefly(lambda: self._invoke(arguments))
             except Exception as error:
-                self._outcomes[key] = Trial(arguments, error=type(error), message=str(error))
+                self._outcomes[key] = ProbeCall(arguments, error=type(error), message=str(error))
             else:
                 emitted = value is None and len(self._frame.stmts) > statements
                 op = getattr(value.op, "name", None) if is_a(value, "Call") else None
-                self._outcomes[key] = Trial(arguments, "statement" if emitted else type_of(value), op)
+                self._outcomes[key] = ProbeCall(arguments, "statement" if emitted else type_of(value), op)
         return self._outcomes[key]
 
     def _invoke(self, arguments: Arguments) -> Any:

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import count
 from typing import Any
 
-from .installed import lookup
+from .introspection import lookup
 
 _TABLE = "tvm.backend.cuda.ptx.table"
 _MOST_TRIALS = 150_000

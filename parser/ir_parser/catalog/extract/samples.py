@@ -7,7 +7,7 @@ import sys
 from dataclasses import dataclass
 from typing import Any
 
-from .installed import is_a
+from .introspection import is_a
 
 _INTEGERS = ("int32", "uint32", "int64", "uint64", "uint8", "bool", "boolx4", "int32x4")
 _FLOATS = ("float32", "float16", "bfloat16", "float64", "float32x4")
@@ -18,14 +18,14 @@ NONSENSE = "zqzq"
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class ProbeArgument:
     kind: str
     value: Any
     type: str | None = None
     """The dtype of a number or a primitive expression."""
 
 
-def common_samples(script: Any) -> list[Sample]:
+def common_samples(script: Any) -> list[ProbeArgument]:
     """Several values of every kind. Needs an open function, in which `script` (that is, T) allocates."""
     matrix = script.alloc_buffer((16, 16), "float32")
     words = script.alloc_buffer((16,), "uint32", scope="shared")
@@ -44,10 +44,12 @@ def common_samples(script: Any) -> list[Sample]:
         "sequence": [(), [1], (0, 1), [index], ["name"]],
         "none": [None],
     }
-    return [Sample(kind, value, _dtype(kind, value)) for kind, group in values.items() for value in group]
+    return [
+        ProbeArgument(kind, value, _dtype(kind, value)) for kind, group in values.items() for value in group
+    ]
 
 
-def mentioned_samples(function: Any) -> list[Sample]:
+def mentioned_samples(function: Any) -> list[ProbeArgument]:
     """The words and numbers that a function mentions, among which its options are likely to be."""
     if not inspect.isfunction(function):
         return []
@@ -60,7 +62,9 @@ def mentioned_samples(function: Any) -> list[Sample]:
             found.append(constant)
     options = list(dict.fromkeys(found))[:_MOST_MENTIONED]
     kinds = ["str" if isinstance(option, str) else "number" for option in options]
-    return [Sample(kind, option, _dtype(kind, option)) for kind, option in zip(kinds, options, strict=True)]
+    return [
+        ProbeArgument(kind, option, _dtype(kind, option)) for kind, option in zip(kinds, options, strict=True)
+    ]
 
 
 def type_of(value: Any) -> str | None:

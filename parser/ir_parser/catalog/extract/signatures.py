@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from inspect import Parameter
 from typing import Any
 
-from .installed import is_a, is_from_tvm
+from .introspection import is_a, is_from_tvm
 
 
 @dataclass(frozen=True)

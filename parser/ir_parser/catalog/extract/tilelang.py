@@ -8,8 +8,8 @@ import re
 from typing import Any
 
 from .fields import union_of_fields
-from .installed import is_a, lookup
-from .names import Walk, read_attributes
+from .introspection import is_a, lookup
+from .names import NamespaceWalk, read_attributes
 from .probe import add_behaviour
 
 _BACKENDS = ("cuda", "rocm", "metal", "cpu")
@@ -48,7 +48,7 @@ def tilelang_catalog() -> dict[str, Any]:
     return data
 
 
-class TileLangWalk(Walk):
+class TileLangWalk(NamespaceWalk):
     roots = ("tilelang",)
 
     def modules(self) -> dict[str, Any]:

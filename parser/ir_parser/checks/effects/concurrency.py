@@ -14,7 +14,7 @@ from ir_parser.ir.stmt import Hazard
 _ON_GPU = (Order.THREADS, Order.BLOCKS)
 
 
-class Use(NamedTuple):
+class OrderedAccess(NamedTuple):
     """An access, between the nearest waits in the text."""
 
     access: Access
@@ -101,7 +101,9 @@ class Meeting(NamedTuple):
     """The loop in which the second is one iteration ahead."""
 
 
-def meetings(first: Use, second: Use, loop: Loop, ordering: Ordering) -> Iterator[Meeting]:
+def meetings(
+    first: OrderedAccess, second: OrderedAccess, loop: Loop, ordering: Ordering
+) -> Iterator[Meeting]:
     a, b = first.access, second.access
     common = [outer for outer in a.scope.loops if b.scope.loop(outer.key)]
     if loop.order not in _ON_GPU:

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 
 from ir_parser.affine.intervals import Box, Interval, interval
 from ir_parser.affine.polynomial import Integer, Polynomial, variable, variables
-from ir_parser.affine.search import Failure, Point
+from ir_parser.affine.search import NoPoint, Point
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.witness import solve
 
@@ -47,7 +47,7 @@ def misses(write: Access, element: Sequence[int], sizes: Point, fixed: Point, or
     gaps = [index - at for index, at in zip(write.indices, element, strict=False) if index is not None]
     box = scope.hull | {key: (value, value) for key, value in fixed.items()}
     conditions = [*gaps, *(-gap for gap in gaps), order, *scope.limits, *scope.guards]
-    return solve(box, conditions, sizes) is Failure.IMPOSSIBLE
+    return solve(box, conditions, sizes) is NoPoint.IMPOSSIBLE
 
 
 def sizes_in(writes: Sequence[Access]) -> list[Integer]:

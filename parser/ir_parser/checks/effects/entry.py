@@ -4,36 +4,24 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ir_parser.affine import margins
+from ir_parser.affine import constraints
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, variable
 from ir_parser.checks.effects.flow import Loose, until_left
 from ir_parser.checks.effects.induction import inside_while, with_counters
-from ir_parser.checks.effects.reader import Reader, Values
+from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
-from ir_parser.checks.effects.summary import (
-    is_invariant,
-    is_kernel,
-    parts,
-    summarise,
-)
+from ir_parser.checks.effects.summary import is_invariant, is_kernel, parts, summarise
 from ir_parser.checks.effects.threads import launched, order_of
 from ir_parser.ir.expr import Expr, Var
-from ir_parser.ir.stmt import (
-    AttrStmt,
-    For,
-    IfThenElse,
-    IterVar,
-    SBlock,
-    SBlockRealize,
-    Stmt,
-    While,
-)
+from ir_parser.ir.stmt import AttrStmt, For, IfThenElse, IterVar, SBlock, SBlockRealize, Stmt, While
 
 _ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
 
 
-def readers_within(statement: Stmt, reader: Reader, before: Values, loose: Loose) -> Sequence[Reader]:
+def readers_within(
+    statement: Stmt, reader: IntegerReader, before: Values, loose: Loose
+) -> Sequence[IntegerReader]:
     """Return the reader for each part of a statement. `before` still has the scalars that a loop changes."""
     match statement:
         case While():
@@ -58,7 +46,7 @@ def readers_within(statement: Stmt, reader: Reader, before: Values, loose: Loose
     return [reader.at(reader.scope.inexact())] * len(parts(statement))
 
 
-def _inside_loop(loop: For, reader: Reader) -> Reader:
+def _inside_loop(loop: For, reader: IntegerReader) -> IntegerReader:
     var, body = loop.loop_var, summarise(loop.body)
     first, extent = reader.integer(loop.min), reader.integer(loop.extent)
     step = reader.integer(loop.step) if loop.step else 1
@@ -73,23 +61,23 @@ def _inside_loop(loop: For, reader: Reader) -> Reader:
     return _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait, step or 1), var, tag, reader)
 
 
-def _bound(loop: Loop, var: Var, tag: str | None, reader: Reader) -> Reader:
+def _bound(loop: Loop, var: Var, tag: str | None, reader: IntegerReader) -> IntegerReader:
     """Enter a loop, which is bound to a thread if there is a tag."""
     scope = reader.scope
     if tag is not None:
         order, outer = order_of(tag), scope.loop(tag)
         if outer and outer.bounds and outer.bounds == loop.bounds:
-            return Reader(scope, {**reader.values, var: variable(tag)})
+            return IntegerReader(scope, {**reader.values, var: variable(tag)})
         shares = order is not Order.UNSPECIFIED and outer is None
         loop = loop._replace(key=tag, order=order) if shares else loop._replace(order=Order.UNSPECIFIED)
     if scope.loop(loop.key):
         return reader.at(scope.inexact())
-    return Reader(
+    return IntegerReader(
         scope.within(loop), {**reader.values, var: variable(loop.key)} if loop.bounds else reader.values
     )
 
 
-def domain_of(axis: IterVar, reader: Reader) -> tuple[Integer, Integer] | None:
+def domain_of(axis: IterVar, reader: IntegerReader) -> tuple[Integer, Integer] | None:
     """Return the first and the last value that an axis is declared to take."""
     first, extent = (
         (reader.integer(axis.dom.min), reader.integer(axis.dom.extent)) if axis.dom else (None, None)
@@ -97,7 +85,7 @@ def domain_of(axis: IterVar, reader: Reader) -> tuple[Integer, Integer] | None:
     return None if first is None or extent is None else (first, first + extent - 1)
 
 
-def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> list[Reader]:
+def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: IntegerReader) -> list[IntegerReader]:
     scope = outer.scope if block.certain else outer.scope.inexact()
     axes: list[tuple[IterVar, Integer]] = []
     for axis, binding in zip(block.iter_vars, bindings, strict=True):
@@ -113,12 +101,12 @@ def _inside_block(block: SBlock, bindings: Sequence[Expr], outer: Reader) -> lis
     reductions = [axis for axis in block.iter_vars if axis.iter_type == REDUCTION]
     supplied = [region.source for region in block.reads or () if outer.scope.reduced or not reductions]
     scope = scope._replace(axes=(*scope.axes, *axes), supplied=scope.supplied.union(supplied))
-    body = init = Reader(scope, {**outer.values, **{axis.var: value for axis, value in axes}})
+    body = init = IntegerReader(scope, {**outer.values, **{axis.var: value for axis, value in axes}})
     if block.init is None:
         return [body]
     for axis in (axis for axis in reductions if axis.var in summarise(block.init).uses):
         value, domain = body.values.get(axis.var), domain_of(axis, outer)
         init = init.at(
-            init.scope.guarded(margins.equal(value, domain[0]) if value is not None and domain else None)
+            init.scope.guarded(constraints.equal(value, domain[0]) if value is not None and domain else None)
         )
     return [init, body]

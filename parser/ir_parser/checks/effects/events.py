@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from ir_parser.affine.polynomial import Integer, variable
-from ir_parser.checks.effects.reader import DIVISIONS, Reader, choice
+from ir_parser.checks.effects.reader import DIVISIONS, IntegerReader, choice
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.checks.effects.summary import is_pure, operands
-from ir_parser.checks.well_formed import use_in
+from ir_parser.checks.well_formed.verifier import use_in
 from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import (
     Binary,
@@ -30,7 +30,7 @@ from ir_parser.ir.expr import (
     Var,
 )
 from ir_parser.ir.node import Node
-from ir_parser.ir.source import statements_around
+from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import BufferStore
 
@@ -43,7 +43,7 @@ class Access:
 
     buffer: Buffer
     indices: tuple[Integer | None, ...]
-    reader: Reader
+    reader: IntegerReader
     span: Span
     """For a load of a scalar, that of its statement."""
     written: Sequence[Expr | Range]
@@ -106,7 +106,7 @@ class Definition:
     """An allocation or a binding."""
 
     subject: Var | Buffer
-    reader: Reader
+    reader: IntegerReader
     value: Expr | None = None
     """What a variable is bound to, or the memory that a buffer views."""
     movable: bool = False
@@ -125,18 +125,22 @@ class Wait:
 
 
 Event = Access | Definition | Wait
-Operation = tuple[Binary | Cast, Reader]
+Operation = tuple[Binary | Cast, IntegerReader]
 """Arithmetic that can go wrong: a division, a shift or a conversion."""
 
 
-def _ranging(reader: Reader, key: Hashable, name: str, count: Integer, span: Span) -> tuple[Reader, Integer]:
+def _ranging(
+    reader: IntegerReader, key: Hashable, name: str, count: Integer, span: Span
+) -> tuple[IntegerReader, Integer]:
     if count == 1:
         return reader, 0
     loop = Loop(key, name, Order.UNSPECIFIED, (0, count - 1), span)
     return reader.at(reader.scope.within(loop)), variable(key)
 
 
-def element_of(indices: Sequence[Expr], reader: Reader) -> tuple[tuple[Integer | None, ...], Reader]:
+def element_of(
+    indices: Sequence[Expr], reader: IntegerReader
+) -> tuple[tuple[Integer | None, ...], IntegerReader]:
     last = indices[-1] if indices else None
     if last is None or not (last.dtype and last.dtype.is_vector):
         return tuple(map(reader.integer, indices)), reader
@@ -145,7 +149,7 @@ def element_of(indices: Sequence[Expr], reader: Reader) -> tuple[tuple[Integer |
     return (*map(reader.integer, indices[:-1]), at), inner
 
 
-def _in_lane(vector: Expr, lane: Integer, reader: Reader, depth: int = 4) -> Integer | None:
+def _in_lane(vector: Expr, lane: Integer, reader: IntegerReader, depth: int = 4) -> Integer | None:
     match vector:
         case Broadcast():
             return reader.integer(vector.value)
@@ -159,7 +163,7 @@ def _in_lane(vector: Expr, lane: Integer, reader: Reader, depth: int = 4) -> Int
     return None
 
 
-def _region_access(region: TensorRegion, reader: Reader) -> Access:
+def _region_access(region: TensorRegion, reader: IntegerReader) -> Access:
     indices: list[Integer | None] = []
     for part in region.region:
         start, extent = reader.integer(part.min), reader.integer(part.extent)
@@ -174,7 +178,7 @@ def _region_access(region: TensorRegion, reader: Reader) -> Access:
 class Evaluation:
     """The loads, regions and risky arithmetic in some expressions, each under its own guards."""
 
-    def __init__(self, roots: Iterable[Node], reader: Reader, statement: Span) -> None:
+    def __init__(self, roots: Iterable[Node], reader: IntegerReader, statement: Span) -> None:
         self._statement = statement
         self.loads: list[Access] = []
         self.regions: list[Access] = []
@@ -186,7 +190,7 @@ class Evaluation:
                 seen.add(node)
                 pending += self._below(node, at)[::-1]
 
-    def _below(self, node: Node, reader: Reader) -> list[tuple[Node, Reader]]:
+    def _below(self, node: Node, reader: IntegerReader) -> list[tuple[Node, IntegerReader]]:
         if isinstance(node, TensorLoad):
             # One node serves every load of a scalar.
             span = self._statement if node.source.kind == SCALAR else node.span
@@ -232,7 +236,7 @@ def _may_fail(expr: Expr, depth: int = 4) -> bool:
     return not isinstance(expr, Var | IntImm | FloatImm)
 
 
-def store_access(store: BufferStore, reader: Reader, reads: Iterable[Access]) -> Access:
+def store_access(store: BufferStore, reader: IntegerReader, reads: Iterable[Access]) -> Access:
     indices, inner = element_of(store.indices, reader)
     return Access(
         store.buffer, indices, inner, store.span, store.indices, store.value, tuple(reads), store.given

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ir_parser.affine import margins
+from ir_parser.affine import constraints
 from ir_parser.affine.polynomial import Integer, replaced, slope, variable
-from ir_parser.checks.effects.reader import Reader
+from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.checks.effects.summary import summarise
 from ir_parser.ir.expr import Buffer, Call, Expr, IntImm, Var
@@ -14,7 +14,7 @@ Loose = frozenset[Buffer]
 """The buffers that the function may change unseen."""
 
 
-def bound_by(statement: Stmt, reader: Reader, loose: Loose) -> tuple[Var | Buffer, Integer] | None:
+def bound_by(statement: Stmt, reader: IntegerReader, loose: Loose) -> tuple[Var | Buffer, Integer] | None:
     subject: Var | Buffer
     if isinstance(statement, Bind):
         subject = statement.var
@@ -34,25 +34,29 @@ def _is_tracked(buffer: Buffer, loose: Loose) -> bool:
     return False
 
 
-def after(statement: Stmt, reader: Reader) -> Scope:
+def after(statement: Stmt, reader: IntegerReader) -> Scope:
     """Return the scope of what follows a statement."""
     match statement:
         case (
             AssertStmt(condition=condition)
             | Evaluate(value=Call(op="tirx.assume", args=(Expr() as condition,)))
         ):
-            return reader.scope.assuming(reader.margin(condition))
+            return reader.scope.assuming(reader.constraint(condition))
     return reader.scope.assuming(_passing(statement, reader)) if summarise(statement).jumps else reader.scope
 
 
-def _passing(statement: Stmt, reader: Reader) -> Integer | None:
-    """Return the margin for getting past a branch of which one arm always jumps, and the other never."""
+def _passing(statement: Stmt, reader: IntegerReader) -> Integer | None:
+    """Return the constraint for getting past a branch of which one arm always jumps, and the other never."""
     if not isinstance(statement, IfThenElse):
         return None
-    then, otherwise, margin = statement.then_case, statement.else_case, reader.margin(statement.condition)
+    then, otherwise, constraint = (
+        statement.then_case,
+        statement.else_case,
+        reader.constraint(statement.condition),
+    )
     if _ends_with_jump(then) and not (otherwise and summarise(otherwise).jumps):
-        return None if margin is None else margins.negation(margin)
-    return margin if otherwise and _ends_with_jump(otherwise) and not summarise(then).jumps else None
+        return None if constraint is None else constraints.negation(constraint)
+    return constraint if otherwise and _ends_with_jump(otherwise) and not summarise(then).jumps else None
 
 
 def _ends_with_jump(statement: Stmt) -> bool:
@@ -60,7 +64,7 @@ def _ends_with_jump(statement: Stmt) -> bool:
     return isinstance(last, Return | Evaluate) and bool(summarise(last).jumps)
 
 
-def until_left(statement: For, inner: Reader, loose: Loose) -> Reader:
+def until_left(statement: For, inner: IntegerReader, loose: Loose) -> IntegerReader:
     """Narrow the reader for a loop's body to the iterations that no earlier `break` or `return` prevents."""
     body, loop = statement.body, inner.scope.loop(statement.loop_var)
     if statement.thread_binding or summarise(body).jumps <= {"continue"}:
@@ -68,14 +72,14 @@ def until_left(statement: For, inner: Reader, loose: Loose) -> Reader:
     if not (loop and loop.order is Order.SERIAL and inner.scope.exact):
         return inner.at(inner.scope.inexact())
     scope, values, may_skip = inner.scope, dict(inner.values), False
-    reader = Reader(scope, values)
+    reader = IntegerReader(scope, values)
     for item in body.seq if isinstance(body, SeqStmt) else (body,):
         summary = summarise(item)
         may_skip |= "continue" in summary.jumps
         if not summary.jumps <= {"continue"}:
             passing = None if may_skip else _passing(item, reader)
-            for margin in [None] if passing is None else margins.conjuncts(passing):
-                scope = scope.assuming(None if margin is None else _held_so_far(margin, loop))
+            for constraint in [None] if passing is None else constraints.conjuncts(passing):
+                scope = scope.assuming(None if constraint is None else _held_so_far(constraint, loop))
         binds = bound_by(item, reader, loose)
         for buffer in values.keys() & summary.stores:
             del values[buffer]
@@ -84,18 +88,18 @@ def until_left(statement: For, inner: Reader, loose: Loose) -> Reader:
     return inner.at(scope)
 
 
-def _held_so_far(margin: Integer, loop: Loop) -> Integer | None:
-    """Return the margin for another to have held in every earlier iteration."""
+def _held_so_far(constraint: Integer, loop: Loop) -> Integer | None:
+    """Return the constraint for another to have held in every earlier iteration."""
     if loop.bounds is None:
         return None
     first, now = loop.bounds[0], variable(loop.key)
-    if (rise := slope(margin, loop.key)) is not None:
-        least = replaced(margin, {loop.key: now - loop.step if rise < 0 else first})
-        return margins.any_of([first - now, least])
+    if (rise := slope(constraint, loop.key)) is not None:
+        least = replaced(constraint, {loop.key: now - loop.step if rise < 0 else first})
+        return constraints.any_of([first - now, least])
     # `i == k` fails at one iteration alone.
-    match margins.conjuncts(margins.negation(margin)):
+    match constraints.conjuncts(constraints.negation(constraint)):
         case [gap, opposite] if gap == -opposite and loop.step == 1 and (rise := slope(gap, loop.key)):
             if abs(rise) == 1:
                 root = now - gap * rise
-                return margins.any_of([root - now, first - 1 - root])
+                return constraints.any_of([root - now, first - 1 - root])
     return None

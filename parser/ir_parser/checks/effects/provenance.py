@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from ir_parser.affine.polynomial import Integer, variable, variables
 from ir_parser.checks.effects.events import Access, element_of, is_opaque
 from ir_parser.checks.effects.history import History
-from ir_parser.checks.effects.reader import Reader
+from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.summary import operands
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, Var
 from ir_parser.ir.node import Node
@@ -46,7 +46,7 @@ def _sources(store: Access, history: History) -> list[Access]:
 
 def _integers(store: Access, history: History) -> Iterator[Integer]:
     """Yield the known integers in a stored value, and the indices of its loads."""
-    pending: list[tuple[Node, Reader]] = [(store.value, store.reader)] if store.value else []
+    pending: list[tuple[Node, IntegerReader]] = [(store.value, store.reader)] if store.value else []
     seen: set[Node] = set()
     while pending and len(seen) < _MOST_NODES:
         node, reader = pending.pop()

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Mapping
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import interval, of_atom
 from ir_parser.affine.polynomial import ONE, Atom, Integer, is_known, replaced, variables
-from ir_parser.affine.search import Failure, search
+from ir_parser.affine.search import NoPoint, search
 from ir_parser.checks.effects.scope import Scope
 from ir_parser.checks.effects.witness import relevant
 
@@ -73,7 +73,7 @@ def value_range(value: Integer, scope: Scope) -> tuple[Integer, Integer] | None:
 
 def _conditions_on(scope: Scope, value: Integer) -> list[Integer]:
     tied = relevant(scope, value)
-    return [margin for margin in scope.conditions if variables(margin) & tied]
+    return [constraint for constraint in scope.conditions if variables(constraint) & tied]
 
 
 def _greatest(value: Integer, scope: Scope) -> int:
@@ -82,9 +82,9 @@ def _greatest(value: Integer, scope: Scope) -> int:
     while low < high:
         middle = (low + high + 1) // 2
         found = search(scope.box, [value - middle, *conditions], last=True)
-        if found is Failure.UNDECIDED:
+        if found is NoPoint.UNDECIDED:
             break
-        low, high = (low, middle - 1) if isinstance(found, Failure) else (evaluate(value, found), high)
+        low, high = (low, middle - 1) if isinstance(found, NoPoint) else (evaluate(value, found), high)
     return high
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from ir_parser.affine import margins
+from ir_parser.affine import constraints
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import (
     OPERATORS,
@@ -33,8 +33,8 @@ _COMPARISONS = {
     "LE": lambda a, b: b - a,
     "GT": lambda a, b: a - b - 1,
     "GE": lambda a, b: a - b,
-    "EQ": margins.equal,
-    "NE": margins.unequal,
+    "EQ": constraints.equal,
+    "NE": constraints.unequal,
 }
 
 
@@ -48,7 +48,7 @@ def choice(node: Node) -> tuple[Expr, Expr, Expr] | None:
     return None
 
 
-class Reader:
+class IntegerReader:
     """Reads expressions as they are at one place."""
 
     __slots__ = ("_nodes", "scope", "values")
@@ -58,14 +58,18 @@ class Reader:
         self.values = values
         self._nodes = 0
 
-    def at(self, scope: Scope) -> Reader:
-        return self if scope is self.scope else Reader(scope, self.values)
+    def at(self, scope: Scope) -> IntegerReader:
+        return self if scope is self.scope else IntegerReader(scope, self.values)
 
-    def where(self, condition: Expr, holds: bool = True) -> Reader:
+    def where(self, condition: Expr, holds: bool = True) -> IntegerReader:
         if isinstance(condition, IntImm) and bool(condition.value) == holds:
             return self
-        margin = self.margin(condition)
-        return self.at(self.scope.guarded(margin if holds or margin is None else margins.negation(margin)))
+        constraint = self.constraint(condition)
+        return self.at(
+            self.scope.guarded(
+                constraint if holds or constraint is None else constraints.negation(constraint)
+            )
+        )
 
     def integer(self, expr: Expr) -> Integer | None:
         if isinstance(expr, Var):
@@ -76,10 +80,10 @@ class Reader:
         value = self._integer(expr)
         return value if value is not None and is_known(value) else None
 
-    def margin(self, condition: Expr) -> Integer | None:
+    def constraint(self, condition: Expr) -> Integer | None:
         self._nodes = _MOST_NODES
-        margin = self._margin(condition)
-        return margin if margin is not None and is_known(margin) else None
+        constraint = self._constraint(condition)
+        return constraint if constraint is not None and is_known(constraint) else None
 
     def unwrapped(self, expr: Binary) -> Integer | None:
         """Return the result of an operator as it would be if its dtype were wide enough."""
@@ -102,8 +106,8 @@ class Reader:
         if isinstance(expr, TensorLoad):
             return self.load(expr)
         if dtype.code == "bool":
-            margin = self._margin(expr)
-            return None if margin is None else select(margin, 1, 0)
+            constraint = self._constraint(expr)
+            return None if constraint is None else select(constraint, 1, 0)
         if not dtype.is_integer:
             return None
         if isinstance(expr, Binary):
@@ -111,8 +115,8 @@ class Reader:
         if isinstance(expr, Cast):
             return self._wrapped(self._integer(expr.value), expr.value.dtype or dtype, dtype)
         if picked := choice(expr):
-            margin, a, b = self._margin(picked[0]), self._integer(picked[1]), self._integer(picked[2])
-            return None if margin is None or a is None or b is None else select(margin, a, b)
+            constraint, a, b = self._constraint(picked[0]), self._integer(picked[1]), self._integer(picked[2])
+            return None if constraint is None or a is None or b is None else select(constraint, a, b)
         return None
 
     def _wrapped(self, value: Integer | None, source: DType, dtype: DType) -> Integer | None:
@@ -144,7 +148,7 @@ class Reader:
             op = f"Floor{op}"
         return OPERATORS[op](a, b) if op in OPERATORS else None
 
-    def _margin(self, expr: Expr) -> Integer | None:
+    def _constraint(self, expr: Expr) -> Integer | None:
         self._nodes -= 1
         match expr:
             case _ if self._nodes < 0:
@@ -154,20 +158,20 @@ class Reader:
                 b = None if a is None else self._integer(expr.b)
                 return None if a is None or b is None else _COMPARISONS[op](a, b)
             case Binary(op="And" | "Or" | "BitwiseAnd" | "BitwiseOr" as op) if str(expr.ty) == "bool":
-                a, b = self._margin(expr.a), self._margin(expr.b)
+                a, b = self._constraint(expr.a), self._constraint(expr.b)
                 return None if a is None or b is None else (minimum if op.endswith("And") else maximum)(a, b)
             case Unary(op="Not"):
-                inner = self._margin(expr.a)
-                return None if inner is None else margins.negation(inner)
+                inner = self._constraint(expr.a)
+                return None if inner is None else constraints.negation(inner)
             case (
                 Call(op="T.likely", args=(Expr() as condition, *_))
                 | Cast(ty=DType(code="bool"), value=condition)
             ):
-                return self._margin(condition)
+                return self._constraint(condition)
             case IntImm() | Var() | TensorLoad() | Expr(ty=DType(code="int" | "uint")):
                 value = self._integer(expr)
                 atom = None if value is None else as_atom(value)
                 if atom and atom.head == "Select" and atom.operands[1:] == (1, 0):
                     return atom.operands[0]
-                return None if value is None else margins.unequal(value, 0)
+                return None if value is None else constraints.unequal(value, 0)
         return None

@@ -6,8 +6,8 @@ from collections.abc import Hashable
 from enum import Enum, auto
 from typing import NamedTuple
 
+from ir_parser.affine.constraints import conjuncts
 from ir_parser.affine.intervals import Box, interval, narrowed
-from ir_parser.affine.margins import conjuncts
 from ir_parser.affine.polynomial import Integer, floormod, variable, variables
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span
@@ -52,10 +52,10 @@ class Scope(NamedTuple):
     """Bounds on the loop variables, which take the conditions into account."""
     loops: tuple[Loop, ...] = ()
     limits: tuple[Integer, ...] = ()
-    """Margins for the steps of the loops, and for bounds that are not constant."""
+    """Constraints for the steps of the loops, and for bounds that are not constant."""
     guards: tuple[Integer, ...] = ()
     assumed: tuple[Integer, ...] = ()
-    """Margins that are asserted or declared, or whose failure leaves by a jump."""
+    """Constraints that are asserted or declared, or whose failure leaves by a jump."""
     exact: bool = True
     """False if there is a further condition, which cannot be known. Nothing can then be demonstrated."""
     aliases: tuple[tuple[str, Integer], ...] = ()
@@ -104,17 +104,17 @@ class Scope(NamedTuple):
             exact=self.exact and low <= high,
         )
 
-    def guarded(self, margin: Integer | None) -> Scope:
-        new, scope = self._given(margin)
+    def guarded(self, constraint: Integer | None) -> Scope:
+        new, scope = self._given(constraint)
         return scope._replace(guards=(*self.guards, *new)) if new else scope
 
-    def assuming(self, margin: Integer | None) -> Scope:
-        new, scope = self._given(margin)
+    def assuming(self, constraint: Integer | None) -> Scope:
+        new, scope = self._given(constraint)
         return scope._replace(assumed=(*self.assumed, *new)) if new else scope
 
-    def _given(self, margin: Integer | None) -> tuple[list[Integer], Scope]:
-        if margin is None:
+    def _given(self, constraint: Integer | None) -> tuple[list[Integer], Scope]:
+        if constraint is None:
             return [], self.inexact()
-        new = [part for part in conjuncts(margin) if part not in self.limits]
+        new = [part for part in conjuncts(constraint) if part not in self.limits]
         box = narrowed(self.box, new) if new else self.box
         return new, self.inexact() if box is None else self._replace(box=box)

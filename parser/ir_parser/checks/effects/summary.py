@@ -127,7 +127,7 @@ def _declarations(block: SBlock) -> list[Node]:
     ]
 
 
-class Mentions:
+class Referenced:
     """The variables and buffers under some nodes."""
 
     def __init__(self, roots: Iterable[Node]) -> None:
@@ -176,7 +176,7 @@ def _own(statement: Stmt) -> Summary:
     elif isinstance(statement, TilePrimitiveCall | Evaluate):
         is_call = isinstance(statement, TilePrimitiveCall)
         roots += _elements(roots if is_call else _arguments(roots[0]))
-    found = Mentions(roots)
+    found = Referenced(roots)
     may_wait = found.has_effects or isinstance(statement, While | Undecided | TilePrimitiveCall)
     if isinstance(statement, DeclBuffer):
         found.loose.add(statement.buffer)
@@ -218,4 +218,4 @@ def summarise(statement: Stmt) -> Summary:
 
 def is_invariant(expr: Expr) -> bool:
     """Whether an expression is made of constants and of Python values, known or not."""
-    return not Mentions([expr]).uses
+    return not Referenced([expr]).uses

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from ir_parser.affine.polynomial import Integer, floordiv, product, total, variable
-from ir_parser.checks.effects.reader import Reader
+from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.stmt import ScopeIdDef
@@ -20,7 +20,7 @@ def order_of(tag: str | None) -> Order:
     return orders.get((tag or "").partition(".")[0], Order.UNSPECIFIED)
 
 
-def launched(definitions: Sequence[ScopeIdDef], reader: Reader) -> Reader:
+def launched(definitions: Sequence[ScopeIdDef], reader: IntegerReader) -> IntegerReader:
     """Return the reader for the body of a kernel with these scope ids."""
     if not definitions:
         return reader
@@ -55,10 +55,10 @@ def launched(definitions: Sequence[ScopeIdDef], reader: Reader) -> Reader:
     scope = reader.scope._replace(aliases=tuple((var.name, value) for var, value in values.items()))
     for loop in loops:
         scope = scope.within(loop)
-    return Reader(scope, {**reader.values, **values})
+    return IntegerReader(scope, {**reader.values, **values})
 
 
-def _extents(definition: ScopeIdDef, reader: Reader) -> list[Integer] | None:
+def _extents(definition: ScopeIdDef, reader: IntegerReader) -> list[Integer] | None:
     extents = [reader.integer(extent) for extent in definition.extents or ()]
     return None if None in extents else [extent for extent in extents if extent is not None]
 

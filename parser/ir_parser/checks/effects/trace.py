@@ -18,15 +18,9 @@ from ir_parser.checks.effects.events import (
     store_access,
 )
 from ir_parser.checks.effects.flow import Loose, after, bound_by
-from ir_parser.checks.effects.reader import Reader, Values
+from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import Scope
-from ir_parser.checks.effects.summary import (
-    Mentions,
-    block_of,
-    evaluated,
-    parts,
-    summarise,
-)
+from ir_parser.checks.effects.summary import Referenced, block_of, evaluated, parts, summarise
 from ir_parser.checks.effects.threads import launched
 from ir_parser.ir.expr import Binary, Buffer, Call, StringImm, Var
 from ir_parser.ir.memo import per_statement
@@ -51,7 +45,7 @@ DEEPEST = 100
 
 @dataclass(eq=False, slots=True)
 class Trace:
-    reader: Reader
+    reader: IntegerReader
     """For the statement's own expressions."""
     accesses: Sequence[Access]
     """Its own, as are the regions and the operations."""
@@ -60,7 +54,7 @@ class Trace:
     parts: Sequence[Trace]
     events: tuple[Event, ...]
     """Its own and those of its parts, in the order of the text."""
-    inner: Reader | None = None
+    inner: IntegerReader | None = None
     """For the start of its body."""
     binds: tuple[Var | Buffer, Integer] | None = None
 
@@ -74,13 +68,13 @@ def trace_function(function: PrimFunc) -> Trace | None:
         return None
     buffers = (param for param in function.params if isinstance(param, Buffer))
     extents = [extent for buffer in buffers for extent in buffer.ty.shape or ()]
-    sizes = frozenset(Mentions(extents).uses)
+    sizes = frozenset(Referenced(extents).uses)
     values: Values = {
         var: variable(var)
         for var in (*sizes, *function.params)
         if isinstance(var, Var) and var.dtype and var.dtype.is_integer and not var.dtype.is_vector
     }
-    reader = Reader(Scope(sizes, {}), values)
+    reader = IntegerReader(Scope(sizes, {}), values)
     for extent in extents:
         if isinstance(extent, Binary) and extent.op == "FloorDiv" and isinstance(extent.a, Var):
             # A shape of `n // 8` is for sizes that 8 divides.
@@ -90,7 +84,7 @@ def trace_function(function: PrimFunc) -> Trace | None:
     return trace(function.body, reader, summary.loose | (summary.stores & function.escaped))
 
 
-def trace(statement: Stmt, reader: Reader, loose: Loose) -> Trace:
+def trace(statement: Stmt, reader: IntegerReader, loose: Loose) -> Trace:
     summary, values = summarise(statement), reader.values
     used = {subject: values[subject] for subject in values.keys() & summary.uses}
     return _trace(statement, reader.scope, used, summary.stores & loose)
@@ -100,9 +94,11 @@ def trace(statement: Stmt, reader: Reader, loose: Loose) -> Trace:
 def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace:
     if isinstance(statement, SeqStmt):
         return _sequence(statement, scope, dict(values), loose)
-    summary, reader, inner = summarise(statement), Reader(scope, values), parts(statement)
+    summary, reader, inner = summarise(statement), IntegerReader(scope, values), parts(statement)
     if isinstance(statement, For | While) and not summary.stores.isdisjoint(values):
-        reader = Reader(scope, {key: value for key, value in values.items() if key not in summary.stores})
+        reader = IntegerReader(
+            scope, {key: value for key, value in values.items() if key not in summary.stores}
+        )
     found = Evaluation(evaluated(statement), reader, statement.span)
     accesses, binds = found.loads, bound_by(statement, reader, loose)
     events: list[Event] = [*accesses]
@@ -141,7 +137,7 @@ def _barrier_unit(statement: Stmt) -> Literal["block", "warp"] | None:
 
 
 def _sequence(statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integer], loose: Loose) -> Trace:
-    first = reader = Reader(scope, values)
+    first = reader = IntegerReader(scope, values)
     traces: list[Trace] = []
     events: list[Event] = []
     for item in statement.seq:

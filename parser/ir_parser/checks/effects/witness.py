@@ -12,7 +12,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence, Se
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.intervals import Box, interval
 from ir_parser.affine.polynomial import Integer, Polynomial, is_known, replaced, terms_of, variable, variables
-from ir_parser.affine.search import Failure, Point, contradict, groups, search
+from ir_parser.affine.search import NoPoint, Point, contradict, groups, search
 from ir_parser.checks.effects.scope import Scope
 from ir_parser.ir.expr import Var
 
@@ -28,11 +28,11 @@ class _Values(Point):
         return _SMALL
 
 
-def solve(box: Box, margins: Iterable[Integer], sizes: Point, *, last: bool = False) -> Point | Failure:
+def solve(box: Box, constraints: Iterable[Integer], sizes: Point, *, last: bool = False) -> Point | NoPoint:
     """Search with the sizes in place of their variables."""
-    concrete = [replaced(margin, sizes) for margin in margins]
-    found = search(box, concrete, last=last) if all(map(is_known, concrete)) else Failure.UNDECIDED
-    return found if isinstance(found, Failure) else _Values(sizes | found)
+    concrete = [replaced(constraint, sizes) for constraint in constraints]
+    found = search(box, concrete, last=last) if all(map(is_known, concrete)) else NoPoint.UNDECIDED
+    return found if isinstance(found, NoPoint) else _Values(sizes | found)
 
 
 def _greatest_constant(value: Integer) -> int:
@@ -63,7 +63,7 @@ def _choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Ite
 
 def _allowed(sizes: Point, given: Sequence[Integer]) -> Point | None:
     """Scale sizes to meet demands such as `n % 8 == 0`. All grow alike, so those that were equal stay so."""
-    demands = [margin for margin in given if variables(margin) <= sizes.keys()] if sizes else []
+    demands = [constraint for constraint in given if variables(constraint) <= sizes.keys()] if sizes else []
     for demand in demands:
         for atom in (atom for monomial in terms_of(demand) for atom in monomial.atoms):
             if atom.head == "FloorMod" and isinstance(unit := atom.operands[1], int):
@@ -83,7 +83,7 @@ def whatever_the_sizes(
         if (sizes := _allowed(choice, given)) is None:
             continue
         found = attempt(sizes)
-        if found is None and (not symbols or solve(box, given, sizes) is not Failure.IMPOSSIBLE):
+        if found is None and (not symbols or solve(box, given, sizes) is not NoPoint.IMPOSSIBLE):
             return None
         first = first if first is not None else found
     return first
@@ -96,29 +96,29 @@ def _demonstrate(box: Box, given: Sequence[Integer], goals: Sequence[Integer], s
 
     def attempt(sizes: Point) -> Point | None:
         found = solve(box, [*goals, *given], sizes)
-        return None if isinstance(found, Failure) else found
+        return None if isinstance(found, NoPoint) else found
 
     found = whatever_the_sizes(box, given, goals, attempt)
     symbols = variables(*given) - box.keys()
     if found and symbols and variables(*goals) <= box.keys():
         # Against a fixed limit, the least size is the last resort.
         least = _allowed(dict.fromkeys(symbols, 1), given)
-        if least and attempt(least) is None and solve(box, given, least) is not Failure.IMPOSSIBLE:
+        if least and attempt(least) is None and solve(box, given, least) is not NoPoint.IMPOSSIBLE:
             return None
     return found
 
 
 def witness(scope: Scope, *goals: Integer, data: Box | None = None) -> Point | None:
-    """Return values for which the scope is reached and all the goals' margins hold."""
+    """Return values for which the scope is reached and all the goals' constraints hold."""
     box, given = scope.box | data if data else scope.box, scope.conditions
     if not scope.exact or any(interval(goal, box)[1] < 0 for goal in goals):
         return None
-    if any(contradict(goal, margin, box) for goal in goals for margin in given):
+    if any(contradict(goal, constraint, box) for goal in goals for constraint in given):
         return None
     return _demonstrate(box, given, goals, scope)
 
 
-class Pair:
+class ExecutionPair:
     """Two executions, of one place or of two. A loop of both has a step: the second value less the first."""
 
     def __init__(self, first: Scope, second: Scope, same: Set[Hashable]) -> None:
@@ -154,7 +154,9 @@ class Pair:
 def relevant(scope: Scope, *values: Integer) -> frozenset[Hashable]:
     """Return the variables of some values, and those that the scope's conditions tie to them."""
     found = variables(*values)
-    for group in groups([margin for margin in scope.conditions if isinstance(margin, Polynomial)]):
+    for group in groups(
+        [constraint for constraint in scope.conditions if isinstance(constraint, Polynomial)]
+    ):
         found |= variables(*group) if found & variables(*group) else frozenset()
     return found
 

@@ -7,18 +7,18 @@ from collections.abc import Iterable, Iterator
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.module.parser import ModuleUnderConstruction
 from ir_parser.ir.relax_types import TupleType
-from ir_parser.script.guide import Form, Guide, Snippet
-from ir_parser.script.place import Place
+from ir_parser.queries.cursor_scope import CursorScope
+from ir_parser.script.guide import CallForm, Guide, Snippet
 from ir_parser.script.values import Value
 
 
 class ModuleGuide(Guide):
-    def members(self, place: Place, value: Value) -> Iterable[str]:
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         if not isinstance(value, ModuleUnderConstruction):
             return ()
         return [name.partition(".")[2] for name in value.frame.bindings if name.count(".") == 1]
 
-    def call(self, place: Place, value: Value) -> Form | None:
+    def call(self, place: CursorScope, value: Value) -> CallForm | None:
         if not isinstance(value, Callee) or value.type.params is None:
             return None
         types = {}
@@ -27,9 +27,9 @@ class ModuleGuide(Guide):
             types[str(name.value) if name else f"arg{index}"] = str(ty or "")
         result = value.type.ret
         is_void = isinstance(result, TupleType) and not result.fields
-        return Form.positional(types, "" if is_void else str(result or ""))
+        return CallForm.positional(types, "" if is_void else str(result or ""))
 
-    def snippets(self, place: Place) -> Iterator[Snippet]:
+    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
         if (decorator := place.spell("T.prim_func")) and (buffer := place.spell("T.Buffer")):
             flag = "(s_tir=True)" if place.language.written.s_tir_flag else ""
             parameters = (

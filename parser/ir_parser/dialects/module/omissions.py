@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 
+from ir_parser.diagnostics.model import Severity
 from ir_parser.ir.omission import Omission
 from ir_parser.ir.types import parse_dtype
-from ir_parser.script.diagnostics import Severity
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import Unknown
 

@@ -6,6 +6,7 @@ import ast
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from ir_parser.diagnostics.findings import Fault, did_you_mean
 from ir_parser.dialects.module import callees
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.module.omissions import dropped
@@ -17,16 +18,16 @@ from ir_parser.ir.relax_types import FuncType
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IRModule, PrimFunc
 from ir_parser.script import rules
-from ir_parser.script.definitions import (
+from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.incremental.units import Spelling
+from ir_parser.script.parser import Parser
+from ir_parser.script.python.definitions import (
     class_frame,
     make_function,
     postpone_host,
     read_decorators,
     run_checks,
 )
-from ir_parser.script.findings import Fault, did_you_mean
-from ir_parser.script.frames import Binding, Frame
-from ir_parser.script.parser import Parser
 from ir_parser.script.registry import (
     Behaviour,
     ClassDecorator,
@@ -35,16 +36,7 @@ from ir_parser.script.registry import (
     FunctionDecorator,
     Options,
 )
-from ir_parser.script.units import Spelling
-from ir_parser.script.values import (
-    UNKNOWN,
-    Argument,
-    Configured,
-    Function,
-    Native,
-    Value,
-    name_piece,
-)
+from ir_parser.script.values import UNKNOWN, Argument, Configured, Function, Native, Value, name_piece
 
 dialect = Dialect("module")
 

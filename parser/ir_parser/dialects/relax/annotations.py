@@ -17,7 +17,7 @@ from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, ShapeType, Te
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT64
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Behaviour, Category, Description
@@ -123,7 +123,9 @@ def to_extent(parser: Parser, item: Argument) -> Expr:
     return extent
 
 
-def _extents(call: Call, given: Argument | None) -> tuple[tuple[Argument, ...] | None, int | None, bool]:
+def _extents(
+    call: BuiltinCall, given: Argument | None
+) -> tuple[tuple[Argument, ...] | None, int | None, bool]:
     """Return the extents as written, the rank, and whether they are all that TVM knows."""
     ndim = call["ndim"]
     rank = ndim.value if isinstance(ndim.value, int) and ndim.value >= 0 else None
@@ -159,7 +161,7 @@ def to_vdevice(value: Value) -> str | None:
         "R.dist.DTensor": "The type of a tensor that is spread over a mesh of devices.",
     },
 )
-def _tensor(call: Call) -> Value:
+def _tensor(call: BuiltinCall) -> Value:
     shape, dtype = call.given("shape"), call.given("dtype")
     if shape and isinstance(shape.value, str) and dtype is None:
         shape, dtype = None, shape
@@ -181,7 +183,7 @@ def _tensor(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"R.Shape": "The type of a shape value."})
-def _shape(call: Call) -> Value:
+def _shape(call: BuiltinCall) -> Value:
     extents, rank, exact = _extents(call, call.given("values"))
     return Annotation(ShapeType(None, rank), extents, exact=exact)
 
@@ -201,7 +203,7 @@ def _nested(
 
 
 @dialect.builtin(Category.SPECIAL, {"R.Tuple": "The type of a tuple, by the types of its fields."})
-def _tuple(call: Call) -> Value:
+def _tuple(call: BuiltinCall) -> Value:
     given = call.bound.rest
     if given is None or (len(given) == 1 and isinstance(given[0].value, Unknown)):
         return _UNKNOWN
@@ -211,7 +213,7 @@ def _tuple(call: Call) -> Value:
 @dialect.builtin(
     Category.SPECIAL, {"R.Callable": "The type of a function. With parameters, it is pure by default."}
 )
-def _callable(call: Call) -> Value:
+def _callable(call: BuiltinCall) -> Value:
     params, result, purity = call.given("params"), call.given("ret"), call["purity"].value
     if params and isinstance(params.value, Unknown):
         return _UNKNOWN
@@ -223,12 +225,12 @@ def _callable(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, dict.fromkeys(["R.Any", "R.Object"], "The type of any value at all."))
-def _any(call: Call) -> Value:
+def _any(call: BuiltinCall) -> Value:
     return Annotation(AnyType())
 
 
 @dialect.builtin(Category.SPECIAL, {"R.Prim": "The type of a primitive value, as `T.int64` is."})
-def _primitive(call: Call) -> Value:
+def _primitive(call: BuiltinCall) -> Value:
     dtype = call.given("dtype")
     if call.entry.takes("value") and (value := call.given("value")):
         # Before 0.26, a string here declared a symbolic variable, as one in a shape does.

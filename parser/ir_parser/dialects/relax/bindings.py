@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import resolve, to_annotation, to_type
@@ -24,13 +25,12 @@ from ir_parser.ir.relax import Operand, RelaxCall, RelaxExpr, RelaxOpaque, Relax
 from ir_parser.ir.relax_types import AnyType, RelaxType, TensorType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
-from ir_parser.script import names
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import names
 from ir_parser.script.registry import Category
 from ir_parser.script.values import FAILED, Argument, Unknown, Value
 
@@ -181,7 +181,7 @@ def _check_annotation(parser: Parser, declared: _Declared, found: RelaxType | No
 @dialect.builtin(
     Category.SPECIAL, {"R.match_cast": "Asserts a value's type, and gives its new extents their values."}
 )
-def _match_cast(call: Call) -> Value:
+def _match_cast(call: BuiltinCall) -> Value:
     value, annotation = to_operand(call.parser, call["value"]), to_annotation(call.parser, call["ty"])
     ty = resolve(call.parser, annotation)
     graph_of(call.parser).may_define_any |= not annotation.exact
@@ -202,28 +202,28 @@ def _emit_cast(parser: Parser, cast: PendingCast, name: str, span: Span) -> Vari
 @dialect.builtin(
     Category.SPECIAL, {"R.emit_match_cast": "Binds a value with a new type, as `R.match_cast` does."}
 )
-def _emit_match_cast(call: Call) -> Value:
+def _emit_match_cast(call: BuiltinCall) -> Value:
     cast = _match_cast(call)
     assert isinstance(cast, PendingCast)
     return _emit_cast(call.parser, cast, "", call.span)
 
 
 @dialect.builtin(Category.SPECIAL, {"R.emit": "Binds a value to a new variable, and gives the variable."})
-def _emit(call: Call) -> Value:
+def _emit(call: BuiltinCall) -> Value:
     given = call.given("annotate_ty")
     declared = _Declared(to_type(call.parser, given), given.span) if given else None
     return emit_annotated(call.parser, to_operand(call.parser, call["value"]), declared, "", call.span)
 
 
 @dialect.builtin(Category.WITH, {"R.dataflow": "A block of pure bindings. Only its `R.output`s outlive it."})
-def _dataflow(call: Call) -> Value:
+def _dataflow(call: BuiltinCall) -> Value:
     return Dataflow(call.span, "dataflow block")
 
 
 @dialect.builtin(
     Category.SPECIAL, {"R.output": "Ends a dataflow block, and names the variables that outlive it."}
 )
-def _output(call: Call) -> Value:
+def _output(call: BuiltinCall) -> Value:
     graph = graph_of(call.parser)
     block = graph.dataflow
     if block is None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.relations import shapes_in, variables_in
-from ir_parser.dialects.relax.replay import Follower
+from ir_parser.dialects.relax.replay import GraphFollower
 from ir_parser.ir.expr import Expr, Role, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import (
@@ -28,9 +28,9 @@ from ir_parser.ir.relax_types import RelaxType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
 from ir_parser.script.binder import callee_text
+from ir_parser.script.incremental.trace import BuilderChange, Resumable
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Scope
-from ir_parser.script.trace import Change, Resumable
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import Value
 
 Variable = RelaxVar | Var
@@ -38,7 +38,7 @@ _PRIMITIVE = Role("primitive value")
 
 
 @dataclass(eq=False)
-class Dataflow(Scope):
+class Dataflow(BuiltinScope):
     exported: list[str] | None = field(default_factory=list)
     """The names that outlive the block. None if that cannot be known."""
     ended_at: Span | None = None
@@ -93,8 +93,8 @@ class Graph(Resumable):
     undefined: list[tuple[Var, Span]] = field(default_factory=list)
     flattened: dict[Operand, Operand] = field(default_factory=dict)
 
-    def follow(self) -> Callable[[], Change | None]:
-        return Follower(self).change
+    def follow(self) -> Callable[[], BuilderChange | None]:
+        return GraphFollower(self).change
 
     def end_block(self) -> None:
         if self.bindings:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from ir_parser.diagnostics.findings import are, count
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import to_type, to_vdevice
 from ir_parser.dialects.relax.builder import graph_of
@@ -24,9 +25,8 @@ from ir_parser.ir.relax import Operand, RelaxCall, RelaxExpr, RelaxOpaque, Tuple
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, Call, callee_text
+from ir_parser.script.binder import Arguments, BuiltinCall, callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import are, count
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Value
@@ -65,14 +65,14 @@ def _runtime_function(parser: Parser, given: Argument) -> Operand:
 @dialect.builtin(
     Category.INTRINSIC, {"R.call_dps_packed": "Calls a function of the runtime that writes into out_ty."}
 )
-def _call_dps_packed(call: Call) -> Value:
+def _call_dps_packed(call: BuiltinCall) -> Value:
     args, outputs = argument_tuple(call.parser, call["args"])[0], output_types(call)
     ty = None if outputs is None else one_or_tuple(tensor_types(outputs))
     operands = _runtime_function(call.parser, call["func"]), args
     return RelaxCall(call.span, ty, "relax.call_dps_packed", operands, {}, (ty,))
 
 
-def _type_arguments(call: Call, parameter: str = "ty_args") -> list[RelaxType | None]:
+def _type_arguments(call: BuiltinCall, parameter: str = "ty_args") -> list[RelaxType | None]:
     given = call.given(parameter)
     items = [] if given is None else given.items() if isinstance(given.value, tuple | list) else [given]
     return [to_type(call.parser, item) for item in items]
@@ -82,7 +82,7 @@ def _declared_result(types: list[RelaxType | None]) -> RelaxType | None:
     return one_or_tuple(types) if types else AnyType()
 
 
-def _rest(call: Call) -> tuple[Operand, ...]:
+def _rest(call: BuiltinCall) -> tuple[Operand, ...]:
     if call.bound.rest is None:
         return (RelaxOpaque(call.span, None),)
     return tuple(to_operand(call.parser, item) for item in call.bound.rest)
@@ -96,7 +96,7 @@ def _rest(call: Call) -> tuple[Operand, ...]:
         "R.call_inplace_packed": "Calls a function of the runtime that overwrites some of its arguments.",
     },
 )
-def _call_packed(call: Call) -> Value:
+def _call_packed(call: BuiltinCall) -> Value:
     name, types, args = call["func"], _type_arguments(call), _rest(call)
     if isinstance(name.value, RelaxExpr) and call.entry.name == "R.call_packed":
         call.parser.report(
@@ -125,7 +125,7 @@ def _call_packed(call: Call) -> Value:
         "R.make_closure": "Packs a function with the values that it captures.",
     },
 )
-def _call_indirectly(call: Call) -> Value:
+def _call_indirectly(call: BuiltinCall) -> Value:
     name, types = call.entry.name.removeprefix("R."), _type_arguments(call) if call.given("ty_args") else []
     operands = (
         _runtime_function(call.parser, call.ordered()[0]),
@@ -137,7 +137,7 @@ def _call_indirectly(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.call_py_func": "Calls an @I.pyfunc of the module by its name."})
-def _call_python(call: Call) -> Value:
+def _call_python(call: BuiltinCall) -> Value:
     types, name = _type_arguments(call, "out_ty"), to_operand(call.parser, call["py_func_name"])
     ty, args = one_or_tuple(types), _rest(call)
     operands = name, Tuple(call.span, TupleType(tuple(arg.ty for arg in args)), args)
@@ -147,13 +147,13 @@ def _call_python(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"R.emit_te": "Calls a kernel that is generated from a tensor expression."}
 )
-def _emit_te(call: Call) -> Value:
+def _emit_te(call: BuiltinCall) -> Value:
     args = tuple(item.value for item in call.bound.rest or () if isinstance(item.value, RelaxExpr))
     return RelaxCall(call.span, None, RelaxOpaque(call.span, None), args)
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.print": "Prints values when the graph runs."})
-def _print(call: Call) -> Value:
+def _print(call: BuiltinCall) -> Value:
     operands = to_operand(call.parser, call["format"]), *_rest(call)
     return RelaxCall(call.span, _VOID, "relax.print", operands, is_pure=False)
 
@@ -161,7 +161,7 @@ def _print(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"R.assert_op": "Stops the graph with a message unless a condition holds."}
 )
-def _assert(call: Call) -> Value:
+def _assert(call: BuiltinCall) -> Value:
     parser, extra = call.parser, call.given("format_args")
     condition = to_operand(parser, call["condition"])
     if isinstance(condition.ty, TensorType) and (
@@ -178,7 +178,7 @@ def _assert(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.null_value": "The null object."})
-def _null(call: Call) -> Value:
+def _null(call: BuiltinCall) -> Value:
     return RelaxCall(call.span, AnyType(), "relax.null_value", ())
 
 
@@ -189,7 +189,7 @@ def _null(call: Call) -> Value:
         "R.hint_on_device": "Says where a tensor should live.",
     },
 )
-def _move(call: Call) -> Value:
+def _move(call: BuiltinCall) -> Value:
     data, device = to_operand(call.parser, call["data"]), call["dst_vdevice"].value
     ty = data.ty if isinstance(data.ty, TensorType) else None
     if ty and call.entry.name == "R.to_vdevice":

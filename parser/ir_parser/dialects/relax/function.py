@@ -30,12 +30,12 @@ from ir_parser.ir.relax import RelaxFunction, RelaxOpaque, RelaxVar
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.ir.types import INT64, DType
-from ir_parser.script import names
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call, callee_text
-from ir_parser.script.definitions import define_macro, make_function, read_decorators, run_script
+from ir_parser.script.binder import BuiltinCall, callee_text
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import names
+from ir_parser.script.python.definitions import define_macro, make_function, read_decorators, run_script
 from ir_parser.script.registry import Category, FunctionDecorator, Options, read_flag
 from ir_parser.script.signatures import leading_name
 from ir_parser.script.values import FAILED, UNKNOWN, Configured, Function, MacroKind, Unknown, Value
@@ -190,7 +190,7 @@ def _check_well_formed(
 
 
 @dialect.builtin(Category.SPECIAL, {"R.func_attr": "Sets attributes of the function."})
-def _attributes(call: Call) -> Value:
+def _attributes(call: BuiltinCall) -> Value:
     graph, span = graph_of(call.parser), call["attrs"].span
     attrs = to_mapping(call.parser, call["attrs"])
     call.parser.forbid_replay()

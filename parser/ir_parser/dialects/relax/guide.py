@@ -12,8 +12,8 @@ from ir_parser.ir.node import walk
 from ir_parser.ir.printer import show
 from ir_parser.ir.relax import RelaxExpr, RelaxFunction, RelaxVar
 from ir_parser.ir.relax_types import FuncType, RelaxType, ShapeType, TensorType, TupleType
-from ir_parser.script.guide import Definition, Form, Guide, Inlay, Snippet
-from ir_parser.script.place import Place
+from ir_parser.queries.cursor_scope import CursorScope
+from ir_parser.script.guide import BoundName, CallForm, Guide, Inlay, Snippet
 from ir_parser.script.values import Value
 
 _SPELLING_ONLY = ("R", "T", "Tensor", "Shape", "dtype", "shape", "int64", "values")
@@ -26,21 +26,21 @@ class RelaxGuide(Guide):
     annotations = ("R.Tensor", "R.Shape", "R.Tuple", "R.Callable", "R.Any", "R.Object", "R.Prim", "T.int64")
     confined = dict.fromkeys(["R.output"], "dataflow block")
 
-    def members(self, place: Place, value: Value) -> Iterable[str]:
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         if isinstance(value, RelaxExpr):
             methods = ["astype"] if isinstance(value.ty, TensorType) else []
             return [*methods, "struct_info" if place.language.catalog.profile.struct_info else "ty"]
         is_tensor = isinstance(value, Annotation) and isinstance(value.base, TensorType)
         return ("dtype", "ndim", "shape") if is_tensor else ()
 
-    def call(self, place: Place, value: Value) -> Form | None:
+    def call(self, place: CursorScope, value: Value) -> CallForm | None:
         ty = value.ty if isinstance(value, RelaxExpr) else None
         if not isinstance(ty, FuncType) or ty.params is None:
             return None
         types = {f"arg{index}": str(param or "") for index, param in enumerate(ty.params)}
-        return Form.positional(types, str(ty.ret or ""))
+        return CallForm.positional(types, str(ty.ret or ""))
 
-    def snippets(self, place: Place) -> Iterator[Snippet]:
+    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
         is_inside = any(level.kind == "dataflow block" for level in place.levels)
         if not is_inside and (dataflow := place.spell("R.dataflow")) and (output := place.spell("R.output")):
             lines = f"with {dataflow}():", "\t${1:y} = $0", f"\t{output}(${{1:y}})"
@@ -50,18 +50,18 @@ class RelaxGuide(Guide):
             if isinstance(kernel, Callee) and kernel.kind == "PrimFunc" and "." in binding.name:
                 yield from _call_tir(place, kernel)
 
-    def inlays(self, definition: Definition) -> Iterator[Inlay]:
+    def inlays(self, definition: BoundName) -> Iterator[Inlay]:
         ty = _inferred(definition)
         if ty and not all(definition.says(str(part), _SPELLING_ONLY) for part in _leaves(ty)):
             yield Inlay("types", str(ty))
 
-    def annotation(self, place: Place, definition: Definition) -> str | None:
+    def annotation(self, place: CursorScope, definition: BoundName) -> str | None:
         ty = _inferred(definition)
         in_signature = isinstance(definition.value, RelaxFunction)
         return _source(place, ty, in_signature) if is_complete(ty) else None
 
 
-def _inferred(definition: Definition) -> RelaxType | None:
+def _inferred(definition: BoundName) -> RelaxType | None:
     value = definition.value
     ty = (
         value.ret_ty
@@ -80,7 +80,7 @@ def _leaves(ty: RelaxType | None) -> list[RelaxType]:
     return [ty] if ty else []
 
 
-def _source(place: Place, ty: RelaxType | None, in_signature: bool) -> str | None:
+def _source(place: CursorScope, ty: RelaxType | None, in_signature: bool) -> str | None:
     """Return a type as it must be written at a place, if it can be."""
     arguments: list[str | None]
     if isinstance(ty, TupleType):
@@ -103,7 +103,7 @@ def _source(place: Place, ty: RelaxType | None, in_signature: bool) -> str | Non
     return f"{spelt}({', '.join(filter(None, arguments))})" if spelt and all(arguments) else None
 
 
-def _extent(place: Place, extent: Expr, in_signature: bool) -> str | None:
+def _extent(place: CursorScope, extent: Expr, in_signature: bool) -> str | None:
     for node in walk([extent]):
         if isinstance(node, Var):
             if node.name not in place.names or place.names[node.name].value is not node:
@@ -116,7 +116,7 @@ def _extent(place: Place, extent: Expr, in_signature: bool) -> str | None:
     return f'"{text}"' if in_signature and not isinstance(extent, IntImm) else text
 
 
-def _call_tir(place: Place, kernel: Callee) -> Iterator[Snippet]:
+def _call_tir(place: CursorScope, kernel: Callee) -> Iterator[Snippet]:
     """Take a kernel's last parameter for its output."""
     call, tensor = place.spell("R.call_tir"), place.spell("R.Tensor")
     *inputs, output = kernel.type.params or (None,)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.builder import graph_of
@@ -19,9 +20,8 @@ from ir_parser.dialects.relax.passing import (
 from ir_parser.dialects.relax.relations import conflict, not_provably_equal, specialise, unequal_constants
 from ir_parser.ir.relax import GlobalVar, RelaxCall, ShapeExpr, Tuple
 from ir_parser.ir.span import Span
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault, count
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Value
 
@@ -36,7 +36,7 @@ from ir_parser.script.values import Argument, Value
         "R.dist.call_tir_local_view": "Calls a kernel on each device's part of distributed tensors.",
     },
 )
-def _call_tir(call: Call) -> Value:
+def _call_tir(call: BuiltinCall) -> Value:
     parser, callee, is_distributed = call.parser, call.ordered()[0], ".dist." in call.entry.name
     function = to_operand(parser, callee)
     if not isinstance(function, GlobalVar) and function.ty and not is_distributed:
@@ -59,7 +59,7 @@ def _call_tir(call: Call) -> Value:
     return RelaxCall(call.span, ty, op, (function, args), attrs, (ty,))
 
 
-def _trailing_scalars(call: Call) -> int | None:
+def _trailing_scalars(call: BuiltinCall) -> int | None:
     """Return how many scalars follow the outputs, as `tir_vars` had them before 0.26, if that is known."""
     given = call.given("tir_vars") if call.entry.takes("tir_vars") else None
     if given is None:
@@ -69,7 +69,9 @@ def _trailing_scalars(call: Call) -> int | None:
     return len(given.value.values) if isinstance(given.value, ShapeExpr) else None
 
 
-def _check_kernel(call: Call, callee: Value, args: Tuple, spans: list[Span], outputs: list[Argument]) -> None:
+def _check_kernel(
+    call: BuiltinCall, callee: Value, args: Tuple, spans: list[Span], outputs: list[Argument]
+) -> None:
     parser, inputs = call.parser, len(args.fields)
     overwritten = [-1] * len(outputs)
     if call.given("inplace_indices"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault, closest, count, did_you_mean
 from ir_parser.dialects.relax.annotations import to_extent, to_type
 from ir_parser.dialects.relax.convert import dialect, to_operand, tuple_of
 from ir_parser.dialects.tir import rules as tir_rules
@@ -12,8 +13,7 @@ from ir_parser.ir.relax_types import AnyType, FuncType, ShapeType, TensorType, T
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, COMMON_DTYPES, FLOAT32, INT32, INT64, DType, parse_dtype
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, closest, count, did_you_mean
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Value, is_plain, leaves
@@ -52,7 +52,7 @@ def _numpy_dtype(parser: Parser, argument: Argument) -> DType | None:
 @dialect.builtin(
     Category.INTRINSIC, {"R.const": "A constant tensor, from a number, nested lists or an array."}
 )
-def _const(call: Call) -> Value:
+def _const(call: BuiltinCall) -> Value:
     value, given = call["value"], call.given("dtype")
     if isinstance(value.value, str | tuple | None | Expr):
         reject(call.parser, value, "a number, a list or an array")
@@ -65,12 +65,12 @@ def _const(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.dist.const": "A constant that is spread over a mesh of devices."})
-def _distributed_const(call: Call) -> Value:
+def _distributed_const(call: BuiltinCall) -> Value:
     return Constant(call.span, to_type(call.parser, call["ty"]))
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.shape": "A shape value, from its extents."})
-def _shape(call: Call) -> Value:
+def _shape(call: BuiltinCall) -> Value:
     given = to_list(call.parser, call["value"], "a list of extents")
     if given is None:
         return RelaxOpaque(call.span, ShapeType())
@@ -79,7 +79,7 @@ def _shape(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.tuple": "A tuple of values."})
-def _tuple(call: Call) -> Value:
+def _tuple(call: BuiltinCall) -> Value:
     if call.bound.rest is None:
         return RelaxOpaque(call.span, None)
     fields = tuple(literal(item) or to_operand(call.parser, item) for item in call.bound.rest)
@@ -87,7 +87,7 @@ def _tuple(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.prim_value": "A primitive value. A Python number has 64 bits."})
-def _primitive(call: Call) -> Value:
+def _primitive(call: BuiltinCall) -> Value:
     value = to_operand(call.parser, call["value"])
     if value.ty and not isinstance(value.ty, DType):
         raise Fault(core.ARGUMENT_TYPE, f"expected a number, but this is {value.ty}", call["value"].span)
@@ -95,13 +95,13 @@ def _primitive(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.str": "A string value."})
-def _string(call: Call) -> Value:
+def _string(call: BuiltinCall) -> Value:
     text = to_string(call.parser, call["value"], "a string")
     return RelaxOpaque(call.span, STRING) if text is None else StringImm(call.span, STRING, text)
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.dtype": "A dtype as a value."})
-def _dtype(call: Call) -> Value:
+def _dtype(call: BuiltinCall) -> Value:
     given = call["value"]
     dtype = None if given.value == "handle" else to_dtype(call.parser, given)
     return Constant(call.span, AnyType(), dtype and str(dtype))
@@ -112,7 +112,7 @@ def extern(name: str | None, span: Span) -> ExternFunc:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.ExternFunc": "A function of the runtime, by its registered name."})
-def _extern(call: Call) -> Value:
+def _extern(call: BuiltinCall) -> Value:
     function = extern(to_string(call.parser, call["global_symbol"], "the function's name"), call.span)
     return ExternFunc(call.span, None, function.global_symbol) if call.given("ty") else function
 
@@ -136,5 +136,5 @@ def field_of(owner: Operand, index: Argument, span: Span) -> Operand:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.TupleGetItem": "One field of a tuple."})
-def _get_item(call: Call) -> Value:
+def _get_item(call: BuiltinCall) -> Value:
     return field_of(to_operand(call.parser, call["tuple_value"]), call["index"], call.span)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.diagnostics.findings import Fault, PendingFix
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation
@@ -14,11 +15,10 @@ from ir_parser.dialects.relax.relations import is_complete
 from ir_parser.ir.relax import RelaxExpr, RelaxVar, ShapeExpr
 from ir_parser.ir.relax_types import FuncType, ShapeType, TensorType, TupleType
 from ir_parser.ir.span import Span
-from ir_parser.script import calls, members
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Fault, Remedy
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import calls, members
 from ir_parser.script.registry import Behaviour, Description
 from ir_parser.script.values import UNKNOWN, Argument, Partial, Value
 
@@ -68,8 +68,8 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
         assert isinstance(value, RelaxExpr)
         is_old = parser.language.catalog.profile.struct_info
         if name == "struct_info" and not is_old:
-            remedy = Remedy("Use `ty`", ((span, "ty"),))
-            parser.report(core.OLD_SPELLING, "`struct_info` became `ty` in TVM 0.26", span, remedy=remedy)
+            fix = PendingFix("Use `ty`", ((span, "ty"),))
+            parser.report(core.OLD_SPELLING, "`struct_info` became `ty` in TVM 0.26", span, fix=fix)
         if name in ("ty", "struct_info"):
             return Annotation(value.ty, exact=False)
         if name == "astype":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault, Note, count
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import resolve, to_annotation
@@ -11,8 +12,7 @@ from ir_parser.ir.expr import Expr, Var
 from ir_parser.ir.relax import Operand, Tuple
 from ir_parser.ir.relax_types import RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, Note, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import Argument, Unknown, Value
 
@@ -47,7 +47,7 @@ def pass_arguments(
     return None if faults else values
 
 
-def attributes_of(call: Call, *names: str) -> dict[str, object]:
+def attributes_of(call: BuiltinCall, *names: str) -> dict[str, object]:
     return {name: call[name].value for name in names if call.given(name)} | {
         name: argument.value for name, argument in call.bound.extra.items()
     }
@@ -68,7 +68,7 @@ def one_or_tuple(types: list[RelaxType | None]) -> RelaxType | None:
     return types[0] if len(types) == 1 else TupleType(tuple(types))
 
 
-def output_types(call: Call) -> list[Argument] | None:
+def output_types(call: BuiltinCall) -> list[Argument] | None:
     """Return the outputs that the callee writes into, each a tensor type of known shape."""
     given = call["out_ty"]
     if isinstance(given.value, Unknown):
@@ -91,7 +91,7 @@ def tensor_types(outputs: list[Argument]) -> list[RelaxType | None]:
     return [ty if isinstance(ty, TensorType) else None for ty, _ in outputs]
 
 
-def inplace_indices(call: Call, arguments: int, outputs: int | None) -> list[int] | None:
+def inplace_indices(call: BuiltinCall, arguments: int, outputs: int | None) -> list[int] | None:
     """Return, for each output, the argument that it overwrites or -1."""
     value, span = call["inplace_indices"]
     given = value if isinstance(value, list) else [value]

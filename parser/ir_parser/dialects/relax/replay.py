@@ -72,7 +72,7 @@ class GraphChange:
         graph.may_define_any = self.may_define_any
 
 
-class Follower:
+class GraphFollower:
     """Notes a graph's state as a step begins."""
 
     def __init__(self, graph: Graph) -> None:

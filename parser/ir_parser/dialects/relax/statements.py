@@ -6,6 +6,7 @@ import ast
 from dataclasses import replace
 from functools import partial
 
+from ir_parser.diagnostics.findings import Fault, PendingFix
 from ir_parser.dialects import tir
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.bindings import PendingCast
@@ -17,16 +18,15 @@ from ir_parser.ir.expr import Expr
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import Constant, If, RelaxExpr, RelaxOpaque, RelaxVar, SeqExpr, VarBinding
 from ir_parser.ir.relax_types import TupleType
-from ir_parser.ir.span import Piece, Span
+from ir_parser.ir.span import Span, TextExtent
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call, callee_text
+from ir_parser.script.binder import BuiltinCall, callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault, Remedy
 from ir_parser.script.frames import Binding
 from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category, Scope
-from ir_parser.script.scopes import enter_concisely, report_misuse
+from ir_parser.script.registry import BuiltinScope, Category
+from ir_parser.script.scope_rules import enter_concisely, report_misuse
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Unknown, Value
 
 # TVM has one evaluator of expressions, and refuses what a dialect does not handle in the same way.
@@ -50,7 +50,7 @@ _UNNAMED = "_"
 def _expression(parser: Parser, node: ast.Expr) -> None:
     value, span = parser.argument(node.value)
     graph = graph_of(parser)
-    if isinstance(value, Scope):
+    if isinstance(value, BuiltinScope):
         enter_concisely(parser, value)
     elif isinstance(value, RelaxExpr | Expr):
         graph.last = _UNNAMED, emit(parser, value, value.ty, _UNNAMED, span), span
@@ -77,7 +77,7 @@ def _with(parser: Parser, node: ast.With) -> None:
             core.UNSUPPORTED_SYNTAX, "`with` takes one `R.dataflow()`, and no `as`", parser.span(extra)
         )
     context = value, span = parser.argument(item.context_expr)
-    if not isinstance(value, Scope) and is_understood(value):
+    if not isinstance(value, BuiltinScope) and is_understood(value):
         report_misuse(parser, context, "`R.dataflow()`")
     block = value if isinstance(value, Dataflow) else Dataflow(span, "block", exported=None)
     if block is not value:
@@ -91,7 +91,7 @@ def _with(parser: Parser, node: ast.With) -> None:
         block.exit(parser)
     graph.dataflow, graph.checked = outer, checked
     if block is value:
-        frame.remedy = partial(_export, parser.span(node), block.ended_at)
+        frame.fix = partial(_export, parser.span(node), block.ended_at)
     exported = (
         None
         if frame.span
@@ -105,7 +105,7 @@ def _with(parser: Parser, node: ast.With) -> None:
             parser.frame.add(frame.bindings[name])
 
 
-def _export(block: Span, output: Span | None, name: str) -> Remedy | None:
+def _export(block: Span, output: Span | None, name: str) -> PendingFix | None:
     """Add a name to a block's `R.output`, or end the block with one."""
     origin, node = block
     assert isinstance(node, ast.With)
@@ -114,22 +114,24 @@ def _export(block: Span, output: Span | None, name: str) -> Remedy | None:
             return None
         title, given = f"Add `{name}` to `{callee_text(output)}`", output.node.args
         if given:
-            return Remedy(title, (edits.after(Span(origin, given[-1]), f", {name}"),))
-        return Remedy(title, (edits.add_keyword(origin, output.node, name),))
+            return PendingFix(title, (edits.after(Span(origin, given[-1]), f", {name}"),))
+        return PendingFix(title, (edits.add_keyword(origin, output.node, name),))
     opener, first, last = callee_text(Span(origin, node.items[0].context_expr)), node.body[0], block.last_line
     if not opener.endswith(".dataflow") or first.lineno == node.lineno:
         return None
     callee, line = opener.removesuffix("dataflow") + "output", origin.fragment.line
     end = last, len(line(last).encode("utf-8", "surrogatepass"))
     added = f"\n{line(first.lineno)[: first.col_offset]}{callee}({name})"
-    return Remedy(f"Add `{callee}({name})`", ((edits.between(origin, end, end), added),))
+    return PendingFix(f"Add `{callee}({name})`", ((edits.between(origin, end, end), added),))
 
 
 def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt]) -> tuple[SeqExpr, Graph]:
     inner = replace(graph, blocks=[], bindings=[], dataflow=None, in_branch=True, last=None, flattened={})
     inner.dimensions = dict(graph.dimensions)
     last = body[-1] if body else start
-    extent = Piece(start.lineno, start.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0)
+    extent = TextExtent(
+        start.lineno, start.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0
+    )
     parser.builder = inner
     with parser.scope("branch", extent) as frame:
         frame.advice = "; an `if` gives only the last name that both its branches bind"
@@ -228,6 +230,6 @@ def _set_result(parser: Parser, result: Argument, span: Span) -> None:
 
 
 @dialect.builtin(Category.SPECIAL, {"R.func_ret_value": "Sets the function's result, as `return` does."})
-def _return_value(call: Call) -> Value:
+def _return_value(call: BuiltinCall) -> Value:
     _set_result(call.parser, call["value"], call.span)
     return None

@@ -6,7 +6,8 @@ import ast
 from functools import partial
 
 from ir_parser.catalog.model import Entry
-from ir_parser.dialects.tilelang import indexing, regions, rules, signature
+from ir_parser.diagnostics.findings import Fault
+from ir_parser.dialects.tilelang import indexing, lifetimes, rules, signature
 from ir_parser.dialects.tilelang.builder import dialect, program_of
 from ir_parser.dialects.tilelang.values import is_device_value, variable_in
 from ir_parser.dialects.tir import access
@@ -17,12 +18,12 @@ from ir_parser.dialects.tir.values import Meta, NewScalar
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT32
-from ir_parser.script import names, operators, scan
 from ir_parser.script import rules as core
-from ir_parser.script.findings import Fault
+from ir_parser.script import syntax_facts
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Scope
+from ir_parser.script.python import names, operators
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.signatures import leading_name, parameter_nodes
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Unknown, Value
 
@@ -63,7 +64,7 @@ def _assign(parser: Parser, source: Span, target: ast.expr, value: Value) -> Non
     elif not isinstance(target, ast.Name):
         parser.escaped += parser.evaluate(getattr(target, "value", target)), value
         parser.report(core.UNSUPPORTED_SYNTAX, "a TileLang kernel cannot assign to an attribute", span)
-    elif (earlier := regions.live_binding(parser, target.id)) is None:
+    elif (earlier := lifetimes.live_binding(parser, target.id)) is None:
         bind(parser, target, value)
     elif isinstance(value, int | float | Expr | Unknown) and (element := _referent(parser, earlier, value)):
         access.store(parser, element.source, Argument(element.indices, span), Argument(value, source), span)
@@ -130,12 +131,12 @@ def _check_accumulation(parser: Parser, earlier: Binding, source: Argument, span
     name, (value, where) = earlier.name, source
     parts = ast.walk(where.node) if earlier.certain and isinstance(where.node, ast.AST) else ()
     is_update = any(isinstance(part, ast.Name) and part.id == name for part in parts)
-    loop = regions.loop_since(parser, earlier) if is_update else None
+    loop = lifetimes.loop_since(parser, earlier) if is_update else None
     if not (loop and loop.span):
         return
     if isinstance(value, int | float):
         effect = "runs once, while the kernel is built, rather than in each iteration"
-    elif is_device_value(value) and not regions.is_named_after(parser, name, loop.span):
+    elif is_device_value(value) and not lifetimes.is_named_after(parser, name, loop.span):
         # If it is read after the loop, that is an error of its own.
         effect = "starts again from the value before the loop in each iteration"
     else:
@@ -153,7 +154,7 @@ def bind(parser: Parser, target: ast.expr, value: Value) -> None:
         parser.report(core.UNSUPPORTED_SYNTAX, "expected a name to bind", span)
         return
     value = _held(parser, value, span)
-    if scan.is_volatile(target.id, value, scan.facts(parser.origin.fragment)) or span.damaged:
+    if syntax_facts.is_volatile(target.id, value, syntax_facts.facts(parser.origin.fragment)) or span.damaged:
         parser.escaped.append(value)
         value = UNKNOWN
     parser.frame.add(Binding(target.id, name_value(parser, target.id, value, span), span))
@@ -164,7 +165,7 @@ def _held(parser: Parser, value: Value, span: Span) -> Value:
     match value:
         case Meta():
             return value.value
-        case Scope():
+        case BuiltinScope():
             return value.enter(parser) or UNKNOWN
         case IntImm() if value.dtype == INT32:
             return value.value

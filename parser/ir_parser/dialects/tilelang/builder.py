@@ -12,9 +12,9 @@ from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, Undecided
-from ir_parser.script.binder import Call
-from ir_parser.script.expressions import attribute_piece
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.expressions import attribute_piece
 from ir_parser.script.registry import Dialect, Remark
 from ir_parser.script.values import Function
 
@@ -75,7 +75,7 @@ def program_of(parser: Parser) -> ProgramScope | None:
     return function if isinstance(function, ProgramScope) else None
 
 
-def short_name(call: Call) -> str:
+def short_name(call: BuiltinCall) -> str:
     """Return the builtin's own name, whichever backend offers it."""
     return call.entry.name.rpartition(".")[2]
 

@@ -13,9 +13,9 @@ from ir_parser.dialects.tir import dialect as tir
 from ir_parser.dialects.tir.convert import wrong_kind
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm
 from ir_parser.ir.span import Reach
-from ir_parser.script import names, operators
-from ir_parser.script.expressions import choose, evaluate_if_reached, python, skip
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import names, operators
+from ir_parser.script.python.expressions import choose, evaluate_if_reached, python, skip
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Macro, Unknown, Value, unknown_from
 
 dialect.handles(ast.Compare)(tir.handlers[ast.Compare])

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ir_parser.diagnostics.findings import Note
 from ir_parser.dialects.tilelang.builder import forbid_in_parallel, require_kernel, short_name
 from ir_parser.dialects.tilelang.values import Tile
 from ir_parser.dialects.tir import access
@@ -14,8 +15,7 @@ from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, T
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Note
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import Argument, Unknown
 
@@ -59,12 +59,12 @@ def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
     return None if extents is None else tuple(tir.to_integer(parser, item, "an extent") for item in extents)
 
 
-def to_tile(call: Call, shape: Argument, dtype: Argument, scope: str | None) -> Tile:
+def to_tile(call: BuiltinCall, shape: Argument, dtype: Argument, scope: str | None) -> Tile:
     ty = BufferType(call.span, to_dtype(call.parser, dtype), scope, to_shape(call.parser, shape))
     return Tile(call.span, ty, spelt_shape=spelling(shape), spelt_dtype=spelling(dtype))
 
 
-class Operand(NamedTuple):
+class TileOperand(NamedTuple):
     """A buffer, a slice of one, or the element at which a tile starts."""
 
     span: Span
@@ -89,15 +89,15 @@ class Operand(NamedTuple):
         return f"`{self.span.text()}`"
 
 
-def to_operand(parser: Parser, argument: Argument) -> Operand | None:
+def to_operand(parser: Parser, argument: Argument) -> TileOperand | None:
     value, span = argument
     if isinstance(value, Buffer):
-        return Operand(span, access.whole(value, span), is_whole=True)
+        return TileOperand(span, access.whole(value, span), is_whole=True)
     if isinstance(value, TensorRegion):
-        return Operand(span, value)
+        return TileOperand(span, value)
     if isinstance(value, TensorLoad):
         ranges = (Range(span, index, _extent_at(index)) for index in value.indices)
-        return Operand(span, TensorRegion(span, value.source, tuple(ranges)), is_corner=True)
+        return TileOperand(span, TensorRegion(span, value.source, tuple(ranges)), is_corner=True)
     # A name that is bound to an element stands for it.
     if isinstance(value, Expr):
         parser.escaped.append(value)
@@ -112,11 +112,11 @@ def _extent_at(index: Expr) -> Expr:
     )
 
 
-def definitions(*operands: Operand) -> list[Note]:
+def definitions(*operands: TileOperand) -> list[Note]:
     return [note for operand in operands for note in tir.defined_here(operand.buffer)]
 
 
-def emit_operation(call: Call, operands: Sequence[Operand | None], op: str = "") -> None:
+def emit_operation(call: BuiltinCall, operands: Sequence[TileOperand | None], op: str = "") -> None:
     """Emit a tile operation on its operands, of which the last is the one that it writes."""
     parser = call.parser
     problem = f"`{call.name}` works on whole tiles, so it cannot stand inside `T.Parallel`; use `T.serial`"

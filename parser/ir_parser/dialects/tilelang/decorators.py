@@ -9,10 +9,10 @@ from functools import partial
 from ir_parser.dialects.tilelang.builder import dialect
 from ir_parser.dialects.tilelang.function import parse_function
 from ir_parser.ir.span import Reach
-from ir_parser.script import scan
-from ir_parser.script.definitions import define_macro, postpone_host, run_script
+from ir_parser.script import syntax_facts
 from ir_parser.script.migration.spelling import dotted
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.definitions import define_macro, postpone_host, run_script
 from ir_parser.script.registry import FunctionDecorator, Options
 from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
 
@@ -34,7 +34,7 @@ def _last_name(node: ast.expr) -> str:
 def _is_kernel(function: Function) -> bool:
     """Whether a jit function is the kernel itself, rather than a factory that returns one."""
     has_device_code = False
-    for node in scan.statements(function.body):
+    for node in syntax_facts.statements(function.body):
         match node:
             case ast.FunctionDef(decorator_list=decorators) if "prim_func" in map(_last_name, decorators):
                 return False

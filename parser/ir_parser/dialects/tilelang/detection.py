@@ -6,7 +6,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from ir_parser.script import scan
+from ir_parser.script import syntax_facts
 from ir_parser.script.migration.spelling import imported_path
 from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
@@ -20,7 +20,7 @@ _OTHER_TARGET = re.compile(
 
 
 def _imports(chunk: Fragment, package: str) -> Iterator[list[str]]:
-    for node in scan.statements(chunk.body) if package in chunk.source else ():
+    for node in syntax_facts.statements(chunk.body) if package in chunk.source else ():
         if isinstance(node, ast.Import | ast.ImportFrom):
             paths = (imported_path(node, alias).split(".") for alias in node.names)
             yield from (path for path in paths if path[0] == package)
@@ -34,7 +34,7 @@ def _own_imports(chunk: Fragment) -> list[list[str]]:
 def is_used(tree: Tree) -> bool:
     """A file of TVM scripts may import TileLang too, to compare with it. That does not count."""
     found = [
-        ("language" in path, not isinstance(chunk.body[0], scan.DEFINITIONS))
+        ("language" in path, not isinstance(chunk.body[0], syntax_facts.DEFINITIONS))
         for chunk in tree.chunks
         for path in _own_imports(chunk)
     ]

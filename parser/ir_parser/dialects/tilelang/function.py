@@ -7,9 +7,10 @@ import re
 from functools import partial
 
 from ir_parser.dialects.module.omissions import omissions_of
-from ir_parser.dialects.tilelang import accumulators, fragments, rules
-from ir_parser.dialects.tilelang.accesses import steps
+from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import ProgramScope, is_for_cuda
+from ir_parser.dialects.tilelang.checks import accumulators, fragments
+from ir_parser.dialects.tilelang.checks.accesses import steps
 from ir_parser.dialects.tilelang.signature import parse_signature, typed_later
 from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
@@ -65,7 +66,7 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         escaped=escaped,
         omissions=omissions_of(parser),
         hazards=_HAZARDS,
-        elastic=fragments.elastic(uses),
+        sized_by_use=fragments.sized_by_use(uses),
     )
 
 

@@ -9,8 +9,8 @@ from ir_parser.dialects.tilelang.builder import CUDA, dialect
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED, Dtype, Tile
 from ir_parser.ir.expr import Expr, TensorRegion
 from ir_parser.ir.types import COMMON_DTYPES
+from ir_parser.queries.cursor_scope import CursorScope
 from ir_parser.script.guide import Choices, Guide, Snippet
-from ir_parser.script.place import Place
 from ir_parser.script.values import Value
 
 _SCOPES = Choices("memory scope", (*SHARED, FRAGMENT, LOCAL, "local.var", "shared.tmem", GLOBAL))
@@ -31,7 +31,7 @@ class TileLangGuide(Guide):
         f"{CUDA}.{name}" for name in ("Tensor", "StridedTensor", "Ref", "ptr", *COMMON_DTYPES)
     )
 
-    def members(self, place: Place, value: Value) -> Iterable[str]:
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         match value:
             case Tile():
                 return ("shape", "dtype", "data", *place.language.libraries[dialect.token].fields("Buffer"))
@@ -46,7 +46,7 @@ class TileLangGuide(Guide):
     def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
         return _SCOPES if parameter == "scope" else None
 
-    def snippets(self, place: Place) -> Iterator[Snippet]:
+    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
         for name, summary, header in _LOOPS if place.may_be_within("kernel") else [_LAUNCH]:
             if spelt := place.spell(f"{CUDA}.{name}"):
                 yield Snippet(name, summary, (header.format(spelt), "\t$0"))

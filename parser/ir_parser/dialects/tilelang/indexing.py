@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.polynomial import ONE, Polynomial
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import ParallelScope, require_kernel
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, REDUCER, is_device_value
@@ -18,7 +19,6 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
 from ir_parser.script import rules as core
-from ir_parser.script.findings import Fault
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, nodes_in
 

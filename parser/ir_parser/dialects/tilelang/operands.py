@@ -8,7 +8,7 @@ from dataclasses import replace
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tilelang import indexing, symbolic
 from ir_parser.dialects.tilelang.builder import dialect
-from ir_parser.dialects.tilelang.memory import size_of
+from ir_parser.dialects.tilelang.checks.memory import size_of
 from ir_parser.dialects.tilelang.values import SHARED, Dtype, Tile, dtype_of, is_device_value, variable_in
 from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir.builtins.types import DECLARED
@@ -24,10 +24,10 @@ from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, TensorLoad
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import parse_dtype
 from ir_parser.script.binder import Arguments
-from ir_parser.script.members import no_member
-from ir_parser.script.operators import OPERATORS as PYTHON_OPERATORS
-from ir_parser.script.operators import bounded
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.members import no_member
+from ir_parser.script.python.operators import OPERATORS as PYTHON_OPERATORS
+from ir_parser.script.python.operators import bounded
 from ir_parser.script.registry import Behaviour, Description
 from ir_parser.script.values import UNKNOWN, Argument, Function, Partial, Unknown, Value, is_plain
 

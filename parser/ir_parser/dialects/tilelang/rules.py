@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ir_parser.script.diagnostics import Severity
-from ir_parser.script.findings import Rule
+from ir_parser.diagnostics.findings import Rule
+from ir_parser.diagnostics.model import Severity
 
 _KERNEL = """\
 import tilelang.language as T

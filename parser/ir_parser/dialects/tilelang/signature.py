@@ -14,14 +14,14 @@ from ir_parser.dialects.tir.values import PARAMETER
 from ir_parser.ir.expr import Buffer, Role, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import PointerType, parse_dtype
-from ir_parser.script import scan
+from ir_parser.script import syntax_facts
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name, parameter_nodes
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Value
 
 
-@scan.gathering
+@syntax_facts.gathering
 def _annotated(node: ast.AST) -> Iterator[str]:
     if isinstance(node, ast.AnnAssign) and isinstance(node.target, ast.Name) and not node.value:
         yield node.target.id

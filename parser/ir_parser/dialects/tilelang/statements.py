@@ -8,7 +8,8 @@ from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial, reduce
 
-from ir_parser.dialects.tilelang import regions, rules
+from ir_parser.diagnostics.findings import Fault
+from ir_parser.dialects.tilelang import lifetimes, rules
 from ir_parser.dialects.tilelang.assignment import bind
 from ir_parser.dialects.tilelang.builder import LaunchScope, dialect, program_of
 from ir_parser.dialects.tilelang.builtins.loops import range_loop
@@ -22,16 +23,16 @@ from ir_parser.dialects.tir.convert import is_understood, opaque
 from ir_parser.ir.expr import Buffer, Expr, Opaque, TensorRegion, Var
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import Evaluate
-from ir_parser.script import branches, calls, names, scan
 from ir_parser.script import rules as core
+from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Arguments
-from ir_parser.script.definitions import make_function
-from ir_parser.script.expressions import evaluate_arguments
-from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Flow, Parser
-from ir_parser.script.registry import Scope
-from ir_parser.script.scopes import report_misuse
+from ir_parser.script.python import branches, calls, names
+from ir_parser.script.python.definitions import make_function
+from ir_parser.script.python.expressions import evaluate_arguments
+from ir_parser.script.registry import BuiltinScope
+from ir_parser.script.scope_rules import report_misuse
 from ir_parser.script.values import FAILED, SCALARS, UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
 dialect.handles(ast.Break, ast.Continue)(tir.handlers[ast.Break])
@@ -41,7 +42,7 @@ dialect.handles(ast.Break, ast.Continue)(tir.handlers[ast.Break])
 def _expression(parser: Parser, node: ast.Expr) -> None:
     known = len(parser.escaped)
     value, span = parser.argument(node.value)
-    if isinstance(value, Scope):
+    if isinstance(value, BuiltinScope):
         value.enter(parser)
     elif isinstance(value, Expr) and not isinstance(value, Var):
         emit(parser, Evaluate(span, value))
@@ -86,13 +87,13 @@ def _if(parser: Parser, node: ast.If) -> Flow:
             for body in (node.body, node.orelse)
         ]
         return branches.either(parser, arms, Reach.CERTAIN if condition is FAILED else Reach.MAYBE)
-    scope = IfScope(test.span, regions.BRANCH, condition)
-    with regions.region(parser, regions.BRANCH, node) as frame:
+    scope = IfScope(test.span, lifetimes.BRANCH, condition)
+    with lifetimes.region(parser, lifetimes.BRANCH, node) as frame:
         scope.enter(parser)
-        _run(parser, Arm(test.span, regions.BRANCH, scope, is_else=False), node.body)
+        _run(parser, Arm(test.span, lifetimes.BRANCH, scope, is_else=False), node.body)
         if node.orelse:
-            regions.enter_else(frame)
-            _run(parser, Arm(test.span, regions.BRANCH, scope, is_else=True), node.orelse)
+            lifetimes.enter_else(frame)
+            _run(parser, Arm(test.span, lifetimes.BRANCH, scope, is_else=True), node.orelse)
         scope.exit(parser)
     return Flow.NEXT
 
@@ -129,13 +130,13 @@ def _for(parser: Parser, node: ast.For) -> Flow:
     _forbid_else(parser, node)
     source = loop, span = _header(parser, node.iter, partial(_iterable, parser))
     if isinstance(loop, LoopScope):
-        with regions.region(parser, regions.LOOP, node):
+        with lifetimes.region(parser, lifetimes.LOOP, node):
             names.unpack(parser, node.target, Argument(loop.enter(parser), span), partial(bind, parser))
             parser.execute(node.body)
             loop.exit(parser)
         return Flow.NEXT
     if isinstance(loop, tuple | list | dict | str):
-        if not scan.contains(node.body, (ast.Break, ast.Continue)) and parser.afford(len(loop), span):
+        if not syntax_facts.contains(node.body, (ast.Break, ast.Continue)) and parser.afford(len(loop), span):
             with parser.repeating():
                 return _unroll(parser, node, source)
     elif is_understood(loop) and not isinstance(loop, set):
@@ -156,15 +157,15 @@ def _unroll(parser: Parser, node: ast.For, source: Argument) -> Flow:
 
 def _any_iteration(parser: Parser, node: ast.For, item: Unknown) -> None:
     """Run a body once, for a loop that may be the kernel's or Python's."""
-    for name in scan.assigned(node.body):
-        earlier = regions.live_binding(parser, name)
+    for name in syntax_facts.assigned(node.body):
+        earlier = lifetimes.live_binding(parser, name)
         if earlier and isinstance(earlier.value, (*SCALARS, tuple, list)):
             parser.frame.add(Binding(name, UNKNOWN, earlier.span, certain=False))
 
     def iterate() -> Flow:
         span = parser.span(node.iter)
         names.unpack(parser, node.target, Argument(item, span), partial(bind, parser))
-        return _run(parser, UnknownScope(span, regions.LOOP), node.body)
+        return _run(parser, UnknownScope(span, lifetimes.LOOP), node.body)
 
     branches.either(parser, [iterate, lambda: Flow.NEXT], Reach.CERTAIN if item.failed else Reach.MAYBE)
 
@@ -176,8 +177,8 @@ def _while(parser: Parser, node: ast.While) -> None:
     if condition is True:
         message = f"`{test.span.text()}` is always true while the kernel is built, which TileLang refuses; "
         parser.report(rules.KERNEL_STRUCTURE, message + "test a `T.alloc_var`", test.span)
-    scope = WhileScope(test.span, regions.LOOP, condition if isinstance(condition, Expr) else opaque(test))
-    with regions.region(parser, regions.LOOP, node):
+    scope = WhileScope(test.span, lifetimes.LOOP, condition if isinstance(condition, Expr) else opaque(test))
+    with lifetimes.region(parser, lifetimes.LOOP, node):
         _run(parser, scope, node.body)
 
 
@@ -186,11 +187,11 @@ def _with(parser: Parser, node: ast.With) -> Flow:
     with ExitStack() as stack:
         for item in node.items:
             context = value, span = _header(parser, item.context_expr, parser.evaluate)
-            if not isinstance(value, Scope) and is_understood(value):
+            if not isinstance(value, BuiltinScope) and is_understood(value):
                 report_misuse(parser, context, "a scope such as `T.Kernel`")
-            scope = value if isinstance(value, Scope) else UnknownScope(span, "`with` statement")
+            scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, "`with` statement")
             if isinstance(scope, LaunchScope):
-                stack.enter_context(regions.region(parser, regions.KERNEL, node))
+                stack.enter_context(lifetimes.region(parser, lifetimes.KERNEL, node))
             bound = Argument(scope.enter(parser) or UNKNOWN, span)
             stack.callback(scope.exit, parser)
             if item.optional_vars:
@@ -213,9 +214,9 @@ def _return(parser: Parser, node: ast.Return) -> Flow:
     result = parser.argument(node.value) if node.value else Argument((), span)
     parser.forbid_replay()  # It depends on the kinds of the frames.
     frame = parser.frame
-    while frame.kind == regions.KERNEL and frame.parent:
+    while frame.kind == lifetimes.KERNEL and frame.parent:
         frame = frame.parent
-    if frame.kind in (regions.LOOP, regions.BRANCH):
+    if frame.kind in (lifetimes.LOOP, lifetimes.BRANCH):
         advice = "assign to a `T.alloc_var`" if node.value else "put the rest under an `if`"
         message = f"TileLang cannot return from a {frame.kind} of the kernel; {advice}"
         if span.origin.call:
@@ -248,7 +249,7 @@ def _return_outputs(parser: Parser, result: Argument, span: Span) -> None:
 @dialect.handles(ast.FunctionDef)
 def _local_function(parser: Parser, node: ast.FunctionDef) -> None:
     function = make_function(parser, node)
-    if regions.is_named_after(parser, node.name, parser.span(node)):
+    if lifetimes.is_named_after(parser, node.name, parser.span(node)):
         message = (
             f"TileLang loses a function that is defined inside a kernel; define `{node.name}` outside it"
         )

@@ -1,12 +1,6 @@
 """TIR, in both the schedulable and the TIRx style."""
 
-from ir_parser.dialects.tir import (  # noqa: F401 (each registers its part of the dialect)
-    assignment,
-    conditions,
-    decorators,
-    operands,
-    statements,
-)
+from ir_parser.dialects.tir import assignment, conditions, decorators, operands, statements  # noqa: F401 (each registers its part of the dialect)
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.builtins import (  # noqa: F401
     blocks,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.linear import constant_difference, surely_varies
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.arithmetic import cast, operate, same_lanes
 from ir_parser.dialects.tir.builder import dialect, emit
@@ -13,7 +14,6 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, BufferStore
 from ir_parser.ir.types import INT32, VOID, DType
 from ir_parser.script import rules as core
-from ir_parser.script.findings import Fault, count
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, nodes_in
 

@@ -6,12 +6,12 @@ import math
 import operator
 from collections.abc import Callable
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.convert import literal, to_condition, to_number
 from ir_parser.ir.expr import Binary, Broadcast, Call, Cast, Expr, FloatImm, IntImm, Opaque, Unary
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, FLOAT32, INT32, VOID, DType, promote
-from ir_parser.script.findings import Fault
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import Argument
 

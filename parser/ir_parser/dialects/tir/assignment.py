@@ -7,6 +7,7 @@ from collections.abc import Callable
 from functools import partial
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.buffers import to_shape, without_floats
@@ -17,15 +18,14 @@ from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, TensorLoad, Tens
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer
 from ir_parser.ir.types import DType
-from ir_parser.script import names, operators
 from ir_parser.script import rules as core
 from ir_parser.script.describe import noun
-from ir_parser.script.expressions import store as store_in_python
-from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Scope
-from ir_parser.script.scopes import enter_concisely
+from ir_parser.script.python import names, operators
+from ir_parser.script.python.expressions import store as store_in_python
+from ir_parser.script.registry import BuiltinScope
+from ir_parser.script.scope_rules import enter_concisely
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Instance, Unknown, Value
 
 Prepare = Callable[[Parser, str, Value, Span], Value]
@@ -162,7 +162,7 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         ):
             _bind(parser, f"{name}_{index}", item, span, source, depth + 1)
         return value
-    if isinstance(value, Scope):
+    if isinstance(value, BuiltinScope):
         entered = enter_concisely(parser, value)
         if entered is None:
             parser.report(rules.UNBINDABLE, f"`{source.text()}` gives nothing to assign", source)

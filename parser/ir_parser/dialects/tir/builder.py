@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.replay import Follower
+from ir_parser.dialects.tir.replay import StackFollower
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
 from ir_parser.ir.types import INT32
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
+from ir_parser.script.incremental.snapshot import restore, snapshot
+from ir_parser.script.incremental.trace import BuilderChange, Resumable
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Dialect, Scope
-from ir_parser.script.snapshot import restore, snapshot
-from ir_parser.script.trace import Change, Resumable
+from ir_parser.script.registry import BuiltinScope, Dialect
 from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
@@ -40,7 +40,7 @@ def _does_nothing(statement: Stmt) -> bool:
 
 
 @dataclass(eq=False)
-class TirScope(Scope):
+class TirScope(BuiltinScope):
     statements: list[Stmt] = field(default_factory=list, init=False, compare=False)
     is_flat: ClassVar[bool] = False
     """Whether its statements go straight to the scope around it."""
@@ -134,7 +134,7 @@ class Builder(Resumable):
         self.function = root if isinstance(root, FunctionScope) else None
         self.scopes = [root]
         """For opening, closing and emitting. To look at them, use `stack`."""
-        self.followers: list[Follower] = []
+        self.followers: list[StackFollower] = []
         """Those of the running steps that have not yet looked at the scopes."""
 
     @property
@@ -144,8 +144,8 @@ class Builder(Resumable):
             self.followers.pop().look()
         return self.scopes
 
-    def follow(self) -> Callable[[], Change | None]:
-        return Follower(self).change
+    def follow(self) -> Callable[[], BuilderChange | None]:
+        return StackFollower(self).change
 
     @property
     def s_tir(self) -> bool | None:
@@ -176,7 +176,7 @@ def emit(parser: Parser, statement: Stmt) -> None:
     builder_of(parser).scopes[-1].statements.append(statement)
 
 
-def at_top_of(call: Call, kind: type[S], noun: str) -> S | None:
+def at_top_of(call: BuiltinCall, kind: type[S], noun: str) -> S | None:
     """Return the scope that a declaration belongs to, and report it unless it stands directly inside."""
     between: TirScope | None = None
     for scope in reversed(builder_of(call.parser).stack):

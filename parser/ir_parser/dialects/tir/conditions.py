@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import arithmetic, migration
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import is_understood, wrong_kind
 from ir_parser.dialects.tir.operands import OPERATORS
 from ir_parser.ir.expr import Buffer, Expr, TensorRegion
 from ir_parser.ir.span import Reach, Span
-from ir_parser.script import operators
 from ir_parser.script import rules as core
 from ir_parser.script.describe import noun
-from ir_parser.script.expressions import choose, evaluate_if_reached, skip
-from ir_parser.script.findings import Fault
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import operators
+from ir_parser.script.python.expressions import choose, evaluate_if_reached, skip
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Unknown, Value, unknown_from
 
 _IR = (Expr, Buffer, TensorRegion)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault, Note, are, closest, count, did_you_mean
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.values import Meta
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Type
@@ -20,9 +21,8 @@ from ir_parser.ir.types import (
 )
 from ir_parser.script import rules as core
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault, Note, are, closest, count, did_you_mean
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Scope
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import SCALARS, Argument, Unknown, Value, is_function, nodes_in
 
 STRING = OpaqueType("string")
@@ -35,7 +35,7 @@ def is_understood(value: Value) -> bool:
         return value.ty is not None
     if isinstance(value, Entry):
         return value.callable
-    return isinstance(value, (*_HOST, Buffer, TensorRegion, Scope)) or is_function(value)
+    return isinstance(value, (*_HOST, Buffer, TensorRegion, BuiltinScope)) or is_function(value)
 
 
 def defined_here(buffer: Buffer) -> tuple[Note, ...]:

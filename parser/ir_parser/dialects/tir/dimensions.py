@@ -9,10 +9,10 @@ from ir_parser.dialects.tir import rules
 from ir_parser.ir.expr import Role, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT64
-from ir_parser.script import names
 from ir_parser.script.frames import Binding
-from ir_parser.script.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import names
+from ir_parser.script.python.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.values import Function, TypeVariable
 
 DIMENSION = Role("symbolic dimension")

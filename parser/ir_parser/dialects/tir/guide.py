@@ -13,16 +13,16 @@ from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.printer import show, show_range
 from ir_parser.ir.types import COMMON_DTYPES, INT32, DType
+from ir_parser.queries.cursor_scope import CursorScope
 from ir_parser.script.frames import Binding
-from ir_parser.script.guide import Choices, Definition, Form, Guide, Inlay, Snippet
-from ir_parser.script.place import Place
+from ir_parser.script.guide import BoundName, CallForm, Choices, Guide, Inlay, Snippet
 from ir_parser.script.values import Native, Value
 
 _LEADING_DTYPES = ("float32", "float16", "bfloat16", "int32", "int64", "bool")
 _DTYPES = Choices("dtype", tuple(dict.fromkeys((*_LEADING_DTYPES, *COMMON_DTYPES))))
 _SCOPES = Choices("memory scope", MEMORY_SCOPES)
 _THREADS = Choices("thread tag", THREAD_TAGS)
-_RANGE = Form(
+_RANGE = CallForm(
     [
         Parameter(name, ParameterKind.POSITIONAL_ONLY, default)
         for name, default in (("start", None), ("stop", "None"), ("step", "None"))
@@ -37,7 +37,7 @@ class TirGuide(Guide):
     annotations = ("T.Buffer", "T.handle", "T.let", "T.constexpr", *(f"T.{name}" for name in _DTYPES.strings))
     confined = dict.fromkeys(("T.axis", "T.reads", "T.writes", "T.where", "T.init", "T.sblock_attr"), "block")
 
-    def members(self, place: Place, value: Value) -> Iterable[str]:
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         catalog = place.language.catalog
         match value:
             case Buffer():
@@ -54,7 +54,7 @@ class TirGuide(Guide):
                 return (match or catalog.ptx.resolve([])).expected
         return ()
 
-    def call(self, place: Place, value: Value) -> Form | None:
+    def call(self, place: CursorScope, value: Value) -> CallForm | None:
         match value:
             case Native(name="range"):
                 return _RANGE
@@ -62,7 +62,7 @@ class TirGuide(Guide):
                 return _operands(match.forms[0])
         return None
 
-    def subscript(self, value: Value) -> Form | None:
+    def subscript(self, value: Value) -> CallForm | None:
         match value:
             case Buffer(ty=BufferType(shape=tuple(extents), dtype=dtype)):
                 pass
@@ -70,7 +70,7 @@ class TirGuide(Guide):
                 extents = tuple(part.extent for part in region)
             case _:
                 return None
-        return Form.positional(
+        return CallForm.positional(
             {f"dim{axis}": show(size) for axis, size in enumerate(extents)}, str(dtype or "")
         )
 
@@ -83,7 +83,7 @@ class TirGuide(Guide):
             return _SCOPES
         return _DTYPES if _DTYPE_PARAMETER.fullmatch(parameter) else None
 
-    def snippets(self, place: Place) -> Iterator[Snippet]:
+    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
         if (block := place.spell("T.sblock")) and (remap := place.spell("T.axis.remap")):
             yield _block(place, block, remap)
         if grid := place.spell("T.grid"):
@@ -94,7 +94,7 @@ class TirGuide(Guide):
         if (init := place.spell("T.init")) and place.may_be_within("block"):
             yield Snippet("init", "The first value of a reduction", (f"with {init}():", "\t$0"))
 
-    def inlays(self, definition: Definition) -> Iterator[Inlay]:
+    def inlays(self, definition: BoundName) -> Iterator[Inlay]:
         value = definition.value
         if not isinstance(value, Expr) or (isinstance(value, Var) and value.role is DIMENSION):
             return
@@ -112,13 +112,13 @@ class TirGuide(Guide):
                 yield Inlay("axes", show_range(domain))
 
 
-def _names(definition: Definition, dtype: DType) -> bool:
+def _names(definition: BoundName, dtype: DType) -> bool:
     """Whether the statement has the dtype in full, or as in `T.f32`."""
     short = f"{'bf' if dtype.code == 'bfloat' else dtype.code[0]}{dtype.bits}"
     return definition.says(str(dtype)) or (not dtype.is_vector and definition.says(short))
 
 
-def _is_news(domain: Range, definition: Definition, is_borrowed: bool) -> bool:
+def _is_news(domain: Range, definition: BoundName, is_borrowed: bool) -> bool:
     """A symbolic extent that the statement gives is no news, even where it is printed in other words."""
     if not (isinstance(domain.min, IntImm) and isinstance(domain.extent, IntImm)):
         return is_borrowed and "?" not in show_range(domain)
@@ -126,12 +126,12 @@ def _is_news(domain: Range, definition: Definition, is_borrowed: bool) -> bool:
     return not any(definition.says(str(number)) for number in (extent, domain.min.value + extent))
 
 
-def _operands(form: str) -> Form:
+def _operands(form: str) -> CallForm:
     """Read a form such as "(d[4], addr)", where `d` takes four arguments."""
     names = []
     for name, repeats in re.findall(r"(\w+)(?:\[(\d+)\])?", form):
         names += [f"{name}{index}" for index in range(int(repeats))] if repeats else [name]
-    return Form([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in names])
+    return CallForm([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in names])
 
 
 def _counts(binding: Binding) -> bool:
@@ -141,7 +141,7 @@ def _counts(binding: Binding) -> bool:
     return binding.span is not None and binding.span.damaged
 
 
-def _block(place: Place, block: str, remap: str) -> Snippet:
+def _block(place: CursorScope, block: str, remap: str) -> Snippet:
     loops: list[str] = []
     for level in place.levels:
         # A block's axes cannot reach past the block around it.

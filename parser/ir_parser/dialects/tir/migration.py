@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog import changes
-from ir_parser.catalog.profile import LEGACY, PROFILES, Profile
+from ir_parser.catalog.releases import changes
+from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
+from ir_parser.diagnostics.findings import PendingFix, Replacement
 from ir_parser.dialects.tir.builder import Builder
 from ir_parser.ir.expr import IntImm, TensorRegion
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Remedy, Replacement
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.migration import edits
 from ir_parser.script.migration.members import has_happened
 from ir_parser.script.parser import Parser
@@ -40,7 +40,7 @@ def namespace(span: Span) -> str | None:
     return None
 
 
-def schedulable_remedy(decorator: Span) -> Remedy | None:
+def schedulable_remedy(decorator: Span) -> PendingFix | None:
     node = decorator.node
     path = node.func if isinstance(node, ast.Call) else node
     keywords = node.keywords if isinstance(node, ast.Call) else []
@@ -49,48 +49,48 @@ def schedulable_remedy(decorator: Span) -> Remedy | None:
         return None
     if any(keyword.arg in (None, "s_tir") for keyword in keywords):
         return None
-    return Remedy("Add `s_tir=True`", (edits.add_keyword(decorator.origin, node, "s_tir=True"),))
+    return PendingFix("Add `s_tir=True`", (edits.add_keyword(decorator.origin, node, "s_tir=True"),))
 
 
 def report_unflagged(parser: Parser, decorator: Span) -> None:
     message = "since TVM 0.25, a function without `s_tir=True` is TIRx, which has layouts and no schedules"
-    parser.report(rules.CHANGED_MEANING, message, decorator, remedy=schedulable_remedy(decorator))
+    parser.report(rules.CHANGED_MEANING, message, decorator, fix=schedulable_remedy(decorator))
 
 
-def _callee_remedy(call: Call, name: str) -> Remedy | None:
+def _callee_remedy(call: BuiltinCall, name: str) -> PendingFix | None:
     callee = getattr(call.span.node, "func", None)
     if not isinstance(call.span.node, ast.Call) or not isinstance(callee, ast.Attribute):
         return None
-    return Remedy(f"Use `{name}`", ((edits.last_name(call.span.origin, callee), name),))
+    return PendingFix(f"Use `{name}`", ((edits.last_name(call.span.origin, callee), name),))
 
 
-def _callee(call: Call) -> Span:
+def _callee(call: BuiltinCall) -> Span:
     return Span(call.span.origin, getattr(call.span.node, "func", call.span.node))
 
 
-def report_block_allocation(call: Call) -> None:
+def report_block_allocation(call: BuiltinCall) -> None:
     if target(call.parser).allocation_is_statement:
         message = (
             f"since TVM 0.24, `{call.name}` is a statement, which schedules cannot move or inline; "
             "a block's buffer is `sblock_alloc_buffer`"
         )
-        remedy = _callee_remedy(call, "sblock_alloc_buffer")
-        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), remedy=remedy)
+        fix = _callee_remedy(call, "sblock_alloc_buffer")
+        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
-def report_undeclared_buffer(call: Call) -> None:
+def report_undeclared_buffer(call: BuiltinCall) -> None:
     if not target(call.parser).undeclared_buffers:
         message = f"since TVM 0.24, `{call.name}` declares nothing in a function's body; use `decl_buffer`"
-        remedy = _callee_remedy(call, "decl_buffer")
-        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), remedy=remedy)
+        fix = _callee_remedy(call, "decl_buffer")
+        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
 def report_declaration_scope(parser: Parser, node: ast.With, header: Span) -> None:
     if not target(parser).scoped_declarations:
         made = edits.flatten(header.origin, node)
         message = "since TVM 0.24, a declaration cannot follow `with`; assign it"
-        remedy = Remedy("Assign the declaration", tuple(made)) if made else None
-        parser.report(rules.OLD_SPELLING, message, header, remedy=remedy)
+        fix = PendingFix("Assign the declaration", tuple(made)) if made else None
+        parser.report(rules.OLD_SPELLING, message, header, fix=fix)
 
 
 def is_arithmetic(source: Span) -> bool:
@@ -113,8 +113,8 @@ def report_binding(parser: Parser, name: Span, is_number: bool = True) -> None:
         f"since TVM 0.25, {'this makes' if is_number else 'a number would make'} `{name.text()}` a mutable "
         f"scalar, which is read from memory; a binding needs `{prefix or 'T'}.let`"
     )
-    remedy = Remedy("Keep it a binding", tuple(made)) if made else None
-    parser.report(rules.CHANGED_MEANING, message, name, remedy=remedy)
+    fix = PendingFix("Keep it a binding", tuple(made)) if made else None
+    parser.report(rules.CHANGED_MEANING, message, name, fix=fix)
 
 
 def _as_binding(name: Span, prefix: str) -> list[Replacement] | None:
@@ -138,8 +138,8 @@ def report_vector_slice(parser: Parser, region: TensorRegion, span: Span) -> Non
     if not target(parser).vector_slices:
         message = "since TVM 0.27, a slice is a region and not a load; index with `T.Ramp`"
         made = _as_ramp(region, span)
-        remedy = Remedy("Load with `Ramp`", tuple(made)) if made else None
-        parser.report(rules.OLD_SPELLING, message, span, remedy=remedy)
+        fix = PendingFix("Load with `Ramp`", tuple(made)) if made else None
+        parser.report(rules.OLD_SPELLING, message, span, fix=fix)
 
 
 def _as_ramp(region: TensorRegion, span: Span) -> list[Replacement] | None:
@@ -155,11 +155,11 @@ def _as_ramp(region: TensorRegion, span: Span) -> list[Replacement] | None:
     return [(Span(span.origin, last), ramp)] if last.lineno == last.end_lineno else None
 
 
-def renamed_string(span: Span, old: str, new: str) -> Remedy | None:
+def renamed_string(span: Span, old: str, new: str) -> PendingFix | None:
     text = edits.source(span)
     if not isinstance(span.node, ast.Constant) or text[1:-1] != old:
         return None
-    return Remedy(f'Use "{new}"', ((span, text.replace(old, new)),))
+    return PendingFix(f'Use "{new}"', ((span, text.replace(old, new)),))
 
 
 def report_old_attributes(parser: Parser, attrs: Argument) -> None:
@@ -171,8 +171,8 @@ def report_old_attributes(parser: Parser, attrs: Argument) -> None:
             node = next((at for at in keys if isinstance(at, ast.Constant) and at.value == key), None)
             where = Span(span.origin, node or span.node)
             message = f'"{key}" became "{change.new}" in TVM {change.release}, and now has no effect'
-            remedy = renamed_string(where, key, change.new)
-            parser.report(rules.CHANGED_MEANING, message, where, remedy=remedy, subject=(where.node, key))
+            fix = renamed_string(where, key, change.new)
+            parser.report(rules.CHANGED_MEANING, message, where, fix=fix, subject=(where.node, key))
 
 
 def newest_dtype(parser: Parser, spelling: str, span: Span) -> str:
@@ -184,5 +184,5 @@ def newest_dtype(parser: Parser, spelling: str, span: Span) -> str:
     new = f"{change.new}{x}{lanes}"
     if has_happened(change, catalog):
         message = f'"{spelling}" became "{new}" in TVM {change.release}'
-        parser.report(rules.OLD_SPELLING, message, span, remedy=renamed_string(span, spelling, new))
+        parser.report(rules.OLD_SPELLING, message, span, fix=renamed_string(span, spelling, new))
     return new

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, arithmetic, rules
 from ir_parser.dialects.tir.builder import TirScope, dialect
 from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, to_number, to_operand, wrong_kind
@@ -35,9 +36,8 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.types import PointerType
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Fault
-from ir_parser.script.members import no_member
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.members import no_member
 from ir_parser.script.registry import Behaviour, Description
 from ir_parser.script.values import UNKNOWN, Argument, BuiltinMethod, Value
 

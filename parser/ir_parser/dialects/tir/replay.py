@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ir_parser.ir.stmt import Stmt
-from ir_parser.script.registry import Scope
-from ir_parser.script.snapshot import Snapshot, matches, restore, snapshot
+from ir_parser.script.incremental.snapshot import Snapshot, matches, restore, snapshot
+from ir_parser.script.registry import BuiltinScope
 
 if TYPE_CHECKING:
     from ir_parser.dialects.tir.builder import Builder, TirScope
@@ -26,7 +26,7 @@ class _Level(NamedTuple):
 def _state(scope: TirScope, stack: Sequence[TirScope]) -> Snapshot:
     state = snapshot(scope)
     for name, value in state.items():
-        if isinstance(value, Scope) and value in stack:
+        if isinstance(value, BuiltinScope) and value in stack:
             state[name] = _Level(stack.index(value))
     return state
 
@@ -81,7 +81,7 @@ class StackChange:
             stack.append(scope)
 
 
-class Follower:
+class StackFollower:
     """Notes a builder's state as a step begins. The scopes can wait until it looks at them."""
 
     def __init__(self, builder: Builder) -> None:

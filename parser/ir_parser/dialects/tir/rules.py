@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ir_parser.script.findings import Rule
+from ir_parser.diagnostics.findings import Rule
 
 ANNOTATION = Rule(
     "annotation",

@@ -23,10 +23,10 @@ from ir_parser.dialects.tir.dimensions import (
 from ir_parser.dialects.tir.values import OPTIONAL_PARAMETER, PARAMETER, OptionalAnnotation
 from ir_parser.ir.expr import Buffer, Role, Type, Var
 from ir_parser.ir.types import INT32, parse_dtype
-from ir_parser.script import names
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import names
 from ir_parser.script.signatures import leading_name, parameter_nodes
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Native, TypeVariable, Value
 

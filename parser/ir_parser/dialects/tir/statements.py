@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.assignment import bind_targets, name_value
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, dialect, emit
@@ -15,34 +16,36 @@ from ir_parser.dialects.tir.builtins.loops import LoopScope, range_loop
 from ir_parser.dialects.tir.conditions import read_condition
 from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wrong_kind
 from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorRegion, Var
-from ir_parser.ir.span import Piece, Reach, Span
+from ir_parser.ir.span import Reach, Span, TextExtent
 from ir_parser.ir.stmt import Evaluate, Return
 from ir_parser.ir.types import VOID
-from ir_parser.script import branches, names, scan
 from ir_parser.script import rules as core
+from ir_parser.script import syntax_facts
 from ir_parser.script.binder import callee_text
-from ir_parser.script.definitions import decorate, make_function
 from ir_parser.script.describe import noun
-from ir_parser.script.expressions import evaluate_arguments
-from ir_parser.script.findings import Fault
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Flow, Parser
-from ir_parser.script.registry import Scope
-from ir_parser.script.scopes import enter_concisely, report_misuse
+from ir_parser.script.python import branches, names
+from ir_parser.script.python.definitions import decorate, make_function
+from ir_parser.script.python.expressions import evaluate_arguments
+from ir_parser.script.registry import BuiltinScope
+from ir_parser.script.scope_rules import enter_concisely, report_misuse
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
 
 
 def _keyword(parser: Parser, node: ast.stmt) -> Span:
     """Return the span of the word that a statement starts with."""
     word = parser.span(node).text().partition(" ")[0].rstrip(":.")
-    return parser.span(Piece(node.lineno, node.col_offset, node.lineno, node.col_offset + len(word.encode())))
+    return parser.span(
+        TextExtent(node.lineno, node.col_offset, node.lineno, node.col_offset + len(word.encode()))
+    )
 
 
 @dialect.handles(ast.stmt)
 def _unsupported(parser: Parser, node: ast.stmt) -> None:
     span = _keyword(parser, node)
     parser.report(core.UNSUPPORTED_SYNTAX, f"a script cannot use `{span.text()}`", span)
-    for name in [node.name] if isinstance(node, scan.DEFINITIONS) else scan.assigned([node]):
+    for name in [node.name] if isinstance(node, syntax_facts.DEFINITIONS) else syntax_facts.assigned([node]):
         parser.frame.add(Binding(name, FAILED, span, certain=False))
 
 
@@ -54,7 +57,7 @@ def _nothing(parser: Parser, node: ast.stmt) -> None:
 @dialect.handles(ast.Expr)
 def _expression(parser: Parser, node: ast.Expr) -> None:
     result = value, span = parser.argument(node.value)
-    if isinstance(value, Scope):
+    if isinstance(value, BuiltinScope):
         enter_concisely(parser, value)
     elif value is None or isinstance(value, str | Var | Buffer):
         pass
@@ -72,7 +75,9 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
 def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt]) -> None:
     """Parse statements in an IR scope and a frame of their own."""
     last = body[-1]
-    extent = Piece(node.lineno, node.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0)
+    extent = TextExtent(
+        node.lineno, node.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0
+    )
     with parser.scope(scope.kind, extent.following(node)):
         scope.enter(parser)
         parser.execute(body)
@@ -145,7 +150,7 @@ def _with(parser: Parser, node: ast.With) -> None:
         parser.execute(node.body)
 
 
-def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> Scope | None:
+def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> BuiltinScope | None:
     context = value, span = parser.argument(item.context_expr)
     if isinstance(value, Var | Buffer) and _was_scope(parser, span):
         if isinstance(value, Buffer):
@@ -154,9 +159,9 @@ def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> Scope | No
         if item.optional_vars:
             bind_targets(parser, item.optional_vars, context, name_value)
         return None
-    if not isinstance(value, Scope) and is_understood(value):
+    if not isinstance(value, BuiltinScope) and is_understood(value):
         report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
-    scope = value if isinstance(value, Scope) else UnknownScope(span, parser.frame.kind)
+    scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, parser.frame.kind)
     parser.frame.kind = scope.kind
     bound = scope.enter(parser)
     if item.optional_vars:

@@ -5,9 +5,9 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left, bisect_right
 
-from ir_parser.ir.span import Extent, Origin, Piece, Span
-from ir_parser.script import scan
-from ir_parser.script.findings import Replacement
+from ir_parser.diagnostics.findings import Replacement
+from ir_parser.ir.span import Extent, Origin, Span, TextExtent
+from ir_parser.script import syntax_facts
 
 
 def parent(origin: Origin, of: object) -> ast.AST | None:
@@ -41,7 +41,7 @@ def end(node: Extent) -> tuple[int, int]:
 
 
 def between(origin: Origin, first: tuple[int, int], last: tuple[int, int]) -> Span:
-    return Span(origin, Piece(*first, *last))
+    return Span(origin, TextExtent(*first, *last))
 
 
 def before(span: Span, text: str) -> Replacement:
@@ -95,8 +95,8 @@ def drop_keyword(origin: Origin, keyword: ast.keyword) -> Replacement:
 def _set_free(statement: ast.stmt) -> set[str]:
     """Return the names that a statement binds in its own scope, once each declaration's `with` is gone."""
     if isinstance(statement, ast.With) and any(item.optional_vars for item in statement.items):
-        return set(scan.assigned(statement.items)).union(*map(_set_free, statement.body))
-    return set() if hasattr(statement, "body") else set(scan.assigned([statement]))
+        return set(syntax_facts.assigned(statement.items)).union(*map(_set_free, statement.body))
+    return set() if hasattr(statement, "body") else set(syntax_facts.assigned([statement]))
 
 
 def _would_clash(origin: Origin, node: ast.With) -> bool:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog import changes, history
 from ir_parser.catalog.model import TVM, Entry, ParameterKind, load_library
+from ir_parser.catalog.releases import changes, history
+from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.binder import Arguments, callee_text
-from ir_parser.script.findings import Remedy
 from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name
@@ -71,15 +71,15 @@ def _place(call: Span, node: ast.keyword | None) -> Span:
 
 
 def _report_renamed(
-    parser: Parser, entry: Entry, name: str, change: changes.Change, call: Span, node: ast.keyword | None
+    parser: Parser, entry: Entry, name: str, change: changes.NameChange, call: Span, node: ast.keyword | None
 ) -> None:
     assert change.new
     rule, message = rules.OLD_SPELLING, f"`{name}` became `{change.new}` in TVM {change.release}"
     if _takes_any(entry):
         rule, message = rules.CHANGED_MEANING, f"{message}, and `{callee_text(call)}` now ignores it"
     where = _place(call, node)
-    remedy = Remedy(f"Use `{change.new}`", ((where, change.new),)) if node else None
-    parser.report(rule, message, where, remedy=remedy)
+    fix = PendingFix(f"Use `{change.new}`", ((where, change.new),)) if node else None
+    parser.report(rule, message, where, fix=fix)
 
 
 def _report_missing(
@@ -102,6 +102,6 @@ def _report_missing(
         return
     change = changes.keyword_change(entry.name, name)
     advice = f"; {change.advice}" if change and change.advice and not inert else ""
-    remedy = Remedy(f"Remove `{name}`", (edits.drop_keyword(call.origin, node),)) if node and inert else None
+    fix = PendingFix(f"Remove `{name}`", (edits.drop_keyword(call.origin, node),)) if node and inert else None
     message = f"`{callee}` lost its `{name}` in TVM {turn.release}{advice}"
-    parser.report(rules.OLD_SPELLING, message, where, remedy=remedy)
+    parser.report(rules.OLD_SPELLING, message, where, fix=fix)

@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog import changes, history
 from ir_parser.catalog.model import TVM, Catalog, Entry
-from ir_parser.catalog.profile import release_number
+from ir_parser.catalog.releases import changes, history
+from ir_parser.catalog.releases.profile import release_number
+from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
 from ir_parser.ir.span import Origin, Span
 from ir_parser.script import rules
-from ir_parser.script.findings import Finding, Remedy, Replacement
 from ir_parser.script.migration import edits
 from ir_parser.script.signatures import leading_name
 
 
-def has_happened(change: changes.Change, catalog: Catalog) -> bool:
+def has_happened(change: changes.NameChange, catalog: Catalog) -> bool:
     return release_number(change.release) <= release_number(catalog.version)
 
 
-def _change(catalog: Catalog, owner: Entry, name: str) -> changes.Change | None:
+def _change(catalog: Catalog, owner: Entry, name: str) -> changes.NameChange | None:
     # The builder's modules offer the dialects' names too.
     dialect = {"tirx": "T", "relax": "R"}.get(owner.name.removesuffix(".ir").rpartition(".")[2], owner.name)
     change = changes.NAMES.get(f"{dialect if '.script.' in owner.name else owner.name}.{name}")
@@ -46,11 +46,11 @@ def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute)
         message = f"{old} became `{prefix}.{new}` in TVM {change.release}"
         if change.interim:
             message = f"{old} was removed in TVM {change.release}; use `{prefix}.{new}`"
-        remedy = _as_statement(origin, node, f"Use `{prefix}.{new}`", [(span, new)])
-        return Finding(rules.OLD_SPELLING, message, span, remedy=remedy)
+        fix = _as_statement(origin, node, f"Use `{prefix}.{new}`", [(span, new)])
+        return Finding(rules.OLD_SPELLING, message, span, fix=fix)
     if change:
         message = f"{old} was removed in TVM {change.release}" + (change.advice and f"; {change.advice}")
-        return Finding(rules.OLD_SPELLING, message, span, remedy=_rewrite(origin, node))
+        return Finding(rules.OLD_SPELLING, message, span, fix=_rewrite(origin, node))
     turn = history.of_name(catalog, owner.name, node.attr)
     if turn and turn.added:
         message = f"{old} exists since TVM {turn.release}, and this is checked against {catalog.version}"
@@ -63,18 +63,20 @@ def _call_of(origin: Origin, node: ast.Attribute) -> ast.Call | None:
     return call if isinstance(call, ast.Call) and call.func is node else None
 
 
-def _as_statement(origin: Origin, node: ast.Attribute, title: str, made: list[Replacement]) -> Remedy | None:
+def _as_statement(
+    origin: Origin, node: ast.Attribute, title: str, made: list[Replacement]
+) -> PendingFix | None:
     """Complete a fix. What replaces a declaration that was a scope cannot follow `with`."""
     call = _call_of(origin, node)
     item = edits.parent(origin, call) if call else None
     if isinstance(item, ast.withitem) and node.attr in ("LetStmt", "allocate"):
         statement = edits.parent(origin, item)
         flattened = edits.flatten(origin, statement) if isinstance(statement, ast.With) else None
-        return Remedy(title, (*made, *flattened)) if flattened else None
-    return Remedy(title, tuple(made))
+        return PendingFix(title, (*made, *flattened)) if flattened else None
+    return PendingFix(title, tuple(made))
 
 
-def _rewrite(origin: Origin, node: ast.Attribute) -> Remedy | None:
+def _rewrite(origin: Origin, node: ast.Attribute) -> PendingFix | None:
     call = _call_of(origin, node)
     if call is None or any(isinstance(item, ast.Starred) for item in call.args):
         return None
@@ -83,7 +85,7 @@ def _rewrite(origin: Origin, node: ast.Attribute) -> Remedy | None:
     return _allocation(origin, node, call) if node.attr == "allocate" else None
 
 
-def _return(origin: Origin, call: ast.Call) -> Remedy | None:
+def _return(origin: Origin, call: ast.Call) -> PendingFix | None:
     outer = edits.parent(origin, call)
     is_evaluated = isinstance(outer, ast.Call) and getattr(outer.func, "attr", None) == "evaluate"
     statement = edits.parent(origin, outer) if isinstance(outer, ast.Call) and is_evaluated else outer
@@ -94,10 +96,10 @@ def _return(origin: Origin, call: ast.Call) -> Remedy | None:
         return None
     head = edits.between(origin, edits.start(statement), edits.start(value))
     tail = edits.between(origin, edits.end(value), edits.end(statement))
-    return Remedy("Use `return`", ((head, "return "), (tail, "")))
+    return PendingFix("Use `return`", ((head, "return "), (tail, "")))
 
 
-def _allocation(origin: Origin, node: ast.Attribute, call: ast.Call) -> Remedy | None:
+def _allocation(origin: Origin, node: ast.Attribute, call: ast.Call) -> PendingFix | None:
     keywords = {keyword.arg: keyword for keyword in call.keywords}
     if len(call.args) > 3 or not keywords.keys() <= {"extents", "dtype", "scope", "annotations"}:
         return None

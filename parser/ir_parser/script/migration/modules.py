@@ -6,11 +6,11 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ir_parser.catalog import changes
 from ir_parser.catalog.model import Catalog
+from ir_parser.catalog.releases import changes
+from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
 from ir_parser.ir.span import Origin, Span
 from ir_parser.script import rules
-from ir_parser.script.findings import Finding, Remedy, Replacement
 from ir_parser.script.migration import edits, members
 from ir_parser.script.migration.spelling import dotted, imported_path, imports_new_tir
 from ir_parser.syntax.fragments import per_fragment
@@ -100,9 +100,9 @@ def _moved(catalog: Catalog, path: str, span: Span, made: list[Replacement]) -> 
     assert move
     whole_file = isinstance(span.node, ast.alias) or "script" in path.split(".")
     title = f"Migrate this file to TVM {catalog.version}" if whole_file else f"Use `{new}`"
-    remedy = Remedy(title, tuple(made), whole_file) if made else None
+    fix = PendingFix(title, tuple(made), whole_file) if made else None
     message = f"`{path}` became `{new}` in TVM {move[1].release}"
-    return Finding(rules.OLD_SPELLING, message, span, remedy=remedy)
+    return Finding(rules.OLD_SPELLING, message, span, fix=fix)
 
 
 def _of_import(

@@ -9,9 +9,9 @@ from functools import reduce
 from operator import or_
 from weakref import WeakKeyDictionary
 
-from ir_parser.catalog import changes
-from ir_parser.catalog.profile import LEGACY
-from ir_parser.script import scan
+from ir_parser.catalog.releases import changes
+from ir_parser.catalog.releases.profile import LEGACY
+from ir_parser.script import syntax_facts
 from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
@@ -75,7 +75,7 @@ def _of_statement(node: ast.AST) -> Iterator[_Sign]:
             yield from (_KEYWORDS[item.arg] for item in keywords if item.arg in _KEYWORDS)
 
 
-_of_body = scan.gathering(_of_statement)
+_of_body = syntax_facts.gathering(_of_statement)
 
 
 @per_fragment

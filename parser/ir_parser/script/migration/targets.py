@@ -6,9 +6,9 @@ import ast
 import json
 import re
 
+from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.script import rules
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Remedy
 from ir_parser.script.parser import Parser
 
 _OPTION = re.compile(r"--?([\w-]+)=([^\s'\"\\]+)")
@@ -19,9 +19,11 @@ def report_command_lines(parser: Parser, arguments: Arguments) -> None:
     for value, span in (*arguments.positional, *arguments.keywords.values()):
         if isinstance(value, str) and " " in value and not value.lstrip().startswith("{"):
             configuration = _configuration(value) if isinstance(span.node, ast.Constant) else None
-            remedy = Remedy("Write the target as a dict", ((span, configuration),)) if configuration else None
+            fix = (
+                PendingFix("Write the target as a dict", ((span, configuration),)) if configuration else None
+            )
             message = 'TVM no longer reads options in a target\'s string; use a dict such as {"kind": "llvm"}'
-            parser.report(rules.OLD_SPELLING, message, span, remedy=remedy)
+            parser.report(rules.OLD_SPELLING, message, span, fix=fix)
 
 
 def _configuration(line: str) -> str | None:

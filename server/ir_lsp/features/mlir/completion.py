@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import re
 
-from ir_lsp.features.completion import Completions, Item
+from ir_lsp.features.assistance.completion import CompletionItem, Completions
 from ir_lsp.features.mlir.outline import spelt
 from ir_parser import Position, Range
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.dialects.mlir.folding import DIVISIONS
-from ir_parser.dialects.mlir.nodes import Map, holds, moved
-from ir_parser.dialects.mlir.tokens import end_of_code
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.mlir.folding import DIVISIONS
+from ir_parser.mlir.nodes import Map, holds, moved
+from ir_parser.mlir.tokens import end_of_code
 
 _LOOKS_BACK = 200
 _WORD = re.compile(r"(?<![\w$.])(?:[#!%@][\w$.-]*|[\w$.]*)$")
@@ -19,12 +19,12 @@ _AFTER_OPERATOR = re.compile(rf"[\w$.)]\s*\b(?:{'|'.join(DIVISIONS)})\s*$")
 _TAKES_ALIAS = re.compile(r"(?:affine\.(?P<operation>apply|min|max|if)|affine\.for\b.*\b(?:min|max))\s+$")
 _TAKES_ATTRIBUTE = re.compile(r"^\s*#[\w$-]+\s*=\s*$")
 _TEMPLATES = [
-    Item("affine_map", "snippet", snippet="affine_map<(${1:d0}) -> (${2:d0})>"),
-    Item("affine_set", "snippet", snippet="affine_set<(${1:d0}) : (${2:d0} >= 0)>"),
+    CompletionItem("affine_map", "snippet", snippet="affine_map<(${1:d0}) -> (${2:d0})>"),
+    CompletionItem("affine_set", "snippet", snippet="affine_set<(${1:d0}) : (${2:d0} >= 0)>"),
 ]
 
 
-def complete(document: Document, position: Position) -> Completions | None:
+def complete(document: MlirDocument, position: Position) -> Completions | None:
     line, column = document.text.line(position.line), position.column
     word = _WORD.search(line, max(column - _LOOKS_BACK, 0), column)
     if word is None or end_of_code(line, column) < column:
@@ -44,31 +44,33 @@ def complete(document: Document, position: Position) -> Completions | None:
     return Completions(items, extent, "") if items else None
 
 
-def _map_around(document: Document, position: Position) -> Map | None:
+def _map_around(document: MlirDocument, position: Position) -> Map | None:
     line, piece = document.piece_at(position.line) or (0, None)
     maps = piece.maps if piece else ()
     return next((found for found in maps if found.body and holds(moved(found.body, line), position)), None)
 
 
-def _in_expression(owner: Map, before: str) -> list[Item]:
+def _in_expression(owner: Map, before: str) -> list[CompletionItem]:
     if _AFTER_OPERAND.search(before) and not _AFTER_OPERATOR.search(before):
-        return [Item(operator, "keyword") for operator in DIVISIONS]
+        return [CompletionItem(operator, "keyword") for operator in DIVISIONS]
     variables = {name.variable.name: name.variable for name in reversed(owner.declared)}
     return [
-        Item(name, "constant", f"symbol {at}") if is_symbol else Item(name, "variable", f"dimension {at}")
+        CompletionItem(name, "constant", f"symbol {at}")
+        if is_symbol
+        else CompletionItem(name, "variable", f"dimension {at}")
         for is_symbol, at, name in sorted(variables.values())
     ]
 
 
 def _aliases(
-    document: Document, position: Position, sigil: str, wants_set: bool, must_fit: bool
-) -> list[Item]:
+    document: MlirDocument, position: Position, sigil: str, wants_set: bool, must_fit: bool
+) -> list[CompletionItem]:
     """Return those defined above, the fitting kind first."""
     section, fitting, others = document.section_at(position.line), [], []
     for name, alias in section.aliases.items():
         if name[0] == sigil and alias.line + alias.definition.range.end.line < position.line:
             value = alias.value.attribute
-            item = Item(name, "constant", spelt(section, alias.value) or "")
+            item = CompletionItem(name, "constant", spelt(section, alias.value) or "")
             if isinstance(value, Map) and value.is_set == wants_set:
                 fitting.append(item)
             elif not must_fit:

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-from ir_lsp.features.hover import Hover
+from ir_lsp.features.assistance.hover import Hover
 from ir_parser import ObjectPath, Position, Range
-from ir_parser.dialects.mlir import paths
-from ir_parser.dialects.mlir.character import character, examples
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.dialects.mlir.nodes import Map, Name, Opaque, moved
-from ir_parser.dialects.mlir.printing import spell
-from ir_parser.dialects.mlir.values import parts, simplify
-from ir_parser.script.findings import count
+from ir_parser.diagnostics.findings import count
+from ir_parser.mlir import paths
+from ir_parser.mlir.describe import characterise, examples
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.mlir.nodes import Map, Name, OtherAttribute, moved
+from ir_parser.mlir.printing import spell
+from ir_parser.mlir.values import parts, simplify
 
 _LONGEST_SOURCE = 1000
 
 
-def hover(document: Document, position: Position) -> Hover | None:
+def hover(document: MlirDocument, position: Position) -> Hover | None:
     path = document.path_at(position)
     path = path if path and path.parent else None
     if named := document.name_at(position):
@@ -31,12 +31,12 @@ def hover(document: Document, position: Position) -> Hover | None:
         head, extent = f"{written.name} = ", moved(written.range, line)
         if isinstance(value.attribute, Map):
             return _map(document, value.attribute, value.line, head, extent, None)
-        if not isinstance(value.attribute, Opaque):
+        if not isinstance(value.attribute, OtherAttribute):
             return Hover(extent, head + _source(document, value.range), (), language="mlir")
     return None
 
 
-def _source(document: Document, extent: Range) -> str:
+def _source(document: MlirDocument, extent: Range) -> str:
     source = document.source(extent)
     return source if len(source) <= _LONGEST_SOURCE else source[:_LONGEST_SOURCE] + "…"
 
@@ -58,7 +58,7 @@ def _name(name: Name, owner: Map, extent: Range, path: ObjectPath | None) -> Hov
 
 
 def _map(
-    document: Document, found: Map, line: int, head: str, extent: Range, path: ObjectPath | None
+    document: MlirDocument, found: Map, line: int, head: str, extent: Range, path: ObjectPath | None
 ) -> Hover:
     if (terms := found.terms) is None:
         code = head + _source(document, moved(found.range, line))
@@ -68,4 +68,4 @@ def _map(
     if simplest != terms:
         lines.append(f"// MLIR keeps it as {spell(found, terms)}")
     lines += (f"// {example}" for example in examples(found, terms))
-    return Hover(extent, "\n".join(lines), (character(found, simplest),), path=path, language="mlir")
+    return Hover(extent, "\n".join(lines), (characterise(found, simplest),), path=path, language="mlir")

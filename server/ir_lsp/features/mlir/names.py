@@ -7,50 +7,50 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position, Range
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.dialects.mlir.folding import DIVISIONS
-from ir_parser.dialects.mlir.nodes import Definition, moved
-from ir_parser.dialects.mlir.reader import quoted
-from ir_parser.dialects.mlir.tokens import IDENTIFIER, SUFFIX
-from ir_parser.script.diagnostics import Edit
+from ir_parser.diagnostics.model import Edit
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.mlir.folding import DIVISIONS
+from ir_parser.mlir.nodes import AliasDefinition, moved
+from ir_parser.mlir.reader import quoted
+from ir_parser.mlir.tokens import IDENTIFIER, SUFFIX
 
 
-class Site(NamedTuple):
+class NameOccurrence(NamedTuple):
     range: Range
     declares: bool
 
 
-def sites(document: Document, position: Position) -> list[Site]:
+def sites(document: MlirDocument, position: Position) -> list[NameOccurrence]:
     """Return, in order, every place that has the name under the cursor with the same meaning."""
     if found := document.name_at(position):
         (line, owner), name = found
         return [
-            Site(moved(other.range, line), declares)
+            NameOccurrence(moved(other.range, line), declares)
             for declares, others in ((True, owner.declared), (False, owner.uses))
             for other in others
             if other.variable == name.variable
         ]
     if mention := document.mention_at(position):
         return sorted(
-            Site(moved(other.range, line), isinstance(other, Definition))
+            NameOccurrence(moved(other.range, line), isinstance(other, AliasDefinition))
             for line, other in document.mentions(document.section_at(position.line).lines)
             if other.name == mention[1].name
         )
     return []
 
 
-def definition(document: Document, position: Position) -> list[Range]:
+def definition(document: MlirDocument, position: Position) -> list[Range]:
     return [site.range for site in sites(document, position) if site.declares][:1]
 
 
-def renameable(document: Document, position: Position) -> Range | None:
+def renameable(document: MlirDocument, position: Position) -> Range | None:
     """Return the name under the cursor, if it is declared."""
     found = sites(document, position)
     here = [site.range for site in found if site.range.start <= position <= site.range.end]
     return here[0] if here and any(site.declares for site in found) else None
 
 
-def rename(document: Document, position: Position, wanted: str) -> list[Edit]:
+def rename(document: MlirDocument, position: Position, wanted: str) -> list[Edit]:
     """Raise `Refusal` if the name is not valid, or is taken. An alias's `#` or `!` may be left out."""
     if renameable(document, position) is None:
         return []

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ir_parser import ObjectPath, Position, Range
-from ir_parser.dialects.mlir import paths
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.dialects.mlir.nodes import Definition, Map, moved
+from ir_parser.mlir import paths
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.mlir.nodes import AliasDefinition, Map, moved
 
 
 class Root(NamedTuple):
@@ -22,13 +22,13 @@ class Root(NamedTuple):
         return moved(paths.follow(self.map, path), self.line)
 
 
-def roots(document: Document) -> Iterator[Root]:
+def roots(document: MlirDocument) -> Iterator[Root]:
     for line, piece in document.pieces:
-        names = {id(event.value): event.name for event in piece.events if isinstance(event, Definition)}
+        names = {id(event.value): event.name for event in piece.events if isinstance(event, AliasDefinition)}
         yield from (Root(names.get(id(found), f"affine_{found.kind}"), found, line) for found in piece.maps)
 
 
-def root_at(document: Document, position: Position) -> Root | None:
+def root_at(document: MlirDocument, position: Position) -> Root | None:
     """Return the map at the cursor, or the one that an alias there names, or else the line's first."""
     on_line = [root for root in roots(document) if position.line in _lines(root)]
     if inside := document.map_at(position):
@@ -46,7 +46,7 @@ def _lines(root: Root) -> range:
     return range(start.line, end.line + 1)
 
 
-def locate_path(document: Document, position: Position, path: ObjectPath) -> Range | None:
+def locate_path(document: MlirDocument, position: Position, path: ObjectPath) -> Range | None:
     root = root_at(document, position)
     try:
         return root.locate(path) if root else None

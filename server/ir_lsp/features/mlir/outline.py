@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from ir_lsp.features.inlay_hints import Hint, shortened
-from ir_lsp.features.navigation.outline import Item
+from ir_lsp.features.assistance.inlay_hints import Hint, shortened
+from ir_lsp.features.navigation.outline import OutlineItem
 from ir_parser import Range
-from ir_parser.dialects.mlir.aliases import Section, Value
-from ir_parser.dialects.mlir.document import Document
-from ir_parser.dialects.mlir.nodes import Array, Definition, Map, Reference, moved
-from ir_parser.dialects.mlir.printing import spell
-from ir_parser.workspace.meanings import Kind
+from ir_parser.mlir.aliases import Section, Value
+from ir_parser.mlir.document import MlirDocument
+from ir_parser.mlir.nodes import AliasDefinition, Array, Map, Reference, moved
+from ir_parser.mlir.printing import spell
+from ir_parser.queries.name_index import DefinitionKind
 
 
 def _spelt_map(value: Value) -> str | None:
@@ -27,19 +27,21 @@ def spelt(section: Section, value: Value) -> str | None:
     return f"[{', '.join(filter(None, maps))}]" if maps and all(maps) else None
 
 
-def outline(document: Document) -> Iterator[Item]:
+def outline(document: MlirDocument) -> Iterator[OutlineItem]:
     """Yield the aliases of maps, of sets and of lists of them."""
     for line, mention in document.mentions(range(len(document.text.lines))):
-        if isinstance(mention, Definition):
+        if isinstance(mention, AliasDefinition):
             section = document.section_at(line)
             value = section.value_of(mention, line)
             detail = spelt(section, value)
             if detail or isinstance(value.attribute, Map):
                 whole = moved(Range(mention.range.start, mention.value.range.end), line)
-                yield Item(mention.name, detail or "", Kind.FUNCTION, whole, moved(mention.range, line))
+                yield OutlineItem(
+                    mention.name, detail or "", DefinitionKind.FUNCTION, whole, moved(mention.range, line)
+                )
 
 
-def inlay_hints(document: Document, lines: range) -> Iterator[Hint]:
+def inlay_hints(document: MlirDocument, lines: range) -> Iterator[Hint]:
     for line, mention in document.mentions(lines):
         section = document.section_at(line)
         if isinstance(mention, Reference) and (text := spelt(section, section.value_of(mention, line))):

@@ -5,42 +5,42 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.mentions import normal
-from ir_lsp.features.navigation.outline import Item, flattened, outline
-from ir_lsp.features.navigation.project import Project, Source
+from ir_lsp.features.navigation.outline import OutlineItem, flattened, outline
+from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
-from ir_lsp.features.navigation.syntax import covers
 from ir_lsp.features.navigation.variables import variable
 from ir_parser import Position, Range
-from ir_parser.workspace.meanings import Kind, Place
+from ir_parser.queries.name_index import DefinitionKind, FileRange
+from ir_parser.queries.names.mentions import normal
+from ir_parser.queries.names.syntax import covers
 
 
 class Routine(NamedTuple):
-    source: Source
-    item: Item
+    source: ProjectFile
+    item: OutlineItem
     container: str
 
     @property
-    def place(self) -> Place:
-        return Place(self.source.path, self.item.selection)
+    def place(self) -> FileRange:
+        return FileRange(self.source.path, self.item.selection)
 
 
-Calls = dict[Routine, list[Place]]
+Calls = dict[Routine, list[FileRange]]
 """The places lie in the caller."""
 
 
 class Hierarchy:
     def __init__(self, project: Project) -> None:
         self._project = project
-        self._routines: dict[Source, list[Routine]] = {}
+        self._routines: dict[ProjectFile, list[Routine]] = {}
 
-    def at(self, source: Source, position: Position) -> list[Routine]:
+    def at(self, source: ProjectFile, position: Position) -> list[Routine]:
         """Return what is defined or called at a position."""
         defined = [each for each in self._of(source) if covers(each.item.selection, position)]
         called = (callee for use, callee in source.meanings.calls if covers(use, position))
         return defined or list(dict.fromkeys(filter(None, map(self._defined_at, called))))
 
-    def named(self, source: Source, name: str, line: int) -> Routine | None:
+    def named(self, source: ProjectFile, name: str, line: int) -> Routine | None:
         """Find a routine again, though edits may have moved it."""
         namesakes = (each for each in self._of(source) if each.item.name == name)
         return min(namesakes, key=lambda each: abs(each.item.selection.start.line - line), default=None)
@@ -49,7 +49,7 @@ class Hierarchy:
         found = defaultdict(list)
         for use, place in caller.source.meanings.calls:
             if self._around(caller.source, use) is caller and (callee := self._defined_at(place)):
-                found[callee].append(Place(caller.source.path, use))
+                found[callee].append(FileRange(caller.source.path, use))
         return found
 
     def incoming(self, callee: Routine) -> Calls:
@@ -58,21 +58,21 @@ class Hierarchy:
         for source in dict.fromkeys(site.source for site in with_aliases(self._project, own)):
             for use, place in source.meanings.calls:
                 if place == callee.place and (caller := self._around(source, use)):
-                    found[caller].append(Place(source.path, use))
+                    found[caller].append(FileRange(source.path, use))
         return found
 
-    def _of(self, source: Source) -> list[Routine]:
+    def _of(self, source: ProjectFile) -> list[Routine]:
         if source not in self._routines:
             self._routines[source] = [
                 Routine(source, item, container)
                 for item, container in flattened(outline(source.analysis))
-                if item.kind in (Kind.FUNCTION, Kind.MACRO)
+                if item.kind in (DefinitionKind.FUNCTION, DefinitionKind.MACRO)
             ]
         return self._routines[source]
 
-    def _defined_at(self, place: Place) -> Routine | None:
+    def _defined_at(self, place: FileRange) -> Routine | None:
         source = self._project.source(place.path)
         return next((each for each in self._of(source) if each.place == place), None) if source else None
 
-    def _around(self, source: Source, use: Range) -> Routine | None:
+    def _around(self, source: ProjectFile, use: Range) -> Routine | None:
         return next((each for each in reversed(self._of(source)) if covers(each.item.range, use.start)), None)

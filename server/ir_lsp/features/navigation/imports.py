@@ -9,7 +9,7 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ir_lsp.features.navigation.mentions import WORD
+from ir_parser.queries.names.mentions import WORD
 from ir_parser.syntax.text import Text
 
 _IMPORT = re.compile(

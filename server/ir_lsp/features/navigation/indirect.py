@@ -6,31 +6,31 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.project import Source
-from ir_lsp.features.navigation.scopes import Form, Key, Mention
-from ir_lsp.features.navigation.syntax import Function, last_name
-from ir_lsp.features.navigation.targets import Defined, Home, Targets, is_class
+from ir_lsp.features.navigation.project import ProjectFile
+from ir_lsp.features.navigation.targets import DefinedTarget, Home, Targets, is_class
 from ir_parser import Position
+from ir_parser.queries.name_index import function_of
+from ir_parser.queries.names.scopes import Key, Mention, MentionKind
+from ir_parser.queries.names.syntax import Function, last_name
 from ir_parser.script.values import Class, Instance, Partial, Unknown
-from ir_parser.workspace.meanings import function_of
 
 
 class Indirect(NamedTuple):
-    source: Source
+    source: ProjectFile
     name: str
     targets: Targets
 
     def named_by(self, mention: Mention) -> Iterator[Key]:
         match mention.form, mention.nodes:
-            case Form.IMPORT | Form.ALIASED, (_, ast.ImportFrom() as statement, *_):
+            case MentionKind.IMPORT | MentionKind.ALIASED, (_, ast.ImportFrom() as statement, *_):
                 yield from _variables(self.targets.homes(self.source.module(statement), self.name))
-            case Form.ATTRIBUTE, (ast.Attribute(value=owner), *_):
+            case MentionKind.ATTRIBUTE, (ast.Attribute(value=owner), *_):
                 yield from self._members(owner)
-            case Form.KEYWORD, (_, ast.Call() as call, *_):
+            case MentionKind.KEYWORD, (_, ast.Call() as call, *_):
                 yield from self._parameters(call)
-            case Form.STRING, (ast.Constant(value=self.name), *_):
+            case MentionKind.STRING, (ast.Constant(value=self.name), *_):
                 yield from self._by_string(mention)
-            case Form.EXAMPLE, _:
+            case MentionKind.EXAMPLE, _:
                 yield from self._by_example(mention)
 
     def is_foreign(self, mention: Mention) -> bool:
@@ -69,7 +69,9 @@ class Indirect(NamedTuple):
         tree, line = self.source.tree, mention.start.line
         scripts = self.source.meanings.definitions
         bindings = (each for each in self.source.mentions(self.name) if each.binds)
-        meant = [each for each in bindings if each.form is Form.PARAMETER or each.scope.key not in scripts]
+        meant = [
+            each for each in bindings if each.form is MentionKind.PARAMETER or each.scope.key not in scripts
+        ]
         if not tree.text.line(line).startswith("#"):
             near = [each for each in meant if tree.chunk_at(each.start.line) is tree.chunk_at(line)]
             meant = near or [each for each in meant if each.scope.parent is None]
@@ -88,10 +90,10 @@ class Indirect(NamedTuple):
             targets = [owner for owner in self.targets.of(self.source, callee.value) if not is_class(owner)]
         for target in targets:
             for defined in self.targets.members(target, "__init__") if is_class(target) else [target]:
-                if isinstance(defined, Defined):
+                if isinstance(defined, DefinedTarget):
                     yield from self._parameter(defined.source, defined.key)
 
-    def _parameter(self, source: Source | None, function: Position) -> Iterator[Key]:
+    def _parameter(self, source: ProjectFile | None, function: Position) -> Iterator[Key]:
         scope = source.mentions(self.name).scopes.get(function) if source else None
         if source and scope and isinstance(scope.node, Function | ast.Lambda):
             nameable = [*scope.node.args.args, *scope.node.args.kwonlyargs]

@@ -6,29 +6,29 @@ import ast
 from collections import defaultdict
 from collections.abc import Iterator
 
-from ir_lsp.features.navigation import flow
 from ir_lsp.features.navigation.indirect import Indirect
-from ir_lsp.features.navigation.project import Source
-from ir_lsp.features.navigation.scopes import Arm, Form, Key, Mention, Scope
-from ir_lsp.features.navigation.syntax import Function, covers, spelt
+from ir_lsp.features.navigation.project import ProjectFile
 from ir_lsp.features.navigation.targets import Targets
 from ir_parser.ir.expr import Var
+from ir_parser.queries.name_index import DefinitionKind, FileRange, NameUse
+from ir_parser.queries.names import flow
+from ir_parser.queries.names.scopes import Key, Mention, MentionKind, PythonScope, Suite
+from ir_parser.queries.names.syntax import Function, covers, spelt
 from ir_parser.script.values import Macro, leaves
-from ir_parser.workspace.meanings import Kind, Meaning, Place
 
 Link = tuple[Key, Key]
 
 
 class Links:
-    def __init__(self, source: Source, name: str, targets: Targets) -> None:
+    def __init__(self, source: ProjectFile, name: str, targets: Targets) -> None:
         self.source = source
         self.mentions = source.mentions(name)
-        self.meanings: dict[Mention, list[Meaning]] = defaultdict(list)
+        self.meanings: dict[Mention, list[NameUse]] = defaultdict(list)
         self.loose: set[Mention] = set()
         """The attributes, keywords, strings and imports that could be tied to nothing."""
         self.from_host: set[Mention] = set()
         """The uses that read a variable of Python's."""
-        self._unrolled: dict[Arm, bool] = {}
+        self._unrolled: dict[Suite, bool] = {}
         self._name = name
         self._project = targets.project
         self._indirect = Indirect(source, name, targets)
@@ -40,14 +40,16 @@ class Links:
     def key(self, mention: Mention) -> Key:
         return Key(self.source.path, mention.start)
 
-    def is_script(self, scope: Scope) -> bool:
+    def is_script(self, scope: PythonScope) -> bool:
         """Whether a dialect decides what names mean in a function."""
         if not (isinstance(scope.node, Function) and scope.node.decorator_list and scope.key):
             return False
-        return scope.key in self.source.meanings.definitions or self.is_script(scope.parent or Scope())
+        return scope.key in self.source.meanings.definitions or self.is_script(scope.parent or PythonScope())
 
-    def is_module(self, scope: Scope) -> bool:
-        return scope.key is not None and self.source.meanings.definitions.get(scope.key) is Kind.MODULE
+    def is_module(self, scope: PythonScope) -> bool:
+        return (
+            scope.key is not None and self.source.meanings.definitions.get(scope.key) is DefinitionKind.MODULE
+        )
 
     def __iter__(self) -> Iterator[Link]:
         for meaning in self._recorded:
@@ -60,25 +62,27 @@ class Links:
         yield from self._unexpanded_calls()
 
     def _linked(self, mention: Mention) -> list[Key]:
-        is_name = mention.binds or mention.form is Form.USE
+        is_name = mention.binds or mention.form is MentionKind.USE
         found = list(self._visible(mention)) if is_name else []
-        if mention.form is Form.USE and any(key.is_scope for key in found):
+        if mention.form is MentionKind.USE and any(key.is_scope for key in found):
             self.from_host.add(mention)
-        if mention.form in (Form.IMPORT, Form.ALIASED) or not (is_name or self._definitions(mention)):
+        if mention.form in (MentionKind.IMPORT, MentionKind.ALIASED) or not (
+            is_name or self._definitions(mention)
+        ):
             named = list(self._indirect.named_by(mention))
             if not (named or self._indirect.is_foreign(mention)):
                 self.loose.add(mention)
             found += named
         return found
 
-    def _mentions_at(self, place: Place) -> list[Mention]:
+    def _mentions_at(self, place: FileRange) -> list[Mention]:
         """The parser places the names of a padded or escaped string on the whole of it."""
         return self.mentions.within(place.range) if place.path == self.source.path else []
 
-    def _keys(self, place: Place) -> list[Key]:
+    def _keys(self, place: FileRange) -> list[Key]:
         return [*map(self.key, self._mentions_at(place))] or [Key(place.path, place.range.start)]
 
-    def _definitions(self, mention: Mention) -> list[Place]:
+    def _definitions(self, mention: Mention) -> list[FileRange]:
         return [place for meaning in self.meanings.get(mention, ()) for place in meaning.definitions]
 
     def _visible(self, mention: Mention) -> Iterator[Key]:
@@ -105,23 +109,25 @@ class Links:
                     yield Key(self.source.path, scope.key, True)
                 return
 
-    def _reads_host(self, mention: Mention, scope: Scope, is_local: bool, is_defined_within: bool) -> bool:
+    def _reads_host(
+        self, mention: Mention, scope: PythonScope, is_local: bool, is_defined_within: bool
+    ) -> bool:
         if not is_defined_within:
             return bool(scope.bindings) or not is_local
         # Python itself may evaluate an annotation, and TVM takes a global if no branch bound the name.
         return bool(scope.bindings) and (mention.signature is not None or (is_local and scope.parent is None))
 
-    def _is_in_script(self, place: Place) -> bool:
+    def _is_in_script(self, place: FileRange) -> bool:
         scopes = (mention.home for mention in self._mentions_at(place))
         return any(map(self.is_script, scopes))
 
-    def _opener(self, definitions: list[Place]) -> flow.ArmTest:
-        def is_open(arm: Arm) -> bool:
+    def _opener(self, definitions: list[FileRange]) -> flow.ArmTest:
+        def is_open(arm: Suite) -> bool:
             return any(path == self.source.path and covers(arm.range, at.start) for path, at in definitions)
 
         return is_open
 
-    def _is_unrolled(self, arm: Arm) -> bool:
+    def _is_unrolled(self, arm: Suite) -> bool:
         """A loop of the kernel has a variable of the IR."""
         if not isinstance(arm.statement, ast.For):
             return False
@@ -155,7 +161,7 @@ class Links:
             if place.path == self.source.path:
                 yield from self._callers_names(place, macro)
 
-    def _callers_names(self, call: Place, macro: Macro) -> Iterator[Link]:
+    def _callers_names(self, call: FileRange, macro: Macro) -> Iterator[Link]:
         defined = self.source.meanings.place(macro.function.span)
         source = self._project.source(defined.path) if defined and defined != call else None
         scope = source.mentions(self._name).scopes.get(defined.range.start) if source and defined else None

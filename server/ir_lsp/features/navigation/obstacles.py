@@ -7,14 +7,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from ir_lsp.features.navigation.imports import module_name, saved_text
-from ir_lsp.features.navigation.mentions import holds_word, normal
-from ir_lsp.features.navigation.project import Project, Source
+from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
-from ir_lsp.features.navigation.scopes import Form
-from ir_lsp.features.navigation.syntax import Definition, Function, last_name, spelt
-from ir_lsp.features.navigation.variables import Site, Variable, variable
+from ir_lsp.features.navigation.variables import FileMention, Variable, variable
 from ir_parser.ir.node import Node
-from ir_parser.workspace.meanings import is_dimension
+from ir_parser.queries.name_index import is_dimension
+from ir_parser.queries.names.mentions import holds_word, normal
+from ir_parser.queries.names.scopes import MentionKind
+from ir_parser.queries.names.syntax import Definition, Function, last_name, spelt
 
 _PLAIN_DECORATORS = frozenset(
     ["staticmethod", "classmethod", "property", "cached_property", "cache", "lru_cache"]
@@ -23,17 +23,17 @@ _INSTALLED = frozenset(["site-packages", "dist-packages"])
 _MOST_LISTED = 5
 
 
-def where(document: Source, site: Site) -> str:
+def where(document: ProjectFile, site: FileMention) -> str:
     return on_line(document, site.source.path, site.mention.start.line)
 
 
-def on_line(document: Source, path: Path | None, line: int) -> str:
+def on_line(document: ProjectFile, path: Path | None, line: int) -> str:
     if path and path != document.path:
         return f"on line {line + 1} of {path.name}"
     return f"on {document.tree.text.name_line(line)}"
 
 
-def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str]:
+def obstacles(project: Project, document: ProjectFile, own: Variable) -> Iterator[str]:
     if not own.complete:
         yield "too many files may use it; `exclude` can narrow the search"
     if own.name.startswith("__"):
@@ -47,35 +47,37 @@ def obstacles(project: Project, document: Source, own: Variable) -> Iterator[str
         )
     for site in (site for site in own.sites if site.mention.binds):
         scope = site.mention.scope
-        if site.mention.form is Form.PARAMETER and not any(isinstance(each, Node) for each in site.values):
+        if site.mention.form is MentionKind.PARAMETER and not any(
+            isinstance(each, Node) for each in site.values
+        ):
             yield from _of_parameter(project, document, own, site)
         elif scope.is_class and not site.links.is_module(scope):
             yield from _of_member(document, own)
         elif any(last_name(each) == "rewriter" for each in getattr(scope.node, "decorator_list", ())):
             yield "a rewriter finds its functions by their names"
-        if site.mention.form is Form.PARAMETER or scope.is_class:
+        if site.mention.form is MentionKind.PARAMETER or scope.is_class:
             yield from _of_broken_lines(document, own)
         if site.source.path and scope.parent is None:
             yield from _of_export(document, own, module_name(site.source.path))
     is_extent = any(is_dimension(value) for site in own.sites for value in site.values)
     for other in own.others:
-        if other.mention.form is Form.STRING and _may_be_extent(own, other, is_extent):
+        if other.mention.form is MentionKind.STRING and _may_be_extent(own, other, is_extent):
             yield f"the string {where(document, other)} may mean it too"
 
 
-def _of_site(project: Project, document: Source, own: Variable, site: Site) -> Iterator[str]:
+def _of_site(project: Project, document: ProjectFile, own: Variable, site: FileMention) -> Iterator[str]:
     path, mention = site.source.path, site.mention
     if path and path != document.path and (project.excludes(path) or _INSTALLED.intersection(path.parts)):
         yield "it is also in an excluded or installed file,"
     if normal(spelt(site.source.tree.text, mention.range)) != own.name:
         yield "its place cannot be told"
-    if mention.form is Form.MODULE:
+    if mention.form is MentionKind.MODULE:
         yield "it is the module that is imported"
-    if mention.form is Form.IMPORT and mention in site.links.loose:
+    if mention.form is MentionKind.IMPORT and mention in site.links.loose:
         yield "it comes from a module that was not found,"
 
 
-def _may_be_extent(own: Variable, string: Site, is_extent: bool) -> bool:
+def _may_be_extent(own: Variable, string: FileMention, is_extent: bool) -> bool:
     """Shapes and attributes such as `tir_var_upper_bound` name a dimension by a string."""
     mention = string.mention
     if mention not in string.links.loose or not (is_extent or mention.signature):
@@ -85,7 +87,7 @@ def _may_be_extent(own: Variable, string: Site, is_extent: bool) -> bool:
     return is_near and (is_item or (is_extent and mention.signature is not None))
 
 
-def _of_export(document: Source, own: Variable, module: str) -> Iterator[str]:
+def _of_export(document: ProjectFile, own: Variable, module: str) -> Iterator[str]:
     """An import that cannot be followed may still work, through a changed `sys.path`."""
     for other in _loose(own):
         match other.mention.nodes:
@@ -95,21 +97,23 @@ def _of_export(document: Source, own: Variable, module: str) -> Iterator[str]:
                 yield f"`{module}.{own.name}` {where(document, other)} may mean it, but cannot be followed"
 
 
-def _of_broken_lines(document: Source, own: Variable) -> Iterator[str]:
+def _of_broken_lines(document: ProjectFile, own: Variable) -> Iterator[str]:
     for other in _loose(own):
-        if other.mention.form in (Form.ATTRIBUTE, Form.KEYWORD) and isinstance(other.mention.node, ast.Pass):
+        if other.mention.form in (MentionKind.ATTRIBUTE, MentionKind.KEYWORD) and isinstance(
+            other.mention.node, ast.Pass
+        ):
             yield f"a syntax error hides what the `{own.name}` {where(document, other)} means"
 
 
-def _of_member(document: Source, own: Variable) -> Iterator[str]:
+def _of_member(document: ProjectFile, own: Variable) -> Iterator[str]:
     """Which object an attribute is read from, and which methods override each other, is seldom known."""
     namesakes = [other for other in own.others if other.mention.binds and other.mention.scope.is_class]
     for other in (*_loose(own), *namesakes):
-        if other.mention.form is not Form.STRING or _is_whole(other, own.name):
+        if other.mention.form is not MentionKind.STRING or _is_whole(other, own.name):
             yield f"the `{own.name}` {where(document, other)} may be the same member"
 
 
-def _of_parameter(project: Project, document: Source, own: Variable, site: Site) -> Iterator[str]:
+def _of_parameter(project: Project, document: ProjectFile, own: Variable, site: FileMention) -> Iterator[str]:
     links, scope = site.links, site.mention.scope
     function, in_module = scope.node, links.is_module(scope.parent or scope)
     is_dialects = in_module or links.is_script(scope) or scope.key in site.source.meanings.decorated
@@ -125,14 +129,14 @@ def _of_parameter(project: Project, document: Source, own: Variable, site: Site)
         yield f"the `{own.name}` {where(document, unsure[0])} may be passed to it by name"
 
 
-def _may_be_keyword(own: Variable, site: Site) -> bool:
+def _may_be_keyword(own: Variable, site: FileMention) -> bool:
     mention = site.mention
-    if mention.form is Form.STRING:
+    if mention.form is MentionKind.STRING:
         return _is_whole(site, own.name) and not isinstance(mention.parent, ast.Call)
-    return mention.form is Form.KEYWORD
+    return mention.form is MentionKind.KEYWORD
 
 
-def _escapes(project: Project, parameter: Site) -> bool:
+def _escapes(project: Project, parameter: FileMention) -> bool:
     """Whether the function may be called in ways that do not show their keywords."""
     scope = parameter.mention.scope
     if not (isinstance(scope.node, Function) and scope.key) or (scope.parent and scope.parent.is_class):
@@ -148,15 +152,15 @@ def _escapes(project: Project, parameter: Site) -> bool:
     return False
 
 
-def _loose(own: Variable) -> list[Site]:
+def _loose(own: Variable) -> list[FileMention]:
     return [other for other in own.others if other.mention in other.links.loose]
 
 
-def _is_whole(string: Site, name: str) -> bool:
+def _is_whole(string: FileMention, name: str) -> bool:
     return isinstance(string.mention.node, ast.Constant) and string.mention.node.value == name
 
 
-def leftovers(project: Project, document: Source, own: Variable) -> list[str]:
+def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[str]:
     """Return a sentence for each kind of possible use that is too unsure to edit, too common to refuse."""
     found = []
     # A compiled function is looked up by a string, and nothing says which module a string is meant for.
@@ -180,7 +184,7 @@ def leftovers(project: Project, document: Source, own: Variable) -> list[str]:
     return found
 
 
-def _is_block_name(string: Site) -> bool:
+def _is_block_name(string: FileMention) -> bool:
     return any(isinstance(node, ast.withitem) for node in string.mention.nodes)
 
 

@@ -6,31 +6,31 @@ import ast
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.syntax import Chunk, Definition, Function, chunks, clauses, spelt
 from ir_parser import Analysis, Range
+from ir_parser.queries.name_index import DefinitionKind, NameIndex
+from ir_parser.queries.names.syntax import Definition, Function, PlacedChunk, chunks, clauses, spelt
 from ir_parser.script.signatures import parameter_nodes
 from ir_parser.syntax.tree import HOLE
-from ir_parser.workspace.meanings import Kind, Meanings
 
 
-class Item(NamedTuple):
+class OutlineItem(NamedTuple):
     name: str
     detail: str
-    kind: Kind
+    kind: DefinitionKind
     range: Range
     selection: Range
-    children: tuple[Item, ...] = ()
+    children: tuple[OutlineItem, ...] = ()
     host: str = ""
     """The Python functions and classes around it, as a dotted name."""
 
 
-def outline(analysis: Analysis) -> list[Item]:
+def outline(analysis: Analysis) -> list[OutlineItem]:
     meanings = analysis.meanings
     candidates = (chunk for chunk in chunks(meanings.tree) if "@" in chunk.fragment.source)
     return [item for chunk in candidates for item in _Reader(meanings, chunk).host(chunk.fragment.body, ())]
 
 
-def flattened(items: Iterable[Item], container: str = "") -> Iterator[tuple[Item, str]]:
+def flattened(items: Iterable[OutlineItem], container: str = "") -> Iterator[tuple[OutlineItem, str]]:
     """Yield each item, parents first, with the dotted name of what holds it."""
     for item in items:
         around = container or item.host
@@ -39,10 +39,10 @@ def flattened(items: Iterable[Item], container: str = "") -> Iterator[tuple[Item
 
 
 class _Reader(NamedTuple):
-    meanings: Meanings
-    chunk: Chunk
+    meanings: NameIndex
+    chunk: PlacedChunk
 
-    def host(self, body: list[ast.stmt], names: tuple[str, ...]) -> Iterator[Item]:
+    def host(self, body: list[ast.stmt], names: tuple[str, ...]) -> Iterator[OutlineItem]:
         for node in body:
             if isinstance(node, Definition) and self.chunk.name(node).start in self.meanings.definitions:
                 yield self._definition(node)._replace(host=".".join(names))
@@ -50,7 +50,7 @@ class _Reader(NamedTuple):
             for _, suite in clauses(node):
                 yield from self.host(suite, (*names, node.name) if isinstance(node, Definition) else names)
 
-    def _script(self, body: list[ast.stmt]) -> Iterator[Item]:
+    def _script(self, body: list[ast.stmt]) -> Iterator[OutlineItem]:
         for index, node in enumerate(body):
             if isinstance(node, Function):
                 yield self._definition(node)
@@ -67,9 +67,9 @@ class _Reader(NamedTuple):
                 for _, suite in clauses(node):
                     yield from self._script(suite)
 
-    def _definition(self, node: Definition) -> Item:
+    def _definition(self, node: Definition) -> OutlineItem:
         selection = self.chunk.name(node)
-        kind = self.meanings.definitions.get(selection.start, Kind.FUNCTION)
+        kind = self.meanings.definitions.get(selection.start, DefinitionKind.FUNCTION)
         detail = ""
         if isinstance(node, Function):
             detail = f"({', '.join(parameter.arg for parameter in parameter_nodes(node.args))})"
@@ -77,11 +77,13 @@ class _Reader(NamedTuple):
             path = decorator.func if isinstance(decorator, ast.Call) else decorator
             detail = f"@{spelt(self.chunk.text, self.chunk.range(path))} {detail}".strip()
         name = spelt(self.chunk.text, selection) if node.name != HOLE else "?"
-        return Item(name, detail, kind, self.chunk.whole(node), selection, tuple(self._script(node.body)))
+        return OutlineItem(
+            name, detail, kind, self.chunk.whole(node), selection, tuple(self._script(node.body))
+        )
 
     def _block(
         self, headers: list[ast.expr], body: list[ast.stmt], first: ast.stmt, last: ast.stmt
-    ) -> Item | None:
+    ) -> OutlineItem | None:
         for call in headers:
             if isinstance(call, ast.Call) and self.chunk.range(call.func).end in self.meanings.named_scopes:
                 given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")]
@@ -89,7 +91,9 @@ class _Reader(NamedTuple):
                     children = self._script(body[1:] if body[0] is first else body)
                     detail = spelt(self.chunk.text, self.chunk.range(call.func))
                     whole = self.chunk.range(first, last)
-                    return Item(name, detail, Kind.BLOCK, whole, self.chunk.range(given[0]), tuple(children))
+                    return OutlineItem(
+                        name, detail, DefinitionKind.BLOCK, whole, self.chunk.range(given[0]), tuple(children)
+                    )
         return None
 
     def _text(self, node: ast.expr) -> str:

@@ -10,21 +10,21 @@ from itertools import islice
 from pathlib import Path
 
 from ir_lsp.features.navigation.imports import Imports
-from ir_lsp.features.navigation.mentions import Mentions
-from ir_lsp.features.navigation.syntax import last_name
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position
 from ir_parser.catalog.model import Catalog
-from ir_parser.script import scan
+from ir_parser.queries.name_index import NameIndex
+from ir_parser.queries.names.mentions import Mentions
+from ir_parser.queries.names.syntax import last_name
+from ir_parser.script import syntax_facts
 from ir_parser.script.frames import STAR, Globals
 from ir_parser.script.values import UNKNOWN, Imported, Unknown, Value
 from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace import Cancelled, Workspace
-from ir_parser.workspace.meanings import Meanings
-from ir_parser.workspace.sources import Search, Sources
+from ir_parser.workspace.sources import ImportResolver, Sources
 
 MOST_FILES = 20_000
 """A search looks no further into a workspace."""
@@ -32,7 +32,7 @@ MOST_FILES = 20_000
 _SUFFIXES = (".py", ".ipynb")
 
 
-class Source:
+class ProjectFile:
     """One file. It is analysed only if its analysis is asked for."""
 
     def __init__(self, path: Path | None, tree: Tree, analyze: Callable[[], Analysis]) -> None:
@@ -44,15 +44,15 @@ class Source:
         self._values: dict[str, dict[Position, Value]] = {}
 
     @staticmethod
-    def of(analysis: Analysis) -> Source:
-        return Source(analysis.meanings.path, analysis.meanings.tree, lambda: analysis)
+    def of(analysis: Analysis) -> ProjectFile:
+        return ProjectFile(analysis.meanings.path, analysis.meanings.tree, lambda: analysis)
 
     @cached_property
     def analysis(self) -> Analysis:
         return self._analyze()
 
     @property
-    def meanings(self) -> Meanings:
+    def meanings(self) -> NameIndex:
         return self.analysis.meanings
 
     def mentions(self, name: str) -> Mentions:
@@ -85,7 +85,7 @@ class Source:
         return [
             self.module(statement)
             for body in bodies
-            for statement in scan.statements(body)
+            for statement in syntax_facts.statements(body)
             if isinstance(statement, ast.ImportFrom) and statement.names[0].name == STAR
         ]
 
@@ -102,18 +102,18 @@ class Project:
 
     def __post_init__(self) -> None:
         self.roots = list(self.configuration.roots) if self.configuration else []
-        self.sources: dict[Path | None, Source] = {}
+        self.sources: dict[Path | None, ProjectFile] = {}
         """The files that have been read."""
         self._importers: dict[Path, list[Path]] = {}
         self._settings: dict[Path | None, Settings] = {}
         self._files, self._workspace = Sources(), Workspace(self.roots, expects_edits=False)
-        self._search = Search(self._files, self.roots)
+        self._search = ImportResolver(self._files, self.roots)
         for path, text in self.opened.items():
             self._files.overlays[path] = text
             self._workspace.overlay(path, text)
 
-    def add(self, analysis: Analysis) -> Source:
-        source = Source.of(analysis)
+    def add(self, analysis: Analysis) -> ProjectFile:
+        source = ProjectFile.of(analysis)
         self.sources[source.path] = source
         return source
 
@@ -124,14 +124,14 @@ class Project:
             project.add(project._analyze(path, text))
         return project
 
-    def source(self, path: Path | None) -> Source | None:
+    def source(self, path: Path | None) -> ProjectFile | None:
         self.checkpoint()
         if path not in self.sources and self.configuration and path and (file := self._files.read(path)):
             text = file.tree.text
-            self.sources[path] = Source(path, file.tree, lambda: self._analyze(path, text))
+            self.sources[path] = ProjectFile(path, file.tree, lambda: self._analyze(path, text))
         return self.sources.get(path)
 
-    def imported(self, module: Imported) -> Source | None:
+    def imported(self, module: Imported) -> ProjectFile | None:
         file = self._search.find(module) if self.configuration else None
         return self.source(file.globals.path) if file and file.globals.path else None
 

@@ -7,9 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.mentions import WORD
-from ir_lsp.features.navigation.syntax import Chunk, chunk_at, clauses, covers, first_line, suites
 from ir_parser import Analysis, Position, Range
+from ir_parser.queries.names.mentions import WORD
+from ir_parser.queries.names.syntax import PlacedChunk, chunk_at, clauses, covers, first_line, suites
 
 
 class Fold(NamedTuple):
@@ -30,7 +30,7 @@ def folds(analysis: Analysis) -> list[Fold]:
     return sorted(found.values())
 
 
-def _of_statements(chunk: Chunk, body: list[ast.stmt], script: Range) -> Iterator[Fold]:
+def _of_statements(chunk: PlacedChunk, body: list[ast.stmt], script: Range) -> Iterator[Fold]:
     for node in body:
         first, last = node.lineno + chunk.shift, (node.end_lineno or node.lineno) + chunk.shift
         if first == last or last < script.start.line or first > script.end.line:
@@ -43,7 +43,7 @@ def _of_statements(chunk: Chunk, body: list[ast.stmt], script: Range) -> Iterato
             yield from _of_statements(chunk, suite, script)
 
 
-def _clause_line(chunk: Chunk, first: ast.stmt) -> int:
+def _clause_line(chunk: PlacedChunk, first: ast.stmt) -> int:
     """Find an `else:`, which has no node of its own."""
     start = chunk.whole(first).start
     if chunk.text.line(start.line)[: start.column].strip():
@@ -52,7 +52,7 @@ def _clause_line(chunk: Chunk, first: ast.stmt) -> int:
     return next((line for line in lines if chunk.text.line(line).strip()[:1] not in ("", "#")), start.line)
 
 
-def _of_comments(chunk: Chunk, script: Range) -> Iterator[Fold]:
+def _of_comments(chunk: PlacedChunk, script: Range) -> Iterator[Fold]:
     lines = range(script.start.line, script.end.line + 1)
     for is_comment, run in groupby(lines, lambda line: chunk.text.lines[line].lstrip().startswith("#")):
         if is_comment:
@@ -75,7 +75,7 @@ def selections(analysis: Analysis, position: Position) -> list[Range]:
     return found
 
 
-def _around(chunk: Chunk, position: Position) -> Iterator[Range]:
+def _around(chunk: PlacedChunk, position: Position) -> Iterator[Range]:
     lineno, nodes = position.line - chunk.shift, list[ast.AST](chunk.fragment.body)
     while nodes:
         placed = (node for node in _placed(nodes) if first_line(node) <= lineno <= (node.end_lineno or 0))

@@ -4,15 +4,15 @@ from __future__ import annotations
 
 import ast
 
-from ir_lsp.features.navigation.project import Project, Source
-from ir_lsp.features.navigation.scopes import Form, Mention
-from ir_lsp.features.navigation.variables import Site, Variable, mention_at, variable
+from ir_lsp.features.navigation.project import Project, ProjectFile
+from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Position
 from ir_parser.catalog.model import Entry
+from ir_parser.queries.names.scopes import Mention, MentionKind
 from ir_parser.script.values import BuiltinMethod, Native
 
 
-def variable_at(project: Project, source: Source, position: Position) -> Variable | None:
+def variable_at(project: Project, source: ProjectFile, position: Position) -> Variable | None:
     """Return the variable under the cursor. TVM's and Python's own names are none."""
     found = mention_at(source, position)
     if found is None:
@@ -23,7 +23,7 @@ def variable_at(project: Project, source: Source, position: Position) -> Variabl
     if _is_imported(mention) and any(map(_is_builtin, seen)):
         return None
     own = variable(project, source, name, mention.start)
-    is_name = mention.binds or mention.form is Form.USE
+    is_name = mention.binds or mention.form is MentionKind.USE
     return own if is_name or len(own.sites) > 1 or own.sites[0].declares else None
 
 
@@ -34,15 +34,15 @@ def _is_builtin(value: object) -> bool:
 def _is_imported(mention: Mention) -> bool:
     """Unlike a name that the user gave, as in `sync = T.cuda.cta_sync`."""
     bindings = mention.scope.owner().bindings
-    return mention.form is Form.USE and all(isinstance(each.node, ast.alias) for each in bindings)
+    return mention.form is MentionKind.USE and all(isinstance(each.node, ast.alias) for each in bindings)
 
 
-def with_aliases(project: Project, own: Variable) -> list[Site]:
+def with_aliases(project: Project, own: Variable) -> list[FileMention]:
     """Return a variable's mentions, and those of the names under which it is imported."""
     sites = list(own.sites)
     for site in sites:
         node = site.mention.node
-        if site.mention.form is Form.ALIASED and isinstance(node, ast.alias) and node.asname:
+        if site.mention.form is MentionKind.ALIASED and isinstance(node, ast.alias) and node.asname:
             bindings = (
                 each for each in site.source.mentions(node.asname) if each.node is node and each.binds
             )
@@ -53,12 +53,12 @@ def with_aliases(project: Project, own: Variable) -> list[Site]:
     return sites
 
 
-def references(project: Project, analysis: Analysis, position: Position) -> list[Site]:
+def references(project: Project, analysis: Analysis, position: Position) -> list[FileMention]:
     found = variable_at(project, project.add(analysis), position)
     return with_aliases(project, found) if found else []
 
 
-def highlights(analysis: Analysis, position: Position) -> list[Site]:
+def highlights(analysis: Analysis, position: Position) -> list[FileMention]:
     """Return the mentions in the document itself. No other file is read."""
     project = Project()
     found = variable_at(project, project.add(analysis), position)

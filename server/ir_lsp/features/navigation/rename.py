@@ -8,16 +8,16 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-from ir_lsp.features.navigation import flow
-from ir_lsp.features.navigation.mentions import normal
 from ir_lsp.features.navigation.obstacles import leftovers, obstacles, on_line, where
-from ir_lsp.features.navigation.project import Project, Source
+from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import variable_at
-from ir_lsp.features.navigation.scopes import Arm, Mention
-from ir_lsp.features.navigation.variables import Site, Variable, mention_at, variable
+from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Diagnostic, Position, Range, Severity
+from ir_parser.queries.name_index import FileRange
+from ir_parser.queries.names import flow
+from ir_parser.queries.names.mentions import normal
+from ir_parser.queries.names.scopes import Mention, Suite
 from ir_parser.syntax.text import Text
-from ir_parser.workspace.meanings import Place
 
 
 class Refusal(Exception):
@@ -25,7 +25,7 @@ class Refusal(Exception):
 
 
 class Renaming(NamedTuple):
-    sites: list[Site]
+    sites: list[FileMention]
     warnings: list[str]
     """They tell of what may mean the old name, and is left as it is."""
 
@@ -52,7 +52,7 @@ def rename(project: Project, analysis: Analysis, position: Position, new: str) -
     return Renaming(old.sites, leftovers(project, source, old))
 
 
-def _renamed(project: Project, source: Source, position: Position) -> Variable | None:
+def _renamed(project: Project, source: ProjectFile, position: Position) -> Variable | None:
     """What the workspace does not define is left to the Python server."""
     own = variable_at(project, source, position)
     return own if own and (own.unplaced or any(site.declares for site in own.sites)) else None
@@ -81,19 +81,19 @@ class _Edits:
             self._lines[path, span.start.line].append(span)
             self.texts[path] = self.texts.get(path, site.source.tree.text).replace(span, new)
 
-    def moved(self, place: Place) -> tuple[Path | None, Position]:
+    def moved(self, place: FileRange) -> tuple[Path | None, Position]:
         path, (line, column) = place.path, place.range.start
         earlier = (span for span in self._lines[path, line] if span.start.column < column)
         growth = sum(len(self._new) - (span.end.column - span.start.column) for span in earlier)
         return path, Position(line, column + growth)
 
 
-def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Iterator[str]:
+def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -> Iterator[str]:
     """In the edited texts, the variable must have the mentions that it had, and no others."""
     edits = _Edits(old, new)
     edited = project.edited(edits.texts)
 
-    def variable_from(site: Site) -> Variable:
+    def variable_from(site: FileMention) -> Variable:
         path, start = edits.moved(site.place)
         return variable(edited, edited.sources[path], new, start)
 
@@ -131,7 +131,7 @@ def _conflicts(project: Project, source: Source, old: Variable, new: str) -> Ite
                 yield f"it would cause a mistake {line}: {problem.message}"
 
 
-def _clash(site: Site, other: Site) -> bool:
+def _clash(site: FileMention, other: FileMention) -> bool:
     """Whether two bindings share a scope. An `if` may open none, so only its own branches are apart."""
     first, second = site.mention, other.mention
     if first.home is not second.home:
@@ -141,11 +141,11 @@ def _clash(site: Site, other: Site) -> bool:
     return _blocks(first) == _blocks(second) and not flow.exclusive(first.arms, second.arms)
 
 
-def _blocks(mention: Mention) -> list[Arm]:
+def _blocks(mention: Mention) -> list[Suite]:
     return [arm for arm in mention.arms if not arm.is_branch]
 
 
-def _hidden_from_host(source: Source, after: Variable) -> Iterator[str]:
+def _hidden_from_host(source: ProjectFile, after: Variable) -> Iterator[str]:
     """To Python a name is local to all of a function, and it then captures no outer one for TVM to see."""
     for bound, used in ((after.sites, after.others), (after.others, after.sites)):
         scopes = {site.mention.scope for site in bound if site.mention.binds}

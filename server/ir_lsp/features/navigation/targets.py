@@ -7,26 +7,26 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
-from ir_lsp.features.navigation.project import Project, Source
-from ir_lsp.features.navigation.scopes import Form, Mention, Scope
-from ir_lsp.features.navigation.syntax import Definition
+from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_parser import Position
+from ir_parser.queries.names.scopes import Mention, MentionKind, PythonScope
+from ir_parser.queries.names.syntax import Definition
 from ir_parser.script.values import Imported
 
 _DEEPEST = 50
 """The most attributes and aliases that are followed in a row."""
 
 
-class Defined(NamedTuple):
+class DefinedTarget(NamedTuple):
     """A `def` or `class`, by the key of its scope."""
 
-    source: Source
+    source: ProjectFile
     key: Position
     node: Definition
 
 
-Target = Defined | Imported
-Home = tuple[Source, Scope]
+Target = DefinedTarget | Imported
+Home = tuple[ProjectFile, PythonScope]
 """A scope that may hold a name."""
 
 
@@ -36,14 +36,14 @@ class Targets:
         self._depth = 0
         self._known: dict[Mention, list[Target]] = {}
 
-    def of(self, source: Source, node: ast.expr) -> list[Target]:
+    def of(self, source: ProjectFile, node: ast.expr) -> list[Target]:
         self._depth += 1
         try:
             return self._of(source, node) if self._depth <= _DEEPEST else []
         finally:
             self._depth -= 1
 
-    def _of(self, source: Source, node: ast.expr) -> list[Target]:
+    def _of(self, source: ProjectFile, node: ast.expr) -> list[Target]:
         match node:
             case ast.Name(id=name) if mention := source.mentions(name).of_node(node):
                 scope = mention.scope.owner()
@@ -62,7 +62,7 @@ class Targets:
         scope = target.source.mentions(name).scopes.get(target.key)
         return [(target.source, scope)] if scope and scope.is_class and scope.bindings else []
 
-    def starred(self, source: Source, name: str) -> list[Home]:
+    def starred(self, source: ProjectFile, name: str) -> list[Home]:
         """Return the files from which `import *` brings a name."""
         files = [source]
         for file in files if not name.startswith("_") else ():
@@ -71,7 +71,7 @@ class Targets:
             ]
         return [(file, scope) for file in files[1:] if (scope := file.mentions(name).file).bindings]
 
-    def _with_stars(self, source: Source, name: str) -> list[Home]:
+    def _with_stars(self, source: ProjectFile, name: str) -> list[Home]:
         return [(source, source.mentions(name).file), *self.starred(source, name)]
 
     def members(self, target: Target, name: str) -> list[Target]:
@@ -90,22 +90,22 @@ class Targets:
                 found += self._known[binding]
         return found
 
-    def _bound(self, source: Source, binding: Mention) -> Iterator[Target]:
+    def _bound(self, source: ProjectFile, binding: Mention) -> Iterator[Target]:
         match binding.nodes:
             case (ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef() as node, *_):
-                yield Defined(source, binding.start, node)
+                yield DefinedTarget(source, binding.start, node)
             case (ast.alias(name=name), ast.ImportFrom() as statement, *_):
                 yield from self.members(source.module(statement), name)
             case (ast.alias(name=name), *_):
                 yield Imported(
-                    source.globals, 0, name.partition(".")[0] if binding.form is Form.MODULE else name
+                    source.globals, 0, name.partition(".")[0] if binding.form is MentionKind.MODULE else name
                 )
             case (ast.Name(), ast.Assign(value=value), *_):
                 yield from self.of(source, value)
             case (ast.arg(arg="self" | "cls"), _, ast.ClassDef() as node, *_):
                 if binding.scope.parent and binding.scope.parent.key:
-                    yield Defined(source, binding.scope.parent.key, node)
+                    yield DefinedTarget(source, binding.scope.parent.key, node)
 
 
 def is_class(target: Target) -> bool:
-    return isinstance(target, Defined) and isinstance(target.node, ast.ClassDef)
+    return isinstance(target, DefinedTarget) and isinstance(target.node, ast.ClassDef)

@@ -5,18 +5,18 @@ from __future__ import annotations
 import ast
 from enum import IntEnum, IntFlag, auto
 
-from ir_lsp.features.navigation.mentions import WORD
 from ir_parser import Analysis
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.expr import Buffer, TensorLoad, TensorRegion, Var
 from ir_parser.ir.node import Node
 from ir_parser.ir.relax import RelaxVar
 from ir_parser.ir.relax_types import FuncType, TensorType
+from ir_parser.queries.name_index import DefinitionKind
+from ir_parser.queries.names.mentions import WORD
 from ir_parser.script.describe import describe
 from ir_parser.script.registry import Language
 from ir_parser.script.values import Macro, Partial, Unknown, Value
 from ir_parser.syntax.text import Encoding, Text, width
-from ir_parser.workspace.meanings import Kind
 
 
 class Type(IntEnum):
@@ -68,7 +68,11 @@ _BY_ROLE: dict[str, Style] = {
     "function": (Type.FUNCTION, 0),
     "module": (Type.CLASS, 0),
 }
-_BY_KIND = {Kind.MODULE: Type.CLASS, Kind.FUNCTION: Type.FUNCTION, Kind.MACRO: Type.MACRO}
+_BY_KIND = {
+    DefinitionKind.MODULE: Type.CLASS,
+    DefinitionKind.FUNCTION: Type.FUNCTION,
+    DefinitionKind.MACRO: Type.MACRO,
+}
 _DECLARATION, _MODIFICATION = int(Modifier.DECLARATION), int(Modifier.MODIFICATION)
 _PLAIN = frozenset([Entry, Unknown, int, float, str, bool, tuple, list])
 

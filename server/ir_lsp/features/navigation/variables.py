@@ -9,34 +9,36 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation.imports import saved_text
 from ir_lsp.features.navigation.links import Links
-from ir_lsp.features.navigation.mentions import WORD, holds_word, normal
-from ir_lsp.features.navigation.project import MOST_FILES, Project, Source
-from ir_lsp.features.navigation.scopes import Form, Key, Mention, Scope
-from ir_lsp.features.navigation.syntax import Function, covers
+from ir_lsp.features.navigation.project import MOST_FILES, Project, ProjectFile
 from ir_lsp.features.navigation.targets import Targets
 from ir_parser import Position
+from ir_parser.queries.name_index import FileRange
+from ir_parser.queries.names.mentions import WORD, holds_word, normal
+from ir_parser.queries.names.scopes import Key, Mention, MentionKind, PythonScope
+from ir_parser.queries.names.syntax import Function, covers
 from ir_parser.script.values import Unknown, Value
-from ir_parser.workspace.meanings import Place
 
 MOST_IMPORTERS = 200
 """The most files that one search analyses."""
 
-_FROM_OUTSIDE = frozenset([Form.IMPORT, Form.ALIASED, Form.ATTRIBUTE, Form.KEYWORD, Form.STRING])
+_FROM_OUTSIDE = frozenset(
+    [MentionKind.IMPORT, MentionKind.ALIASED, MentionKind.ATTRIBUTE, MentionKind.KEYWORD, MentionKind.STRING]
+)
 
 
-class Site(NamedTuple):
+class FileMention(NamedTuple):
     """A mention, with what is known of its file."""
 
     links: Links
     mention: Mention
 
     @property
-    def source(self) -> Source:
+    def source(self) -> ProjectFile:
         return self.links.source
 
     @property
-    def place(self) -> Place:
-        return Place(self.source.path, self.mention.range)
+    def place(self) -> FileRange:
+        return FileRange(self.source.path, self.mention.range)
 
     @property
     def values(self) -> list[Value]:
@@ -63,14 +65,14 @@ class Site(NamedTuple):
             return all(
                 path == self.source.path and covers(at, self.mention.start) for path, at in definitions
             )
-        return self.mention.form in (Form.BINDING, Form.PARAMETER)
+        return self.mention.form in (MentionKind.BINDING, MentionKind.PARAMETER)
 
 
 @dataclass
 class Variable:
     name: str
-    sites: list[Site]
-    others: list[Site]
+    sites: list[FileMention]
+    others: list[FileMention]
     """The mentions of the same spelling, in the files that were read, that are not of this variable."""
     unplaced: list[Key]
     """Where the parser read the name, though the text there does not spell it."""
@@ -80,7 +82,7 @@ class Variable:
     """False if there were too many files to read."""
 
 
-def mention_at(source: Source, position: Position) -> tuple[str, Mention] | None:
+def mention_at(source: ProjectFile, position: Position) -> tuple[str, Mention] | None:
     """Return the name at or just before a position, if that is in a script."""
     if not any(covers(script, position) for script in source.analysis.script_ranges):
         return None
@@ -93,7 +95,7 @@ def mention_at(source: Source, position: Position) -> tuple[str, Mention] | None
     return (name, mention) if mention else None
 
 
-def variable(project: Project, source: Source, name: str, start: Position) -> Variable:
+def variable(project: Project, source: ProjectFile, name: str, start: Position) -> Variable:
     """Return the variable that is mentioned at a place."""
     return _Search(project, name).run(Key(source.path, start))
 
@@ -115,7 +117,10 @@ class _Search:
             for path in dict.fromkeys(key.path for key in keys):
                 self._read(path)
             sites = [
-                Site(links, mention) for links in self._files.values() if links for mention in links.mentions
+                FileMention(links, mention)
+                for links in self._files.values()
+                if links
+                for mention in links.mentions
             ]
             own = [site for site in sites if site.links.key(site.mention) in keys]
             for site in own:
@@ -167,20 +172,20 @@ def _reaches_out(mention: Mention) -> bool:
     return mention.form in _FROM_OUTSIDE or mention.scope.is_class
 
 
-def _is_exposed(site: Site) -> bool:
+def _is_exposed(site: FileMention) -> bool:
     """Whether another file could name what is mentioned here."""
     mention = site.mention
-    if mention.form is Form.PARAMETER:
+    if mention.form is MentionKind.PARAMETER:
         return isinstance(mention.scope.node, Function) and _is_importable(mention.scope.parent)
     return (mention.binds and _is_importable(mention.scope.owner())) or _is_open(site)
 
 
-def _is_importable(scope: Scope | None) -> bool:
+def _is_importable(scope: PythonScope | None) -> bool:
     return scope is None or (scope.node is None) or (scope.is_class and _is_importable(scope.parent))
 
 
-def _is_open(site: Site) -> bool:
+def _is_open(site: FileMention) -> bool:
     """Whether the mention is in a macro that reads its callers' names."""
     scope = site.mention.scope
-    is_free = site.mention.form is Form.USE and not scope.bindings
+    is_free = site.mention.form is MentionKind.USE and not scope.bindings
     return is_free and any(place.range.start == scope.key for place in site.source.meanings.unhygienic)

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.operators import require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import immediate, optional, text
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 
 _FIXED = {
@@ -31,7 +31,7 @@ def _attend(query: Tensor, key: Tensor, value: Tensor) -> Tensor:
 
 
 @family(_FIXED, *[tensor] * 3, optional(tensor), **_SETTINGS)
-def _attention(site: Site, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Result:
+def _attention(site: OperatorCall, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None) -> Result:
     site.op = "relax.nn.attention_bias" if bias else "relax.nn.attention"
     result = _attend(query, key, value)
     if bias:
@@ -47,7 +47,9 @@ def _attention(site: Site, query: Tensor, key: Tensor, value: Tensor, bias: Tens
 
 
 @family(_VARIABLE, *[tensor] * 5, *[optional(tensor)] * 2, **_SETTINGS)
-def _variable_length(site: Site, query: Tensor, key: Tensor, value: Tensor, *_: Tensor | None) -> Result:
+def _variable_length(
+    site: OperatorCall, query: Tensor, key: Tensor, value: Tensor, *_: Tensor | None
+) -> Result:
     # The keys' starts and longest length default to the queries', and TVM puts both starts first.
     starts, longest, *given = site.args[3:]
     key_starts = starts if site.omitted("seqstart_k") else given[0]

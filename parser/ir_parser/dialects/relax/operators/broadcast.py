@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from ir_parser.affine.polynomial import differ
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, Shape, tensor, tensor_or_scalar
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.types import BOOL
 
@@ -52,7 +52,7 @@ def _as_tensor(operand: Tensor | Scalar) -> Tensor:
 
 
 @family(BINARY, tensor_or_scalar, tensor_or_scalar)
-def _binary(site: Site, left: Tensor | Scalar, right: Tensor | Scalar) -> Result:
+def _binary(site: OperatorCall, left: Tensor | Scalar, right: Tensor | Scalar) -> Result:
     a, b = _as_tensor(left), _as_tensor(right)
     dtype = BOOL if site.name in _COMPARISONS else require.arithmetic_dtype(a, b)
     if isinstance(left, Scalar) and isinstance(right, Scalar):
@@ -65,7 +65,7 @@ def _binary(site: Site, left: Tensor | Scalar, right: Tensor | Scalar) -> Result
 
 
 @family({"where": "Takes from `x1` where the condition holds, and else from `x2`."}, tensor, tensor, tensor)
-def _where(site: Site, condition: Tensor, a: Tensor, b: Tensor) -> Result:
+def _where(site: OperatorCall, condition: Tensor, a: Tensor, b: Tensor) -> Result:
     if condition.dtype and condition.dtype.code != "bool":
         require.dtype(condition, "bool")
     dtype = require.arithmetic_dtype(a, b)
@@ -79,7 +79,7 @@ def _where(site: Site, condition: Tensor, a: Tensor, b: Tensor) -> Result:
 
 
 @family({"ewise_fma": "`x1 * x2 + x3`, for three tensors of one shape."}, tensor, tensor, tensor)
-def _fused_multiply_add(site: Site, a: Tensor, b: Tensor, c: Tensor) -> Result:
+def _fused_multiply_add(site: OperatorCall, a: Tensor, b: Tensor, c: Tensor) -> Result:
     ndim = require.same_rank(a, b, c)
     dtype = require.same_dtype(a, b, c) if a.dtype and b.dtype and c.dtype else None
     result = a.ranked(ndim)
@@ -91,7 +91,7 @@ def _fused_multiply_add(site: Site, a: Tensor, b: Tensor, c: Tensor) -> Result:
 
 
 @family({"broadcast_to": "Repeats a tensor to fill a shape."}, tensor, operands.shape)
-def _broadcast_to(site: Site, x: Tensor, shape: Shape) -> Result:
+def _broadcast_to(site: OperatorCall, x: Tensor, shape: Shape) -> Result:
     target = shape.as_tensor()
     if x.ndim is not None and shape.ndim is not None and shape.ndim < x.ndim:
         raise require.shape_fault(f"{x}, and cannot be broadcast to rank {shape.ndim}", target)
@@ -112,12 +112,12 @@ def _check_collapse(x: Tensor, target: Tensor) -> None:
 
 
 @family({"collapse_sum_like": "Sums a tensor down to the shape of another."}, tensor, tensor)
-def _collapse_like(site: Site, x: Tensor, target: Tensor) -> Result:
+def _collapse_like(site: OperatorCall, x: Tensor, target: Tensor) -> Result:
     _check_collapse(x, target)
     return target.typed(x.dtype)
 
 
 @family({"collapse_sum_to": "Sums a tensor down to a shape, undoing a broadcast."}, tensor, operands.shape)
-def _collapse_to(site: Site, x: Tensor, shape: Shape) -> Result:
+def _collapse_to(site: OperatorCall, x: Tensor, shape: Shape) -> Result:
     _check_collapse(x, shape.as_tensor())
     return shape.given_to(x)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ir_parser.affine.polynomial import floordiv
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import amount, integer
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor, replaced
 from ir_parser.ir.relax_types import RelaxType
 
@@ -23,14 +23,14 @@ _SCATTERS = {
 
 
 @family(_SAME_TYPE, tensor)
-def _same_type(site: Site, x: Tensor) -> Result:
+def _same_type(site: OperatorCall, x: Tensor) -> Result:
     site.choice("op_type", "sum", "prod", "min", "max", "avg")
     site.is_distributed |= site.name == "dist.redistribute"
     return x
 
 
 @family({"dist.annotate_sharding": "Says how a tensor is to be distributed."}, operands.expression)
-def _annotate(site: Site, x: RelaxType | None) -> Result:
+def _annotate(site: OperatorCall, x: RelaxType | None) -> Result:
     return x
 
 
@@ -39,7 +39,7 @@ def _annotate(site: Site, x: RelaxType | None) -> Result:
     tensor,
     num_workers=amount,
 )
-def _gather(site: Site, x: Tensor) -> Result:
+def _gather(site: OperatorCall, x: Tensor) -> Result:
     if x.shape is None:
         return x
     require.least_rank(x, 1)
@@ -47,7 +47,7 @@ def _gather(site: Site, x: Tensor) -> Result:
 
 
 @family(_SCATTERS, tensor, num_workers=amount, axis=integer)
-def _scatter(site: Site, x: Tensor) -> Result:
+def _scatter(site: OperatorCall, x: Tensor) -> Result:
     if site.is_distributed and site.name.startswith("dist."):
         # A distributed tensor's shape is that of the whole.
         return x

@@ -6,21 +6,21 @@ from functools import partial
 
 from ir_parser.affine.polynomial import Integer, ceildiv, differ, floordiv, maximum, minimum, unknown
 from ir_parser.dialects.relax.operators import layout, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.layout import SPATIAL, Layout
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import amount, optional, per_axis, per_side
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 
 
-def _layouts(site: Site, setting: str, letters: str) -> tuple[Layout | None, Layout | None]:
+def _layouts(site: OperatorCall, setting: str, letters: str) -> tuple[Layout | None, Layout | None]:
     given = layout.read(site, setting, letters)
     return given, given if site.omitted("out_layout") else layout.read(site, "out_layout", letters)
 
 
 def _slide(
-    site: Site, x: Tensor, sizes: Extents, window: Extents, ceil: bool | None = False
+    site: OperatorCall, x: Tensor, sizes: Extents, window: Extents, ceil: bool | None = False
 ) -> list[Integer]:
     """Return how many places the window takes along each axis."""
     if x.shape is not None and 0 in site["strides"]:
@@ -42,7 +42,7 @@ def _rounded_up(room: Integer, filled: Integer, stride: Integer) -> Integer:
     return maximum(places - 1, minimum(places, ceildiv(filled, stride)))
 
 
-def _spread(site: Site, sizes: Extents, window: Extents) -> list[Integer]:
+def _spread(site: OperatorCall, sizes: Extents, window: Extents) -> list[Integer]:
     """Return the sizes that a transposed convolution gives."""
     result = []
     for axis, (size, width, stride) in enumerate(zip(sizes, window, site["strides"], strict=True)):
@@ -53,7 +53,7 @@ def _spread(site: Site, sizes: Extents, window: Extents) -> list[Integer]:
     return result
 
 
-def _convolve(rank: int, site: Site, x: Tensor, weight: Tensor) -> Result:
+def _convolve(rank: int, site: OperatorCall, x: Tensor, weight: Tensor) -> Result:
     is_transposed = site.name.endswith("transpose")
     letters, kernel_letters = "NC" + SPATIAL[rank], "OI" + SPATIAL[rank]
     site.positive("groups")
@@ -83,7 +83,7 @@ def _convolve(rank: int, site: Site, x: Tensor, weight: Tensor) -> Result:
     return layout.pack(result, out_layout, letters, (data[0], outputs, *sizes))
 
 
-def _pool(rank: int, site: Site, x: Tensor) -> Result:
+def _pool(rank: int, site: OperatorCall, x: Tensor) -> Result:
     letters = "NC" + SPATIAL[rank]
     data_layout, out_layout = _layouts(site, "layout", letters)
     data = layout.unpack(x, data_layout, letters)
@@ -91,7 +91,7 @@ def _pool(rank: int, site: Site, x: Tensor) -> Result:
     return layout.pack(x, out_layout, letters, (*data[:2], *sizes))
 
 
-def _adaptive_pool(rank: int, site: Site, x: Tensor) -> Result:
+def _adaptive_pool(rank: int, site: OperatorCall, x: Tensor) -> Result:
     letters = "NC" + SPATIAL[rank]
     data_layout, out_layout = _layouts(site, "layout", letters)
     data = layout.unpack(x, data_layout, letters)

@@ -6,16 +6,16 @@ import math
 import struct
 
 from ir_parser.affine.polynomial import Integer, Polynomial, ceildiv, unknown
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators import operands, require, settings
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, Shape, scalar, tensor
 from ir_parser.dialects.relax.operators.settings import optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import IntImm
 from ir_parser.ir.types import FLOAT32, INT64
-from ir_parser.script.findings import Fault
 
 _TRIANGLES = {
     "tril": "Zeroes what lies above a diagonal of the last two axes.",
@@ -24,26 +24,26 @@ _TRIANGLES = {
 
 
 @family({"zeros": "A tensor of zeros.", "ones": "A tensor of ones."}, operands.shape)
-def _filled(site: Site, shape: Shape) -> Result:
+def _filled(site: OperatorCall, shape: Shape) -> Result:
     return shape.given_to(site.blank()).typed(site["dtype"])
 
 
 @family(
     {"zeros_like": "Zeros in the shape of a tensor.", "ones_like": "Ones in the shape of a tensor."}, tensor
 )
-def _filled_like(site: Site, x: Tensor) -> Result:
+def _filled_like(site: OperatorCall, x: Tensor) -> Result:
     return x.typed(site.dtype("dtype", x.dtype))
 
 
 @family({"full": "A tensor that has one value everywhere."}, operands.shape, tensor)
-def _full(site: Site, shape: Shape, value: Tensor) -> Result:
+def _full(site: OperatorCall, shape: Shape, value: Tensor) -> Result:
     require.known_rank(value)
     require.rank(value, 0)
     return shape.given_to(value).typed(site.dtype("dtype", value.dtype))
 
 
 @family({"full_like": "One value everywhere, in the shape of a tensor."}, tensor, tensor)
-def _full_like(site: Site, x: Tensor, value: Tensor) -> Result:
+def _full_like(site: OperatorCall, x: Tensor, value: Tensor) -> Result:
     require.known_rank(value)
     require.rank(value, 0)
     return x.typed(site.dtype("dtype", x.dtype))
@@ -56,21 +56,21 @@ def _length(length: Scalar) -> Integer:
 
 
 @family({"eye": "A matrix with ones on a diagonal."}, scalar, optional(scalar), scalar)
-def _eye(site: Site, rows: Scalar, columns: Scalar | None, diagonal: Scalar) -> Result:
+def _eye(site: OperatorCall, rows: Scalar, columns: Scalar | None, diagonal: Scalar) -> Result:
     if columns is None:
         site.args.insert(1, site.args[0])
     return site.blank().shaped((_length(rows), _length(columns or rows))).typed(site["dtype"])
 
 
 @family({"eye_like": "Ones on a diagonal, in the shape of a matrix."}, tensor, scalar)
-def _eye_like(site: Site, x: Tensor, diagonal: Scalar) -> Result:
+def _eye_like(site: OperatorCall, x: Tensor, diagonal: Scalar) -> Result:
     require.rank(x, 2)
     require.known_shape(x)
     return x.typed(site.dtype("dtype", x.dtype))
 
 
 @family(_TRIANGLES, tensor, scalar)
-def _triangle(site: Site, x: Tensor, diagonal: Scalar) -> Result:
+def _triangle(site: OperatorCall, x: Tensor, diagonal: Scalar) -> Result:
     require.least_rank(x, 2)
     return x
 
@@ -90,7 +90,7 @@ def _steps(start: Integer | float, end: Integer | float, step: Integer | float) 
 
 
 @family({"arange": "Evenly spaced values, up to but not including `end`."}, scalar, optional(scalar), scalar)
-def _arange(site: Site, start: Scalar, end: Scalar | None, step: Scalar) -> Result:
+def _arange(site: OperatorCall, start: Scalar, end: Scalar | None, step: Scalar) -> Result:
     if end is None:
         start, end = Scalar(site.span, INT64, 0), start
         site.args.insert(0, IntImm(site.span, INT64, 0))
@@ -104,7 +104,7 @@ def _arange(site: Site, start: Scalar, end: Scalar | None, step: Scalar) -> Resu
 
 
 @family({"hamming_window": "A Hamming window of a given length."}, *[scalar] * 4)
-def _hamming_window(site: Site, size: Scalar, *coefficients: Scalar) -> Result:
+def _hamming_window(site: OperatorCall, size: Scalar, *coefficients: Scalar) -> Result:
     dtype = site["dtype"]
     if dtype and dtype.is_integer:
         raise site.fault("dtype", f"must be floating-point, not {dtype}")
@@ -120,7 +120,7 @@ def _hamming_window(site: Site, size: Scalar, *coefficients: Scalar) -> Result:
     scalar,
     depth=settings.amount,
 )
-def _one_hot(site: Site, indices: Tensor, on: Scalar, off: Scalar) -> Result:
+def _one_hot(site: OperatorCall, indices: Tensor, on: Scalar, off: Scalar) -> Result:
     if on.dtype and off.dtype and on.dtype != off.dtype:
         message = f"`on_value` is {on.dtype} and `off_value` is {off.dtype}: they must have one dtype"
         raise Fault(rules.OPERAND_DTYPE, message, off.span)

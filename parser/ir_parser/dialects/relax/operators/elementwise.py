@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, tensor
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import IntImm
 from ir_parser.ir.relax_types import RelaxType
@@ -64,40 +64,40 @@ _CASTS = {
 
 
 @family(_ANY_DTYPE, tensor)
-def _unchanged(site: Site, x: Tensor) -> Result:
+def _unchanged(site: OperatorCall, x: Tensor) -> Result:
     return x
 
 
 @family({name: f"The {what} of each element." for name, what in _FUNCTIONS.items()} | _ACTIVATIONS, tensor)
-def _floating(site: Site, x: Tensor) -> Result:
+def _floating(site: OperatorCall, x: Tensor) -> Result:
     require.floating(x)
     return x
 
 
 @family(_TESTS, tensor)
-def _test(site: Site, x: Tensor) -> Result:
+def _test(site: OperatorCall, x: Tensor) -> Result:
     return x.typed(BOOL)
 
 
 @family(_CASTS, tensor)
-def _cast(site: Site, x: Tensor) -> Result:
+def _cast(site: OperatorCall, x: Tensor) -> Result:
     return x.typed(site["dtype"])
 
 
 @family({"clip": "Limits each element to a range."}, operands.expression, operands.scalar, operands.scalar)
-def _clip(site: Site, x: RelaxType | None, least: Scalar, greatest: Scalar) -> Result:
+def _clip(site: OperatorCall, x: RelaxType | None, least: Scalar, greatest: Scalar) -> Result:
     return x
 
 
 @family({"nn.relu6": "Limits each element to the range from 0 to 6."}, operands.expression)
-def _relu6(site: Site, x: RelaxType | None) -> Result:
+def _relu6(site: OperatorCall, x: RelaxType | None) -> Result:
     site.op = "relax.clip"
     site.args += [IntImm(site.span, INT64, 0), IntImm(site.span, INT64, 6)]
     return x
 
 
 @family({"nn.prelu": "Scales negative elements by a factor for each channel."}, tensor, tensor)
-def _prelu(site: Site, x: Tensor, alpha: Tensor) -> Result:
+def _prelu(site: OperatorCall, x: Tensor, alpha: Tensor) -> Result:
     if x.ndim is not None:
         require.floating(x, bfloat=False)
     site.axis("axis", x)
@@ -105,5 +105,5 @@ def _prelu(site: Site, x: Tensor, alpha: Tensor) -> Result:
 
 
 @family({"nn.dropout": "Zeroes elements at random. Gives the result and the mask."}, tensor)
-def _dropout(site: Site, x: Tensor) -> Result:
+def _dropout(site: OperatorCall, x: Tensor) -> Result:
     return x, x

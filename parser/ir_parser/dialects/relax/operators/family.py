@@ -9,15 +9,15 @@ from typing import TypeVar
 
 from ir_parser.affine.polynomial import Polynomial
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.relax.convert import dialect
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.migration import settle_void_dtype
 from ir_parser.dialects.relax.operators.settings import Reader, like_default
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.relax import RelaxCall
 from ir_parser.ir.relax_types import RelaxType, TupleType
-from ir_parser.script.binder import Bound, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Bound, BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
@@ -36,12 +36,12 @@ class _Family:
     settings: Mapping[str, Reader]
     _plans: dict[Entry, _Plan] = field(default_factory=dict)
 
-    def _plan(self, call: Call) -> _Plan:
+    def _plan(self, call: BuiltinCall) -> _Plan:
         """Pair the readers with this release's parameters. Operands lead in every signature."""
         if call.entry not in self._plans:
             signature = call.entry.signature
             names = [parameter.name for parameter in signature.parameters] if signature else []
-            defaults = Call(call.parser, call.entry, call.span, Bound())
+            defaults = BuiltinCall(call.parser, call.entry, call.span, Bound())
             settings = {
                 name: like_default(name, defaults[name].value) for name in names[len(self.operands) :]
             }
@@ -49,9 +49,9 @@ class _Family:
             self._plans[call.entry] = operands, [*(settings | dict(self.settings)).items()]
         return self._plans[call.entry]
 
-    def apply(self, name: str, call: Call) -> RelaxCall:
+    def apply(self, name: str, call: BuiltinCall) -> RelaxCall:
         settle_void_dtype(call)
-        site = Site(call, name)
+        site = OperatorCall(call, name)
         faults: list[Fault] = []
 
         def read(reader: Reader, argument: Argument) -> object:
@@ -88,7 +88,7 @@ def _attribute(value: object) -> Value:
     return UNKNOWN if value is None or isinstance(value, Polynomial) else value
 
 
-def _type(site: Site, result: Result) -> RelaxType | None:
+def _type(site: OperatorCall, result: Result) -> RelaxType | None:
     placement = "" if site.is_distributed else None
     if isinstance(result, Tensor):
         # An operand of unknown type may be a scalar or distributed, and then so is the result.

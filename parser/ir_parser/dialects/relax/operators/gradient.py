@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import expression
 from ir_parser.dialects.relax.operators.settings import integer, integer_list, optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.ir.relax_types import RelaxType
 
 _MARKERS = {
@@ -23,12 +23,14 @@ _WINDOW = dict.fromkeys(["pool_size", "strides", "padding", "dilation"], integer
 
 
 @family(_MARKERS, expression)
-def _marker(site: Site, x: RelaxType | None) -> Result:
+def _marker(site: OperatorCall, x: RelaxType | None) -> Result:
     return x
 
 
 @family(_POOLS, expression, expression, **_WINDOW)
 @family(_LOSS, *[expression] * 3, optional(expression))
 @family(_TAKE, *[expression] * 3, axis=optional(integer))
-def _backward(site: Site, gradient: RelaxType | None, x: RelaxType | None, *_: RelaxType | None) -> Result:
+def _backward(
+    site: OperatorCall, gradient: RelaxType | None, x: RelaxType | None, *_: RelaxType | None
+) -> Result:
     return x

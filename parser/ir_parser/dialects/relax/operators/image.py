@@ -4,23 +4,23 @@ from __future__ import annotations
 
 from functools import partial
 
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators import layout, operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.layout import SPATIAL
 from ir_parser.dialects.relax.operators.operands import Shape, tensor
 from ir_parser.dialects.relax.operators.settings import Reader
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import Expr
-from ir_parser.script.findings import Fault, count
 from ir_parser.script.values import Argument
 
 
 def _size(rank: int, *, repeats_lists: bool = True) -> Reader:
     """Read the extents of an image, or one that serves for them all."""
 
-    def read(site: Site, argument: Argument) -> Shape:
+    def read(site: OperatorCall, argument: Argument) -> Shape:
         value, span = argument
         if isinstance(value, int) or (isinstance(value, Expr) and value.dtype):
             value = [value] * rank
@@ -37,7 +37,7 @@ def _check_size(size: Shape, *ranks: int) -> None:
         raise Fault(rules.OPERAND_SHAPE, f"{found}, but must have {' or '.join(map(str, ranks))}", size.span)
 
 
-def _resize(rank: int, site: Site, x: Tensor, size: Shape) -> Result:
+def _resize(rank: int, site: OperatorCall, x: Tensor, size: Shape) -> Result:
     _check_size(size, rank)
     letters = "NC" + SPATIAL[rank]
     arrangement = layout.read(site, "layout", letters)
@@ -53,7 +53,7 @@ for _rank in (2, 3):
 
 
 @family({"image.grid_sample": "Samples images at the coordinates in a grid."}, tensor, tensor)
-def _grid_sample(site: Site, x: Tensor, grid: Tensor) -> Result:
+def _grid_sample(site: OperatorCall, x: Tensor, grid: Tensor) -> Result:
     letters = "NCDHW" if site["layout"] == "NCDHW" else "NCHW"
     arrangement = layout.read(site, "layout", letters)
     data = layout.unpack(x, arrangement, letters, grid)
@@ -68,7 +68,7 @@ def _grid_sample(site: Site, x: Tensor, grid: Tensor) -> Result:
     tensor,
     _size(2, repeats_lists=False),
 )
-def _affine_grid(site: Site, matrices: Tensor, size: Shape) -> Result:
+def _affine_grid(site: OperatorCall, matrices: Tensor, size: Shape) -> Result:
     _check_size(size, 2, 3)
     require.rank(matrices, 3)
     if size.ndim is None:

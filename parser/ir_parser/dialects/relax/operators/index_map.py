@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.polynomial import Atom, Integer, Polynomial, as_atom, floordiv, product, total, unknown
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.relax import rules
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import Expr, Var
 from ir_parser.ir.types import INT64
-from ir_parser.script import calls
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Fault, count
+from ir_parser.script.python import calls
 from ir_parser.script.values import Argument, Function
 
 _Extents = dict[object, Integer]
@@ -50,7 +50,7 @@ def _extent(index: Expr, extents: _Extents) -> Integer:
 
 
 @family({"layout_transform": "Moves each element to the indices that a function gives for its own."}, tensor)
-def _layout_transform(site: Site, x: Tensor) -> Result:
+def _layout_transform(site: OperatorCall, x: Tensor) -> Result:
     pad = site["pad_value"]
     if isinstance(pad, Expr) and pad.dtype and x.dtype and pad.dtype != x.dtype:
         message = f"`pad_value` is {pad.dtype}, but {x.name} is {x.dtype}"

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import is_known
+from ir_parser.diagnostics.findings import are, count
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, tensor, tensors
 from ir_parser.dialects.relax.operators.settings import integer, optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor, replaced
 from ir_parser.ir.relax import RelaxExpr
 from ir_parser.ir.relax_types import TensorType
-from ir_parser.script.findings import are, count
 from ir_parser.script.values import Argument
 
 
@@ -21,7 +21,7 @@ from ir_parser.script.values import Argument
     operands.tensor_or_scalar,
     axis=optional(integer),
 )
-def _take(site: Site, x: Tensor, indices: Tensor | Scalar) -> Result:
+def _take(site: OperatorCall, x: Tensor, indices: Tensor | Scalar) -> Result:
     if isinstance(indices, Scalar):
         indices = Tensor(indices.span, (), indices.dtype, 0)
     require.integral(indices)
@@ -41,7 +41,7 @@ def _take(site: Site, x: Tensor, indices: Tensor | Scalar) -> Result:
     tensor,
     tensor,
 )
-def _gather_elements(site: Site, x: Tensor, indices: Tensor) -> Result:
+def _gather_elements(site: OperatorCall, x: Tensor, indices: Tensor) -> Result:
     require.integral(indices, unsigned=False)
     if x.ndim is None or indices.ndim is None:
         return x.ranked(None)
@@ -57,7 +57,7 @@ def _too_many_coordinates(x: Tensor, indices: Tensor, coordinates: int, axes: in
 
 
 @family({"gather_nd": "The slices whose coordinates lie along the last axis of `indices`."}, tensor, tensor)
-def _gather_nd(site: Site, x: Tensor, indices: Tensor) -> Result:
+def _gather_nd(site: OperatorCall, x: Tensor, indices: Tensor) -> Result:
     batch = site["batch_dims"]
     if batch is not None and batch < 0:
         raise site.fault("batch_dims", "cannot be negative")
@@ -79,7 +79,7 @@ def _gather_nd(site: Site, x: Tensor, indices: Tensor) -> Result:
 @family(
     {"index_tensor": "Indexes the leading axes with tensors, as NumPy's `x[i, j]` does."}, tensor, tensors
 )
-def _index_tensor(site: Site, x: Tensor, indices: list[Tensor] | None) -> Result:
+def _index_tensor(site: OperatorCall, x: Tensor, indices: list[Tensor] | None) -> Result:
     if indices is None:
         return x.ranked(None)
     for index in indices:
@@ -100,7 +100,7 @@ def _index_count(x: Tensor, given: int) -> str:
     return f"{x}, but {count(given, 'index tensor')} {are(given)} given"
 
 
-def _one_or_more(site: Site, argument: Argument) -> list[Tensor] | None:
+def _one_or_more(site: OperatorCall, argument: Argument) -> list[Tensor] | None:
     value = argument.value
     if isinstance(value, RelaxExpr) and isinstance(value.ty, TensorType):
         return [tensor(site, argument)]
@@ -110,7 +110,7 @@ def _one_or_more(site: Site, argument: Argument) -> list[Tensor] | None:
 @family(
     {"index_put": "A copy with `values` at the indices given for each axis."}, tensor, _one_or_more, tensor
 )
-def _index_put(site: Site, x: Tensor, indices: list[Tensor] | None, values: Tensor) -> Result:
+def _index_put(site: OperatorCall, x: Tensor, indices: list[Tensor] | None, values: Tensor) -> Result:
     if x.ndim is None:
         return x
     for index in indices or ():
@@ -123,7 +123,7 @@ def _index_put(site: Site, x: Tensor, indices: list[Tensor] | None, values: Tens
 
 
 @family({"scatter_elements": "A copy with each update at its index along an axis."}, *[tensor] * 3)
-def _scatter_elements(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -> Result:
+def _scatter_elements(site: OperatorCall, x: Tensor, indices: Tensor, updates: Tensor) -> Result:
     if x.ndim is None:
         return x
     if indices.ndim is not None and updates.ndim is not None:
@@ -138,7 +138,7 @@ def _scatter_elements(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -
     {"scatter_nd": "A copy with slices replaced, at coordinates along the last axis of `indices`."},
     *[tensor] * 3,
 )
-def _scatter_nd(site: Site, x: Tensor, indices: Tensor, updates: Tensor) -> Result:
+def _scatter_nd(site: OperatorCall, x: Tensor, indices: Tensor, updates: Tensor) -> Result:
     require.identical_dtype(x, updates)
     require.integral(indices)
     if x.shape is None or indices.shape is None or updates.shape is None:

@@ -6,10 +6,10 @@ from itertools import pairwise
 
 from ir_parser.affine.polynomial import Integer, ceildiv, maximum, minimum, total, unknown
 from ir_parser.dialects.relax.operators import require, settings
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor, tensors
 from ir_parser.dialects.relax.operators.settings import integer, optional, text
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import HIGHEST_RANK, Extents, Tensor, replaced
 from ir_parser.ir.expr import IntImm
 from ir_parser.script.values import LARGEST, Argument
@@ -36,7 +36,7 @@ def _agreed(parts: list[Tensor], but: int | None = None) -> Extents | None:
 
 
 @family({"concat": "Joins tensors along an axis that they have."}, tensors, axis=optional(integer))
-def _concat(site: Site, parts: list[Tensor] | None) -> Result:
+def _concat(site: OperatorCall, parts: list[Tensor] | None) -> Result:
     if parts is None:
         return None
     result, axis = _common(parts), None
@@ -52,7 +52,7 @@ def _concat(site: Site, parts: list[Tensor] | None) -> Result:
 
 
 @family({"stack": "Joins tensors of one shape along a new axis."}, tensors, axis=optional(integer))
-def _stack(site: Site, parts: list[Tensor] | None) -> Result:
+def _stack(site: OperatorCall, parts: list[Tensor] | None) -> Result:
     if parts is None:
         return None
     result = _common(parts)
@@ -65,11 +65,11 @@ def _stack(site: Site, parts: list[Tensor] | None) -> Result:
     return result.shaped((*shape[:axis], len(parts), *shape[axis:]))
 
 
-def _cut(site: Site, argument: Argument) -> int | None:
+def _cut(site: OperatorCall, argument: Argument) -> int | None:
     return argument.value.value if isinstance(argument.value, IntImm) else integer(site, argument)
 
 
-def _cuts(site: Site, argument: Argument) -> int | Extents | None:
+def _cuts(site: OperatorCall, argument: Argument) -> int | Extents | None:
     if not isinstance(argument.value, tuple | list):
         return _cut(site, argument)
     return tuple(unknown() if (cut := _cut(site, item)) is None else cut for item in argument.items())
@@ -81,7 +81,7 @@ def _cuts(site: Site, argument: Argument) -> int | Extents | None:
     indices_or_sections=_cuts,
     axis=settings.integer,
 )
-def _split(site: Site, x: Tensor) -> Result:
+def _split(site: OperatorCall, x: Tensor) -> Result:
     site.positive("indices_or_sections")
     cuts, axis = site["indices_or_sections"], site.axis("axis", x)
     if cuts is None or (pieces := cuts if isinstance(cuts, int) else len(cuts) + 1) > LARGEST:
@@ -103,7 +103,7 @@ def _split(site: Site, x: Tensor) -> Result:
 
 
 @family({"meshgrid": "A grid of coordinates for each of some vectors."}, tensors, indexing=optional(text))
-def _meshgrid(site: Site, parts: list[Tensor] | None) -> Result:
+def _meshgrid(site: OperatorCall, parts: list[Tensor] | None) -> Result:
     if parts is None or len(parts) > HIGHEST_RANK:
         return None
     require.known_rank(*parts)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ir_parser.affine.polynomial import Integer, ceildiv, unknown
 from ir_parser.dialects.relax.operators import require
-from ir_parser.dialects.relax.operators.site import Site
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 
 _AXIS = re.compile(r"[A-Z]|[1-9][0-9]{0,8}[a-z]")
@@ -29,7 +29,7 @@ def _parse(text: str) -> Layout | None:
     return Layout(text, tuple((part[-1].upper(), int(part[:-1] or 0)) for part in parts))
 
 
-def read(site: Site, setting: str, letters: str) -> Layout | None:
+def read(site: OperatorCall, setting: str, letters: str) -> Layout | None:
     """Return a layout, which must be an arrangement of `letters`."""
     text = site[setting]
     if text is None or "[" in text:

@@ -6,16 +6,16 @@ import re
 from collections import Counter
 
 from ir_parser.affine.polynomial import Integer, differ, is_known, maximum, unknown
+from ir_parser.diagnostics.findings import are, count
 from ir_parser.dialects.relax.convert import dialect
 from ir_parser.dialects.relax.operators import operands, require, settings
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 from ir_parser.ir.relax import RelaxCall
-from ir_parser.script import calls
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import are, count
+from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Value
 
@@ -24,7 +24,7 @@ _EQUATION = re.compile(rf"{_SUBSCRIPT}(?:,{_SUBSCRIPT})*(?:->{_SUBSCRIPT})?")
 
 
 @family({"matmul": "The matrix product, with broadcasting over the leading dimensions."}, tensor, tensor)
-def _matmul(site: Site, a: Tensor, b: Tensor) -> Result:
+def _matmul(site: OperatorCall, a: Tensor, b: Tensor) -> Result:
     dtype = require.arithmetic_dtype(a, b) if site.omitted("out_dtype") else site["out_dtype"]
     result = a.typed(dtype).on(require.shared_device((a, b)))
     if a.ndim is None or b.ndim is None:
@@ -46,7 +46,7 @@ def _matmul(site: Site, a: Tensor, b: Tensor) -> Result:
 
 
 @dialect.builtin(Category.INTRINSIC, {"R.linear": "`data` times the transpose of `weight`, plus `bias`."})
-def _linear(call: Call) -> Value:
+def _linear(call: BuiltinCall) -> Value:
     def apply(name: str, *arguments: Argument) -> Value:
         entry = call.parser.language.catalog.find(name)
         return calls.call(call.parser, entry, Arguments([*arguments]), call.span)
@@ -59,14 +59,14 @@ def _linear(call: Call) -> Value:
 
 
 @family({"outer": "The outer product of two vectors."}, tensor, tensor)
-def _outer(site: Site, a: Tensor, b: Tensor) -> Result:
+def _outer(site: OperatorCall, a: Tensor, b: Tensor) -> Result:
     require.known_rank(a, b)
     require.rank(a, 1)
     require.rank(b, 1)
     return a.derived((*a.extents(1), *b.extents(1)), b).on(None)
 
 
-def _merge(site: Site, label: str, old: Integer, new: Integer) -> Integer:
+def _merge(site: OperatorCall, label: str, old: Integer, new: Integer) -> Integer:
     if isinstance(old, int) and isinstance(new, int):
         if old != new and 1 not in (old, new):
             raise site.fault("subscripts", f"gives `{label}` the extents {old} and {new}, which differ")
@@ -77,7 +77,7 @@ def _merge(site: Site, label: str, old: Integer, new: Integer) -> Integer:
 
 
 @family({"einsum": "A sum of products, in Einstein's notation."}, operands.tensors, subscripts=settings.text)
-def _einsum(site: Site, parts: list[Tensor] | None) -> Result:
+def _einsum(site: OperatorCall, parts: list[Tensor] | None) -> Result:
     if parts is None:
         return None
     result = parts[0].ranked(None).on(require.shared_device(parts))

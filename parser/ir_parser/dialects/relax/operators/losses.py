@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.operators import require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor, replaced
 
 
 @family(
     {"nn.cross_entropy_with_logits": "The cross entropy of log-probabilities and labels."}, tensor, tensor
 )
-def _cross_entropy(site: Site, predictions: Tensor, labels: Tensor) -> Result:
+def _cross_entropy(site: OperatorCall, predictions: Tensor, labels: Tensor) -> Result:
     dtype = require.arithmetic_dtype(predictions, labels)
     require.same_rank(predictions, labels)
     require.same_extents(predictions, labels)
@@ -23,7 +23,7 @@ def _cross_entropy(site: Site, predictions: Tensor, labels: Tensor) -> Result:
 @family(
     {"nn.nll_loss": "The negative log-likelihood of the target classes."}, tensor, tensor, optional(tensor)
 )
-def _nll_loss(site: Site, predictions: Tensor, targets: Tensor, weights: Tensor | None) -> Result:
+def _nll_loss(site: OperatorCall, predictions: Tensor, targets: Tensor, weights: Tensor | None) -> Result:
     reduction = site.choice("reduction", "none", "sum", "mean")
     require.integral(targets)
     require.least_rank(predictions, 1)

@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import Integer, product, unknown
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.convert import to_operand
 from ir_parser.dialects.relax.operators import operands, require, settings
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, Shape, expression, scalar, tensor
 from ir_parser.dialects.relax.operators.settings import Reader
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.expr import IntImm
 from ir_parser.ir.relax import Constant, RelaxCall, RelaxExpr, RelaxVar, Tuple
 from ir_parser.ir.relax_types import AnyType, RelaxType, ShapeType, TupleType
 from ir_parser.ir.types import INT64, VOID, DType, parse_dtype
-from ir_parser.script.findings import Fault
 from ir_parser.script.values import Argument
 
 _PLANNED_STORAGE = {"memory.alloc_storage": "Allocates storage, in a memory plan."}
@@ -31,7 +31,7 @@ _RELEASES = {
 }
 
 
-def _dtype(site: Site, argument: Argument) -> DType | None:
+def _dtype(site: OperatorCall, argument: Argument) -> DType | None:
     """Read a dtype that is an operand: a string, or what `R.dtype` makes of one."""
     value, span = argument
     if not isinstance(value, str | DType):
@@ -42,14 +42,14 @@ def _dtype(site: Site, argument: Argument) -> DType | None:
     return settings.dtype(site, argument)
 
 
-def _anything(site: Site, argument: Argument) -> RelaxType | None:
+def _anything(site: OperatorCall, argument: Argument) -> RelaxType | None:
     if isinstance(argument.value, tuple | list):
         operands.add_tuple(site, argument)
         return None
     return expression(site, argument)
 
 
-def _shape_if_any(site: Site, argument: Argument) -> Shape:
+def _shape_if_any(site: OperatorCall, argument: Argument) -> Shape:
     if isinstance(argument.value, RelaxExpr) and isinstance(argument.value.ty, ShapeType):
         return operands.shape_value(site, argument)
     _anything(site, argument)
@@ -58,12 +58,12 @@ def _shape_if_any(site: Site, argument: Argument) -> Shape:
 
 @family(_PLANNED_STORAGE, _anything, scalar, expression, _dtype)
 @family(_VM_STORAGE, _anything, scalar, _dtype, expression)
-def _storage(site: Site, *_: object) -> Result:
+def _storage(site: OperatorCall, *_: object) -> Result:
     return AnyType()
 
 
 @family({"builtin.alloc_tensor": "Allocates a tensor."}, operands.shape_value, _dtype, scalar, expression)
-def _allocate(site: Site, shape: Shape, dtype: DType | None, *_: object) -> Result:
+def _allocate(site: OperatorCall, shape: Shape, dtype: DType | None, *_: object) -> Result:
     if isinstance(site.args[0], RelaxVar | RelaxCall) and shape.ndim is not None:
         raise site.fault("shape", "must be written out here, as `R.shape([...])`")
     return shape.given_to(site.blank()).typed(dtype)
@@ -72,7 +72,7 @@ def _allocate(site: Site, shape: Shape, dtype: DType | None, *_: object) -> Resu
 @family(_PLANNED_TENSOR, expression, scalar, operands.shape_value, _dtype, scalar)
 @family(_VM_TENSOR, expression, scalar, _shape_if_any, _dtype, scalar)
 def _place(
-    site: Site, _: object, offset: Scalar, shape: Shape, dtype: DType | None, device: Scalar
+    site: OperatorCall, _: object, offset: Scalar, shape: Shape, dtype: DType | None, device: Scalar
 ) -> Result:
     if "runtime_device_ind" not in site.call.bound.named:
         site.args[4] = IntImm(site.span, INT64, 0)
@@ -80,7 +80,7 @@ def _place(
     return result.typed(dtype)
 
 
-def _converted(site: Site, argument: Argument) -> None:
+def _converted(site: OperatorCall, argument: Argument) -> None:
     site.args.append(to_operand(site.call.parser, argument))
 
 
@@ -88,7 +88,7 @@ def _converted(site: Site, argument: Argument) -> None:
     {"vm.call_tir_dyn": "Calls a TIR function whose last argument is a shape to unpack."}, *[_converted] * 2
 )
 @family(_RELEASES, expression)
-def _effect(site: Site, *_: object) -> Result:
+def _effect(site: OperatorCall, *_: object) -> Result:
     return TupleType()
 
 
@@ -96,12 +96,12 @@ def _effect(site: Site, *_: object) -> Result:
     {"memory.ensure_zero_offset": "The tensor, or a copy if it starts at an offset in its storage."},
     expression,
 )
-def _zero_offset(site: Site, x: RelaxType | None) -> Result:
+def _zero_offset(site: OperatorCall, x: RelaxType | None) -> Result:
     return x
 
 
 @family({"stop_lift_params": "Keeps what follows out of the transformation of parameters."}, tensor)
-def _stop_lifting(site: Site, x: Tensor) -> Result:
+def _stop_lifting(site: OperatorCall, x: Tensor) -> Result:
     site.op = "relax.builtin.stop_lift_params"
     return x
 
@@ -109,7 +109,7 @@ def _stop_lifting(site: Site, x: Tensor) -> Result:
 def _or_unchanged(reader: Reader) -> Reader:
     """Read an operand of a view, for which an empty tuple or a null value means "as it is"."""
 
-    def read(site: Site, argument: Argument) -> object:
+    def read(site: OperatorCall, argument: Argument) -> object:
         value, span = argument
         if value is None and reader is _dtype:
             site.args.append(RelaxCall(span, AnyType(), "relax.null_value", ()))
@@ -139,7 +139,7 @@ def _bytes(x: Tensor) -> Integer:
     *map(_or_unchanged, (operands.shape, _dtype, scalar)),
 )
 def _view(
-    site: Site,
+    site: OperatorCall,
     x: Tensor,
     shape: tuple[Shape, ...],
     dtype: tuple[DType | None, ...],

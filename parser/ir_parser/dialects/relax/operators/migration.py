@@ -4,20 +4,20 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.script import rules
-from ir_parser.script.binder import Bound, Call
-from ir_parser.script.findings import Remedy
+from ir_parser.script.binder import Bound, BuiltinCall
 from ir_parser.script.values import Argument
 
 
-def settle_void_dtype(call: Call) -> None:
+def settle_void_dtype(call: BuiltinCall) -> None:
     """Read a "void" result dtype as omitted. Older releases printed it on every such call."""
     parser = call.parser
     for name in ("dtype", "out_dtype"):
         argument = call.bound.named.get(name)
         if not (argument and isinstance(argument.value, str) and argument.value in ("void", "")):
             continue
-        if Call(parser, call.entry, call.span, Bound())[name].value is not None:
+        if BuiltinCall(parser, call.entry, call.span, Bound())[name].value is not None:
             continue
         call.bound.named[name] = Argument(None, argument.span)
         if not parser.language.catalog.profile.void_is_omitted:
@@ -26,5 +26,5 @@ def settle_void_dtype(call: Call) -> None:
                 "pass `None` to keep the operand's dtype"
             )
             is_literal = isinstance(argument.span.node, ast.Constant)
-            remedy = Remedy("Use `None`", ((argument.span, "None"),)) if is_literal else None
-            parser.report(rules.CHANGED_MEANING, message, argument.span, remedy=remedy)
+            fix = PendingFix("Use `None`", ((argument.span, "None"),)) if is_literal else None
+            parser.report(rules.CHANGED_MEANING, message, argument.span, fix=fix)

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 from ir_parser.affine.polynomial import differ
 from ir_parser.dialects.relax.operators import require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import amount, integer, integers
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 
 _SOFTMAXES = {
@@ -24,7 +24,7 @@ _INSTANCE = {"nn.instance_norm": "Normalises each channel of each sample, then s
 
 
 @family(_SOFTMAXES, tensor)
-def _softmax(site: Site, x: Tensor) -> Result:
+def _softmax(site: OperatorCall, x: Tensor) -> Result:
     if x.ndim is not None:
         require.floating(x)
     site.axis("axis", x)
@@ -52,7 +52,9 @@ def _check_parameters(x: Tensor, parameters: Sequence[Tensor], axes: list[int] |
 
 
 @family(_BATCH, *[tensor] * 5, axis=integer)
-def _batch_norm(site: Site, x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor) -> Result:
+def _batch_norm(
+    site: OperatorCall, x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor, variance: Tensor
+) -> Result:
     require.floating(x)
     axes = site.check_axes("axis", [site["axis"]], x)
     if _check_parameters(x, (gamma, beta, mean, variance), axes):
@@ -62,13 +64,13 @@ def _batch_norm(site: Site, x: Tensor, gamma: Tensor, beta: Tensor, mean: Tensor
 
 @family(_LAYER, *[tensor] * 3, axes=integers)
 @family(_RMS, tensor, tensor, axes=integers)
-def _layer_norm(site: Site, x: Tensor, *parameters: Tensor) -> Result:
+def _layer_norm(site: OperatorCall, x: Tensor, *parameters: Tensor) -> Result:
     require.floating(x)
     return x if _check_parameters(x, parameters, site.axes("axes", x)) else x.blurred()
 
 
 @family(_INSTANCE, *[tensor] * 3, channel_axis=integer, axes=integers)
-def _instance_norm(site: Site, x: Tensor, *parameters: Tensor) -> Result:
+def _instance_norm(site: OperatorCall, x: Tensor, *parameters: Tensor) -> Result:
     channel = site.axis("channel_axis", x)
     if channel in (site.axes("axes", x) or ()):
         raise site.fault("axes", f"cannot include the channel axis {channel}")
@@ -79,7 +81,7 @@ def _instance_norm(site: Site, x: Tensor, *parameters: Tensor) -> Result:
 
 
 @family(_GROUP, *[tensor] * 3, num_groups=amount, channel_axis=integer, axes=integers)
-def _group_norm(site: Site, x: Tensor, *parameters: Tensor) -> Result:
+def _group_norm(site: OperatorCall, x: Tensor, *parameters: Tensor) -> Result:
     require.floating(x, bfloat=False)
     if (channel := site.axis("channel_axis", x)) is not None:
         require.divisible(x, x.extents()[channel], site["num_groups"], "channels", "groups")

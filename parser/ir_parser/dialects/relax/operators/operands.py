@@ -6,10 +6,11 @@ from typing import NamedTuple
 
 from ir_parser.affine.expressions import to_expr, to_extent
 from ir_parser.affine.polynomial import Integer, unknown
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.convert import FLOAT64
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.settings import refuse
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import HIGHEST_RANK, Extents, Tensor
 from ir_parser.dialects.tir.convert import STRING, literal
 from ir_parser.ir.expr import Expr, FloatImm, IntImm, Opaque, StringImm
@@ -17,7 +18,6 @@ from ir_parser.ir.relax import Operand, RelaxExpr, RelaxOpaque, ShapeExpr, Tuple
 from ir_parser.ir.relax_types import RelaxType, ShapeType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, INT64, DType
-from ir_parser.script.findings import Fault
 from ir_parser.script.values import Argument, Unknown, nodes_in
 
 
@@ -61,22 +61,22 @@ def _wide_node(argument: Argument) -> Operand:
     return FloatImm(span, FLOAT64, value) if isinstance(value, float) else _node(argument)
 
 
-def add(site: Site, argument: Argument) -> Operand:
+def add(site: OperatorCall, argument: Argument) -> Operand:
     site.args.append(node := _node(argument))
     return node
 
 
-def add_tuple(site: Site, argument: Argument) -> tuple[Operand, ...]:
+def add_tuple(site: OperatorCall, argument: Argument) -> tuple[Operand, ...]:
     fields = tuple(map(_wide_node, argument.items()))
     site.args.append(Tuple(argument.span, TupleType(tuple(field.ty for field in fields)), fields))
     return fields
 
 
-def refuse_kind(site: Site, argument: Argument, wanted: str) -> None:
+def refuse_kind(site: OperatorCall, argument: Argument, wanted: str) -> None:
     refuse(site, argument, wanted, rules.OPERAND_KIND)
 
 
-def _view(site: Site, ty: RelaxType | None, argument: Argument, wanted: str = "a tensor") -> Tensor:
+def _view(site: OperatorCall, ty: RelaxType | None, argument: Argument, wanted: str = "a tensor") -> Tensor:
     if isinstance(ty, TensorType):
         site.is_distributed |= ty.placement is not None
         return Tensor.of(ty, argument.span)
@@ -85,25 +85,25 @@ def _view(site: Site, ty: RelaxType | None, argument: Argument, wanted: str = "a
     return Tensor(argument.span)
 
 
-def expression(site: Site, argument: Argument) -> RelaxType | None:
+def expression(site: OperatorCall, argument: Argument) -> RelaxType | None:
     node = add(site, argument)
     if isinstance(node, RelaxOpaque) and node is not argument.value:
         refuse_kind(site, argument, "a Relax expression")
     return node.ty
 
 
-def tensor(site: Site, argument: Argument) -> Tensor:
+def tensor(site: OperatorCall, argument: Argument) -> Tensor:
     return _view(site, add(site, argument).ty, argument)
 
 
-def tensor_or_scalar(site: Site, argument: Argument) -> Tensor | Scalar:
+def tensor_or_scalar(site: OperatorCall, argument: Argument) -> Tensor | Scalar:
     node = add(site, argument)
     if isinstance(node.ty, DType):
         return Scalar(argument.span, node.ty, 0)
     return _view(site, node.ty, argument, "a tensor or a scalar")
 
 
-def any_tensors(site: Site, argument: Argument) -> list[Tensor] | None:
+def any_tensors(site: OperatorCall, argument: Argument) -> list[Tensor] | None:
     if isinstance(argument.value, tuple | list):
         fields = zip(add_tuple(site, argument), argument.items(), strict=True)
         found = [_view(site, field.ty, item) for field, item in fields]
@@ -118,7 +118,7 @@ def any_tensors(site: Site, argument: Argument) -> list[Tensor] | None:
     return found
 
 
-def tensors(site: Site, argument: Argument) -> list[Tensor] | None:
+def tensors(site: OperatorCall, argument: Argument) -> list[Tensor] | None:
     """Read a tuple of at least one tensor."""
     found = any_tensors(site, argument)
     if found == []:
@@ -126,7 +126,7 @@ def tensors(site: Site, argument: Argument) -> list[Tensor] | None:
     return found
 
 
-def as_scalar(site: Site, node: Operand, argument: Argument) -> Scalar:
+def as_scalar(site: OperatorCall, node: Operand, argument: Argument) -> Scalar:
     if not isinstance(node.ty, DType):
         refuse_kind(site, argument, "a number or a symbolic scalar")
         return Scalar(argument.span, None, unknown())
@@ -137,12 +137,12 @@ def as_scalar(site: Site, node: Operand, argument: Argument) -> Scalar:
     return Scalar(argument.span, node.ty, unknown())
 
 
-def scalar(site: Site, argument: Argument) -> Scalar:
+def scalar(site: OperatorCall, argument: Argument) -> Scalar:
     site.args.append(node := _wide_node(argument))
     return as_scalar(site, node, argument)
 
 
-def extent(site: Site, argument: Argument) -> Integer:
+def extent(site: OperatorCall, argument: Argument) -> Integer:
     value, span = argument
     if isinstance(value, int):
         return int(value)
@@ -165,7 +165,7 @@ def shape_node(values: Extents, span: Span) -> ShapeExpr:
     return ShapeExpr(span, ShapeType(extents), extents)
 
 
-def shape_value(site: Site, argument: Argument) -> Shape:
+def shape_value(site: OperatorCall, argument: Argument) -> Shape:
     """Read an expression whose type is a shape."""
     node = add(site, argument)
     if not isinstance(node.ty, ShapeType):
@@ -178,7 +178,7 @@ def shape_value(site: Site, argument: Argument) -> Shape:
     return Shape(argument.span, values, node.ty.ndim, isinstance(node, ShapeExpr))
 
 
-def shape(site: Site, argument: Argument) -> Shape:
+def shape(site: OperatorCall, argument: Argument) -> Shape:
     """Read a shape, which may be written as a tuple."""
     if not isinstance(argument.value, tuple | list):
         return shape_value(site, argument)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.operators import require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 
 _SUMMARIES = {
@@ -20,7 +20,7 @@ _FROM_AND_TO = {"quantize": (_REAL, _NARROW), "dequantize": ((*_NARROW, "int32",
 
 
 @family(_SUMMARIES, *[tensor] * 3)
-def _convert(site: Site, x: Tensor, scale: Tensor, zero_point: Tensor) -> Result:
+def _convert(site: OperatorCall, x: Tensor, scale: Tensor, zero_point: Tensor) -> Result:
     sources, targets = _FROM_AND_TO[site.name]
     dtype = site["out_dtype"]
     if dtype and str(dtype) not in targets:

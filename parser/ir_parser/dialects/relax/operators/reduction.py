@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from ir_parser.affine.polynomial import is_known, product, unknown
 from ir_parser.dialects.relax.operators import require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, scalar, tensor
 from ir_parser.dialects.relax.operators.settings import dtype, flag, integer, integers, optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor, replaced
 from ir_parser.ir.relax import Constant
 from ir_parser.ir.types import INT32, INT64
@@ -32,7 +32,7 @@ _SCANS = {
 }
 
 
-def _reduced(site: Site, x: Tensor, axes: list[int] | None) -> Tensor:
+def _reduced(site: OperatorCall, x: Tensor, axes: list[int] | None) -> Tensor:
     keeps = site["keepdims"]
     if keeps is None:
         return x.ranked(None)
@@ -51,7 +51,7 @@ def _reduced(site: Site, x: Tensor, axes: list[int] | None) -> Tensor:
     tensor,
     axis=optional(integers),
 )
-def _statistic(site: Site, x: Tensor) -> Result:
+def _statistic(site: OperatorCall, x: Tensor) -> Result:
     return _reduced(site, x, site.axes("axis", x))
 
 
@@ -60,7 +60,7 @@ def _statistic(site: Site, x: Tensor) -> Result:
     tensor,
     axis=optional(integers),
 )
-def _median(site: Site, x: Tensor) -> Result:
+def _median(site: OperatorCall, x: Tensor) -> Result:
     axes = site.axes("axis", x)
     result = _reduced(site, x, axes)
     if x.shape is None:
@@ -72,13 +72,13 @@ def _median(site: Site, x: Tensor) -> Result:
 
 
 @family(_POSITIONS, tensor, axis=optional(integer))
-def _position(site: Site, x: Tensor) -> Result:
+def _position(site: OperatorCall, x: Tensor) -> Result:
     axis = site.axis("axis", x)
     return _reduced(site, x, None if axis is None else [axis]).typed(INT64)
 
 
 @family(_SCANS, tensor, axis=optional(integer), exclusive=optional(flag))
-def _scan(site: Site, x: Tensor) -> Result:
+def _scan(site: OperatorCall, x: Tensor) -> Result:
     result = x.typed(site.dtype("dtype", x.dtype))
     if site["axis"] is not None:
         return result
@@ -88,16 +88,16 @@ def _scan(site: Site, x: Tensor) -> Result:
 
 
 @family({"sort": "Sorts along an axis."}, tensor)
-def _sort(site: Site, x: Tensor) -> Result:
+def _sort(site: OperatorCall, x: Tensor) -> Result:
     return x
 
 
 @family({"argsort": "The indices that would sort a tensor along an axis."}, tensor, dtype=optional(dtype))
-def _argsort(site: Site, x: Tensor) -> Result:
+def _argsort(site: OperatorCall, x: Tensor) -> Result:
     return x.typed(site.dtype("dtype", x.dtype))
 
 
-def _count(site: Site, argument: Argument) -> int | None:
+def _count(site: OperatorCall, argument: Argument) -> int | None:
     return None if isinstance(argument.value, Constant) else integer(site, argument)
 
 
@@ -107,7 +107,7 @@ def _count(site: Site, argument: Argument) -> int | None:
     k=_count,
     dtype=optional(dtype),
 )
-def _topk(site: Site, x: Tensor) -> Result:
+def _topk(site: OperatorCall, x: Tensor) -> Result:
     wanted = site.choice("ret_type", "both", "values", "indices")
     values, k = x.blurred(), site["k"]
     if x.shape is not None and (axis := site.axis("axis", x)) is not None:
@@ -123,13 +123,13 @@ def _topk(site: Site, x: Tensor) -> Result:
 
 
 @family({"bucketize": "The index of the bucket into which each element falls."}, tensor, tensor)
-def _bucketize(site: Site, x: Tensor, boundaries: Tensor) -> Result:
+def _bucketize(site: OperatorCall, x: Tensor, boundaries: Tensor) -> Result:
     require.rank(boundaries, 1)
     return x.typed({True: INT32, False: INT64}.get(site["out_int32"]))
 
 
 @family({"nonzero": "The indices of the elements that are not zero."}, tensor)
-def _nonzero(site: Site, x: Tensor) -> Result:
+def _nonzero(site: OperatorCall, x: Tensor) -> Result:
     return x.ranked(2).typed(INT64)
 
 
@@ -140,7 +140,13 @@ def _nonzero(site: Site, x: Tensor) -> Result:
     optional(scalar),
 )
 def _unique(
-    site: Site, x: Tensor, _: Scalar, first: Scalar, inverse: Scalar, counts: Scalar, axis: Scalar | None
+    site: OperatorCall,
+    x: Tensor,
+    _: Scalar,
+    first: Scalar,
+    inverse: Scalar,
+    counts: Scalar,
+    axis: Scalar | None,
 ) -> Result:
     if axis:
         site.check_axes("axis", [axis.value], x)
@@ -157,7 +163,7 @@ def _unique(
     {"multinomial_from_uniform": "Samples a category from rows of probabilities, by given uniform numbers."},
     *[tensor] * 3,
 )
-def _multinomial(site: Site, probabilities: Tensor, samples: Tensor, rows: Tensor) -> Result:
+def _multinomial(site: OperatorCall, probabilities: Tensor, samples: Tensor, rows: Tensor) -> Result:
     require.floating(probabilities)
     require.floating(samples)
     require.integral(rows, unsigned=False)

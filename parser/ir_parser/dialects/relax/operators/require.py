@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ir_parser.affine.polynomial import Integer, differ, floormod, is_known, unknown
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 from ir_parser.ir.types import DType
-from ir_parser.script.findings import Fault, count
 
 
 def shape_fault(message: str, guilty: Tensor) -> Fault:

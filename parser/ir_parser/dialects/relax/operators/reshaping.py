@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import Integer, differ, floordiv, is_known, product, unknown
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Shape, tensor
 from ir_parser.dialects.relax.operators.settings import amount, integer, integer_list, integers, optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor, replaced
 from ir_parser.ir.relax import RelaxCall
-from ir_parser.script.findings import Fault, count
 
 
-def _resolve(site: Site, x: Tensor, shape: Shape, written: Extents) -> Extents:
+def _resolve(site: OperatorCall, x: Tensor, shape: Shape, written: Extents) -> Extents:
     """Fill in each 0, which copies an extent, and the -1, which takes what is left."""
 
     def fault(problem: str) -> Fault:
@@ -52,7 +52,7 @@ def _resolve(site: Site, x: Tensor, shape: Shape, written: Extents) -> Extents:
     tensor,
     operands.shape,
 )
-def _reshape(site: Site, x: Tensor, shape: Shape) -> Result:
+def _reshape(site: OperatorCall, x: Tensor, shape: Shape) -> Result:
     new = shape.values
     if new is None:
         return x.ranked(shape.ndim)
@@ -65,12 +65,12 @@ def _reshape(site: Site, x: Tensor, shape: Shape) -> Result:
 
 
 @family({"flatten": "All the elements in one dimension."}, tensor)
-def _flatten(site: Site, x: Tensor) -> Result:
+def _flatten(site: OperatorCall, x: Tensor) -> Result:
     return x.shaped([1]) if x.ndim == 0 else x.derived([product(x.extents())])
 
 
 @family({"nn.batch_flatten": "Keeps the first dimension, and flattens the others into one."}, tensor)
-def _batch_flatten(site: Site, x: Tensor) -> Result:
+def _batch_flatten(site: OperatorCall, x: Tensor) -> Result:
     require.least_rank(x, 2)
     batch, *others = x.extents(2)
     return x.derived((batch, product(others)))
@@ -79,7 +79,7 @@ def _batch_flatten(site: Site, x: Tensor) -> Result:
 @family(
     {"permute_dims": "Reorders the axes; by default, reverses them."}, tensor, axes=optional(integer_list)
 )
-def _permute(site: Site, x: Tensor) -> Result:
+def _permute(site: OperatorCall, x: Tensor) -> Result:
     if site["axes"] is not None:
         require.known_rank(x)
     if x.ndim is None:
@@ -93,7 +93,7 @@ def _permute(site: Site, x: Tensor) -> Result:
 
 
 @family({"expand_dims": "Inserts axes of extent 1."}, tensor, axis=integers)
-def _expand(site: Site, x: Tensor) -> Result:
+def _expand(site: OperatorCall, x: Tensor) -> Result:
     if x.ndim is None or site["axis"] is None:
         return x.ranked(None)
     ndim = x.ndim + len(site["axis"])
@@ -104,7 +104,7 @@ def _expand(site: Site, x: Tensor) -> Result:
 
 
 @family({"squeeze": "Removes axes of extent 1."}, tensor, axis=optional(integers))
-def _squeeze(site: Site, x: Tensor) -> Result:
+def _squeeze(site: OperatorCall, x: Tensor) -> Result:
     if site.omitted("axis"):
         if x.shape is None or not all(isinstance(extent, int) for extent in x.shape):
             return x.ranked(None)
@@ -118,7 +118,7 @@ def _squeeze(site: Site, x: Tensor) -> Result:
 
 
 @family({"repeat": "Repeats each element along an axis."}, tensor, repeats=amount, axis=optional(integer))
-def _repeat(site: Site, x: Tensor) -> Result:
+def _repeat(site: OperatorCall, x: Tensor) -> Result:
     extents = x.extents()
     if site.omitted("axis"):
         return x.derived([product(extents) * site["repeats"]])
@@ -128,7 +128,7 @@ def _repeat(site: Site, x: Tensor) -> Result:
 
 
 @family({"tile": "Repeats a whole tensor along each axis."}, tensor, repeats=integers)
-def _tile(site: Site, x: Tensor) -> Result:
+def _tile(site: OperatorCall, x: Tensor) -> Result:
     repeats = site["repeats"]
     if x.ndim is None or repeats is None:
         return x.ranked(None)
@@ -138,13 +138,13 @@ def _tile(site: Site, x: Tensor) -> Result:
 
 
 @family({"flip": "Reverses the order of the elements along an axis."}, tensor, axis=integer)
-def _flip(site: Site, x: Tensor) -> Result:
+def _flip(site: OperatorCall, x: Tensor) -> Result:
     site.axis("axis", x)
     return x
 
 
 @family({"reverse_sequence": "Reverses the first elements of each sequence in a batch."}, tensor, tensor)
-def _reverse_sequence(site: Site, x: Tensor, lengths: Tensor) -> Result:
+def _reverse_sequence(site: OperatorCall, x: Tensor, lengths: Tensor) -> Result:
     require.rank(lengths, 1)
     require.dtype(lengths, "int32", "int64")
     site.axis("seq_axis", x)
@@ -154,7 +154,7 @@ def _reverse_sequence(site: Site, x: Tensor, lengths: Tensor) -> Result:
 
 
 @family({"nn.pad": "Adds elements before and after each axis."}, tensor, pad_width=integer_list)
-def _pad(site: Site, x: Tensor) -> Result:
+def _pad(site: OperatorCall, x: Tensor) -> Result:
     require.known_rank(x)
     widths, result = site["pad_width"], x.on(None)
     if widths is None or x.ndim is None:
@@ -170,7 +170,7 @@ def _pad(site: Site, x: Tensor) -> Result:
     tensor,
     upscale_factor=amount,
 )
-def _pixel_shuffle(site: Site, x: Tensor) -> Result:
+def _pixel_shuffle(site: OperatorCall, x: Tensor) -> Result:
     site.positive("upscale_factor")
     require.known_rank(x)
     require.least_rank(x, 3)

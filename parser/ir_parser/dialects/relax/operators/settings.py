@@ -5,22 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ir_parser.affine.polynomial import Integer, unknown
+from ir_parser.diagnostics.findings import Fault, Rule, closest, count, did_you_mean
 from ir_parser.dialects.relax import rules
-from ir_parser.dialects.relax.operators.site import Site
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.tensor import Extents
 from ir_parser.dialects.tir.convert import is_understood
 from ir_parser.ir.expr import Expr, FloatImm, IntImm
 from ir_parser.ir.relax import RelaxExpr
 from ir_parser.ir.types import COMMON_DTYPES, VOID, DType, parse_dtype
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault, Rule, closest, count, did_you_mean
 from ir_parser.script.values import SCALARS, Argument
 
-Reader = Callable[[Site, Argument], object]
+Reader = Callable[[OperatorCall, Argument], object]
 """Returns None for what cannot be known, and raises a fault for what TVM rejects."""
 
 
-def refuse(site: Site, argument: Argument, wanted: str, rule: Rule = rules.OPERATOR_ATTRIBUTE) -> None:
+def refuse(
+    site: OperatorCall, argument: Argument, wanted: str, rule: Rule = rules.OPERATOR_ATTRIBUTE
+) -> None:
     """Raise a fault for an argument of the wrong kind, if it is known well enough."""
     value, span = argument
     if isinstance(value, RelaxExpr) and value.ty is not None:
@@ -38,38 +40,38 @@ def optional(reader: Reader) -> Reader:
     return lambda site, argument: None if argument.value is None else reader(site, argument)
 
 
-def unchecked(site: Site, argument: Argument) -> object:
+def unchecked(site: OperatorCall, argument: Argument) -> object:
     return argument.value
 
 
-def integer(site: Site, argument: Argument) -> int | None:
+def integer(site: OperatorCall, argument: Argument) -> int | None:
     if isinstance(argument.value, int):
         return int(argument.value)
     refuse(site, argument, "a Python integer")
     return None
 
 
-def amount(site: Site, argument: Argument) -> Integer:
+def amount(site: OperatorCall, argument: Argument) -> Integer:
     """Read an integer that goes into an extent, so that not knowing it loses only that extent."""
     value = integer(site, argument)
     return unknown() if value is None else value
 
 
-def flag(site: Site, argument: Argument) -> bool | None:
+def flag(site: OperatorCall, argument: Argument) -> bool | None:
     if isinstance(argument.value, int):
         return bool(argument.value)
     refuse(site, argument, "`True` or `False`")
     return None
 
 
-def number(site: Site, argument: Argument) -> float | None:
+def number(site: OperatorCall, argument: Argument) -> float | None:
     if isinstance(argument.value, int | float):
         return argument.value
     refuse(site, argument, "a Python number")
     return None
 
 
-def immediate(site: Site, argument: Argument) -> float | None:
+def immediate(site: OperatorCall, argument: Argument) -> float | None:
     """Read a number that may also be one of TIR's constants."""
     value = argument.value
     if isinstance(value, IntImm | FloatImm):
@@ -77,7 +79,7 @@ def immediate(site: Site, argument: Argument) -> float | None:
     return None if isinstance(value, Expr) else number(site, argument)
 
 
-def text(site: Site, argument: Argument) -> str | None:
+def text(site: OperatorCall, argument: Argument) -> str | None:
     if isinstance(argument.value, str):
         return argument.value
     if not isinstance(argument.value, bytes):
@@ -85,7 +87,7 @@ def text(site: Site, argument: Argument) -> str | None:
     return None
 
 
-def dtype(site: Site, argument: Argument) -> DType | None:
+def dtype(site: OperatorCall, argument: Argument) -> DType | None:
     value, span = argument
     if isinstance(value, DType):
         return None if value == VOID else value
@@ -99,19 +101,19 @@ def dtype(site: Site, argument: Argument) -> DType | None:
     return None if found == VOID else found
 
 
-def integer_list(site: Site, argument: Argument) -> Extents | None:
+def integer_list(site: OperatorCall, argument: Argument) -> Extents | None:
     if isinstance(argument.value, tuple | list):
         return tuple([amount(site, item) for item in argument.items()])
     refuse(site, argument, "a list of Python integers")
     return None
 
 
-def integers(site: Site, argument: Argument) -> Extents | None:
+def integers(site: OperatorCall, argument: Argument) -> Extents | None:
     """Read a list, or one integer that stands for a list of one."""
     return (int(argument.value),) if isinstance(argument.value, int) else integer_list(site, argument)
 
 
-def _filled(site: Site, argument: Argument, length: int, shorter: tuple[int, ...]) -> Extents:
+def _filled(site: OperatorCall, argument: Argument, length: int, shorter: tuple[int, ...]) -> Extents:
     values = integers(site, argument)
     if values is None:
         return tuple(unknown() for _ in range(length))

@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from ir_parser.affine.polynomial import Integer, ceildiv, maximum, minimum, terms_of, unknown
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators import operands, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import Scalar, scalar, tensor
 from ir_parser.dialects.relax.operators.settings import optional
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 from ir_parser.ir.relax import Tuple
 from ir_parser.ir.relax_types import AnyType, TupleType
 from ir_parser.ir.types import INT64
-from ir_parser.script.findings import Fault, count
 from ir_parser.script.values import Argument
 
 
-def _bounds(site: Site, argument: Argument) -> Extents | None:
+def _bounds(site: OperatorCall, argument: Argument) -> Extents | None:
     """Read a tuple of int64 values. TVM sees them only where it is written out."""
     if isinstance(argument.value, tuple | list):
         fields, items = operands.add_tuple(site, argument), argument.items()
@@ -73,7 +73,7 @@ def _length(extent: Integer, begin: Integer, end: Integer, stride: Integer, inbo
     optional(_bounds),
 )
 def _strided_slice(
-    site: Site,
+    site: OperatorCall,
     x: Tensor,
     axes: Extents | None,
     begin: Extents | None,
@@ -100,7 +100,7 @@ def _strided_slice(
 
 
 @family({"dynamic_strided_slice": "A slice whose bounds and steps are held in tensors."}, *[tensor] * 4)
-def _dynamic_slice(site: Site, x: Tensor, *bounds: Tensor) -> Result:
+def _dynamic_slice(site: OperatorCall, x: Tensor, *bounds: Tensor) -> Result:
     if x.ndim is not None:
         for bound in bounds:
             require.known_shape(bound)
@@ -110,7 +110,7 @@ def _dynamic_slice(site: Site, x: Tensor, *bounds: Tensor) -> Result:
 
 
 @family({"slice_scatter": "A copy with a strided slice replaced by `src`."}, tensor, tensor, *[scalar] * 3)
-def _slice_scatter(site: Site, x: Tensor, source: Tensor, *bounds: Scalar) -> Result:
+def _slice_scatter(site: OperatorCall, x: Tensor, source: Tensor, *bounds: Scalar) -> Result:
     if x.ndim is None:
         return x
     axis = site.axis("axis", x)

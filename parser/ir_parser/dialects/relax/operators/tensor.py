@@ -7,11 +7,11 @@ from dataclasses import dataclass
 
 from ir_parser.affine.expressions import to_expr, to_extent
 from ir_parser.affine.polynomial import Integer, unknown
+from ir_parser.diagnostics.findings import count
 from ir_parser.ir.printer import show, show_shape
 from ir_parser.ir.relax_types import TensorType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import VOID, DType
-from ir_parser.script.findings import count
 
 Extents = tuple[Integer, ...]
 

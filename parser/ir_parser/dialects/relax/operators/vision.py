@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from ir_parser.dialects.relax.operators import layout, require
+from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.settings import number, per_axis
-from ir_parser.dialects.relax.operators.site import Site
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.types import FLOAT32, INT32, INT64
 
@@ -19,7 +19,7 @@ _FIELDS = {"score_index": (0, 1), "id_index": (-1, 1), "coord_start": (0, 4)}
 
 
 @family(_REGIONS, tensor, tensor, pooled_size=per_axis(2), spatial_scale=number)
-def _regions(site: Site, x: Tensor, regions: Tensor) -> Result:
+def _regions(site: OperatorCall, x: Tensor, regions: Tensor) -> Result:
     site.choice("layout", "NCHW", *["NHWC"] * (site.name == "vision.roi_align"))
     site.choice("mode", "avg", "max")
     arrangement = layout.read(site, "layout", "NCHW")
@@ -30,7 +30,7 @@ def _regions(site: Site, x: Tensor, regions: Tensor) -> Result:
     return layout.pack(x, arrangement, "NCHW", (*total, channels, *site["pooled_size"]), regions)
 
 
-def _check_boxes(site: Site, boxes: Tensor) -> None:
+def _check_boxes(site: OperatorCall, boxes: Tensor) -> None:
     require.rank(boxes, 3, "(batch, boxes, fields)")
     fields = boxes.extents(3)[2]
     for setting, (least, width) in _FIELDS.items():
@@ -44,7 +44,7 @@ def _check_boxes(site: Site, boxes: Tensor) -> None:
     tensor,
     score_threshold=number,
 )
-def _valid_counts(site: Site, boxes: Tensor) -> Result:
+def _valid_counts(site: OperatorCall, boxes: Tensor) -> Result:
     _check_boxes(site, boxes)
     extents, counts = boxes.extents(3), boxes.typed(INT32)
     return counts.derived(extents[:1]), boxes.derived(extents), counts.derived(extents[:2])
@@ -53,7 +53,7 @@ def _valid_counts(site: Site, boxes: Tensor) -> Result:
 @family(
     {"vision.non_max_suppression": "Drops each box that overlaps one with a better score."}, *[tensor] * 3
 )
-def _suppress(site: Site, boxes: Tensor, counts: Tensor, indices: Tensor) -> Result:
+def _suppress(site: OperatorCall, boxes: Tensor, counts: Tensor, indices: Tensor) -> Result:
     _check_boxes(site, boxes)
     extents = boxes.extents(3)
     require.dtype(counts, "int32")
@@ -73,7 +73,7 @@ def _suppress(site: Site, boxes: Tensor, counts: Tensor, indices: Tensor) -> Res
     {"vision.all_class_non_max_suppression": "Suppresses overlapping boxes for each class separately."},
     *[tensor] * 5,
 )
-def _suppress_by_class(site: Site, boxes: Tensor, scores: Tensor, *limits: Tensor) -> Result:
+def _suppress_by_class(site: OperatorCall, boxes: Tensor, scores: Tensor, *limits: Tensor) -> Result:
     require.known_shape(boxes, scores)
     require.rank(boxes, 3, "(batch, boxes, 4)")
     require.rank(scores, 3, "(batch, classes, boxes)")
@@ -94,7 +94,7 @@ def _suppress_by_class(site: Site, boxes: Tensor, scores: Tensor, *limits: Tenso
     {"vision.multibox_transform_loc": "Decodes offsets from anchors into boxes, with their scores."},
     *[tensor] * 3,
 )
-def _decode_boxes(site: Site, scores: Tensor, offsets: Tensor, anchors: Tensor) -> Result:
+def _decode_boxes(site: OperatorCall, scores: Tensor, offsets: Tensor, anchors: Tensor) -> Result:
     if isinstance(variances := site["variances"], tuple | list) and len(variances) != 4:
         raise site.fault("variances", f"must have 4 values, not {len(variances)}")
     require.rank(scores, 3, "(batch, classes, anchors)")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, short_name
+from ir_parser.dialects.tilelang.checks.memory import size_of
 from ir_parser.dialects.tilelang.convert import spelling, to_tile
-from ir_parser.dialects.tilelang.memory import size_of
 from ir_parser.dialects.tilelang.values import (
     FRAGMENT,
     GLOBAL,
@@ -26,8 +27,7 @@ from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
@@ -54,13 +54,13 @@ _DESCRIPTORS = {
 }
 
 
-def _allocated(call: Call, tile: Tile) -> Tile:
+def _allocated(call: BuiltinCall, tile: Tile) -> Tile:
     emit(call.parser, AllocBuffer(call.span, tile))
     return tile
 
 
 @dialect.builtin(Category.SPECIAL, {name: summary for name, (_, summary) in _ALLOCATIONS.items()})
-def _allocate(call: Call) -> Value:
+def _allocate(call: BuiltinCall) -> Value:
     given = call.given("scope")
     scope = to_string(call.parser, given, "a memory scope") if given else _ALLOCATIONS[short_name(call)][0]
     tile = to_tile(call, call["shape"], call["dtype"], scope)
@@ -79,7 +79,7 @@ def _allocate(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {name: summary for name, (_, summary) in _BARRIERS.items()})
-def _barriers(call: Call) -> Value:
+def _barriers(call: BuiltinCall) -> Value:
     counts = call["arrive_count"]
     if isinstance(counts.value, tuple | list | int):
         each = counts.items() if isinstance(counts.value, tuple | list) else [counts]
@@ -103,13 +103,13 @@ def _barrier_count(counts: Argument) -> str:
 @dialect.builtin(
     Category.SPECIAL, dict.fromkeys(_DESCRIPTORS, "Allocates a descriptor for the tensor cores.")
 )
-def _descriptor(call: Call) -> Value:
+def _descriptor(call: BuiltinCall) -> Value:
     dtype = call.given("dtype") or Argument(_DESCRIPTORS[short_name(call)], call.span)
     return _allocated(call, to_tile(call, Argument(1, call.span), dtype, "local.descriptor"))
 
 
 @dialect.builtin(Category.SPECIAL, {"alloc_var": "Allocates a scalar that `=` and `+=` store to."})
-def _variable(call: Call) -> Value:
+def _variable(call: BuiltinCall) -> Value:
     parser, rest = call.parser, call.bound.rest or []
     scopes = [item for item in (*rest[-1:], call["scope"]) if isinstance(item.value, str)]
     values = [
@@ -135,7 +135,7 @@ def _variable(call: Call) -> Value:
         "view": "Views a buffer's bits in another shape or dtype.",
     },
 )
-def _view(call: Call) -> Value:
+def _view(call: BuiltinCall) -> Value:
     source = call["src"].value
     if not isinstance(source, Buffer):
         reject(call.parser, call["src"], "a buffer")

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
+from ir_parser.diagnostics.findings import Fault, Rule, count
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
 from ir_parser.dialects.tilelang.convert import (
-    Operand,
+    TileOperand,
     definitions,
     emit_operation,
     may_equal,
@@ -20,8 +21,7 @@ from ir_parser.dialects.tir import convert as tir
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import VOID
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, Rule, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
@@ -38,7 +38,7 @@ _NEARNESS = {FRAGMENT: 2, LOCAL: 2, "shared.tmem": 1, **dict.fromkeys(SHARED, 1)
         "copy_cluster": "Copies a tile to, or for, other blocks of the cluster.",
     },
 )
-def _copy(call: Call) -> Value:
+def _copy(call: BuiltinCall) -> Value:
     parser = call.parser
     source, target = (to_operand(parser, call[name]) for name in ("src", "dst"))
     if source and target and source.is_corner and target.is_corner and len(call.ordered()) == 2:
@@ -58,25 +58,25 @@ def _copy(call: Call) -> Value:
     return None
 
 
-def _describe(call: Call, source: Operand, target: Operand) -> None:
+def _describe(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     shapes = [side.shape or () for side in (source, target) if not side.is_corner]
     text = " to ".join(dict.fromkeys(map(symbolic.spell_shape, shapes)))
     route = f", from {source.scope} to {target.scope}" if source.scope and target.scope else ""
     remark(call.parser, call.span, [f"Copies {text}{route}."], all(map(symbolic.is_constant, shapes)))
 
 
-def _both(source: Operand, target: Operand) -> str:
+def _both(source: TileOperand, target: TileOperand) -> str:
     shapes = (symbolic.spell_shape(side.shape or ()) for side in (source, target))
     return f"{source.name} has shape {next(shapes)} but {target.name} has {next(shapes)}"
 
 
-def _check_whole(call: Call, source: Operand, target: Operand) -> None:
+def _check_whole(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     if source.is_whole and target.is_whole and not may_equal(source.shape or (), target.shape or ()):
         message = f"{_both(source, target)}; `{call.name}` needs two whole buffers to agree"
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
 
 
-def _check_corner(call: Call, corner: Operand, tile: Operand) -> None:
+def _check_corner(call: BuiltinCall, corner: TileOperand, tile: TileOperand) -> None:
     rank, wanted = len(corner.shape or ()), len(tile.shape or ())
     if wanted > rank and not tile.is_corner:
         message = (
@@ -86,7 +86,7 @@ def _check_corner(call: Call, corner: Operand, tile: Operand) -> None:
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(corner, tile))
 
 
-def _check_extents(call: Call, source: Operand, target: Operand) -> None:
+def _check_extents(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     if source.is_corner or target.is_corner:
         _check_corner(call, *sorted((source, target), key=lambda side: not side.is_corner))
     elif verdict := _compare(source, target):
@@ -94,7 +94,7 @@ def _check_extents(call: Call, source: Operand, target: Operand) -> None:
         raise Fault(rule, f"{_both(source, target)}; {consequence}", call.span, *definitions(source, target))
 
 
-def _compare(source: Operand, target: Operand) -> tuple[Rule, str] | None:
+def _compare(source: TileOperand, target: TileOperand) -> tuple[Rule, str] | None:
     """Judge the extents that are not 1, which TileLang pairs in order."""
     if not all(side.scope and symbolic.is_constant(side.shape) for side in (source, target)):
         return None
@@ -122,7 +122,7 @@ def _compare(source: Operand, target: Operand) -> tuple[Rule, str] | None:
 
 
 @dialect.builtin(Category.SPECIAL, {"fill": "Sets every element of a tile.", "clear": "Sets a tile to zero."})
-def _fill(call: Call) -> Value:
+def _fill(call: BuiltinCall) -> Value:
     target = to_operand(call.parser, call["buffer"])
     emit_operation(call, [target])
     if short_name(call) == "fill":
@@ -139,7 +139,7 @@ def _fill(call: Call) -> Value:
         **dict.fromkeys(["im2col", "c2d_im2col"], "Gathers a convolution's windows into the rows of a tile."),
     },
 )
-def _rearrange(call: Call) -> Value:
+def _rearrange(call: BuiltinCall) -> Value:
     emit_operation(call, [to_operand(call.parser, side) for side in call.ordered()[:2]])
     return None
 
@@ -152,7 +152,7 @@ def _rearrange(call: Call) -> Value:
         "atomic_min": "Lowers an element or a tile to a value, atomically.",
     },
 )
-def _atomic(call: Call) -> Value:
+def _atomic(call: BuiltinCall) -> Value:
     parser, element, value = call.parser, call["dst"].value, call["value"].value
     if any(isinstance(side, Buffer | TensorRegion) for side in (element, value)):
         is_tile = isinstance(value, Buffer | TensorRegion)

@@ -10,8 +10,8 @@ from ir_parser.dialects.tir.convert import to_expr, to_number
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Select
 from ir_parser.ir.types import FLOAT32, VOID
-from ir_parser.script import calls
-from ir_parser.script.binder import Arguments, Call
+from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Value
 
@@ -39,7 +39,7 @@ _BY_CATALOG = {
         "next_power_of_2": "The least power of 2 that is no smaller.",
     },
 )
-def _on_python_numbers(call: Call) -> Value:
+def _on_python_numbers(call: BuiltinCall) -> Value:
     match short_name(call), [argument.value for argument in call.ordered()]:
         case "cdiv", [int(a), int(b)] if b:
             return (a + b - 1) // b
@@ -49,19 +49,19 @@ def _on_python_numbers(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {name: tir.builtins[f"T.{name}"].summary for name in _FROM_TIR})
-def _as_in_tir(call: Call) -> Value:
+def _as_in_tir(call: BuiltinCall) -> Value:
     entry = call.parser.language.catalog.find(f"T.{short_name(call)}")
     return calls.call(call.parser, entry, Arguments(call.ordered()), call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, _BY_CATALOG)
-def _as_catalogued(call: Call) -> Value:
+def _as_catalogued(call: BuiltinCall) -> Value:
     builtin = next(filter(None, (family(call.entry) for family in tir.families)), None)
     return builtin.rule(call) if builtin else UNKNOWN
 
 
 @dialect.builtin(Category.INTRINSIC, dict.fromkeys(["cast", "Cast"], "Converts a value to another dtype."))
-def _cast(call: Call) -> Value:
+def _cast(call: BuiltinCall) -> Value:
     value, dtype = call["value"], to_dtype(call.parser, call["dtype"])
     if isinstance(value.value, Expr) and not value.value.is_primitive:
         return CallNode(call.span, dtype, "tirx.reinterpret", (value.value,))
@@ -69,7 +69,7 @@ def _cast(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"reinterpret": "Reads the same bits as another dtype."})
-def _reinterpret(call: Call) -> Value:
+def _reinterpret(call: BuiltinCall) -> Value:
     # The older order, with the dtype first, still works.
     value, dtype = sorted((call["value"], call["dtype"]), key=lambda item: isinstance(item.value, str))
     if not isinstance(dtype.value, str) or dtype.value == "handle":
@@ -81,24 +81,24 @@ def _reinterpret(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"Select": tir.builtins["T.Select"].summary})
-def _select(call: Call) -> Value:
+def _select(call: BuiltinCall) -> Value:
     condition, first, second = (to_number(call.parser, argument) for argument in call.ordered()[:3])
     return Select(call.span, first.ty if first.ty == second.ty else None, condition, first, second)
 
 
 @dialect.builtin(Category.INTRINSIC, {"exp": "e to the power of a value."})
-def _exp(call: Call) -> Value:
+def _exp(call: BuiltinCall) -> Value:
     value = to_number(call.parser, call["x"])
     dtype = FLOAT32 if value.dtype and value.dtype.is_integer else value.dtype
     return CallNode(call.span, dtype, "tirx.exp", (value,))
 
 
 @dialect.builtin(Category.INTRINSIC, {"clamp": "Limits a value to a range."})
-def _clamp(call: Call) -> Value:
+def _clamp(call: BuiltinCall) -> Value:
     value, least, most = (to_number(call.parser, argument) for argument in call.ordered())
     return arithmetic.operate("Min", arithmetic.operate("Max", value, least, call.span), most, call.span)
 
 
 @dialect.builtin(Category.SPECIAL, {"loop_break": "Leaves the innermost loop, as `break` does."})
-def _break(call: Call) -> Value:
+def _break(call: BuiltinCall) -> Value:
     return CallNode(call.span, VOID, "tirx.break_loop", ())

@@ -8,20 +8,27 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
+from ir_parser.diagnostics.findings import Fault, PendingFix, count
+from ir_parser.diagnostics.model import Severity
 from ir_parser.dialects.tilelang import rules, symbolic
-from ir_parser.dialects.tilelang.accumulators import ADDING_PRODUCT
 from ir_parser.dialects.tilelang.builder import CUDA, LaunchScope, dialect, is_for_cuda, remark
 from ir_parser.dialects.tilelang.builtins.launch import count_of
-from ir_parser.dialects.tilelang.convert import Operand, definitions, emit_operation, flag, number, to_operand
+from ir_parser.dialects.tilelang.checks.accumulators import ADDING_PRODUCT
+from ir_parser.dialects.tilelang.convert import (
+    TileOperand,
+    definitions,
+    emit_operation,
+    flag,
+    number,
+    to_operand,
+)
 from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED, is_device_value
 from ir_parser.dialects.tir.builder import Branch, builder_of
 from ir_parser.dialects.tir.builtins.control import IfScope, WhileScope
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
-from ir_parser.script.binder import Call
-from ir_parser.script.diagnostics import Severity
-from ir_parser.script.findings import Fault, Remedy, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.migration import edits
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
@@ -46,9 +53,9 @@ class _Dimension(NamedTuple):
     """M, N or K, as each of the two operands that share it has it."""
 
     name: str
-    first: Operand
+    first: TileOperand
     extent: Expr
-    second: Operand
+    second: TileOperand
     other: Expr
     keyword: str
     """The flag that would change it."""
@@ -62,7 +69,7 @@ class _Dimension(NamedTuple):
         "tcgen05_gemm": "Starts adding the product of two tiles to one in Blackwell's tensor memory.",
     },
 )
-def _gemm(call: Call) -> Value:
+def _gemm(call: BuiltinCall) -> Value:
     a, b, c = (to_operand(call.parser, call[name]) for name in "ABC")
     emit_operation(call, [a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
     if a and b and c:
@@ -77,14 +84,14 @@ def _gemm(call: Call) -> Value:
     return None
 
 
-def _unfit(call: Call, operand: Operand, need: str) -> Fault:
+def _unfit(call: BuiltinCall, operand: TileOperand, need: str) -> Fault:
     message = (
         f"{operand.name} has shape {symbolic.spell_shape(operand.shape or ())}, but `{call.name}` {need}"
     )
     return Fault(rules.TILE_SHAPE, message, operand.span, *definitions(operand))
 
 
-def _matrix(call: Call, operand: Operand, is_transposed: bool | None) -> tuple[Expr, Expr] | None:
+def _matrix(call: BuiltinCall, operand: TileOperand, is_transposed: bool | None) -> tuple[Expr, Expr] | None:
     shape = operand.shape
     if shape is None:
         return None
@@ -97,7 +104,7 @@ def _matrix(call: Call, operand: Operand, is_transposed: bool | None) -> tuple[E
     return (shape[-1], shape[-2]) if is_transposed else (shape[-2], shape[-1])
 
 
-def _dimensions(call: Call, a: Operand, b: Operand, c: Operand) -> list[_Dimension]:
+def _dimensions(call: BuiltinCall, a: TileOperand, b: TileOperand, c: TileOperand) -> list[_Dimension]:
     left, right = _matrix(call, a, flag(call["transpose_A"])), _matrix(call, b, flag(call["transpose_B"]))
     result = _matrix(call, c, False)
     # A pair of blocks holds half of B each.
@@ -114,7 +121,7 @@ def _dimensions(call: Call, a: Operand, b: Operand, c: Operand) -> list[_Dimensi
     return found
 
 
-def _describe(call: Call, dimensions: list[_Dimension], *operands: Operand) -> None:
+def _describe(call: BuiltinCall, dimensions: list[_Dimension], *operands: TileOperand) -> None:
     shapes = [symbolic.spell_shape(operand.shape) if operand.shape else "?" for operand in operands]
     marks = [" transposed" if flag(call[f"transpose_{name}"]) else "" for name in "AB"]
     notes = [f"Multiplies {shapes[0]}{marks[0]} by {shapes[1]}{marks[1]} into {shapes[2]}."]
@@ -129,23 +136,23 @@ def _disagreement(item: _Dimension) -> str:
     return f"{item.name} is {extent} in {item.first.name} but {other} in {item.second.name}"
 
 
-def _agrees(call: Call, item: _Dimension) -> bool:
+def _agrees(call: BuiltinCall, item: _Dimension) -> bool:
     """Report a dimension that surely differs between its operands."""
     extent, other = number(item.extent), number(item.other)
     if extent is None or other is None or extent == other:
         return True
     shape = item.second.shape or ()
-    message, remedy = f"{_disagreement(item)}, whose shape is {symbolic.spell_shape(shape)}", None
+    message, fix = f"{_disagreement(item)}, whose shape is {symbolic.spell_shape(shape)}", None
     if extent in map(number, shape[-2:]):
         wanted = not flag(call[item.keyword])
         message += f"; should `{item.keyword}` be {wanted}?"
-        remedy = _set_flag(call, item.keyword, wanted)
+        fix = _set_flag(call, item.keyword, wanted)
     notes = definitions(item.first, item.second)
-    call.parser.report(rules.TILE_SHAPE, message, call.span, *notes, remedy=remedy)
+    call.parser.report(rules.TILE_SHAPE, message, call.span, *notes, fix=fix)
     return False
 
 
-def _set_flag(call: Call, keyword: str, value: bool) -> Remedy | None:
+def _set_flag(call: BuiltinCall, keyword: str, value: bool) -> PendingFix | None:
     given, (origin, node) = call.given(keyword), call.span
     if (
         origin.call
@@ -154,10 +161,10 @@ def _set_flag(call: Call, keyword: str, value: bool) -> Remedy | None:
     ):
         return None
     edit = (given.span, str(value)) if given else edits.add_keyword(origin, node, f"{keyword}={value}")
-    return Remedy(f"Pass `{keyword}={value}`", (edit,))
+    return PendingFix(f"Pass `{keyword}={value}`", (edit,))
 
 
-def _check_operands(call: Call, a: Operand, b: Operand, c: Operand) -> None:
+def _check_operands(call: BuiltinCall, a: TileOperand, b: TileOperand, c: TileOperand) -> None:
     if c.scope in (*SHARED, LOCAL, "global"):
         message = f"the accumulator {c.name} is in {c.scope} memory; allocate it with `T.alloc_fragment`"
         raise Fault(rules.TILE_OPERAND, message, c.span, *definitions(c))
@@ -177,7 +184,9 @@ def _check_operands(call: Call, a: Operand, b: Operand, c: Operand) -> None:
         call.parser.report(rule, message, call.span, *definitions(c))
 
 
-def _check_multiples(call: Call, extents: dict[str, int | None], a: Operand, c: Operand) -> None:
+def _check_multiples(
+    call: BuiltinCall, extents: dict[str, int | None], a: TileOperand, c: TileOperand
+) -> None:
     dtype = a.buffer.ty.dtype
     depth = _DEPTH_BITS // dtype.bits if dtype and dtype.bits >= 8 and not dtype.is_vector else 1
     for name, unit, operand in (("M", _ROWS, c), ("N", _COLUMNS, c), ("K", depth, a)):
@@ -203,7 +212,7 @@ def _can_split(rows: int, columns: int, warps: int) -> bool:
     return warps > 0 and (columns // _COLUMNS) % (warps // math.gcd(rows // _ROWS, warps)) == 0
 
 
-def _thread_filters(call: Call) -> Iterator[bool]:
+def _thread_filters(call: BuiltinCall) -> Iterator[bool]:
     """Yield, for each enclosing scope, whether it may leave out some of the block's threads."""
     for scope in builder_of(call.parser).stack:
         parts = walk([scope.condition]) if isinstance(scope, IfScope | WhileScope) else ()

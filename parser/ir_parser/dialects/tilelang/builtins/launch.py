@@ -6,7 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ir_parser.dialects.tilelang import memory, rules
+from ir_parser.diagnostics.findings import Fault
+from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import (
     LaunchScope,
     dialect,
@@ -16,6 +17,7 @@ from ir_parser.dialects.tilelang.builder import (
     remark,
     short_name,
 )
+from ir_parser.dialects.tilelang.checks import memory
 from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tilelang.values import is_device_value
 from ir_parser.dialects.tir import access
@@ -26,8 +28,7 @@ from ir_parser.ir.expr import Expr, Opaque, Range, Role, Var
 from ir_parser.ir.stmt import Stmt
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
@@ -116,7 +117,7 @@ def _text(extent: Argument) -> str:
     return extent.span.text(80) if known is None else str(known)
 
 
-def _threads(call: Call) -> list[Argument]:
+def _threads(call: BuiltinCall) -> list[Argument]:
     given = call.given("threads") or Argument(
         _DEFAULT_THREADS if call.entry.takes("threads") else 1, call.span
     )
@@ -137,7 +138,7 @@ def _threads(call: Call) -> list[Argument]:
         "ClusterKernel": "Launches a grid of thread blocks, which are grouped in clusters.",
     },
 )
-def _kernel(call: Call) -> Value:
+def _kernel(call: BuiltinCall) -> Value:
     parser, grid = call.parser, call.bound.rest
     if grid and len(grid) > len(_AXES):
         parser.report(core.ARGUMENTS, f"a grid has at most 3 extents, not {len(grid)}", grid[len(_AXES)].span)
@@ -166,7 +167,7 @@ def _kernel(call: Call) -> Value:
         "get_block_bindings": "The block's indices in the grid.",
     },
 )
-def _index(call: Call) -> Value:
+def _index(call: BuiltinCall) -> Value:
     name, kernel = short_name(call), builder_of(call.parser).nearest(LaunchScope)
     if is_on_host(call.parser):
         raise Fault(rules.KERNEL_STRUCTURE, f"`{call.name}` must stand inside `T.Kernel`")

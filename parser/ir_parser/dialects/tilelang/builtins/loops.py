@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang.builder import ParallelScope, dialect, forbid_in_parallel, short_name
+from ir_parser.dialects.tilelang.checks.memory import STAGES
 from ir_parser.dialects.tilelang.convert import number
-from ir_parser.dialects.tilelang.memory import STAGES
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
@@ -17,8 +18,7 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Stmt, Undecided
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Arguments, BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
@@ -61,7 +61,7 @@ def _counted(parser: Parser, bounds: Sequence[Argument | None], kind: str, span:
         **dict.fromkeys(["vectorized", "Vectorized"], "A loop that becomes one vector operation."),
     },
 )
-def _loop(call: Call) -> Value:
+def _loop(call: BuiltinCall) -> Value:
     bounds = call["start"], call.given("stop"), call.given("step")
     return _counted(call.parser, bounds, _KINDS[short_name(call).lower()], call.span)
 
@@ -78,7 +78,7 @@ def range_loop(parser: Parser, arguments: Arguments, span: Span) -> Value:
 @dialect.builtin(
     Category.FOR, {"Pipelined": "A serial loop whose copies run ahead of its computation, by `num_stages`."}
 )
-def _pipelined(call: Call) -> Value:
+def _pipelined(call: BuiltinCall) -> Value:
     parser, stages = call.parser, to_integer(call.parser, call["num_stages"], "the number of stages")
     loop = _counted(parser, (call["start"], call.given("stop"), None), "pipelined", call.span)
     if number(stages) != 0:
@@ -90,7 +90,7 @@ def _pipelined(call: Call) -> Value:
     return loop
 
 
-def _nest(call: Call, extents: Sequence[Argument], detail: str) -> tuple[Var, ...]:
+def _nest(call: BuiltinCall, extents: Sequence[Argument], detail: str) -> tuple[Var, ...]:
     if not extents:
         raise Fault(core.ARGUMENTS, f"`{call.name}` needs at least one extent")
     return tuple(_variable(call.parser, None, extent, detail) for extent in extents)
@@ -99,7 +99,7 @@ def _nest(call: Call, extents: Sequence[Argument], detail: str) -> tuple[Var, ..
 @dialect.builtin(
     Category.FOR, {"Parallel": "Nested elementwise loops, whose iterations are divided among the threads."}
 )
-def _parallel(call: Call) -> Value:
+def _parallel(call: BuiltinCall) -> Value:
     if call.bound.rest is None:
         return UNKNOWN
     builder = builder_of(call.parser)
@@ -110,7 +110,7 @@ def _parallel(call: Call) -> Value:
 
 
 @dialect.builtin(Category.FOR, {"grid": "Nested serial loops, one for each extent."})
-def _grid(call: Call) -> Value:
+def _grid(call: BuiltinCall) -> Value:
     extents = call.bound.rest
     return UNKNOWN if extents is None else LoopScope(call.span, "loop", _nest(call, extents, "serial"))
 
@@ -123,6 +123,6 @@ class _Persistent(LoopScope):
 
 
 @dialect.builtin(Category.FOR, {"Persistent": "A loop over the tiles of a domain that fall to this block."})
-def _persistent(call: Call) -> Value:
+def _persistent(call: BuiltinCall) -> Value:
     extents = to_list(call.parser, call["domain"], "a list of extents")
     return UNKNOWN if extents is None else _Persistent(call.span, "loop", _nest(call, extents, "persistent"))

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.tilelang import rules, symbolic
-from ir_parser.dialects.tilelang.accumulators import ADDING_REDUCTION
 from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
+from ir_parser.dialects.tilelang.checks.accumulators import ADDING_REDUCTION
 from ir_parser.dialects.tilelang.convert import (
-    Operand,
+    TileOperand,
     definitions,
     emit_operation,
     flag,
@@ -15,8 +16,7 @@ from ir_parser.dialects.tilelang.convert import (
 )
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
 from ir_parser.dialects.tir import access
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
 
@@ -40,7 +40,7 @@ _REDUCTIONS = {
         for name, noun in _REDUCTIONS.items()
     },
 )
-def _reduce(call: Call) -> Value:
+def _reduce(call: BuiltinCall) -> Value:
     source, target = (to_operand(call.parser, call[name]) for name in ("buffer", "out"))
     emit_operation(call, [source, target], ADDING_REDUCTION if flag(call["clear"]) is False else "")
     if source and target:
@@ -50,7 +50,7 @@ def _reduce(call: Call) -> Value:
     return None
 
 
-def _axis(call: Call, operand: Operand) -> int | None:
+def _axis(call: BuiltinCall, operand: TileOperand) -> int | None:
     axis, shape = call["dim"].value, operand.shape
     if shape is None or not isinstance(axis, int) or operand.is_corner:
         return None
@@ -60,7 +60,7 @@ def _axis(call: Call, operand: Operand) -> int | None:
     return axis % len(shape)
 
 
-def _check_shapes(call: Call, source: Operand, target: Operand) -> None:
+def _check_shapes(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     axis, shape = _axis(call, source), source.shape
     if axis is None or shape is None or target.shape is None:
         return
@@ -78,7 +78,7 @@ def _check_shapes(call: Call, source: Operand, target: Operand) -> None:
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
 
 
-def _check_operands(call: Call, source: Operand, target: Operand) -> None:
+def _check_operands(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     scopes = {source.scope, target.scope}
     if GLOBAL in scopes or (LOCAL in scopes and scopes & {FRAGMENT, *SHARED}):
         operand = source if source.scope in (GLOBAL, LOCAL) and target.scope != GLOBAL else target
@@ -99,7 +99,7 @@ def _check_operands(call: Call, source: Operand, target: Operand) -> None:
         "cummax": "Writes the running maxima along one dimension of a tile.",
     },
 )
-def _scan(call: Call) -> Value:
+def _scan(call: BuiltinCall) -> Value:
     source, given = to_operand(call.parser, call["src"]), call.given("dst")
     target = to_operand(call.parser, given) if given else source
     emit_operation(call, [source, target])

@@ -11,7 +11,7 @@ from ir_parser.ir.expr import Buffer
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
 
@@ -31,7 +31,7 @@ _INTEGERS = ("parity", "cta_id", "tx", "barrier_id", "arrive_count", "panel_size
         "use_swizzle": "Orders the grid's blocks in panels, so that neighbours share the L2 cache.",
     },
 )
-def _synchronise(call: Call) -> Value:
+def _synchronise(call: BuiltinCall) -> Value:
     parser = call.parser
     if barrier := call.given("mbarrier"):
         to_operand(parser, barrier)
@@ -45,7 +45,7 @@ def _synchronise(call: Call) -> Value:
 @dialect.builtin(
     Category.SPECIAL, {"annotate_layout": "Gives buffers the layouts that a dictionary maps them to."}
 )
-def _annotate_layout(call: Call) -> Value:
+def _annotate_layout(call: BuiltinCall) -> Value:
     layouts = call["layout_map"].value
     if not isinstance(layouts, dict):
         tir.reject(call.parser, call["layout_map"], "a dictionary from buffers to layouts")
@@ -58,7 +58,7 @@ def _annotate_layout(call: Call) -> Value:
     Category.WITH,
     dict.fromkeys(["ws", "WarpSpecialize"], "Runs its body in the given warp groups only. Names outlive it."),
 )
-def _warp_groups(call: Call) -> Value:
+def _warp_groups(call: BuiltinCall) -> Value:
     for group in call.bound.rest or ():
         tir.to_integer(call.parser, group, "a warp group")
     return UnknownScope(call.span, "warp group")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
 from ir_parser.dialects.tilelang.convert import to_dtype, to_shape, to_tile
@@ -14,10 +15,9 @@ from ir_parser.dialects.tir.convert import to_string
 from ir_parser.ir.expr import Buffer, Role, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import parse_dtype
-from ir_parser.script import calls
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Arguments, BuiltinCall
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
@@ -33,12 +33,12 @@ _TYPES = {
 _DYNAMIC = Role("dynamic extent", detail="It is read from the tensors at each call.")
 
 
-def _float32(call: Call) -> Argument:
+def _float32(call: BuiltinCall) -> Argument:
     return call.given("dtype") or Argument("float32", call.span)
 
 
 @dialect.builtin(Category.SPECIAL, _TYPES)
-def _tensor(call: Call) -> Value:
+def _tensor(call: BuiltinCall) -> Value:
     parser, scope, data = call.parser, call.given("scope"), call.given("data")
     default = _SCOPES.get(short_name(call), GLOBAL)
     tile = to_tile(
@@ -82,14 +82,14 @@ dialect.subscripts.append(_subscript)
         "match_buffer": "Views a handle parameter, or a region, as a tensor.",
     },
 )
-def _over_pointer(call: Call) -> Value:
+def _over_pointer(call: BuiltinCall) -> Value:
     call.parser.escaped += [argument.value for argument in call.ordered()[:1]]
     shape = call.given("shape")
     return to_tile(call, shape, _float32(call), GLOBAL) if shape else UNKNOWN
 
 
 @dialect.builtin(Category.SPECIAL, {"empty": "Makes a tensor for the kernel to fill and return."})
-def _empty(call: Call) -> Value:
+def _empty(call: BuiltinCall) -> Value:
     given, dtype = call.bound.rest, _float32(call)
     if given and isinstance(given[0].value, tuple | list | Unknown) and len(given) <= 2:
         if (
@@ -117,7 +117,7 @@ def _labelled(extent: Argument) -> Value:
     return Unknown(extent.span.text()) if extent.value is UNKNOWN else extent.value
 
 
-def _names(call: Call) -> list[str] | None:
+def _names(call: BuiltinCall) -> list[str] | None:
     text = to_string(call.parser, call["name"], 'names such as "M, N"')
     return None if text is None else re.split(r"\s*,\s*" if "," in text else r"\s+", text)
 
@@ -130,7 +130,7 @@ def _one_or_all(values: list[Value]) -> Value:
     Category.SPECIAL,
     dict.fromkeys(["dynamic", "symbolic"], "Declares extents that stay symbolic in the compiled kernel."),
 )
-def _dynamic(call: Call) -> Value:
+def _dynamic(call: BuiltinCall) -> Value:
     names, dtype = _names(call), to_dtype(call.parser, call["dtype"])
     return _one_or_all([Var(call.span, dtype, role=_DYNAMIC) for _ in names]) if names else UNKNOWN
 
@@ -139,7 +139,7 @@ def _dynamic(call: Call) -> Value:
     Category.SPECIAL,
     {"const": "Declares extents that are read from the tensors, and compiled in as constants."},
 )
-def _const(call: Call) -> Value:
+def _const(call: BuiltinCall) -> Value:
     parser, names = call.parser, _names(call)
     program = program_of(parser)
     if program and not program.is_eager:
@@ -158,7 +158,7 @@ def _const(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"dtype": "The dtype that a string, or a NumPy or PyTorch dtype, names."})
-def _dtype(call: Call) -> Value:
+def _dtype(call: BuiltinCall) -> Value:
     value = call["value"].value
     dtype = parse_dtype(value) if isinstance(value, str) else None
     return Dtype(dtype) if dtype else UNKNOWN

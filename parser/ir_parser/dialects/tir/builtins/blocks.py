@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field, replace
 
+from ir_parser.diagnostics.findings import Fault, are, count
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import TirScope, UnknownScope, at_top_of, builder_of, dialect, sequence
 from ir_parser.dialects.tir.builtins.loops import LoopScope
@@ -23,8 +24,7 @@ from ir_parser.ir.printer import show
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IterVar, MatchBufferRegion, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL, DType
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, are, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Value, is_plain
@@ -88,21 +88,21 @@ class InitScope(TirScope):
             super().finish(parser, parent)
 
 
-def require_schedulable(call: Call, advice: str = "") -> None:
+def require_schedulable(call: BuiltinCall, advice: str = "") -> None:
     """Report a builtin that only schedulable functions may use, once for each function."""
     function = builder_of(call.parser).function
     if function and (function.s_tir is False or function.lacks_flag):
         function.lacks_flag = False
         message = f"`{call.name}` needs `s_tir=True` on this decorator{advice}"
         used = call.span, f"`{call.name}` is used here"
-        remedy = migration.schedulable_remedy(function.decorator)
-        call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used, remedy=remedy)
+        fix = migration.schedulable_remedy(function.decorator)
+        call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used, fix=fix)
 
 
 @dialect.builtin(
     Category.WITH, {"T.sblock": "Opens a block, the unit that a schedule transforms."}, concise=True
 )
-def _block(call: Call) -> Value:
+def _block(call: BuiltinCall) -> Value:
     if function := builder_of(call.parser).function:
         function.has_blocks = True
         # Without the check for well-formedness, TVM lets a block stand in any function.
@@ -112,7 +112,7 @@ def _block(call: Call) -> Value:
     return BlockScope(call.span, "block", name, realized=call["no_realize"].value is not True)
 
 
-def _once(call: Call) -> BlockScope | None:
+def _once(call: BuiltinCall) -> BlockScope | None:
     """Return the block that this call declares something of, which it may do only once."""
     block = at_top_of(call, BlockScope, "block")
     if block and (first := block.declared.get(call.entry.name)):
@@ -128,12 +128,12 @@ def _once(call: Call) -> BlockScope | None:
 @dialect.builtin(
     Category.WITH, {"T.init": "Runs before the first step of the block's reduction."}, concise=True
 )
-def _init(call: Call) -> Value:
+def _init(call: BuiltinCall) -> Value:
     return InitScope(call.span, "`T.init`", _once(call))
 
 
 @dialect.builtin(Category.SPECIAL, {"T.where": "Runs the block only where a condition on its loops holds."})
-def _where(call: Call) -> Value:
+def _where(call: BuiltinCall) -> Value:
     value, span = call["predicate"]
     predicate = to_condition(call.parser, Argument(bool(value) if value in (0, 1) else value, span))
     if block := _once(call):
@@ -148,7 +148,7 @@ def _where(call: Call) -> Value:
         "T.writes": "Lists the regions that the block writes.",
     },
 )
-def _regions(call: Call) -> Value:
+def _regions(call: BuiltinCall) -> Value:
     given = call.bound.rest or []
     if len(given) == 1 and isinstance(given[0].value, tuple | list):
         given = given[0].items()
@@ -167,7 +167,7 @@ def _regions(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.sblock_attr": "Annotates the enclosing block."})
-def _attributes(call: Call) -> Value:
+def _attributes(call: BuiltinCall) -> Value:
     attrs, builder = to_mapping(call.parser, call["attrs"]) or {}, builder_of(call.parser)
     block = builder.nearest(BlockScope)
     if block is None and not builder.nearest(UnknownScope):
@@ -184,14 +184,19 @@ def _attributes(call: Call) -> Value:
     return None
 
 
-def _owner(call: Call) -> BlockScope | None:
+def _owner(call: BuiltinCall) -> BlockScope | None:
     """Return the block that an axis belongs to. A misplaced axis has none, so that it is blamed once."""
     block = at_top_of(call, BlockScope, "block")
     return block if block and builder_of(call.parser).is_innermost(block) else None
 
 
 def _add_axis(
-    call: Call, block: BlockScope | None, kind: str, domain: Range | None, binding: Expr, dtype: DType | None
+    call: BuiltinCall,
+    block: BlockScope | None,
+    kind: str,
+    domain: Range | None,
+    binding: Expr,
+    dtype: DType | None,
 ) -> Var:
     iter_type, label = _AXES[kind]
     var = Var(call.span, dtype, role=Role(label, domain, f"Bound to {show(binding)}"))
@@ -221,7 +226,7 @@ def _domain(parser: Parser, dom: Argument) -> Range:
         "T.axis.opaque": "Declares a block axis that a schedule must leave alone.",
     },
 )
-def _axis(call: Call) -> Value:
+def _axis(call: BuiltinCall) -> Value:
     parser, domain = call.parser, _domain(call.parser, call["dom"])
     binding = to_number(parser, call["binding"], "the axis's value")
     if binding.dtype and binding.dtype.is_float:
@@ -239,7 +244,7 @@ def _axis(call: Call) -> Value:
     Category.SPECIAL,
     {"T.axis.remap": "Declares one axis for each loop variable: S for spatial, R for reduction."},
 )
-def _remap(call: Call) -> Value:
+def _remap(call: BuiltinCall) -> Value:
     parser, block = call.parser, _owner(call)
     letters = to_string(parser, call["kinds"], 'the kinds of the axes, such as "SSR"')
     bindings = to_list(parser, call["bindings"], "a list of loop variables")

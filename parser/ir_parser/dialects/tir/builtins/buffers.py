@@ -8,6 +8,7 @@ from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.linear import constant_difference
 from ir_parser.affine.polynomial import product
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, migration, rules
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
@@ -39,12 +40,11 @@ from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
 from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
-from ir_parser.script import calls
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Arguments, BuiltinCall
 from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Unknown, Value
 
@@ -93,14 +93,14 @@ def _whole(parser: Parser, extent: Expr) -> Expr:
     return Opaque(extent.span, None, text)
 
 
-def _dtype(call: Call) -> DType | None:
+def _dtype(call: BuiltinCall) -> DType | None:
     value = call["dtype"].value
     if isinstance(value, Entry) and value.dtype and call.entry.name in ("T.decl_buffer", "T.decl_scalar"):
         return parse_dtype(value.dtype)
     return to_dtype(call.parser, call["dtype"])
 
 
-def _scope(call: Call) -> str | None:
+def _scope(call: BuiltinCall) -> str | None:
     data = call.given("data")
     if data and not (isinstance(data.value, Expr) and isinstance(data.value.ty, PointerType)):
         reject(call.parser, data, "a pointer such as `A.data`")
@@ -111,7 +111,7 @@ def _scope(call: Call) -> str | None:
     return "global" if scope == "" else scope
 
 
-def _strides(call: Call, index_type: DType | None) -> tuple[Expr, ...]:
+def _strides(call: BuiltinCall, index_type: DType | None) -> tuple[Expr, ...]:
     given = call.given("strides")
     strides = to_list(call.parser, given, "a list of strides") if given else None
     return tuple(
@@ -122,7 +122,7 @@ def _strides(call: Call, index_type: DType | None) -> tuple[Expr, ...]:
     )
 
 
-def _buffer(call: Call, shape: tuple[Expr, ...] | None, dtype: DType | None) -> Buffer:
+def _buffer(call: BuiltinCall, shape: tuple[Expr, ...] | None, dtype: DType | None) -> Buffer:
     given, factor = call.given("elem_offset") or call.given("byte_offset"), call["offset_factor"]
     layout, scope = call.bound.named.get("layout"), _scope(call)
     may_lay_out = (layout is None or layout.value == "default") and not (scope or "").startswith("trn.")
@@ -162,7 +162,7 @@ def _is_all_of(view: BufferType, data: Value) -> bool:
         "T.buffer": "Describes a buffer without declaring it.",
     },
 )
-def _describe(call: Call) -> Buffer:
+def _describe(call: BuiltinCall) -> Buffer:
     buffer, parser = _plain(call), call.parser
     if parser.token == dialect.token and migration.written(parser).undeclared_buffers:
         parser.escaped.append(buffer)
@@ -172,13 +172,13 @@ def _describe(call: Call) -> Buffer:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.buffer_decl": "An older name of T.Buffer."})
-def _describe_by_older_name(call: Call) -> Value:
+def _describe_by_older_name(call: BuiltinCall) -> Value:
     parser, given = call.parser, call.bound
     arguments = Arguments(given.rest or [], given.extra, given.rest is None, given.more_extra)
     return calls.call(parser, parser.language.catalog.find("T.buffer"), arguments, call.span)
 
 
-def _plain(call: Call) -> Buffer:
+def _plain(call: BuiltinCall) -> Buffer:
     return _buffer(call, to_shape(call.parser, call["shape"]), _dtype(call))
 
 
@@ -191,7 +191,7 @@ def _plain(call: Call) -> Buffer:
         "T.tmem": "Allocates a buffer in tensor memory.",
     },
 )
-def _allocate(call: Call) -> Value:
+def _allocate(call: BuiltinCall) -> Value:
     if call.entry.name == "T.alloc_buffer" and not migration.written(call.parser).allocation_is_statement:
         migration.report_block_allocation(call)
         return _give_to_block(call)
@@ -204,12 +204,12 @@ def _allocate(call: Call) -> Value:
     Category.SPECIAL,
     {"T.sblock_alloc_buffer": "Allocates a buffer that belongs to the enclosing block or the root."},
 )
-def _allocate_in_block(call: Call) -> Value:
+def _allocate_in_block(call: BuiltinCall) -> Value:
     require_schedulable(call, "; otherwise use `T.alloc_buffer`")
     return _give_to_block(call)
 
 
-def _give_to_block(call: Call) -> Buffer:
+def _give_to_block(call: BuiltinCall) -> Buffer:
     buffer, builder = _plain(call), builder_of(call.parser)
     if block := builder.nearest(BlockScope):
         block.buffers.append(buffer)
@@ -227,7 +227,7 @@ def declare(parser: Parser, buffer: Buffer, data: Expr | None, span: Span) -> Bu
     return buffer
 
 
-def _data(call: Call) -> Expr | None:
+def _data(call: BuiltinCall) -> Expr | None:
     data = call.given("data")
     return data and (data.value if isinstance(data.value, Expr) else opaque(data))
 
@@ -235,7 +235,7 @@ def _data(call: Call) -> Expr | None:
 @dialect.builtin(
     Category.SPECIAL, {"T.decl_buffer": "Declares a buffer over `data`, or allocates one without it."}
 )
-def _declare(call: Call) -> Value:
+def _declare(call: BuiltinCall) -> Value:
     buffer, address = _plain(call), call.given("allocated_addr")
     scope = call["scope"].value
     if (
@@ -265,7 +265,7 @@ def _declare(call: Call) -> Value:
         "T.alloc_scalar": "Allocates a mutable scalar in a memory scope.",
     },
 )
-def _allocate_scalar(call: Call) -> Value:
+def _allocate_scalar(call: BuiltinCall) -> Value:
     scope = {"T.local_scalar": "local", "T.shared_scalar": "shared"}.get(call.entry.name) or _scope(call)
     return access.allocate_scalar(call.parser, _dtype(call), scope, call.span)
 
@@ -277,7 +277,7 @@ def _allocate_scalar(call: Call) -> Value:
         "T.allocate_const": "Embeds constant data, and gives a pointer to it.",
     },
 )
-def _allocate_memory(call: Call) -> Value:
+def _allocate_memory(call: BuiltinCall) -> Value:
     parser, scope = call.parser, call["scope"].value if call.entry.takes("scope") else "global"
     ty = PointerType(_dtype(call), scope or "global" if isinstance(scope, str) else None)
     memory = Opaque(call.span, ty, "", to_shape(parser, call["extents"]) or ())
@@ -285,7 +285,7 @@ def _allocate_memory(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.decl_scalar": "Declares a mutable scalar over existing memory."})
-def _declare_scalar(call: Call) -> Value:
+def _declare_scalar(call: BuiltinCall) -> Value:
     buffer = access.scalar_buffer(_dtype(call), _scope(call), call.span)
     return access.scalar_of(declare(call.parser, buffer, _data(call), call.span))
 
@@ -294,7 +294,7 @@ def _declare_scalar(call: Call) -> Value:
     Category.SPECIAL,
     {"T.match_buffer": "Views a handle parameter, or a region inside a block, as a buffer."},
 )
-def _match(call: Call) -> Value:
+def _match(call: BuiltinCall) -> Value:
     parser, param = call.parser, call["param"]
     source = access.point_region(parser, param.value) if isinstance(param.value, TensorLoad) else param.value
     if shape := call.given("shape"):
@@ -322,7 +322,7 @@ def _match(call: Call) -> Value:
     return buffer
 
 
-def _match_parameter(call: Call, param: Var | Buffer, buffer: Buffer) -> bool:
+def _match_parameter(call: BuiltinCall, param: Var | Buffer, buffer: Buffer) -> bool:
     function, text = at_top_of(call, FunctionScope, "function"), call["param"].span.text()
     if function is None:
         return False
@@ -343,7 +343,7 @@ def _match_parameter(call: Call, param: Var | Buffer, buffer: Buffer) -> bool:
     return True
 
 
-def _check_region(buffer: Buffer, region: TensorRegion, call: Call) -> None:
+def _check_region(buffer: Buffer, region: TensorRegion, call: BuiltinCall) -> None:
     view, source = buffer.ty, region.source.ty
     owner, related = region.source.name or "the source", defined_here(region.source)
     for parameter, mine, theirs in (
@@ -368,7 +368,7 @@ def _check_region(buffer: Buffer, region: TensorRegion, call: Call) -> None:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.buffer_store": "Stores a value, as `buffer[indices] = value` does."})
-def _store(call: Call) -> Value:
+def _store(call: BuiltinCall) -> Value:
     buffer = call["buffer"]
     if isinstance(buffer.value, Buffer):
         access.store(call.parser, buffer.value, call["indices"], call["value"], call.span)

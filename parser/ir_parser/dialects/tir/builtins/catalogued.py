@@ -10,7 +10,7 @@ from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import VOID, PointerType, parse_dtype
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Builtin, Category
 from ir_parser.script.values import UNKNOWN, Value
 
@@ -60,7 +60,7 @@ def _kind_of(value: Value) -> str | None:
     return kinds.get(type(value))
 
 
-def _check_arguments(call: Call) -> None:
+def _check_arguments(call: BuiltinCall) -> None:
     for parameter in call.entry.signature.parameters if call.entry.signature else ():
         if not parameter.rejects:
             continue
@@ -90,7 +90,7 @@ def _wanted(rejects: frozenset[str]) -> str:
     return " or ".join([noun for kind, noun in nouns.items() if kind not in rejects][:2]) or "something else"
 
 
-def _result_type(call: Call, result: Result) -> Type | None:
+def _result_type(call: BuiltinCall, result: Result) -> Type | None:
     argument = call[result.parameter or ""]
     match result.kind:
         case "fixed":
@@ -109,7 +109,7 @@ def _result_type(call: Call, result: Result) -> Type | None:
     return None
 
 
-def _catalogued(call: Call) -> Value:
+def _catalogued(call: BuiltinCall) -> Value:
     profile = call.parser.language.catalog.profile
     if profile.exact:
         _check_arguments(call)

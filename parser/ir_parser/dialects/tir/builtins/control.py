@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from dataclasses import dataclass
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.builder import (
     FunctionScope,
@@ -33,10 +34,9 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AssertStmt, AttrStmt, Evaluate, IfThenElse, Return, Stmt, While
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
-from ir_parser.script.operators import truth
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.operators import truth
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, is_plain
 
@@ -101,7 +101,7 @@ class Arm(TirScope):
 @dialect.builtin(
     Category.WITH, {"T.attr": "Attaches an attribute to the statements in its scope."}, concise=True
 )
-def _attribute(call: Call) -> Value:
+def _attribute(call: BuiltinCall) -> Value:
     parser, subject = call.parser, call["node_or_dict"]
     key, value = call.given("attr_key"), call.given("value")
     if isinstance(subject.value, dict):
@@ -128,12 +128,12 @@ def _attribute_value(parser: Parser, argument: Argument) -> Expr:
 
 
 @dialect.builtin(Category.WITH, {"T.hint": "Attaches a hint to the statements in its scope."}, concise=True)
-def _hint(call: Call) -> Value:
+def _hint(call: BuiltinCall) -> Value:
     return AttrScope(call.span, "`T.hint`", None, "tirx_hint", IntImm(call.span, INT32, 1))
 
 
 @dialect.builtin(Category.SPECIAL, {"T.func_attr": "Sets attributes of the function."})
-def _function_attributes(call: Call) -> Value:
+def _function_attributes(call: BuiltinCall) -> Value:
     parser, span = call.parser, call["attrs"].span
     attrs, function = to_mapping(parser, call["attrs"]), at_top_of(call, FunctionScope, "function")
     migration.report_old_attributes(parser, call["attrs"])
@@ -150,29 +150,29 @@ def _function_attributes(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.func_name": "Names a function that is built without a script."})
-def _function_name(call: Call) -> Value:
+def _function_name(call: BuiltinCall) -> Value:
     raise Fault(rules.REPEATED_DECLARATION, "a script's function is already named by its `def`")
 
 
 @dialect.builtin(Category.SPECIAL, {"T.evaluate": "Evaluates an expression for its effects."})
-def _evaluate(call: Call) -> Value:
+def _evaluate(call: BuiltinCall) -> Value:
     emit(call.parser, Evaluate(call.span, to_expr(call.parser, call["value"])))
     return None
 
 
 @dialect.builtin(Category.SPECIAL, {"T.Return": "Returns a value, as `return` does."})
-def _return(call: Call) -> Value:
+def _return(call: BuiltinCall) -> Value:
     emit(call.parser, Return(call.span, to_operand(call["value"])))
     return None
 
 
 @dialect.builtin(Category.WITH, {"T.While": "Repeats its body, as `while` does."}, concise=True)
-def _while(call: Call) -> Value:
+def _while(call: BuiltinCall) -> Value:
     return WhileScope(call.span, "loop", to_number(call.parser, call["condition"], "a condition"))
 
 
 @dialect.builtin(Category.WITH, {"T.If": "Opens a condition, for T.Then and T.Else to fill."}, concise=True)
-def _if(call: Call) -> Value:
+def _if(call: BuiltinCall) -> Value:
     return IfScope(call.span, "`T.If`", to_number(call.parser, call["condition"], "a condition"))
 
 
@@ -181,7 +181,7 @@ def _if(call: Call) -> Value:
     {"T.Then": "The branch of a T.If that runs when it holds.", "T.Else": "The other branch of a T.If."},
     concise=True,
 )
-def _arm(call: Call) -> Value:
+def _arm(call: BuiltinCall) -> Value:
     return Arm(call.span, "branch", at_top_of(call, IfScope, "`T.If`"), is_else=call.entry.name == "T.Else")
 
 
@@ -205,12 +205,12 @@ def _string(value: Value, span: Span) -> StringImm | None:
 
 
 @dialect.builtin(Category.WITH, {"T.Assert": "Checks a condition when the code runs."}, concise=True)
-def _assert(call: Call) -> Value:
+def _assert(call: BuiltinCall) -> Value:
     return assertion(call.parser, call["condition"], call["message"], call.span, call["error_kind"].value)
 
 
 @dialect.builtin(Category.SPECIAL, {"T.static_assert": "Checks a Python condition while parsing."})
-def _static_assert(call: Call) -> Value:
+def _static_assert(call: BuiltinCall) -> Value:
     condition, reason = call["x"], call["message"].value
     if truth(call.parser, condition.value) is False:
         suffix = f": {reason[:200]}" if isinstance(reason, str) and reason else ""
@@ -221,7 +221,7 @@ def _static_assert(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"T.target": "A compilation target, from its name or its configuration."}
 )
-def _target(call: Call) -> Value:
+def _target(call: BuiltinCall) -> Value:
     if not isinstance(call["target_config"].value, str | dict):
         reject(call.parser, call["target_config"], "a target's name or configuration")
     parts = [call[name].value for name in ("target_config", "host")]

@@ -8,7 +8,7 @@ from ir_parser.affine.linear import constant_difference, surely_varies
 from ir_parser.dialects.tir import access, rules
 from ir_parser.ir.expr import Buffer, Expr, IntImm, TensorRegion
 from ir_parser.ir.printer import show_shape
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.values import Argument
 
 COPIES = ("copy", "copy_async")
@@ -16,7 +16,7 @@ _BY_BYTES = ("tma_auto", "tma_explicit")
 _GATHERED_ROWS = 4
 
 
-def check_copy(call: Call) -> None:
+def check_copy(call: BuiltinCall) -> None:
     target, source, dispatch = _region(call["dst"]), _region(call["src"]), call["dispatch"].value
     if not (target and source and isinstance(dispatch, str | None)) or call.bound.more_extra:
         return
@@ -54,7 +54,7 @@ def _unequal_shape(target: TensorRegion, source: TensorRegion) -> str | None:
     return f"this copies {shapes[0]} into {shapes[1]}; the shapes must be equal, apart from extents of 1"
 
 
-def _unequal_size(call: Call, target: TensorRegion, source: TensorRegion) -> str | None:
+def _unequal_size(call: BuiltinCall, target: TensorRegion, source: TensorRegion) -> str | None:
     into, out_of = _bits(target), _bits(source)
     rows = call.bound.extra["gather4"].value if "gather4" in call.bound.extra else None
     if into is None or out_of is None or not isinstance(rows, tuple | list | None):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import arithmetic, rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import (
@@ -31,9 +32,8 @@ from ir_parser.ir.expr import (
 )
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import INT32, VOID, DType, PointerType
-from ir_parser.script import calls
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Function, Value, nodes_in
 
@@ -64,13 +64,13 @@ _NODES = [
 ]
 
 
-def _pair(call: Call) -> tuple[Argument, Argument]:
+def _pair(call: BuiltinCall) -> tuple[Argument, Argument]:
     first, second, *_ = call.ordered()
     return first, second
 
 
 @dialect.builtin(Category.INTRINSIC, {name: summary for name, (_, summary) in _PROMOTING.items()})
-def _promoting(call: Call) -> Value:
+def _promoting(call: BuiltinCall) -> Value:
     op = _PROMOTING[call.entry.name][0]
     a, b = arithmetic.operands(call.parser, op, *_pair(call))
     if op == "Div":
@@ -79,7 +79,7 @@ def _promoting(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.ceildiv": "Integer division that rounds up."})
-def _ceildiv(call: Call) -> Value:
+def _ceildiv(call: BuiltinCall) -> Value:
     a, b = (to_number(call.parser, argument) for argument in _pair(call))
     arithmetic.require_integers("FloorDiv", a, b, call.span)
     total = arithmetic.operate("Add", a, b, call.span)
@@ -94,18 +94,18 @@ def _ceildiv(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {f"T.{op}": f"An {op} node, whose operands must have one dtype." for op in _NODES}
 )
-def _node(call: Call) -> Value:
+def _node(call: BuiltinCall) -> Value:
     a, b = (to_number(call.parser, argument) for argument in _pair(call))
     return arithmetic.node(call.entry.name.removeprefix("T."), a, b, call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.And": "Logical and.", "T.Or": "Logical or."})
-def _logical(call: Call) -> Value:
+def _logical(call: BuiltinCall) -> Value:
     return arithmetic.logical(call.parser, call.entry.name.removeprefix("T."), *_pair(call), call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.pow": "A float raised to a power."})
-def _power(call: Call) -> Value:
+def _power(call: BuiltinCall) -> Value:
     base, exponent = (to_number(call.parser, argument) for argument in _pair(call))
     base, exponent, dtype = arithmetic.unify(base, exponent, call.span)
     if dtype and not dtype.is_float:
@@ -114,19 +114,19 @@ def _power(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Not": "Logical not."})
-def _not(call: Call) -> Value:
+def _not(call: BuiltinCall) -> Value:
     return arithmetic.negation(call.parser, call["a"], call.span)
 
 
 @dialect.builtin(
     Category.INTRINSIC, {"T.if_then_else": "Picks a value, and evaluates only the one that it picks."}
 )
-def _if_then_else(call: Call) -> Value:
+def _if_then_else(call: BuiltinCall) -> Value:
     return arithmetic.if_then_else(call.parser, call["cond"], call["t"], call["f"], call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Select": "Picks a value, and may evaluate both."})
-def _select(call: Call) -> Value:
+def _select(call: BuiltinCall) -> Value:
     condition = to_condition(call.parser, call["condition"])
     a, b = to_number(call.parser, call["true_value"]), to_number(call.parser, call["false_value"])
     return Select(call.span, arithmetic.node("Select", a, b, call.span).ty, condition, a, b)
@@ -136,13 +136,13 @@ def _select(call: Call) -> Value:
     Category.INTRINSIC,
     dict.fromkeys(["T.cast", "Expr:astype", "Var:astype"], "Converts a value to another dtype."),
 )
-def _cast(call: Call) -> Value:
+def _cast(call: BuiltinCall) -> Value:
     source = call["value"] if call.receiver is None else Argument(call.receiver, call.span)
     return arithmetic.cast(to_number(call.parser, source), to_dtype(call.parser, call["dtype"]), call.span)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Cast": "A Cast node, which keeps the number of lanes."})
-def _cast_node(call: Call) -> Value:
+def _cast_node(call: BuiltinCall) -> Value:
     dtype, value = to_dtype(call.parser, call["dtype"]), to_number(call.parser, call["value"])
     if dtype and value.dtype and not arithmetic.same_lanes(dtype, value.dtype):
         raise Fault(
@@ -155,7 +155,7 @@ def _cast_node(call: Call) -> Value:
     Category.INTRINSIC,
     dict.fromkeys(["T.IntImm", "T.FloatImm", "tvm.tirx.const"], "A constant of a given dtype."),
 )
-def _constant(call: Call) -> Value:
+def _constant(call: BuiltinCall) -> Value:
     value, given = call["value"], call.given("dtype")
     if given is None:
         return to_number(call.parser, value) if isinstance(value.value, int | float) else UNKNOWN
@@ -168,7 +168,7 @@ def _constant(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"T.reinterpret": "Reads the same bits as another dtype, or as a pointer."}
 )
-def _reinterpret(call: Call) -> Value:
+def _reinterpret(call: BuiltinCall) -> Value:
     target, value = call["dtype"], to_expr(call.parser, call["value"])
     if isinstance(target.value, Expr) and is_understood(target.value):
         raise wrong_kind(call.parser, target, "a dtype first")
@@ -188,7 +188,7 @@ def _bits(ty: object) -> int | None:
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.address_of": "The address of a buffer, an element or a variable."})
-def _address_of(call: Call) -> Value:
+def _address_of(call: BuiltinCall) -> Value:
     target = value, _ = call["obj"]
     buffer = value.source if isinstance(value, TensorLoad) else value
     if isinstance(buffer, Buffer):
@@ -204,11 +204,11 @@ def _address_of(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"T.vscale": "How many times 128 bits the machine's scalable vectors have."}
 )
-def _vscale(call: Call) -> Value:
+def _vscale(call: BuiltinCall) -> Value:
     return CallNode(call.span, INT32, "tirx.vscale", ())
 
 
-def _vector_of(call: Call, element: Expr) -> tuple[DType | None, Expr]:
+def _vector_of(call: BuiltinCall, element: Expr) -> tuple[DType | None, Expr]:
     """Return the dtype of a vector of `element`, and its lanes."""
     lanes, dtype = to_number(call.parser, call["lanes"]), element.dtype
     if dtype and dtype.is_vector:
@@ -230,21 +230,21 @@ def _vector_of(call: Call, element: Expr) -> tuple[DType | None, Expr]:
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Ramp": "The vector base, base + stride, base + 2 * stride..."})
-def _ramp(call: Call) -> Value:
+def _ramp(call: BuiltinCall) -> Value:
     base, stride = to_number(call.parser, call["base"]), to_number(call.parser, call["stride"])
     dtype, lanes = _vector_of(call, base)
     return Ramp(call.span, dtype, base, stride, lanes)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Broadcast": "A vector with one value in every lane."})
-def _broadcast(call: Call) -> Value:
+def _broadcast(call: BuiltinCall) -> Value:
     value = to_number(call.parser, call["value"])
     dtype, lanes = _vector_of(call, value)
     return Broadcast(call.span, dtype, value, lanes)
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Shuffle": "A vector of lanes picked from other vectors."})
-def _shuffle(call: Call) -> Value:
+def _shuffle(call: BuiltinCall) -> Value:
     vectors = [
         to_number(call.parser, item)
         for item in to_list(call.parser, call["vectors"], "a list of vectors") or ()
@@ -258,7 +258,7 @@ def _shuffle(call: Call) -> Value:
 @dialect.builtin(
     Category.INTRINSIC, {"T.comm_reducer": "A commutative reduction, from a lambda and its identity."}
 )
-def _reducer(call: Call) -> Value:
+def _reducer(call: BuiltinCall) -> Value:
     combiner, identity = (
         call["combiner"],
         to_list(call.parser, call["identity"], "a list of identity elements"),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.arithmetic import cast
 from ir_parser.dialects.tir.builder import TirScope, dialect
@@ -12,11 +13,10 @@ from ir_parser.ir.expr import Expr, Range, Role, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, IterVar, Stmt
 from ir_parser.ir.types import INT32, UINT32, DType
-from ir_parser.script import calls
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import Arguments, BuiltinCall
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
@@ -68,7 +68,7 @@ def _variable(domain: Range, dtype: DType | None, detail: str) -> Var:
     return Var(domain.span, dtype, role=Role("loop variable", domain, detail))
 
 
-def index_dtype(call: Call) -> DType | None:
+def index_dtype(call: BuiltinCall) -> DType | None:
     """Return the `dtype` argument of a loop or scope id."""
     dtype = to_dtype(call.parser, call["dtype"])
     if dtype not in (None, INT32, UINT32):
@@ -80,7 +80,7 @@ def index_dtype(call: Call) -> DType | None:
     return dtype
 
 
-def annotations_of(call: Call) -> dict[str, Value]:
+def annotations_of(call: BuiltinCall) -> dict[str, Value]:
     given = call.given("annotations")
     return (to_mapping(call.parser, given) if given else None) or {}
 
@@ -109,7 +109,7 @@ def _common_dtype(start: Expr, stop: Expr) -> DType | None:
     },
     concise=True,
 )
-def _loop(call: Call) -> Value:
+def _loop(call: BuiltinCall) -> Value:
     parser, kind = call.parser, _KINDS[call.entry.name]
     start, stop = _bounds(parser, call["start"], call.given("stop"))
     dtype = index_dtype(call) if call.given("dtype") else _common_dtype(start, stop)
@@ -141,7 +141,7 @@ def range_loop(parser: Parser, arguments: Arguments, span: Span) -> Value:
 @dialect.builtin(
     Category.FOR, {"T.thread_binding": "A loop whose iterations are GPU threads or blocks."}, concise=True
 )
-def _thread_loop(call: Call) -> Value:
+def _thread_loop(call: BuiltinCall) -> Value:
     parser, stop, thread = call.parser, call.given("stop"), call.given("thread")
     if thread is None and stop and isinstance(stop.value, str | Unknown):
         stop, thread = None, stop
@@ -162,7 +162,7 @@ def _thread_loop(call: Call) -> Value:
 
 
 @dialect.builtin(Category.FOR, {"T.grid": "Nested serial loops, one for each extent."}, concise=True)
-def _grid(call: Call) -> Value:
+def _grid(call: BuiltinCall) -> Value:
     if call.bound.rest is None:
         return UNKNOWN
     if not call.bound.rest:

@@ -5,14 +5,11 @@ from __future__ import annotations
 from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.builtins.buffers import declare, to_shape, without_floats
-from ir_parser.dialects.tir.convert import (
-    to_dtype,
-    to_number,
-)
+from ir_parser.dialects.tir.convert import to_dtype, to_number
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Opaque
 from ir_parser.ir.types import PointerType
-from ir_parser.script.binder import Call
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import Value
 
@@ -26,7 +23,7 @@ LAYOUT = Foreign("layout", "Layout")
         "T.ComposeLayout": "A tile layout with a swizzle over it.",
     },
 )
-def _layout(call: Call) -> Value:
+def _layout(call: BuiltinCall) -> Value:
     return LAYOUT
 
 
@@ -37,7 +34,7 @@ def _layout(call: Call) -> Value:
         "T.TMEMPool": "Hands out buffers from tensor memory.",
     },
 )
-def _pool(call: Call) -> Value:
+def _pool(call: BuiltinCall) -> Value:
     call.parser.escaped += [argument.value for argument in call.ordered()]
     name = call.entry.name.rpartition(".")[2]
     return Foreign(name, name)
@@ -57,7 +54,7 @@ _POOLED = {
         for method in names
     },
 )
-def _pooled(call: Call) -> Value:
+def _pooled(call: BuiltinCall) -> Value:
     scope = (
         "tmem"
         if call.entry.name.startswith("TMEM")
@@ -83,7 +80,7 @@ def _pooled(call: Call) -> Value:
         "T.alloc_cast_frag": "Allocates registers laid out like another fragment, in another dtype.",
     },
 )
-def _fragment(call: Call) -> Value:
+def _fragment(call: BuiltinCall) -> Value:
     parser, source = call.parser, call["src"].value
     shape = source.ty.shape if isinstance(source, Buffer) else None
     if columns := call.given("elem_per_thread"):

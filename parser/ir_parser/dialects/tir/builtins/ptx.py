@@ -5,7 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.catalog.ptx import PtxMatch
-from ir_parser.catalog.ptx_operands import Operand
+from ir_parser.catalog.ptx_operands import PtxOperand
+from ir_parser.diagnostics.findings import Fault, closest, did_you_mean
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_operand
@@ -13,7 +14,6 @@ from ir_parser.ir.expr import Call, Expr, Opaque, TensorLoad
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
-from ir_parser.script.findings import Fault, closest, did_you_mean
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Behaviour, Description
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
@@ -37,20 +37,20 @@ def _rejected(token: str, match: PtxMatch, span: Span) -> Fault:
     return Fault(rules.PTX, f"`{token}` is not {what}{hint}", span)
 
 
-def _operand(argument: Argument) -> Operand:
+def _operand(argument: Argument) -> PtxOperand:
     value, text = argument.value, argument.span.text()
     match value:
         case bool():
-            return Operand(text, "bool")
+            return PtxOperand(text, "bool")
         case int() | float():
-            return Operand(text, "int" if isinstance(value, int) else "float")
+            return PtxOperand(text, "int" if isinstance(value, int) else "float")
         case Expr(ty=PointerType(storage_scope=scope)):
-            return Operand(text, "pointer", scope)
+            return PtxOperand(text, "pointer", scope)
         case TensorLoad(ty=dtype):
-            return Operand(text, "element", str(dtype) if dtype else None)
+            return PtxOperand(text, "element", str(dtype) if dtype else None)
         case Expr(ty=DType() as dtype) if not isinstance(value, Opaque):
-            return Operand(text, "expression", str(dtype))
-    return Operand(text, "unknown")
+            return PtxOperand(text, "expression", str(dtype))
+    return PtxOperand(text, "unknown")
 
 
 @dialect.behaviour(Instruction)

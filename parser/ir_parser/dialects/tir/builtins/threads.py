@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.affine.linear import constant_difference
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.builder import builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.control import AttrScope
@@ -12,8 +13,7 @@ from ir_parser.ir.expr import Expr, IntImm, Range, Role, Var
 from ir_parser.ir.printer import show
 from ir_parser.ir.stmt import DEVICE_ENTRY, IterVar, ScopeIdDef, ScopeIdDefStmt
 from ir_parser.ir.types import BOOL, DType
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Unknown, Value
 
@@ -31,7 +31,7 @@ _SCOPE_IDS = {
 }
 
 
-def _new_thread(call: Call, tag: str | None, dtype: DType | None) -> IterVar:
+def _new_thread(call: BuiltinCall, tag: str | None, dtype: DType | None) -> IterVar:
     var = Var(call.span, dtype, role=Role("thread index", detail=f"Thread: {tag or 'unknown'}"))
     thread = IterVar(call.span, None, var, "ThreadIndex", tag)
     if function := builder_of(call.parser).function:
@@ -42,13 +42,13 @@ def _new_thread(call: Call, tag: str | None, dtype: DType | None) -> IterVar:
 @dialect.builtin(
     Category.SPECIAL, {"T.env_thread": "Declares a thread index, for T.launch_thread to launch."}
 )
-def _env_thread(call: Call) -> Value:
+def _env_thread(call: BuiltinCall) -> Value:
     tag = to_string(call.parser, call["thread_tag"], 'a thread such as "threadIdx.x"')
     return _new_thread(call, tag, to_dtype(call.parser, call["dtype"])).var
 
 
 @dialect.builtin(Category.WITH, {"T.launch_thread": "Runs its body on a number of threads."}, concise=True)
-def _launch(call: Call) -> Value:
+def _launch(call: BuiltinCall) -> Value:
     parser, given = call.parser, call["thread"]
     extent = to_integer(parser, call["extent"], "the number of threads")
     thread = _declared_thread(call, given.value) if isinstance(given.value, Var) else None
@@ -72,7 +72,7 @@ def _launch(call: Call) -> Value:
     return AttrScope(call.span, "`T.launch_thread`", thread, key, extent, thread.var)
 
 
-def _declared_thread(call: Call, var: Var) -> IterVar | None:
+def _declared_thread(call: BuiltinCall, var: Var) -> IterVar | None:
     function = builder_of(call.parser).function
     if function is None or var not in function.threads:
         call.parser.escaped.append(var)
@@ -84,7 +84,7 @@ def _declared_thread(call: Call, var: Var) -> IterVar | None:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.device_entry": "Starts the code that runs on the device."})
-def _device_entry(call: Call) -> Value:
+def _device_entry(call: BuiltinCall) -> Value:
     AttrScope(call.span, "`T.device_entry`", None, DEVICE_ENTRY, IntImm(call.span, BOOL, 1)).enter(
         call.parser
     )
@@ -98,7 +98,7 @@ def _device_entry(call: Call) -> Value:
         for name, (outer, unit) in _SCOPE_IDS.items()
     },
 )
-def _scope_id(call: Call) -> Value:
+def _scope_id(call: BuiltinCall) -> Value:
     parser, scope, given = call.parser, _SCOPE_IDS[call.entry.name], call.given("extents")
     extents: tuple[Expr, ...] | None = (access.integer(2, call.span),) if scope[1] == "cta_pair" else None
     if given:

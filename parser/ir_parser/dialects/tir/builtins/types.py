@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.arithmetic import cast
 from ir_parser.dialects.tir.builder import dialect, emit
@@ -20,12 +21,11 @@ from ir_parser.ir.expr import Expr, FloatImm, Let, Opaque, Role, Type, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Bind
 from ir_parser.ir.types import VOID, OpaqueType, PointerType, parse_dtype
-from ir_parser.script import calls
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, Call
+from ir_parser.script.binder import Arguments, BuiltinCall
 from ir_parser.script.describe import noun
-from ir_parser.script.findings import Fault
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import calls
 from ir_parser.script.registry import Builtin, Category
 from ir_parser.script.values import UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
@@ -35,7 +35,7 @@ _TENSOR_MAPS = ("TensorMap", "tensormap", "CUtensorMap", "cuTensorMap")
 _TUPLE = OpaqueType("tuple")
 
 
-def _construct(call: Call) -> Value:
+def _construct(call: BuiltinCall) -> Value:
     dtype, argument = parse_dtype(call.entry.dtype or ""), call["expr"]
     if argument.value is None:
         return Var(call.span, dtype, role=DECLARED)
@@ -69,7 +69,7 @@ dialect.families.append(_constructors)
         "T.buffer_var": "Declares a pointer to a dtype.",
     },
 )
-def _handle(call: Call) -> Value:
+def _handle(call: BuiltinCall) -> Value:
     dtype = call.given("dtype")
     if dtype and dtype.value in _TENSOR_MAPS:
         return _tensor_map(call)
@@ -81,12 +81,12 @@ def _handle(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.TensorMap": "Declares a pointer to a CUDA tensor map."})
-def _tensor_map(call: Call) -> Value:
+def _tensor_map(call: BuiltinCall) -> Value:
     return Var(call.span, PointerType(), role=DECLARED)
 
 
 @dialect.builtin(Category.SPECIAL, {"T.var": "Declares a variable.", "T.Var": "Declares a variable."})
-def _variable(call: Call) -> Value:
+def _variable(call: BuiltinCall) -> Value:
     kind = call.given("ty") or call.given("dtype")
     if kind is None or not isinstance(kind.value, str):
         return UNKNOWN
@@ -98,14 +98,14 @@ def _variable(call: Call) -> Value:
 @dialect.builtin(
     Category.SPECIAL, {"T.meta_var": "Binds a name to a Python value, with no variable in the IR."}
 )
-def _meta_var(call: Call) -> Value:
+def _meta_var(call: BuiltinCall) -> Value:
     return Meta(call["value"].value)
 
 
 @dialect.builtin(
     Category.SPECIAL, {"T.Optional": "Marks a parameter that a T.jit function may be built without."}
 )
-def _optional(call: Call) -> Value:
+def _optional(call: BuiltinCall) -> Value:
     return OptionalAnnotation(call["annotation"])
 
 
@@ -185,7 +185,7 @@ def _differ(declared: Type | None, found: Type | None) -> bool:
 
 
 @dialect.builtin(Category.SPECIAL, {"T.bind": "Binds a value to a variable that cannot be assigned again."})
-def _bind(call: Call) -> Value:
+def _bind(call: BuiltinCall) -> Value:
     value = let_value(call.parser, call["value"])
     if given := call.given("var"):
         if not isinstance(given.value, Var):
@@ -198,7 +198,7 @@ def _bind(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Let": "An expression in which one variable has a value."})
-def _let(call: Call) -> Value:
+def _let(call: BuiltinCall) -> Value:
     body, where = to_number(call.parser, call["expr"]), call["where"]
     if not isinstance(where.value, dict):
         call.parser.escaped.append(body)

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_dtype, to_number, to_operand
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Ramp
 from ir_parser.ir.types import DType
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
 
-def _index(call: Call, buffer: Buffer, dtype: DType | None) -> Argument | None:
+def _index(call: BuiltinCall, buffer: Buffer, dtype: DType | None) -> Argument | None:
     """Return `begin` with its last index widened to the lanes of a dtype, unless a mask may hide some."""
     begin, own = call["begin"], buffer.ty.dtype
     items = begin.items() if isinstance(begin.value, tuple | list) else [begin]
@@ -33,13 +33,13 @@ def _index(call: Call, buffer: Buffer, dtype: DType | None) -> Argument | None:
     return Argument(tuple(indices), begin.span)
 
 
-def _unfollowed(call: Call) -> Value:
+def _unfollowed(call: BuiltinCall) -> Value:
     call.parser.escaped += [call.receiver, *map(to_operand, call.ordered())]
     return UNKNOWN
 
 
 @dialect.builtin(Category.INTRINSIC, {"Var:vload": "Loads a vector that starts at an element."})
-def _load(call: Call) -> Value:
+def _load(call: BuiltinCall) -> Value:
     buffer, given = call.receiver, call.given("dtype")
     if isinstance(buffer, Buffer):
         dtype = to_dtype(call.parser, given) if given else buffer.ty.dtype
@@ -49,7 +49,7 @@ def _load(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:vstore": "Stores a vector that starts at an element."})
-def _store(call: Call) -> Value:
+def _store(call: BuiltinCall) -> Value:
     buffer, source = call.receiver, call["value"]
     dtype = source.value.dtype if isinstance(source.value, Expr) else None
     if isinstance(buffer, Buffer) and (index := _index(call, buffer, dtype)):

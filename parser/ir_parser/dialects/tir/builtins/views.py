@@ -6,6 +6,7 @@ import re
 from dataclasses import dataclass
 from functools import reduce
 
+from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.tir import access, rules
 from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import dialect
@@ -26,8 +27,7 @@ from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType, PointerType
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Call
-from ir_parser.script.findings import Fault, count
+from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import Behaviour, Category, Description
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
@@ -37,7 +37,7 @@ _SEVERAL = "declares a chain of views, of which the analysis keeps the last"
 Shape = tuple[Expr, ...] | None
 
 
-def _receiver(call: Call) -> Buffer:
+def _receiver(call: BuiltinCall) -> Buffer:
     if not isinstance(call.receiver, Buffer):
         raise Fault(core.UNKNOWN_ATTRIBUTE, f"`{call.name}` is a method of buffers only")
     return call.receiver
@@ -53,13 +53,13 @@ def _product(extents: tuple[Expr, ...], span: Span) -> Expr:
     return reduce(lambda a, b: operate("Mul", a, b, span), extents, one)
 
 
-def _extents(call: Call) -> Shape:
+def _extents(call: BuiltinCall) -> Shape:
     given = call.bound.rest
     return None if given is None else tuple(to_number(call.parser, item, "an extent") for item in given)
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:view": "Views the same memory with another shape, layout or dtype."})
-def _reshape(call: Call) -> Value:
+def _reshape(call: BuiltinCall) -> Value:
     buffer, span = _receiver(call), call.span
     old, first = buffer.ty, next(iter(call.bound.rest or ()), None)
     if first and len(call.bound.rest or ()) == 1 and not call.bound.extra:
@@ -92,7 +92,7 @@ def _repacked(old: BufferType, dtype: DType | None, span: Span) -> Shape:
 @dialect.builtin(
     Category.SPECIAL, {"Var:local": "Views the part of a distributed buffer that one thread holds."}
 )
-def _local(call: Call) -> Value:
+def _local(call: BuiltinCall) -> Value:
     buffer, shape = _receiver(call), _extents(call)
     return _view(
         call.parser, buffer, (Opaque(call.span, None),) if shape == () else shape, buffer.ty.dtype, call.span
@@ -100,7 +100,7 @@ def _local(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:permute": "Views a buffer with its dimensions in another order."})
-def _permute(call: Call) -> Value:
+def _permute(call: BuiltinCall) -> Value:
     buffer, order = _receiver(call), call.bound.rest
     shape: list[Expr] = []
     for item in order or ():
@@ -116,7 +116,7 @@ def _permute(call: Call) -> Value:
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:rearrange": "Views a buffer with its axes split, moved and merged."})
-def _rearrange(call: Call) -> Value:
+def _rearrange(call: BuiltinCall) -> Value:
     buffer, pattern = _receiver(call), call["pattern"]
     call.parser.gap(call.span, _SEVERAL)
     shape = None
@@ -132,7 +132,7 @@ def _rearrange(call: Call) -> Value:
     return _view(call.parser, buffer, shape, buffer.ty.dtype, call.span)
 
 
-def _axis_sizes(call: Call, groups: list[list[str]], shape: tuple[Expr, ...]) -> dict[str, Expr]:
+def _axis_sizes(call: BuiltinCall, groups: list[list[str]], shape: tuple[Expr, ...]) -> dict[str, Expr]:
     if len(groups) != len(shape):
         message = f"the pattern has {count(len(groups), 'dimension')} but the buffer has {len(shape)}"
         raise Fault(rules.BUFFER_VIEW, message, call["pattern"].span)
@@ -170,7 +170,7 @@ class _Tiled:
 @dialect.builtin(
     Category.SPECIAL, {"Var:tile": "Splits dimensions into factors, to be indexed or kept with `:`."}
 )
-def _tile(call: Call) -> Value:
+def _tile(call: BuiltinCall) -> Value:
     buffer, given = _receiver(call), [item.value for item in call.bound.rest or ()]
     factors, rank = {}, len(buffer.ty.shape or ())
     for spec in [given] if given and isinstance(given[0], int) else given:
@@ -216,7 +216,7 @@ class _Chunked:
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:chunk": "Cuts dimensions into equal parts, to be picked by index."})
-def _chunk(call: Call) -> Value:
+def _chunk(call: BuiltinCall) -> Value:
     return _Chunked(_receiver(call), call["spec"].value)
 
 
@@ -293,7 +293,7 @@ def _check_inside(start: Expr, stop: Expr, extent: Expr, span: Span) -> None:
 
 
 @dialect.builtin(Category.INTRINSIC, {"Var:ptr_to": "The address of one element."})
-def _pointer_to(call: Call) -> Value:
+def _pointer_to(call: BuiltinCall) -> Value:
     buffer, indices = _receiver(call), to_list(call.parser, call["indices"], "a list of indices")
     shape = buffer.ty.shape
     if indices is not None and shape is not None and len(indices) != len(shape):
@@ -305,11 +305,11 @@ def _pointer_to(call: Call) -> Value:
 
 
 @dialect.builtin(Category.INTRINSIC, {"Var:access_ptr": "The buffer's address, marked as read or written."})
-def _access_pointer(call: Call) -> Value:
+def _access_pointer(call: BuiltinCall) -> Value:
     operands = (_receiver(call), *map(to_operand, call.ordered()))
     return CallNode(call.span, PointerType(), "tirx.tvm_access_ptr", operands)
 
 
 @dialect.builtin(Category.INTRINSIC, {"Var:scope": "The buffer's memory scope."})
-def _scope(call: Call) -> Value:
+def _scope(call: BuiltinCall) -> Value:
     return _receiver(call).ty.storage_scope or UNKNOWN

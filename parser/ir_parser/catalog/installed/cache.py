@@ -1,0 +1,79 @@
+"""Keeps what was read from an installation until the installation, or ir-lsp, changes."""
+
+from __future__ import annotations
+
+import contextlib
+import gzip
+import hashlib
+import json
+import os
+import tempfile
+import zlib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+_SUFFIXES = (".py", ".json", ".so", ".dylib", ".dll", ".pyd")
+# Where a checkout builds its libraries, from the checkout's root.
+_BUILD_FOLDERS = ("build", "build/lib", "build/Release", "lib")
+
+
+class Cache:
+    """One file for each installation. gzip's checksum exposes a damaged one."""
+
+    def __init__(self, interpreter: Path, packages: Mapping[str, str], name: str) -> None:
+        folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))
+        if not folder.is_absolute():
+            folder = platformdirs.user_cache_path("ir-lsp", appauthor=False)
+        self._path = folder / f"{name}-{_digest([interpreter, packages[name]])}.json.gz"
+        roots = [
+            Path(__file__).parent.parent,
+            *(Path(packages[key]) for key in (name, "tvm_ffi") if key in packages),
+        ]
+        sources = (file for root in roots for file in _files(root))
+        # Taken before the extraction, so that an edit during it leaves the entry stale.
+        self._state = _digest(map(_stamp, sorted([*sources, *_libraries(Path(packages[name]))])))
+
+    def read(self) -> dict[str, Any] | None:
+        with contextlib.suppress(OSError, EOFError, ValueError, zlib.error):
+            match json.loads(gzip.decompress(self._path.read_bytes())):
+                case {"state": self._state, "content": dict(content)}:
+                    return content
+        return None
+
+    def write(self, content: Mapping[str, Any]) -> None:
+        """Replace the entry in one step. A cache that cannot be written only costs time."""
+        data = gzip.compress(json.dumps({"state": self._state, "content": content}).encode(), compresslevel=1)
+        with contextlib.suppress(OSError):
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
+                draft = Path(folder, self._path.name)
+                draft.write_bytes(data)
+                draft.replace(self._path)
+
+
+def _files(root: Path) -> Iterator[str]:
+    for folder, _, names in os.walk(root):
+        yield from (f"{folder}{os.sep}{name}" for name in names if name.endswith(_SUFFIXES))
+
+
+def _libraries(package: Path) -> Iterator[str]:
+    folders = [package.parent.parent / name for name in _BUILD_FOLDERS]
+    folders += map(Path, filter(None, os.environ.get("TVM_LIBRARY_PATH", "").split(os.pathsep)))
+    for folder in folders:
+        with contextlib.suppress(OSError):
+            yield from (str(path) for path in folder.glob("*tvm*") if path.suffix in _SUFFIXES)
+
+
+def _stamp(file: str) -> tuple[str, int, int] | None:
+    try:
+        status = Path(file).stat()
+    except OSError:
+        return None
+    return file, status.st_mtime_ns, status.st_size
+
+
+def _digest(parts: Iterable[object]) -> str:
+    return hashlib.sha256(ascii(list(parts)).encode()).hexdigest()[:24]

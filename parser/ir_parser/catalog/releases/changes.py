@@ -1,0 +1,157 @@
+"""What TVM renamed or removed, where comparing two catalogs cannot tell the new spelling."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+
+class NameChange(NamedTuple):
+    release: str
+    """The first release without the old spelling."""
+    new: str | None = None
+    """The name that takes the same arguments and means the same."""
+    advice: str = ""
+    interim: str | None = None
+    """What `new` was called in the releases between."""
+
+
+def _all(names: str, change: NameChange) -> dict[str, NameChange]:
+    return dict.fromkeys(names.split(), change)
+
+
+NAMES: dict[str, NameChange] = {
+    **{
+        f"T.{old}{lanes}": NameChange("0.20", f"T.{new}{lanes}")
+        for old, new in (("e4m3_float8", "float8_e4m3fn"), ("e5m2_float8", "float8_e5m2"))
+        for lanes in ("", "x4", "x8", "x16", "x32", "x64")
+    },
+    **_all("T.prefetch T.tvm_check_return", NameChange("0.21")),
+    "R.gpu": NameChange("0.21", "R.cuda"),
+    "T.block": NameChange("0.24", "T.sblock"),
+    "T.block_attr": NameChange("0.24", "T.sblock_attr"),
+    "T.allocate": NameChange("0.24", advice="use the `.data` of a `T.alloc_buffer`"),
+    "T.allocate_const": NameChange("0.24", advice="pass the constant as a parameter"),
+    "T.realize": NameChange("0.24", advice="use `T.alloc_buffer`"),
+    "T.LetStmt": NameChange("0.24", "T.bind"),
+    **_all(
+        "T.ptx_mma_sp T.ptx_cp_async_bulk T.ptx_commit_group "
+        "T.ptx_wait_group T.ptx_cp_async_barrier T.ptx_init_barrier_thread_count T.ptx_arrive_barrier "
+        "T.ptx_arrive_barrier_expect_tx T.ptx_wait_barrier T.create_barriers",
+        NameChange("0.25", advice="PTX instructions are under `T.ptx`, with other operands"),
+    ),
+    "T.ptx_mma": NameChange("0.25", "T.ptx_legacy.mma", interim="T.ptx.mma.legacy"),
+    "T.ptx_ldmatrix": NameChange("0.25", "T.ptx_legacy.ldmatrix", interim="T.ptx.ldmatrix_legacy"),
+    "T.ptx_cp_async": NameChange("0.25", "T.s_tir.cp_async_raw.legacy", interim="T.ptx.cp_async.legacy"),
+    "T.mma_store": NameChange("0.25", "T.cuda.mma_store_legacy"),
+    "T.mma_fill": NameChange("0.25", "T.cuda.mma_fill_legacy"),
+    **{
+        f"T.{name}": NameChange("0.25", f"T.metal.{name}")
+        for name in (
+            "make_filled_simdgroup_matrix",
+            "simdgroup_load",
+            "simdgroup_store",
+            "simdgroup_multiply_accumulate",
+        )
+    },
+    "T.ret": NameChange("0.26", advice="use a `return` statement"),
+    "T.SizeVar": NameChange("0.26", "T.Var"),
+    "R.emit_with_sinfo": NameChange("0.26", "R.emit_with_ty"),
+    "R.func_ret_struct_info": NameChange("0.26", "R.func_ret_ty"),
+    "T.StringImm": NameChange("0.27", advice="use `I.StringImm`, or a plain string"),
+}
+
+CALLS = {"T.let": NameChange("0.25", advice="use `T.Let(body, where={x: value})` or `T.bind`")}
+"""Names that remain, but can no longer be called."""
+
+OLDER_NAMES: dict[str, str] = {
+    **{change.new: old for old, change in NAMES.items() if change.new and old != "T.SizeVar"},
+    "R.Any": "R.Object",
+    "tvm.tirx.const": "tvm.tir.const",
+}
+"""Where to find a builtin, whose rule is registered by its newest name, in an older catalog."""
+
+KEYWORDS: dict[str, NameChange] = {
+    "out_sinfo": NameChange("0.26", "out_ty"),
+    "sinfo_args": NameChange("0.26", "ty_args"),
+    "struct_info": NameChange("0.26", "ty"),
+    "annotate_struct_info": NameChange("0.26", "annotate_ty"),
+    "tir_vars": NameChange(
+        "0.26", advice="pass scalars in the argument tuple, and put their parameters before the outputs"
+    ),
+}
+"""Keywords of any builtin."""
+
+OWN_KEYWORDS: dict[tuple[str, str], NameChange] = {
+    ("T.cast", "src"): NameChange("0.26", "value"),
+    ("T.Var", "dtype"): NameChange("0.26", "ty"),
+    ("T.attr", "node"): NameChange("0.25", "node_or_dict"),
+    ("R.Prim", "value"): NameChange("0.26", advice="give the dtype alone"),
+}
+"""Keywords of one builtin."""
+
+TARGET_READERS = frozenset(["T.target", "I.vdevice"])
+"""Builtins whose strings name targets. The releases before 0.25 took options in them."""
+
+INERT_ARGUMENTS: dict[str, tuple[object, ...]] = {
+    "axis_separators": (None, [], ()),
+    "input_axis_separators": (None, [], ()),
+    "buffer_type": ("", "default"),
+    "is_size_var": (False, True),
+    "tir_vars": (None,),
+}
+"""The values with which a removed keyword can be left out, and the program computes the same."""
+
+MODULES: dict[str, NameChange] = {
+    "tvm.script.tir": NameChange("0.24", "tvm.script.tirx"),
+    "tvm.script.parser.tir": NameChange("0.24", "tvm.script.parser.tirx"),
+    "tvm.script.ir_builder.tir": NameChange("0.24", "tvm.script.ir_builder.tirx"),
+    "tvm.tir": NameChange("0.24", "tvm.tirx"),
+    **{
+        f"tvm.tir.{name}": NameChange("0.24", f"tvm.s_tir.{name}")
+        for name in (
+            "schedule",
+            "tensor_intrin",
+            "Schedule",
+            "ScheduleError",
+            "ScheduleState",
+            "TensorIntrin",
+        )
+    },
+    "tvm.meta_schedule": NameChange("0.24", "tvm.s_tir.meta_schedule"),
+    "tvm.dlight": NameChange("0.24", "tvm.s_tir.dlight"),
+}
+"""Import paths. The longest one that matches applies."""
+
+DTYPES = {
+    "e4m3_float8": NameChange("0.20", "float8_e4m3fn"),
+    "e5m2_float8": NameChange("0.20", "float8_e5m2"),
+}
+
+ATTRIBUTES: dict[str, NameChange] = {
+    f"tir.{key}": NameChange("0.24", f"tirx.{key}")
+    for key in ("noalias", "is_entry_func", "is_global_func", "is_host_func", "is_scheduled")
+}
+"""Keys of a function's attributes. TVM takes any key, so an old one just has no effect."""
+
+REMOVED_LIBRARY_KEYWORDS: dict[str, dict[str, str]] = {
+    "tilelang.language.gemm": {
+        "k_pack": "import `tilelang.rocm.language`, which does",
+        "wg_wait": "call `wgmma_gemm`, and then `wait_wgmma`",
+    },
+    "tilelang.language.Kernel": {"is_cpu": "import `tilelang.cpu.language`"},
+    "tilelang.language.reduce": {"nan_propagate": "call `reduce_max`, `reduce_min` or `reduce_absmax`"},
+    "tilelang.language.Pipelined": dict.fromkeys(["sync", "group"], "leave it out"),
+}
+"""Keywords that a library's earlier releases took, with what to do instead."""
+
+
+def keyword_change(builtin: str, keyword: str) -> NameChange | None:
+    return OWN_KEYWORDS.get((builtin, keyword)) or KEYWORDS.get(keyword)
+
+
+def moved(dotted: str) -> tuple[str, NameChange] | None:
+    """Return the newest spelling of an import path that has moved, and the move."""
+    prefix = dotted
+    while prefix and prefix not in MODULES:
+        prefix = prefix.rpartition(".")[0]
+    return (f"{MODULES[prefix].new}{dotted[len(prefix) :]}", MODULES[prefix]) if prefix else None

@@ -1,0 +1,1 @@
+"""Bugs in Relax graphs that TVM accepts."""

@@ -1,0 +1,161 @@
+"""Runs the rules on a function: those about one statement, then those about the life of a buffer."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import chain
+from typing import NamedTuple
+
+from ir_parser.checks.effects.events import Access, Definition
+from ir_parser.checks.effects.history import History
+from ir_parser.checks.effects.summary import parts, summarise
+from ir_parser.checks.effects.trace import Trace, trace_function
+from ir_parser.checks.tir import (
+    arithmetic,
+    axes,
+    launch,
+    outputs,
+    reductions,
+    regions,
+    rules,
+    suspicious,
+    unused,
+    unwritten,
+)
+from ir_parser.checks.tir.barriers import divergent_barriers
+from ir_parser.checks.tir.bounds import out_of_bounds
+from ir_parser.checks.tir.conversions import check_conversions
+from ir_parser.checks.tir.races import races
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.expr import Buffer
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.node import Node
+from ir_parser.ir.stmt import (
+    AllocBuffer,
+    AttrStmt,
+    Evaluate,
+    For,
+    Hazard,
+    PrimFunc,
+    SBlockRealize,
+    Stmt,
+    TilePrimitiveCall,
+)
+
+_BAD_INDICES = (rules.OUT_OF_BOUNDS, rules.AXIS_EXTENT, rules.SHADOWED_LOOP_VARIABLE)
+
+
+class _Wanted(NamedTuple):
+    """The function's hazards, as plain flags."""
+
+    global_bounds: bool
+    constant_bounds: bool
+    local_bounds: bool
+    regions: bool
+    blocks: bool
+    launch: bool
+    values: bool
+    sized_by_use: frozenset[Buffer]
+
+
+def check(function: Node) -> Iterator[Finding]:
+    if not isinstance(function, PrimFunc) or (trace := trace_function(function)) is None:
+        return
+    hazards, history = function.hazards, History(function, trace)
+    changed = history.summary.stores | history.summary.loose | function.escaped
+    buffers = [param for param in function.params if isinstance(param, Buffer)]
+    inputs = frozenset(buffers).difference(changed)
+    wanted = _Wanted(
+        Hazard.GLOBAL_BOUNDS in hazards,
+        Hazard.CONSTANT_BOUNDS in hazards,
+        Hazard.LOCAL_BOUNDS in hazards,
+        function.s_tir is not None,
+        Hazard.BLOCKS in hazards,
+        Hazard.LAUNCH in hazards,
+        Hazard.VALUES in hazards,
+        function.sized_by_use,
+    )
+    found = _in_statement(function.body, trace, wanted, inputs)
+    yield from found
+    if wanted.launch:
+        yield from chain.from_iterable(map(launch.check_scope, buffers))
+    if wanted.values:
+        yield from unused.lost_assignments(history)
+    if Hazard.CONVERSIONS in hazards:
+        yield from check_conversions(history, inputs)
+    if Hazard.UNUSED in hazards and not any(gap.is_mistake for gap in function.omissions):
+        yield from unused.unused(history)
+    if Hazard.BARRIERS in hazards:
+        yield from divergent_barriers(history)
+    yield from races(history)
+    # A wrong index also leaves elements unwritten.
+    in_order = Hazard.UNWRITTEN in hazards and not any(finding.rule in _BAD_INDICES for finding in found)
+    for buffer, life in history.lives.items() if in_order and history.is_complete else ():
+        if buffer in history.summary.stores or buffer in history.definitions:
+            home = history.definitions.get(buffer)
+            if history.is_in_view(buffer) and (home or buffer in buffers):
+                yield from _in_life(life.accesses[0], life.accesses, home, inputs)
+
+
+@per_statement
+def _in_life(
+    first: Access, accesses: Sequence[Access], home: Definition | None, inputs: frozenset[Buffer]
+) -> list[Finding]:
+    found = reductions.missing_init(accesses)
+    if found is None:
+        found = unwritten.uninitialised_read(accesses, home) if home else outputs.partial_output(accesses)
+        causes = (axes.short_axis(access) for access in accesses if found and access.value)
+        found = next(filter(None, causes), found)
+    return [*filter(None, [found]), *reductions.wrong_identity(accesses, inputs)]
+
+
+@per_statement
+def _in_statement(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffer]) -> list[Finding]:
+    found = [*_own(statement, trace, wanted, inputs)]
+    for part, inner in zip(parts(statement), trace.parts, strict=True):
+        found += _in_statement(part, inner, wanted, inputs & summarise(part).uses)
+    return found
+
+
+def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffer]) -> Iterator[Finding]:
+    checked = [(access, access.verb) for access in trace.accesses]
+    if wanted.regions:
+        checked += [(region, "covers") for region in trace.regions if not _may_overhang(statement, region)]
+    for access, verb in checked:
+        if access.scope.exact and not access.is_scalar:
+            yield from out_of_bounds(access, verb, _unguarded(access, wanted))
+    if wanted.values:
+        yield from arithmetic.check_arithmetic(statement, trace, inputs)
+    match statement:
+        case Evaluate() if wanted.values:
+            yield from suspicious.check_comparison(statement, trace)
+        case For() if wanted.values:
+            yield from suspicious.check_empty(statement, trace)
+            yield from suspicious.check_shadowing(statement, trace)
+        case SBlockRealize() if wanted.blocks:
+            yield from axes.check_axes(statement, trace)
+            yield from regions.check_regions(statement, trace)
+    if wanted.launch:
+        if isinstance(statement, AttrStmt) or (isinstance(statement, For) and statement.thread_binding):
+            yield from launch.check_launch(statement, trace)
+        elif isinstance(statement, AllocBuffer):
+            yield from launch.check_scope(statement.buffer)
+        elif isinstance(statement, SBlockRealize):
+            yield from chain.from_iterable(map(launch.check_scope, statement.block.alloc_buffers))
+
+
+def _unguarded(access: Access, wanted: _Wanted) -> Sequence[int]:
+    """Return the dimensions in which the index is the author's to keep within bounds."""
+    every = range(len(access.indices))
+    if access.buffer.ty.storage_scope != "global":
+        return every if wanted.local_bounds and access.buffer not in wanted.sized_by_use else ()
+    if wanted.global_bounds:
+        return every
+    pairs = enumerate(zip(access.indices, access.shape, strict=True)) if wanted.constant_bounds else ()
+    return [at for at, (index, extent) in pairs if isinstance(index, int) and isinstance(extent, int)]
+
+
+def _may_overhang(statement: Stmt, region: Access) -> bool:
+    """The hardware clips an asynchronous copy to the tensor in global memory."""
+    is_bulk = isinstance(statement, TilePrimitiveCall) and "async" in statement.op
+    return is_bulk and region.buffer.ty.storage_scope == "global"

@@ -1,0 +1,1 @@
+"""The checks that TVM itself makes on a finished function."""

@@ -1,0 +1,1 @@
+"""Rules, the findings that break them, and the diagnostics that users see."""

@@ -1,0 +1,128 @@
+"""Rules, and the findings that the parser records against them before they have a place in a file."""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
+
+from ir_parser.diagnostics.model import Severity
+from ir_parser.ir.span import Span
+
+ALSO_USED = "also used here"
+"""The note on a later finding that is the same mistake."""
+
+_SUGGESTION = re.compile(r"; did you mean `([^`]+)`\?")
+_QUOTED = re.compile(r'`([^`]+)`|"([^"]+)"')
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    code: str
+    explanation: str
+    example: str
+    """Statements that break the rule, in the kernel that the reference page shows, or a whole script."""
+    severity: Severity = Severity.ERROR
+    textual: bool = False
+    """Whether the text alone breaks the rule, whatever values reach it."""
+    migration: bool = False
+    """Whether its fixes keep the script's meaning, and so can be applied unseen."""
+    faded: bool = False
+    """Whether it marks code that has no effect, which editors grey out."""
+    enabled: bool = True
+    """False if it is off until the `rules` setting gives it a level."""
+    language: str = "python"
+    """Of the example."""
+
+
+class LastLine(NamedTuple):
+    """A line number in a message. It is filled in late, because cached findings move."""
+
+    span: Span
+
+
+Message = str | tuple[str | LastLine, ...]
+Note = tuple[Span, str]
+
+
+Replacement = tuple[Span, str]
+
+
+@dataclass(frozen=True, slots=True)
+class PendingFix:
+    """A fix that has no place in a file yet."""
+
+    title: str
+    replacements: tuple[Replacement, ...]
+    whole_file: bool = False
+    """Whether it removes the sign that the file is old, so that every other migration must come with it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    rule: Rule
+    message: Message
+    span: Span
+    related: tuple[Note, ...] = ()
+    subject: object = None
+    """Findings of one rule with the same subject are one mistake, which is reported at the first."""
+    fix: PendingFix | None = None
+
+
+class Fault(Exception):
+    """Abandons an expression or statement. Without a span, all of it is blamed."""
+
+    def __init__(self, rule: Rule, message: Message, span: Span | None = None, *related: Note) -> None:
+        self.rule = rule
+        self.message = message
+        self.span = span
+        self.related = related
+
+
+def count(number: int, singular: str, plural: str = "") -> str:
+    return f"{number} {singular if number == 1 else plural or singular + 's'}"
+
+
+def are(number: int) -> str:
+    return "is" if number == 1 else "are"
+
+
+def closest(word: str, candidates: Iterable[str]) -> str | None:
+    """Return the candidate that `word` is most likely a slip for."""
+    return _closest(word, frozenset(candidates))
+
+
+@lru_cache(maxsize=256)
+def _closest(word: str, candidates: frozenset[str]) -> str | None:
+    names = sorted(candidates - {word})
+    exact = [name for name in names if word.lower() in (name.lower(), name.rpartition(".")[2].lower())]
+    alike = [name for name in names if name.count(".") == word.count(".")]
+    return next(iter(exact or difflib.get_close_matches(word[:100], alike, 1, 0.66)), None)
+
+
+def did_you_mean(suggestion: str | None, prefix: str = "") -> str:
+    return f"; did you mean `{prefix}{suggestion}`?" if suggestion else ""
+
+
+class Correction(NamedTuple):
+    start: int
+    end: int
+    text: str
+
+
+def correction(message: str, line: str, start: int, end: int) -> Correction | None:
+    """Return what a message's `did_you_mean` changes in a line, if it quotes a word of `line[start:end]`."""
+    suggested = _SUGGESTION.search(message)
+    if suggested is None:
+        return None
+    for quoted in reversed(_QUOTED.findall(message, 0, suggested.start())):
+        word = "".join(quoted).strip('"')
+        if found := re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(line, start, end):
+            # The suggestion repeats the owner of a member.
+            owner, dot, name = suggested[1].rpartition(".")
+            has_owner = dot and line.endswith(owner + dot, 0, found.start())
+            return Correction(*found.span(), name if has_owner else suggested[1].strip('"'))
+    return None

@@ -1,0 +1,92 @@
+"""What follows from the way that TileLang lays a fragment out by the operations and loops that use it."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
+from ir_parser.dialects.tilelang.convert import number
+from ir_parser.dialects.tilelang.values import FRAGMENT
+from ir_parser.dialects.tir.convert import defined_here
+from ir_parser.ir.expr import Buffer, Expr, TensorLoad
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.node import children, walk
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import BufferStore, For, Stmt, TilePrimitiveCall
+from ir_parser.script.parser import Parser
+
+_ELEMENTWISE = ("tl.copy", "tl.fill", "tl.clear")
+"""The tile operations that take any layout. Another may fix one, as an annotation does."""
+
+
+class _Element(NamedTuple):
+    buffer: Buffer
+    indices: Sequence[Expr]
+    span: Span
+
+
+class FragmentUses(NamedTuple):
+    """The uses of a fragment whose layout is left to TileLang."""
+
+    operations: list[str]
+    elements: list[tuple[_Element, StatementAccesses]]
+
+
+def uses(steps: Sequence[StatementAccesses], others: Collection[Buffer]) -> dict[Buffer, FragmentUses]:
+    found: dict[Buffer, FragmentUses] = {}
+    for step in steps:
+        for buffer in step.reads | step.writes:
+            if buffer.ty.storage_scope != FRAGMENT or buffer in others:
+                continue
+            operations, elements = found.setdefault(buffer, FragmentUses([], []))
+            if isinstance(step.statement, TilePrimitiveCall):
+                operations.append(step.statement.op)
+            elif own := [(item, step) for item in _elements(step.statement) if item.buffer is buffer]:
+                elements += own
+            else:
+                operations.append("an intrinsic")
+    return found
+
+
+@per_statement
+def _elements(statement: Stmt) -> list[_Element]:
+    nodes = walk(part for part in children(statement) if not isinstance(part, Stmt))
+    found = [_Element(node.source, node.indices, node.span) for node in nodes if isinstance(node, TensorLoad)]
+    if isinstance(statement, BufferStore):
+        found.append(_Element(statement.buffer, statement.indices, statement.span))
+    return found
+
+
+def _parallel_loops(step: StatementAccesses) -> Iterator[For]:
+    return (outer for outer in step.around if isinstance(outer, For) and outer.kind == "parallel")
+
+
+def check_constant_indices(parser: Parser, fragments: dict[Buffer, FragmentUses]) -> None:
+    for buffer, (operations, elements) in fragments.items():
+        for element, step in elements if set(operations).issubset(_ELEMENTWISE) else ():
+            index = next(filter(None, map(number, element.indices)), None)
+            if index and (loop := next(_parallel_loops(step), None)):
+                message = (
+                    f"under `T.Parallel` a fragment takes no constant index but 0, and `{buffer.name}` is "
+                    f"given {index}; use `T.alloc_shared`, or a fragment for each part"
+                )
+                notes = (loop.span, "the parallel loop"), *defined_here(buffer)
+                parser.report(rules.INSIDE_PARALLEL, message, element.span, *notes, subject=buffer)
+
+
+def sized_by_use(fragments: dict[Buffer, FragmentUses]) -> frozenset[Buffer]:
+    """Return those used only by parallel loops of one shape, which is then the shape that they get."""
+    found = set()
+    for buffer, (operations, elements) in fragments.items():
+        shapes = set() if operations else {_swept(element, step) for element, step in elements}
+        if len(shapes) == 1 and None not in shapes.pop():
+            found.add(buffer)
+    return frozenset(found)
+
+
+def _swept(element: _Element, step: StatementAccesses) -> tuple[int | None, ...]:
+    """Return the extent of the parallel loop whose variable each index is."""
+    extents: dict[Expr, int | None] = {loop.loop_var: number(loop.extent) for loop in _parallel_loops(step)}
+    return tuple(map(extents.get, element.indices))

@@ -1,0 +1,1 @@
+"""Object paths, and the mapping between them and the source text."""

@@ -1,0 +1,224 @@
+"""From a place in the source to the path of the node that is written there."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Set
+from functools import cached_property
+from typing import cast
+from weakref import WeakKeyDictionary
+
+from ir_parser.ir.expr import Buffer
+from ir_parser.ir.fields import Variable
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.node import DefRegion, Node
+from ir_parser.ir.outline import nested, nested_fields
+from ir_parser.ir.paths.object_path import ObjectPath, Step, StepKind
+from ir_parser.ir.paths.to_source import (
+    annotation_of,
+    contains,
+    is_definition,
+    named_variable,
+    own_source,
+    source_in_type,
+    source_of,
+    statements_around,
+)
+from ir_parser.ir.relax import BindingBlock, If, RelaxFunction, SeqExpr, VarBinding
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import PrimFunc, SeqStmt, Stmt
+from ir_parser.ir.visit import Outcome, Visit, Visitor, Walk, below
+from ir_parser.syntax.fragments import Lineage
+
+Function = PrimFunc | RelaxFunction
+_Line = tuple[Lineage, int]
+
+_MOST_SCANS = 32
+"""An index of a block's lines pays only after this many searches."""
+_OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
+
+# A cached function outlives many edits, and so do the paths of its diagnostics.
+_answers: WeakKeyDictionary[Function, dict[Span, ObjectPath]] = WeakKeyDictionary()
+
+
+class PathFinder:
+    """Searches one function. It looks inside only the statements at the place."""
+
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self._root = _Branch(
+            Visit(function, DefRegion.NONE, None, ()), function.span.origin.lineage.renumberings
+        )
+
+    def path_at(self, place: Span) -> ObjectPath:
+        """Return the path of the smallest node around a place. In a macro, `place` may name the call."""
+        answers = _answers.setdefault(self._function, {})
+        if place not in answers:
+            answers[place] = self._search(place)
+        return answers[place]
+
+    def _search(self, place: Span) -> ObjectPath:
+        fragment = place.origin.fragment
+        for statement in reversed(statements_around(fragment, place.node)):
+            suite = getattr(statement, "body", None)
+            last = max(suite[0].lineno - 1, statement.lineno) if suite else statement.end_lineno
+            lines = range(statement.lineno, (last or statement.lineno) + 1)
+            listed = [visit for line in lines for visit in self._root.at((fragment.lineage, line))]
+            if found := [visit for visit in listed if _is_expansion(visit.node.span, place)]:
+                return _smallest(found, place) or _whole(found).path
+        return self._search(place.origin.call) if place.origin.call else ObjectPath()
+
+
+def _lines(node: Node, numbering: int) -> Set[_Line]:
+    """Return the lines on which a node, or a statement under it, starts."""
+    if not nested_fields(node):
+        return {(node.span.origin.lineage, node.span.node.lineno)}
+    return _lines_of_statement(node, numbering) if isinstance(node, Stmt) else _gather_lines(node, numbering)
+
+
+def _gather_lines(node: Node, numbering: int) -> Set[_Line]:
+    # Only a last child can nest beyond Python's own limit, as an `elif` does, so that one is not recursed on.
+    lines: set[_Line] = set()
+    last = [node]
+    while last:
+        origin, extent = last[0].span
+        lines.add((origin.lineage, extent.lineno))
+        inner = list(nested(last[0]))
+        lines.update(*(_lines(other, numbering) for other in inner[:-1]))
+        last = inner[-1:]
+    return lines
+
+
+_lines_of_statement = per_statement(cast("Callable[[Stmt, int], Set[_Line]]", _gather_lines))
+
+
+class _Branch:
+    """A function's outline, opened only where it is searched."""
+
+    def __init__(self, visit: Visit, numbering: int) -> None:
+        self._visit = visit
+        self._numbering = numbering
+        self._opened: dict[int, _Branch] = {}
+        self._searches = 0
+
+    def at(self, line: _Line) -> Iterator[Visit]:
+        pending = [self]
+        while pending:
+            branch = pending.pop()
+            origin, extent = branch._visit.node.span
+            if (origin.lineage, extent.lineno) == line:
+                yield branch._visit
+            pending += map(branch._open, reversed(branch._holders(line)))
+
+    def _holders(self, line: _Line) -> list[int]:
+        """The last child is always searched: along a chain, the sets would take quadratic room."""
+        self._searches += 1
+        if self._searches > _MOST_SCANS:
+            found = self._index.get(line, [])
+        else:
+            found = [index for index, lines in enumerate(self._lines) if line in lines]
+        return [*found, len(self._lines)] if self._children else []
+
+    @cached_property
+    def _children(self) -> list[Node]:
+        return list(nested(self._visit.node))
+
+    @cached_property
+    def _lines(self) -> list[Set[_Line]]:
+        return [_lines(child, self._numbering) for child in self._children[:-1]]
+
+    @cached_property
+    def _index(self) -> dict[_Line, list[int]]:
+        holders: dict[_Line, list[int]] = {}
+        for index, lines in enumerate(self._lines):
+            for line in lines:
+                holders.setdefault(line, []).append(index)
+        return holders
+
+    def _open(self, index: int) -> _Branch:
+        if index not in self._opened:
+            visit, fields = self._visit, nested_fields(self._visit.node)
+            if isinstance(getattr(visit.node, fields[0]), tuple):
+                steps = Step(StepKind.ATTRIBUTE, fields[0]), Step(StepKind.ARRAY_INDEX, index)
+                inner = Visit(self._children[index], visit.region, visit, steps)
+            else:
+                inner = below(visit, fields)[index]
+            self._opened[index] = _Branch(inner, self._numbering)
+        return self._opened[index]
+
+
+def _is_expansion(span: Span, place: Span) -> bool:
+    """Whether a span belongs to the expansion that `place` is in, if it names one."""
+    mine, wanted = span.origin.call, place.origin.call
+    while wanted and mine and mine.node is wanted.node:
+        mine, wanted = mine.origin.call, wanted.origin.call
+    return wanted is None
+
+
+def _is_group(node: Node) -> bool:
+    """Whether a node only gathers others, and borrows its span from one of them."""
+    return isinstance(node, SeqStmt | SeqExpr) or type(node) is BindingBlock
+
+
+def _whole(visits: list[Visit]) -> Visit:
+    return next((visit for visit in visits if not _is_group(visit.node)), visits[0])
+
+
+def _smallest(statements: list[Visit], place: Span) -> ObjectPath | None:
+    search = _Search(place)
+    for statement in statements:
+        search.within(statement)
+    return search.best
+
+
+class _Search(Visitor):
+    """Looks through the parts of a statement, but not those of the statements inside it."""
+
+    def __init__(self, place: Span) -> None:
+        self.best: ObjectPath | None = None
+        self._place = place
+        self._best_span: Span | None = None
+        self._prefix = ObjectPath()
+        self._sources: dict[Visit, tuple[Span, Span | None]] = {}
+        """For each visit, its source or else its nearest ancestor's, and the annotation that it is in."""
+        self._seen: set[Node] = set()
+
+    def within(self, statement: Visit) -> None:
+        self._prefix = statement.path
+        self.visit(statement.node)
+
+    def fields(self, node: Node) -> tuple[str, ...] | None:
+        return () if isinstance(node, SeqStmt | BindingBlock) else None
+
+    def enter(self, visit: Visit) -> Outcome:
+        node, parent = visit.node, visit.parent
+        if parent is None:
+            self._sources[visit] = own_source(node), None
+            self._consider(visit, None if _is_group(node) else self._sources[visit][0])
+            return None
+        variable = named_variable(node)
+        if isinstance(node, _OUTLINE) or (node in self._seen and variable is None):
+            return Walk.SKIP
+        self._seen.add(node)
+        around, annotation = self._sources[parent]
+        if visit.steps[0].key in ("ty", "ret_ty", "ty_args") and not isinstance(parent.node, Buffer):
+            annotation = annotation_of(parent.node, visit.steps[0].key)
+            if annotation is None:
+                return Walk.SKIP
+        if annotation:
+            span: Span | None = source_in_type(node, annotation)
+        else:
+            span = source_of(node, parent.node, visit.steps, around)
+        self._sources[visit] = span or around, annotation
+        is_defined = isinstance(node, Variable) and is_definition(parent.node, visit.steps)
+        # A branch's result is not written again: it shares the span of its definition.
+        is_borrowed = span == annotation or (isinstance(parent.node, SeqExpr) and span == node.span)
+        self._consider(visit, None if is_borrowed else span)
+        return Walk.SKIP if variable and not is_defined else None
+
+    def _consider(self, visit: Visit, span: Span | None) -> None:
+        place, best = self._place, self._best_span
+        if span is None or span.origin.fragment is not place.origin.fragment:
+            return
+        # Of several nodes with one extent, the outermost is met first.
+        if contains(span.node, place.node) and not (best and contains(span.node, best.node)):
+            self.best, self._best_span = self._prefix.extended(visit.path.steps[1:]), span

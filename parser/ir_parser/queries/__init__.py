@@ -1,0 +1,1 @@
+"""Questions about a finished analysis. The server reaches the library through this package."""

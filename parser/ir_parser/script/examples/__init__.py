@@ -1,0 +1,1 @@
+"""Example values for the parameters that a script leaves open."""

@@ -1,0 +1,1 @@
+"""The evaluator of plain Python, on which every dialect falls back."""

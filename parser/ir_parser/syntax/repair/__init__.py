@@ -1,0 +1,1 @@
+"""Turns half-typed Python into a syntax tree, and keeps as much of it as possible."""

@@ -1,0 +1,161 @@
+"""`ir-lsp check`: choose the files, have them checked, and deliver what was migrated."""
+
+import functools
+import os
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from ir_lsp.cli import pool
+from ir_lsp.cli.checker import Checker, Job
+from ir_lsp.cli.environment import installed_catalog
+from ir_lsp.cli.files import absolute, display
+from ir_lsp.cli.results import FileResult, Problem, Results
+from ir_lsp.cli.source import MLIR, SUFFIXES, SourceFile, Unreadable, read_bytes
+from ir_lsp.cli.terminal import complain
+from ir_lsp.files import source_files
+from ir_lsp.settings import Configuration, Settings
+from ir_parser.catalog.model import NEWEST, TVM
+from ir_parser.diagnostics.model import Severity
+from ir_parser.dialects.tilelang import detection as tilelang
+from ir_parser.syntax.tree import parse
+
+
+@dataclass(frozen=True, slots=True)
+class Options:
+    tvm_version: str | None
+    python: str | None
+    fix: bool
+    diff: bool
+    strict: bool
+    hints: bool
+    jobs: int | None
+
+    @property
+    def migrates(self) -> bool:
+        return self.fix or self.diff
+
+
+def check(paths: Sequence[Path], options: Options) -> Results:
+    """Check files and folders. What goes wrong with the run itself is told on standard error."""
+    return _Run(options).check([absolute(path) for path in paths])
+
+
+def exit_code(results: Results, options: Options) -> int:
+    found = results.severities
+    if results.problems:
+        return 2
+    failed = found[Severity.ERROR] or (options.strict and found[Severity.WARNING])
+    return 1 if failed or (options.diff and results.migrated) else 0
+
+
+def _packages(jobs: list[Job]) -> list[str]:
+    """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
+    python = [job for job in jobs if job.path.suffix != MLIR]
+    others = [job for job in python if not _uses_tilelang(job.path)]
+    has_tilelang = len(others) < len(python)
+    # TileLang needs no TVM beside it, so the lack of one is no news to a project that never names it.
+    wants_tvm = any(
+        job.settings.tvm_version == "auto" and (not has_tilelang or _mentions(job.path, TVM))
+        for job in others
+    )
+    return [TVM] * wants_tvm + [tilelang.PACKAGE] * has_tilelang
+
+
+def _mentions(path: Path, word: str) -> bool:
+    with suppress(Unreadable, OSError):
+        # A pipe can be read only once.
+        return path.is_file() and word.encode() in read_bytes(path)
+    return False
+
+
+def _uses_tilelang(path: Path) -> bool:
+    with suppress(Unreadable):
+        return _mentions(path, tilelang.PACKAGE) and tilelang.is_used(parse(SourceFile.read(path).text))
+    return False
+
+
+class _Run:
+    def __init__(self, options: Options) -> None:
+        configuration = Configuration(functools.partial(complain, "warning"))
+        configuration.set_options({"tvmVersion": options.tvm_version})
+        self._options = options
+        self._settings = functools.cache(configuration.settings)
+        self._results = Results()
+
+    def check(self, named: list[Path]) -> Results:
+        # Unlike `Path.is_dir`, this never raises: what is wrong with a path is told when it is read.
+        folders = [path for path in named if os.path.isdir(path)]  # noqa: PTH112
+        roots = list(dict.fromkeys([*folders, Path.cwd()]))
+        jobs = [
+            Job(path, self._settings_of(path), self._options.migrates) for path in self._files(named, folders)
+        ]
+        installed = {package: installed_catalog(self._options.python, package) for package in _packages(jobs)}
+
+        outcomes = pool.run(Checker(roots, installed), jobs, self._options.jobs)
+        for outcome in outcomes:
+            self._deliver(outcome)
+        if self._options.fix and any(outcome.rewrite for outcome in outcomes):
+            # What remains is what the files now hold, imports included.
+            again = [job._replace(migrates=False) for job in jobs]
+            outcomes = pool.run(Checker(roots, installed), again, self._options.jobs)
+        for outcome in outcomes:
+            self._record(outcome)
+        return self._results
+
+    def _files(self, named: list[Path], folders: list[Path]) -> list[Path]:
+        files = set(named).difference(folders)
+        for path in sorted(filter(self._excludes, files)):
+            complain("warning", f"{display(path)}: skipped, as the `exclude` setting matches it")
+        for folder in folders:
+            files.update(source_files(folder, SUFFIXES, on_error=self._unlistable))
+        return sorted(path for path in files if not self._excludes(path))
+
+    def _excludes(self, path: Path) -> bool:
+        return self._settings(path.parent).excludes(path)
+
+    def _unlistable(self, error: OSError) -> None:
+        folder = Path(error.filename)
+        if not self._settings(folder.parent).excludes(folder, is_folder=True):
+            self._problem(Problem(folder, f"cannot be read: {error.strerror}"))
+
+    def _settings_of(self, path: Path) -> Settings:
+        settings, options = self._settings(path.parent), self._options
+        if not options.migrates:
+            return settings
+        # The setting and the environment tell where a project is, and not where it is going.
+        version = options.tvm_version or ("auto" if options.python else NEWEST)
+        is_missing = version == "auto" and not installed_catalog(options.python, TVM)
+        return replace(settings, tvm_version=NEWEST if is_missing else version)
+
+    def _deliver(self, outcome: FileResult) -> None:
+        """Write or show what a migration changed."""
+        if rewrite := outcome.rewrite:
+            if self._options.diff:
+                sys.stdout.buffer.write(rewrite.diff(display(rewrite.path)))
+            else:
+                try:
+                    rewrite.write()
+                except OSError as error:
+                    self._problem(Problem(rewrite.path, f"cannot be written: {error.strerror}"))
+                    return
+            self._results.migrated.append(rewrite.path)
+        for warning in outcome.warnings:
+            complain("warning", warning)
+
+    def _record(self, outcome: FileResult) -> None:
+        self._results.files += outcome.mistakes is not None
+        for mistake in outcome.mistakes or ():
+            if mistake.severity is Severity.HINT and not self._options.hints:
+                self._results.hidden_hints += 1
+            else:
+                self._results.mistakes.append(mistake)
+        for problem in outcome.problems:
+            self._problem(problem)
+
+    def _problem(self, problem: Problem) -> None:
+        if problem not in self._results.problems:
+            self._results.problems.append(problem)
+            complain("error", f"{display(problem.path)}: {problem.message}", problem.details)

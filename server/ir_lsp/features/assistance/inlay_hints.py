@@ -1,0 +1,39 @@
+"""What the analysis inferred of each new name, where its statement does not say so."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from ir_parser import Analysis, Position
+from ir_parser.queries.completion_scope import DefinedName
+from ir_parser.queries.guides import guides
+
+_LONGEST = 60
+
+
+class Hint(NamedTuple):
+    position: Position
+    label: str
+    tooltip: str | None
+    """All of it, where the label is cut short."""
+
+
+def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:
+    for defined in analysis.places.definitions(lines):
+        inlays = (inlay for guide in guides(defined.token) for inlay in guide.inlays(defined.definition))
+        if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
+            label, tooltip = shortened(text)
+            yield Hint(defined.end, as_written(defined, label), tooltip)
+
+
+def shortened(text: str) -> tuple[str, str | None]:
+    """Return a label, and its tooltip if it had to be cut."""
+    return (text[: _LONGEST - 1] + "…", text) if len(text) > _LONGEST else (text, None)
+
+
+def as_written(defined: DefinedName, ty: str) -> str:
+    """Return a type with the punctuation that attaches it to a definition."""
+    if defined.is_result:
+        return f" -> {ty}"
+    return f"[{ty}]" if defined.definition.annotation else f": {ty}"

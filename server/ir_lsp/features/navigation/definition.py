@@ -1,0 +1,21 @@
+"""Go to the definition of a name in a script."""
+
+from __future__ import annotations
+
+from ir_lsp.features.navigation.object_paths import mentioned_at
+from ir_parser import Analysis, Location, Position
+from ir_parser.catalog.installed.installation import Installation
+
+
+def definition(
+    analysis: Analysis, position: Position, installation: Installation | None = None
+) -> list[Location]:
+    """The user's own binding of the name, else its place in TVM's source. Or where a written path leads."""
+    symbol = analysis.symbol_at(position)
+    if symbol is None:
+        return [Location(match.located.range) for match in mentioned_at(analysis, position)]
+    if symbol.definition:
+        return [symbol.definition]
+    entry = symbol.description.entry
+    source = installation.source(entry) if installation and entry else None
+    return [Location(source.range, source.path)] if source else []

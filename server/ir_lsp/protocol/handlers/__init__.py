@@ -1,0 +1,1 @@
+"""The handlers of requests and notifications, one family to a file."""

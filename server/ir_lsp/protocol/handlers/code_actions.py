@@ -1,0 +1,106 @@
+"""Code actions. Migrating a file analyses it several times, so that waits until the action is picked."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.routes import Routes
+from ir_lsp.protocol.session.state import Session
+from ir_parser import Location
+from ir_parser.diagnostics.model import Edit
+from ir_parser.workspace import Workspace
+from ir_parser.workspace.base_analysis import BaseAnalysis
+
+if TYPE_CHECKING:
+    from ir_lsp.features.assistance.fixes import CodeAction
+
+_MIGRATE = "Migrate this file"
+_FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
+
+
+def is_wanted(kind: lsp.CodeActionKind, context: lsp.CodeActionContext) -> bool:
+    """A kind covers those below it, and the empty one covers all."""
+    covering = ("", kind.value.partition(".")[0], kind.value)
+    return not context.only or any(asked in covering for asked in context.only)
+
+
+def action(view: View[BaseAnalysis], offer: CodeAction, kind: lsp.CodeActionKind = _FIX) -> lsp.CodeAction:
+    return lsp.CodeAction(
+        title=offer.fix.title,
+        kind=kind,
+        diagnostics=[view.diagnostic(item) for item in offer.mended if view.shows(item.range)] or None,
+        is_preferred=offer.is_preferred or None,
+        edit=_edit(view, offer.fix.edits),
+    )
+
+
+def _edit(view: View[BaseAnalysis], edits: Iterable[Edit]) -> lsp.WorkspaceEdit:
+    return view.edit((Location(edit.range), edit.text) for edit in edits)
+
+
+def register(server: LanguageServer, routes: Routes, session: Session) -> None:
+    if not session.client.takes_code_actions:
+        return
+    resolves = "edit" in (
+        session.client.capability("text_document.code_action.resolve_support.properties") or ()
+    )
+
+    async def migrate(uri: str, pending: lsp.CodeAction) -> str | None:
+        """Give the action its edit, or return why it has none."""
+
+        def question(view: View) -> lsp.WorkspaceEdit | str:
+            from ir_lsp.features.assistance.fixes import file_migration
+
+            found = file_migration(
+                view.analysis, partial(analyze, installed=view.analysis.meanings.language.catalog)
+            )
+            return found if isinstance(found, str) else _edit(view, found)
+
+        document = session.documents.get(uri)
+        if document is None:
+            return "it has been closed"
+        workspace, rules = Workspace(session.configuration.roots), session.settings(document).rules
+        analyze = partial(workspace.analyze, None, path=document.whole.path, rules=rules)
+        outcome = await session.ask(uri, question)
+        pending.edit = outcome if isinstance(outcome, lsp.WorkspaceEdit) else None
+        return outcome if isinstance(outcome, str) else None
+
+    @routes.request(
+        lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_FIX, _REWRITE], resolve_provider=True)
+    )
+    async def on_code_action(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
+        uri = params.text_document.uri
+        has_fixes = is_wanted(_FIX, params.context) and not session.is_excluded(uri)
+
+        def question(view: View) -> list[lsp.CodeAction]:
+            from ir_lsp.features.assistance import fixes
+
+            analysis, selection = view.analysis, view.selection(params.range)
+            selected = fixes.touching(analysis.diagnostics, selection) if has_fixes else []
+            found = [
+                action(view, offer)
+                for offer in (*fixes.remedies(selected), *fixes.line_migrations(analysis, selected))
+            ]
+            old = [] if any(each.title.startswith(_MIGRATE) for each in found) else fixes.migratable(selected)
+            if old and len(fixes.migratable(analysis.diagnostics)) > 1:
+                found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=uri))
+            found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))
+            if is_wanted(_REWRITE, params.context):
+                found += (action(view, offer, _REWRITE) for offer in fixes.written_types(analysis, selection))
+            return found
+
+        actions = await session.ask(uri, question) or []
+        return [item for item in actions if resolves or item.edit or not await migrate(uri, item)]
+
+    @server.feature(lsp.CODE_ACTION_RESOLVE)
+    async def on_resolve(pending: lsp.CodeAction) -> lsp.CodeAction:
+        if isinstance(pending.data, str) and (refusal := await migrate(pending.data, pending)):
+            message = f"ir-lsp did not migrate the file, as {refusal}."
+            server.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Warning, message))
+        return pending

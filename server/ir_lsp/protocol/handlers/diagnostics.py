@@ -1,0 +1,126 @@
+"""Diagnostics: pulled by a client that can, pushed to any other. Doing both would show each one twice."""
+
+import asyncio
+import itertools
+import time
+from collections.abc import Callable, Iterable
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.session.documents import Document
+from ir_lsp.protocol.session.state import AnalysisError, Session
+from ir_parser.workspace.base_analysis import BaseAnalysis
+
+# A refresh makes the client pull every document, so a burst of causes shares one.
+_REFRESH_DELAY_SECONDS = 0.1
+
+_ByDocument = dict[str, list[lsp.Diagnostic]]
+
+
+class Diagnostics:
+    def __init__(self, server: LanguageServer, session: Session) -> None:
+        self._server = server
+        self._session = session
+        self._pushes: dict[str, asyncio.Task[None]] = {}
+        self._notebooks: dict[str, asyncio.Task[_ByDocument | None]] = {}
+        self._reports: dict[str, tuple[str, list[lsp.Diagnostic]]] = {}
+        """The latest that was pulled for each open document, with its id."""
+        self._result_ids = itertools.count(time.time_ns())  # A client may hold ids from before a restart.
+        self._refresh: asyncio.Task[None] | None = None
+        self.refreshes: list[Callable[[], object]] = []
+        """Each asks the client to fetch something again, after a change outside a document's own text."""
+        self.configured = asyncio.Event()
+        """Clear while the editor's settings are on their way, lest a rule that is off should flash up."""
+        self.configured.set()
+
+    def register(self) -> None:
+        if not self._session.client.pulls_diagnostics:
+            return
+        if self._session.client.refreshes_diagnostics:
+            self.refreshes.append(lambda: self._server.workspace_diagnostic_refresh(None))
+        options = lsp.DiagnosticOptions(
+            identifier="ir-lsp", inter_file_dependencies=True, workspace_diagnostics=False
+        )
+
+        @self._server.feature(lsp.TEXT_DOCUMENT_DIAGNOSTIC, options)
+        async def on_pull(params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
+            return await self._pull(params)
+
+    def edited(self, uri: str) -> None:
+        """Follow a document's opening, change or closing. A client that pulls does that by itself."""
+        if uri not in self._session.documents:
+            self._reports.pop(uri, None)
+        if self._session.client.pulls_diagnostics:
+            return
+        if earlier := self._pushes.pop(uri, None):
+            earlier.cancel()
+        if uri in self._session.documents:
+            self._pushes[uri] = self._session.spawn(self._push(uri))
+        else:
+            self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, []))
+
+    def invalidate(self, uris: Iterable[str]) -> None:
+        """Renew diagnostics after a change outside the documents' own text. A notebook means its cells."""
+        named = set(uris)
+        self._notebooks.clear()  # What is under way may have read the old state.
+        stale = [each.uri for each in self._session.documents.values() if named & {each.uri, each.whole.uri}]
+        for uri in stale:
+            self.edited(uri)
+        if stale and self.refreshes and not self._refresh:
+            self._refresh = self._session.spawn(self._request_refresh())
+
+    def invalidate_all(self) -> None:
+        self.invalidate(self._session.documents)
+
+    async def _request_refresh(self) -> None:
+        await asyncio.sleep(_REFRESH_DELAY_SECONDS)
+        self._refresh = None
+        for refresh in self.refreshes:
+            refresh()
+
+    async def _pull(self, params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
+        uri = params.text_document.uri
+        items = await self._current(uri)
+        result_id, earlier = self._reports.get(uri, ("", None))
+        if items != earlier:
+            result_id = str(next(self._result_ids))
+            if uri in self._session.documents:
+                self._reports[uri] = result_id, items
+        if result_id == params.previous_result_id:
+            return lsp.RelatedUnchangedDocumentDiagnosticReport(result_id=result_id)
+        return lsp.RelatedFullDocumentDiagnosticReport(items=items, result_id=result_id)
+
+    async def _push(self, uri: str) -> None:
+        try:
+            items = await self._current(uri)
+        except AnalysisError:
+            items = []  # The diagnostics of an older text must not stay on screen.
+        version = self._session.documents[uri].version
+        self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, items, version))
+
+    async def _current(self, uri: str) -> list[lsp.Diagnostic]:
+        await self.configured.wait()
+        if self._session.is_excluded(uri):
+            return []
+        while (cell := self._session.documents.get(uri)) and cell.notebook:
+            found = await asyncio.shield(self._of_notebook(cell))
+            if found is not None and self._session.documents.get(uri) is cell:
+                return found.get(uri, [])
+        return (await self._session.ask_latest(uri, _by_document) or {}).get(uri, [])
+
+    def _of_notebook(self, cell: Document) -> asyncio.Task[_ByDocument | None]:
+        """An edit renews every cell, so those that ask at the same time share one analysis."""
+        task = self._notebooks.get(cell.whole.uri)
+        if task is None or task.done():
+            task = asyncio.create_task(self._session.ask_latest(cell.uri, _by_document))
+            self._notebooks[cell.whole.uri] = task
+        return task
+
+
+def _by_document(view: View[BaseAnalysis]) -> _ByDocument:
+    found: _ByDocument = {}
+    for diagnostic in view.analysis.diagnostics:
+        found.setdefault(view.uri_of(diagnostic.range), []).append(view.diagnostic(diagnostic))
+    return found

@@ -1,0 +1,27 @@
+"""Hover and definition. Handlers are coroutines, since only those can be cancelled."""
+
+from lsprotocol import types as lsp
+
+from ir_lsp.features.assistance.hover import hover
+from ir_lsp.features.navigation.definition import definition
+from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.routes import Routes
+from ir_lsp.protocol.session.state import Session
+
+
+def register(routes: Routes, session: Session) -> None:
+    @routes.request(lsp.TEXT_DOCUMENT_HOVER)
+    async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
+        def question(view: View) -> lsp.Hover | None:
+            found = hover(view.analysis, view.position(params.position), view.installation)
+            return view.hover(found) if found else None
+
+        return await session.ask(params.text_document.uri, question)
+
+    @routes.request(lsp.TEXT_DOCUMENT_DEFINITION)
+    async def on_definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
+        def question(view: View) -> list[lsp.Location]:
+            found = definition(view.analysis, view.position(params.position), view.installation)
+            return [view.location(location) for location in found]
+
+        return await session.ask(params.text_document.uri, question)

@@ -1,0 +1,1 @@
+"""The state of one editor's session, and the thread that analyses its documents."""

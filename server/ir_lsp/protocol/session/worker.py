@@ -1,0 +1,142 @@
+"""The one thread that analyses.
+
+The event loop owns the documents and only ever hands snapshots to this thread, which owns the `Workspace` and
+every `Analysis`. So neither needs a lock, and the loop is free to take edits and cancellations meanwhile.
+A job that is no longer wanted never starts, or stops before its next function or statement.
+"""
+
+import asyncio
+import gc
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from ir_lsp.protocol.session.documents import Document
+from ir_lsp.protocol.session.jobs import Effort, Jobs
+from ir_lsp.protocol.session.messages import Messages
+from ir_lsp.settings import Settings
+from ir_parser.catalog.model import Catalog
+from ir_parser.workspace import Analysis, Cancelled, Workspace
+
+if TYPE_CHECKING:
+    from ir_parser.workspace.mlir import MlirAnalysis
+
+Answer = TypeVar("Answer")
+
+# An analysis is full of cycles, and the collector would let those of many closed files pile up.
+_COLLECTED_FROM_LINES = 3_000
+
+
+class Worker:
+    def __init__(self, messages: Messages) -> None:
+        self._jobs = Jobs()
+        self._closed_lines = 0
+        self._messages = messages
+        self._workspace = Workspace()
+        self._imports: dict[str, frozenset[Path]] = {}
+        self._mlir: dict[str, MlirAnalysis] = {}
+
+    async def ask(
+        self,
+        document: Document,
+        settings: Settings,
+        installed: Catalog | None,
+        question: Callable[[Analysis], Answer],
+        superseded: Callable[[], bool] = lambda: False,
+        installed_library: Callable[[str], Catalog | None] = lambda package: None,
+    ) -> Answer:
+        """Put a question to a document's analysis. Raise `Cancelled` if it is superseded first."""
+        loop = asyncio.get_running_loop()
+        abandoned = False
+
+        def cancelled() -> bool:
+            return abandoned or superseded()
+
+        def job() -> Answer:
+            if cancelled():
+                raise Cancelled
+            analysis = self._workspace.analyze(
+                document.uri,
+                document.text,
+                path=document.path,
+                tvm_version=settings.tvm_version,
+                installed=installed,
+                installed_library=installed_library,
+                shared_memory_limit=settings.shared_memory_limit,
+                rules=settings.rules,
+                cancelled=cancelled,
+            )
+            self._imports[document.uri] = frozenset(analysis.imports)
+            for failure in analysis.failures:
+                subject = f"`{failure.function}` in {document.path or document.uri}"
+                loop.call_soon_threadsafe(self._messages.failure, subject, failure.traceback)
+            return question(analysis)
+
+        try:
+            return await self._submit(document.uri, self._effort(document.uri), job)
+        finally:
+            abandoned = True
+
+    async def ask_mlir(
+        self,
+        document: Document,
+        settings: Settings,
+        question: Callable[["MlirAnalysis"], Answer],
+        superseded: Callable[[], bool],
+    ) -> Answer:
+        """The same for an MLIR document. Its analysis, once begun, is finished: the next one builds on it."""
+
+        def job() -> Answer:
+            from ir_parser.workspace.mlir import MlirAnalysis
+
+            if superseded():
+                raise Cancelled
+            previous = self._mlir.get(document.uri)
+            analysis = self._mlir[document.uri] = MlirAnalysis(document.text, settings.rules, previous)
+            return question(analysis)
+
+        return await self._submit(document.uri, self._effort(document.uri), job)
+
+    async def run(self, job: Callable[[], Answer]) -> Answer:
+        """Run work that reads no open document."""
+        return await self._submit(None, Effort.MUCH, job)
+
+    def update(self, document: Document) -> asyncio.Future[list[str]]:
+        """Show a document's text to its importers, and give their URIs."""
+
+        def job() -> list[str]:
+            if document.path:
+                self._workspace.overlay(document.path, document.text)
+            return self._importers(document)
+
+        return self._submit(document.uri, Effort.NONE, job)
+
+    def close(self, document: Document) -> asyncio.Future[list[str]]:
+        """Forget a document, and give the URIs of its importers, which now see the disk."""
+
+        def job() -> list[str]:
+            if document.path:
+                self._workspace.overlay(document.path, None)
+            self._workspace.close(document.uri)
+            self._imports.pop(document.uri, None)
+            self._mlir.pop(document.uri, None)
+            self._closed_lines += len(document.text.lines)
+            if self._closed_lines >= _COLLECTED_FROM_LINES:
+                self._closed_lines = 0
+                gc.collect()
+            return self._importers(document)
+
+        return self._submit(document.uri, Effort.NONE, job)
+
+    def set_roots(self, roots: Sequence[Path]) -> None:
+        self._jobs.submit("roots", Effort.NONE, partial(setattr, self._workspace, "roots", list(roots)))
+
+    def _effort(self, uri: str) -> Effort:
+        return Effort.LITTLE if uri in self._imports or uri in self._mlir else Effort.MUCH
+
+    def _submit(self, uri: str | None, effort: Effort, job: Callable[[], Answer]) -> asyncio.Future[Answer]:
+        return asyncio.wrap_future(self._jobs.submit(uri, effort, job))
+
+    def _importers(self, document: Document) -> list[str]:
+        return [uri for uri, paths in self._imports.items() if document.path in paths and uri != document.uri]

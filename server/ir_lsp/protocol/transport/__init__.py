@@ -1,0 +1,1 @@
+"""The connection to the editor: framing, the lifecycle and the process's streams."""

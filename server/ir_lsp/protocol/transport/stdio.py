@@ -1,0 +1,78 @@
+"""Run the server over standard input and output."""
+
+import asyncio
+import contextlib
+import logging
+import os
+import sys
+import threading
+from collections.abc import Callable
+from typing import NoReturn
+
+from ir_lsp.protocol.transport.editor_process import watch
+from ir_lsp.protocol.transport.framing import bodies
+
+
+class _Output:
+    """The real standard output, taken away from `print` so that nothing else can write to the client."""
+
+    def __init__(self) -> None:
+        self._stream = os.fdopen(os.dup(1), "wb")
+        os.dup2(2, 1)
+        sys.stdout = sys.stderr
+
+    def write(self, data: bytes) -> None:
+        try:
+            self._stream.write(data)
+            self._stream.flush()
+        except OSError:
+            _exit(1)  # The editor is gone.
+
+    def close(self) -> None:
+        self._stream.close()
+
+
+def serve(version: str) -> NoReturn:
+    """Serve one client, then end the process."""
+    output = _Output()
+    logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # It warns of races as ordinary as a late cancel.
+    asyncio.run(_serve(version, output))
+
+
+async def _serve(version: str, output: _Output) -> NoReturn:
+    # Imported only now, when whatever an import prints is harmless.
+    from ir_lsp.protocol.server import create_server
+
+    server = create_server(version)
+    connection = server.protocol
+    connection.set_writer(output)
+    connection.on_editor = lambda process_id: watch(process_id, lambda: _exit(1))
+    loop = asyncio.get_running_loop()
+    inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
+    threading.Thread(
+        target=_read, args=[lambda body: loop.call_soon_threadsafe(inbox.put_nowait, body)], daemon=True
+    ).start()
+
+    while not connection.exited and (body := await inbox.get()) is not None:
+        try:
+            connection.receive(body)
+        except Exception as error:
+            server.report_server_error(error, None)
+        # Let a request's handler take its snapshot before the next message can edit the text.
+        await asyncio.sleep(0)
+    _exit(connection.exit_code)
+
+
+def _read(deliver: Callable[[bytes | None], object]) -> None:
+    with contextlib.suppress(OSError):
+        for body in bodies(iter(lambda: os.read(0, 1 << 16), b"")):
+            deliver(body)
+    deliver(None)
+
+
+def _exit(code: int) -> NoReturn:
+    # An ordinary exit would wait for the worker, and for the collector to take every tree apart.
+    with contextlib.suppress(OSError):
+        sys.stderr.flush()
+    os._exit(code)
