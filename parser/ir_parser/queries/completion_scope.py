@@ -12,7 +12,7 @@ from ir_parser.dialects import module
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import IRModule
-from ir_parser.queries.cursor_scope import CursorScope, Level
+from ir_parser.script.cursor_scope import CursorScope, Level
 from ir_parser.script.frames import Binding, Frame, Globals
 from ir_parser.script.guide import BoundName
 from ir_parser.script.incremental.units import Record

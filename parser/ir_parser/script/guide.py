@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry, Parameter, ParameterKind
-from ir_parser.queries.cursor_scope import CursorScope
+from ir_parser.script.cursor_scope import CursorScope
 from ir_parser.script.values import Value
 
 _WORD = re.compile(r"\w+")

@@ -12,7 +12,7 @@ from ir_parser.ir.node import walk
 from ir_parser.ir.printer import show
 from ir_parser.ir.relax import RelaxExpr, RelaxFunction, RelaxVar
 from ir_parser.ir.relax_types import FuncType, RelaxType, ShapeType, TensorType, TupleType
-from ir_parser.queries.cursor_scope import CursorScope
+from ir_parser.script.cursor_scope import CursorScope
 from ir_parser.script.guide import BoundName, CallForm, Guide, Inlay, Snippet
 from ir_parser.script.values import Value
 

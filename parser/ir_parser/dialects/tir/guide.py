@@ -13,7 +13,7 @@ from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.printer import show, show_range
 from ir_parser.ir.types import COMMON_DTYPES, INT32, DType
-from ir_parser.queries.cursor_scope import CursorScope
+from ir_parser.script.cursor_scope import CursorScope
 from ir_parser.script.frames import Binding
 from ir_parser.script.guide import BoundName, CallForm, Choices, Guide, Inlay, Snippet
 from ir_parser.script.values import Native, Value

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from ir_lsp.features.assistance.forms import NAMEABLE, active, call_form, unfilled
 from ir_parser import Analysis, Position, Range
 from ir_parser.catalog.model import Entry
-from ir_parser.queries.cursor_scope import CursorScope, entry_of
 from ir_parser.queries.guides import guides
+from ir_parser.script.cursor_scope import CursorScope, entry_of
 from ir_parser.script.describe import describe
 from ir_parser.script.guide import Choices
 from ir_parser.script.registry import Category, Description, Language

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from ir_parser.catalog.model import Parameter, ParameterKind
-from ir_parser.queries.cursor_scope import CursorScope, entry_of
 from ir_parser.queries.guides import guides
+from ir_parser.script.cursor_scope import CursorScope, entry_of
 from ir_parser.script.guide import CallForm
 from ir_parser.script.signatures import signature_of
 from ir_parser.script.values import Class, Function, Macro, Partial, Value

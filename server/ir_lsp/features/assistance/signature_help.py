@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ir_lsp.features.assistance.forms import active, call_form, subscript_form
 from ir_parser import Analysis, Position
 from ir_parser.catalog.model import Parameter, ParameterKind
-from ir_parser.queries.cursor_scope import CursorScope, entry_of
+from ir_parser.script.cursor_scope import CursorScope, entry_of
 from ir_parser.script.describe import describe
 from ir_parser.script.guide import CallForm
 from ir_parser.script.values import Value
