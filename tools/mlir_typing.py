@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from lsp_client import PUSH, Client, span
+from support.lsp_client import PUSH, Client, span
 
 LINES = 5000
 THEIRS = "import os; os.execvp('mlir-lsp-server-22', ['mlir-lsp-server-22', '--log=error'])"

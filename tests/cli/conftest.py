@@ -4,7 +4,7 @@ import venv
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS, command
+from support.lsp_client import PATIENCE_SECONDS, command
 
 
 @pytest.fixture(scope="session")

@@ -7,8 +7,8 @@ from importlib.metadata import version
 
 import pytest
 
-from cli.output import places, posix_only
-from protocol.scripts import FAULTS, IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID, kernel
+from support.cli_output import places, posix_only
+from support.scripts import FAULTS, IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID, kernel
 
 
 def test_version(run):

@@ -6,8 +6,8 @@ import subprocess
 
 import pytest
 
-from cli.output import posix_only
-from lsp_client import PATIENCE_SECONDS, command
+from support.cli_output import posix_only
+from support.lsp_client import PATIENCE_SECONDS, command
 
 OLD = """\
 from tvm.script import tir as T  # é

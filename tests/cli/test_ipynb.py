@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from cli.output import places
-from protocol.scripts import ONE_INDEX, VALID
+from support.cli_output import places
+from support.scripts import ONE_INDEX, VALID
 
 IMPORT, FUNCTION = ONE_INDEX.split("\n", 1)
 

@@ -2,15 +2,15 @@
 
 import json
 import re
-from pathlib import Path
 
 import pytest
 
-from cli.output import posix_only
 from ir_lsp.cli.main import main
 from ir_lsp.cli.source import SUFFIXES
 from ir_parser.workspace import RULES
-from protocol.scripts import ONE_INDEX, UNDEFINED, VALID, kernel
+from support.cli_output import posix_only
+from support.folders import ROOT
+from support.scripts import ONE_INDEX, UNDEFINED, VALID, kernel
 
 
 def levelled(level):
@@ -113,7 +113,7 @@ def test_explain_suggests_a_code(run):
 
 
 def test_the_pre_commit_hook_takes_the_files_that_check_reads():
-    hooks = (Path(__file__).parents[2] / ".pre-commit-hooks.yaml").read_text()
+    hooks = (ROOT / ".pre-commit-hooks.yaml").read_text()
     [pattern] = re.findall(r"^  files: (.*)$", hooks, re.MULTILINE)
     assert all(re.search(pattern, f"a{suffix}") for suffix in SUFFIXES)
     assert not re.search(pattern, "a.pyc")

@@ -9,11 +9,11 @@ import subprocess
 
 import pytest
 
-from cli.output import places, posix_only
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration
-from lsp_client import PATIENCE_SECONDS, command
-from protocol.scripts import IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID
+from support.cli_output import places, posix_only
+from support.lsp_client import PATIENCE_SECONDS, command
+from support.scripts import IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID
 
 FORK = "import multiprocessing; multiprocessing.set_start_method('fork')\n"
 FILES = {

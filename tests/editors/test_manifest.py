@@ -3,13 +3,12 @@
 import json
 import re
 import tomllib
-from pathlib import Path
 
 from ir_lsp.settings import INLAY_HINTS, Configuration
 from ir_parser.catalog.releases.profile import PROFILES
-from lsp_client import Client
+from support.folders import ROOT
+from support.lsp_client import Client
 
-ROOT = Path(__file__).parents[2]
 MANIFEST = json.loads((ROOT / "editors/vscode/package.json").read_text(encoding="utf-8"))
 SETTINGS = MANIFEST["contributes"]["configuration"]["properties"]
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS
-from protocol.scripts import kernel
+from support.folders import ROOT
+from support.lsp_client import PATIENCE_SECONDS
+from support.scripts import kernel
 
 HERE = Path(__file__).parent
-ROOT = HERE.parents[1]
 
 # The built-in menu would block the remote calls.
 PICK_FIRST = "vim.ui.select = function(items, _, choose) vim.g.offered = #items choose(items[1], 1) end"

@@ -13,9 +13,9 @@ from pathlib import Path
 import pytest
 
 from editors.workbench import BROWSER_FLAGS, Window, serving
-from protocol.scripts import kernel
+from support.folders import ROOT
+from support.scripts import kernel
 
-ROOT = Path(__file__).parents[2]
 EXTENSION = ROOT / "editors/vscode"
 MATMUL = (ROOT / "examples/matmul.py").read_text(encoding="utf-8")
 ERROR = ".squiggly-error"

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from fixtures import CASES, EXAMPLES, IMPORTS, wrap
 from ir_lsp.features.assistance.hover import hover
 from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
 from ir_parser.dialects.tir import function
+from support.folders import EXAMPLES
+from support.suites import CASES, IMPORTS, wrap
 
 FAULTY = wrap("for größe in range(8):\n    A[größe] = 0.0\nB[größe] = 1\n")
 

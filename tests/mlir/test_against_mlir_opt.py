@@ -18,7 +18,8 @@ from ir_parser.mlir.printing import spell
 from ir_parser.mlir.values import simplify, to_integer
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.mlir import MlirAnalysis
-from mlir import generated, real_mlir
+from oracles import real_mlir
+from support.generators import affine_maps
 
 pytestmark = real_mlir.needs_mlir_opt
 
@@ -44,7 +45,7 @@ def disagreements(sources):
 
 def maps(seed):
     rng = random.Random(seed)
-    return [generated.affine(rng, is_set=rng.random() < 0.25) for _ in range(CASES)]
+    return [affine_maps.affine(rng, is_set=rng.random() < 0.25) for _ in range(CASES)]
 
 
 def test_well_formed_maps_get_the_same_verdicts():
@@ -53,12 +54,12 @@ def test_well_formed_maps_get_the_same_verdicts():
 
 def test_broken_maps_get_the_same_verdicts():
     rng = random.Random(2)
-    assert disagreements([holder(generated.broken(rng, text)) for text in maps(3)]) == []
+    assert disagreements([holder(affine_maps.broken(rng, text)) for text in maps(3)]) == []
 
 
 def test_uses_get_the_same_verdicts():
     rng = random.Random(4)
-    assert disagreements([generated.use(rng) for _ in range(CASES)]) == []
+    assert disagreements([affine_maps.use(rng) for _ in range(CASES)]) == []
 
 
 class Grid:

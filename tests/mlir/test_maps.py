@@ -9,8 +9,8 @@ from ir_parser.mlir import document
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import RULES
 from ir_parser.workspace.mlir import MlirAnalysis, migrate
-from mlir import real_mlir
-from mlir.suite import CASES, claims, diagnostics
+from oracles import real_mlir
+from support.mlir_suite import CASES, claims, diagnostics
 
 MLIR_RULES = {code: rule for code, rule in RULES.items() if rule.language == "mlir"}
 REWRITTEN = {

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lsp_client import PULL, PUSH, RICH, Client
-from protocol.scripts import FAULTS
+from support.lsp_client import PULL, PUSH, RICH, Client
+from support.scripts import FAULTS
 
 # A text with `# stall` holds the worker until it is cancelled; `# print` writes to standard output.
 PROBES = """

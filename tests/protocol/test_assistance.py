@@ -2,7 +2,7 @@
 
 import pytest
 
-from lsp_client import PULL, Client, at, span
+from support.lsp_client import PULL, Client, at, span
 
 # The mathematical letter is a valid name that takes two units.
 A = "\N{MATHEMATICAL BOLD CAPITAL A}"

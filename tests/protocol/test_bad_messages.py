@@ -3,8 +3,8 @@
 import pytest
 
 from ir_lsp.protocol.transport.framing import bodies
-from lsp_client import at, frame
-from protocol.scripts import ONE_INDEX, VALID
+from support.lsp_client import at, frame
+from support.scripts import ONE_INDEX, VALID
 
 REQUEST = b'{"jsonrpc": "2.0", "id": "odd", "method": "unknown"}'
 

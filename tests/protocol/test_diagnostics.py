@@ -1,7 +1,7 @@
 """Diagnostics by pull and by push, and what renews them."""
 
-from lsp_client import ERROR, span
-from protocol.scripts import BODY_LINE, IMPORTER, ONE_INDEX, THREE_AXES, TWO_AXES, UNDEFINED, VALID, kernel
+from support.lsp_client import ERROR, span
+from support.scripts import BODY_LINE, IMPORTER, ONE_INDEX, THREE_AXES, TWO_AXES, UNDEFINED, VALID, kernel
 
 
 def codes(report):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lsp_client import PULL, Client, at, span
-from protocol.scripts import BODY_COLUMN, BODY_LINE, IMPORTER, ONE_INDEX, TWO_AXES, UNDEFINED, VALID, kernel
+from support.lsp_client import PULL, Client, at, span
+from support.scripts import BODY_COLUMN, BODY_LINE, IMPORTER, ONE_INDEX, TWO_AXES, UNDEFINED, VALID, kernel
 
 NAME_COLUMN = BODY_COLUMN + len("A[i, j] = ")
 

@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from lsp_client import RICH, Client, at, frame, span
-from protocol.scripts import (
+from support.lsp_client import RICH, Client, at, frame, span
+from support.scripts import (
     BODY_COLUMN,
     BODY_LINE,
     IMPORTER,

@@ -3,8 +3,8 @@
 import pytest
 from pygls.exceptions import JsonRpcInvalidParams
 
-from lsp_client import at
-from protocol.scripts import VALID
+from support.lsp_client import at
+from support.scripts import VALID
 
 SOURCE = """\
 from tvm.script import ir as I, tirx as T

@@ -7,7 +7,7 @@ import pytest
 from ir_lsp.protocol.session import jobs
 from ir_lsp.protocol.session.jobs import Effort, Jobs
 from ir_parser import analyze
-from protocol.scripts import VALID
+from support.scripts import VALID
 
 
 def run(first, *later):

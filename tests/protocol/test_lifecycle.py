@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-from lsp_client import PATIENCE_SECONDS, Client, at, command, frame
-from protocol.scripts import ONE_INDEX, VALID
+from support.lsp_client import PATIENCE_SECONDS, Client, at, command, frame
+from support.scripts import ONE_INDEX, VALID
 
 
 def test_each_phase_refuses_what_does_not_belong_to_it(path):

@@ -2,8 +2,8 @@
 
 import pytest
 
-from lsp_client import PULL, Client, at, span
-from protocol.scripts import THREE_AXES, TWO_AXES, kernel
+from support.lsp_client import PULL, Client, at, span
+from support.scripts import THREE_AXES, TWO_AXES, kernel
 
 MARKUP, CODE = 1, 2
 IMPORT, SCRIPT = kernel(shape="SHAPE").split("\n", 1)

@@ -4,8 +4,8 @@ import pytest
 
 from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import ObjectPath
-from lsp_client import at, span
-from protocol.scripts import BODY_COLUMN, BODY_LINE, VALID
+from support.lsp_client import at, span
+from support.scripts import BODY_COLUMN, BODY_LINE, VALID
 
 SOURCE = """\
 from tvm.script import tirx as T

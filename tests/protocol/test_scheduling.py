@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS, at, frame, span
-from protocol.scripts import BODY_COLUMN, BODY_LINE, ONE_INDEX, UNDEFINED, VALID, kernel
+from support.lsp_client import PATIENCE_SECONDS, at, frame, span
+from support.scripts import BODY_COLUMN, BODY_LINE, ONE_INDEX, UNDEFINED, VALID, kernel
 
 STALLING = ONE_INDEX + "# stall\n"
 

@@ -5,8 +5,8 @@ import pytest
 from ir_lsp.gitignore import IgnorePatterns
 from ir_lsp.settings import Configuration
 from ir_parser.diagnostics.model import Severity
-from lsp_client import PULL, Client, frame
-from protocol.scripts import BODY_COLUMN, BODY_LINE, ONE_INDEX
+from support.lsp_client import PULL, Client, frame
+from support.scripts import BODY_COLUMN, BODY_LINE, ONE_INDEX
 
 
 def write_project(folder, table):

@@ -5,12 +5,13 @@ import signal
 
 import pytest
 
-from fixtures import EXAMPLES, IMPORTS
 from fuzz import damage
 from fuzz.targets import TARGETS
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import RULES, Workspace
-from syntax.trees import SAMPLE
+from support.folders import EXAMPLES
+from support.suites import IMPORTS
+from support.syntax_trees import SAMPLE
 
 SEEDS = {
     "repair": SAMPLE,

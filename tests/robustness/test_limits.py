@@ -6,13 +6,13 @@ import sys
 
 import pytest
 
-from fixtures import IMPORTS, wrap
 from ir_parser import analyze
 from ir_parser.syntax import tree
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Cancelled, Workspace
 from ir_parser.workspace.migration import migrate
-from lsp_client import PULL, Client, command
+from support.lsp_client import PULL, Client, command
+from support.suites import IMPORTS, wrap
 
 # Far above what the cases need together, and far below what any one would take without its limit.
 CAPS = """

@@ -7,8 +7,8 @@ import sys
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS, RICH, Client, at, command
-from protocol.scripts import BODY_COLUMN, BODY_LINE, kernel
+from support.lsp_client import PATIENCE_SECONDS, RICH, Client, at, command
+from support.scripts import BODY_COLUMN, BODY_LINE, kernel
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="plants shell scripts")
 

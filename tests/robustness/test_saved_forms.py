@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from lsp_client import PATIENCE_SECONDS, PULL, Client, command
+from support.lsp_client import PATIENCE_SECONDS, PULL, Client, command
 
 # `mark` and `note` stand where each form puts its own characters.
 OLD = """\

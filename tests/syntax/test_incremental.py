@@ -8,7 +8,7 @@ from ir_parser.syntax import fragments
 from ir_parser.syntax.logical_lines import Scanner
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.tree import parse
-from syntax.trees import SAMPLE, assert_well_formed, functions, parsed, random_range, summary
+from support.syntax_trees import SAMPLE, assert_well_formed, functions, parsed, random_range, summary
 
 TYPED = [
     *"()[]{}\"':,.=\\#@ \t\r\f\0é",

@@ -8,7 +8,7 @@ import pytest
 from ir_parser.syntax.logical_lines import Scanner
 from ir_parser.syntax.repair import chunk as repair
 from ir_parser.syntax.tree import HOLE
-from syntax.trees import SAMPLE, assert_well_formed, code, parents, parsed, problems
+from support.syntax_trees import SAMPLE, assert_well_formed, code, parents, parsed, problems
 
 # The broken text, what it becomes, the text that the problem covers, and part of its message.
 EXPRESSIONS = [

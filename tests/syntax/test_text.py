@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from ir_parser.syntax.text import Encoding, Position, Text
-from syntax.trees import random_range
+from support.syntax_trees import random_range
 
 
 def test_only_lf_cr_and_crlf_end_a_line():

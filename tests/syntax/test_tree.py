@@ -5,7 +5,7 @@ import weakref
 
 import pytest
 
-from syntax.trees import SAMPLE, covered, functions, parsed, spans
+from support.syntax_trees import SAMPLE, covered, functions, parsed, spans
 
 VALID = [
     SAMPLE,

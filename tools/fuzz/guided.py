@@ -10,9 +10,10 @@ import atheris
 
 with atheris.instrument_imports(include=["ir_parser"]):
     from fixtures import CASES
+    from syntax.trees import SAMPLE
+
     from fuzz.targets import TARGETS
     from ir_parser.workspace import RULES
-    from syntax.trees import SAMPLE
 
 _SCRIPTS = [case.source for case in CASES]
 _SEEDS = {

@@ -10,7 +10,7 @@ from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import parse
 from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.mlir import MlirAnalysis
-from syntax.trees import assert_well_formed, summary
+from support.syntax_trees import assert_well_formed, summary
 
 
 def repair(source: str) -> None:

@@ -1,0 +1,35 @@
+"""Each rule's example breaks it, and the reference page is the table of rules."""
+
+import pytest
+
+import rule_reference
+from ir_parser import Severity, analyze
+from ir_parser.workspace import RULES
+from oracles import real_tvm
+from support.folders import ROOT
+
+PYTHON_RULES = {code: rule for code, rule in RULES.items() if rule.language == "python"}
+
+
+@pytest.mark.parametrize("code", PYTHON_RULES)
+def test_the_example_breaks_its_rule_alone(code):
+    source = rule_reference.program(RULES[code])
+    assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
+
+
+# `tests/tile` asks TileLang about its own.
+TVM_ERRORS = [
+    code
+    for code, rule in PYTHON_RULES.items()
+    if rule.severity is Severity.ERROR and "import tilelang" not in rule.example
+]
+
+
+@pytest.mark.parametrize("code", TVM_ERRORS)
+def test_tvm_rejects_the_example_of_an_error(code):
+    assert not real_tvm.run(rule_reference.program(RULES[code])).accepted
+
+
+def test_the_reference_page_is_current():
+    page = ROOT / "docs" / "rules.md"
+    assert page.read_text(encoding="utf-8") == rule_reference.page()

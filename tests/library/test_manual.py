@@ -1,0 +1,19 @@
+"""The examples of the library's page run, and it names all that is exported."""
+
+import doctest
+
+import ir_parser
+from support.folders import ROOT
+
+PAGE = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
+
+
+def test_the_examples_run():
+    examples = doctest.DocTestParser().get_doctest(PAGE.replace("```", ""), {}, "library.md", None, 0)
+    failed, attempted = doctest.DocTestRunner().run(examples)
+    assert not failed
+    assert attempted > 20
+
+
+def test_every_export_is_documented():
+    assert [name for name in ir_parser.__all__ if f"`{name}" not in PAGE] == []

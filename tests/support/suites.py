@@ -1,0 +1,105 @@
+"""Reads the Markdown suites in `tests/suites/`. Their format is described in docs/contributing.md."""
+
+import ast
+import re
+import textwrap
+from dataclasses import dataclass, field
+
+from support.folders import EXAMPLES, SUITES
+
+IMPORTS = """\
+from tvm.script import ir as I
+from tvm.script import relax as R
+from tvm.script import tirx as T
+from tvm.script.tirx import tile as Tx
+"""
+TILELANG_IMPORTS = "import tilelang\nimport tilelang.language as T\n"
+_PARAMETERS = (
+    'A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), h: T.handle, n: T.int32, '
+    "m: T.int64, u: T.uint32, x: T.float32, half: T.float16, flag: T.bool"
+)
+WRAPPERS = {
+    "tirx": f"@T.prim_func\ndef kernel({_PARAMETERS}):\n",
+    "s_tir": f"@T.prim_func(s_tir=True)\ndef kernel({_PARAMETERS}):\n",
+    "relax": (
+        '@R.function\ndef graph(x: R.Tensor((4, 8), "float32"), w: R.Tensor((8, 2), "float32"), '
+        'rows: R.Tensor(("n", 8), "float32"), flag: R.Tensor((), "bool")):\n'
+    ),
+}
+WRAPPERS["tile"] = """\
+@T.prim_func
+def kernel(A: T.Tensor((128, 64), T.float16), B: T.Tensor((64, 128), T.float16), C: T.Tensor((128, 128)), \
+X: T.Tensor((128,)), I: T.Tensor((128,), T.int32), n: T.int32):
+    with T.Kernel(1, threads=128) as block:
+        t = T.get_thread_binding()
+"""
+WRAPPERS["module"] = "@I.ir_module\nclass Module:\n" + textwrap.indent(
+    "@T.prim_func(s_tir=True)\ndef kernel(A: T.Buffer((4, 8)), B: T.Buffer((4, 8))):\n    B[0, 0] = A[0, 0]\n"
+    + WRAPPERS["relax"],
+    "    ",
+)
+_PIECE = re.compile(r"^#+ (.+)$|^```python ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
+_MARKER = re.compile(r"# (error|warning|information|hint|hover|goto|here): (.*?)(?=  # |$)")
+
+
+@dataclass
+class Case:
+    name: str
+    source: str
+    files: dict = field(default_factory=dict)
+    runnable: bool = True
+    """Whether TVM's verdict on the file must match its markers."""
+    for_tilelang: bool = False
+    """Whether TileLang's must, on the `kernel` that it defines."""
+
+    def markers(self, *kinds):
+        """Yield the line, kind and text of each marker of these kinds."""
+        for number, line in enumerate(self.source.split("\n")):
+            yield from ((number, kind, text) for kind, text in _MARKER.findall(line) if kind in kinds)
+
+    @property
+    def valid(self):
+        return not any(self.markers("error"))
+
+
+def mistakes(analysis):
+    """Return the diagnostics but for faded hints, which generated programs are full of."""
+    return [diagnostic for diagnostic in analysis.diagnostics if not diagnostic.faded]
+
+
+def wrap(body, style="tirx"):
+    if style == "tile":
+        return TILELANG_IMPORTS + WRAPPERS[style] + textwrap.indent(body, " " * 8)
+    return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
+
+
+def _cases(name, words, code, files):
+    style = next((word for word in words if word in WRAPPERS), None)
+    parts = re.split(r"\n\n+", code) if "each" in words else [code]
+    is_tilelang, is_run = name.startswith("tilelang"), "unchecked" not in words
+    for number, part in enumerate(parts, 1):
+        imports = "" if "bare" in words else TILELANG_IMPORTS if is_tilelang else IMPORTS
+        source = (wrap(part, style) if style else imports + part).rstrip("\n") + "\n"
+        yield Case(f"{name}-{number}", source, files, is_run and not is_tilelang, is_run and is_tilelang)
+
+
+def _read(path):
+    heading, files, blocks = "", {}, 0
+    for title, info, code in _PIECE.findall(path.read_text(encoding="utf-8")):
+        if title:
+            heading, files, blocks = re.sub(r"\W+", "-", title.lower()).strip("-"), {}, 0
+        elif info.startswith("file="):
+            files = {**files, info.removeprefix("file="): code}
+        else:
+            blocks += 1
+            yield from _cases(f"{path.parent.name}/{path.stem}/{heading}-{blocks}", info.split(), code, files)
+
+
+CASES = [case for path in sorted(SUITES.glob("*/*.md")) for case in _read(path)]
+
+
+def valid_programs():
+    """Return the sources of the examples, and of each fixture that stands alone and is valid."""
+    fixtures = [case.source for case in CASES if case.valid and case.runnable and not case.files]
+    examples = [path.read_text(encoding="utf-8") for path in sorted(EXAMPLES.glob("*.py"))]
+    return [source for source in (*examples, *fixtures) if ast.parse(source).body]
