@@ -12,7 +12,7 @@ from ir_parser.ir.node import DefRegion
 from ir_parser.ir.paths.object_path import GlobalName, ObjectPath, PrintedKey, Step, StepKind
 from ir_parser.ir.visit import Interrupt, Visit, Visitor, Walk, WalkError, structural_walk
 from ir_parser.syntax.text import Position, Range, Text
-from ir_parser.workspace import Analysis, Workspace
+from ir_parser.workspace import Analysis, AnalysisOptions, Workspace
 from ir_parser.workspace.scripts import Located, Script
 
 __all__ = [
@@ -48,4 +48,5 @@ __all__ = [
 def analyze(text: str, *, path: str | os.PathLike[str] | None = None, tvm_version: str = "auto") -> Analysis:
     """Analyse the source of one Python file. With its `path`, imports of its neighbours are followed."""
     location = None if path is None else Path(path).absolute()
-    return Workspace(expects_edits=False).analyze(None, Text(text), path=location, tvm_version=tvm_version)
+    options = AnalysisOptions(tvm_version)
+    return Workspace(expects_edits=False).analyze(None, Text(text), path=location, options=options)

@@ -14,6 +14,7 @@ from ir_lsp.gitignore import IgnorePatterns, is_pattern
 from ir_parser.catalog.model import VERSIONS
 from ir_parser.diagnostics.model import Severity
 from ir_parser.workspace import RULES
+from ir_parser.workspace.options import AnalysisOptions, InstalledCatalogs
 
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"
@@ -42,6 +43,10 @@ class Settings:
     """The kinds of hint that are on."""
     shared_memory_limit: int | None
     """The bytes of shared memory that one TileLang kernel may use."""
+
+    def analysis_options(self, installed: InstalledCatalogs) -> AnalysisOptions:
+        """Return the options with which the server and every command analyse a file of this folder."""
+        return AnalysisOptions(self.tvm_version, installed, self.shared_memory_limit, self.rules)
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
         if self.exclude is None or self.exclude_base is None:

@@ -8,7 +8,7 @@ import pytest
 import ir_parser
 from ir_parser.catalog.model import VERSIONS, Catalog, load
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Workspace
+from ir_parser.workspace import AnalysisOptions, Workspace
 
 NEW = "from tvm.script import tirx as T\n"
 OLD = "from tvm.script import tir as T\n"
@@ -157,7 +157,12 @@ def test_auto_follows_the_installation_and_else_the_spelling_as_it_is_edited():
     workspace, body = Workspace(), 'with T.block("b"):\n    B[0] = 0'
 
     def analyse(source, installed=None):
-        return {item.code for item in workspace.analyze(0, Text(source), installed=installed).diagnostics}
+        return {
+            item.code
+            for item in workspace.analyze(
+                0, Text(source), options=AnalysisOptions(installed={"tvm": installed}.get)
+            ).diagnostics
+        }
 
     assert analyse(old_kernel(body)) == set()
     assert analyse(kernel(body)) == {"old-spelling"}

@@ -9,7 +9,7 @@ import pytest
 from ir_parser import analyze
 from ir_parser.syntax import tree
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Cancelled, Workspace
+from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
 from ir_parser.workspace.migration import migrate
 from support.lsp_client import PULL, Client, command
 from support.suites import IMPORTS, wrap
@@ -141,7 +141,9 @@ def test_a_long_file_is_checked_as_far_as_the_limit_and_is_not_migrated(monkeypa
         assert found == analyze(text).diagnostics
     assert [item.code for item in found if item.code != "old-spelling"][-2:] == ["undefined-name", "limit"]
     assert found[-1].range.start.line == source.count("\n") - 2
-    migration = migrate(Text(source), lambda text: workspace.analyze(0, text, tvm_version="0.27"))
+    migration = migrate(
+        Text(source), lambda text: workspace.analyze(0, text, options=AnalysisOptions(tvm_version="0.27"))
+    )
     assert migration.refusal == "it could not be checked in full"
 
 

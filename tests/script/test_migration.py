@@ -6,7 +6,7 @@ import textwrap
 import pytest
 
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Workspace
+from ir_parser.workspace import AnalysisOptions, Workspace
 from ir_parser.workspace.fixes import apply
 from ir_parser.workspace.migration import migrate
 from oracles import real_tvm
@@ -17,7 +17,7 @@ SIGNATURE = 'def f(A: T.Buffer((16,), "float32"), B: T.Buffer((16,), "int32"), h
 
 
 def analyser(version="0.27"):
-    return functools.partial(Workspace().analyze, 0, tvm_version=version)
+    return functools.partial(Workspace().analyze, 0, options=AnalysisOptions(tvm_version=version))
 
 
 def migrated(source, version="0.27"):

@@ -4,5 +4,6 @@ from ir_parser.script.incremental.units import Cancelled, Failure
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.documents import Workspace
 from ir_parser.workspace.language import RULES
+from ir_parser.workspace.options import AnalysisOptions
 
-__all__ = ["RULES", "Analysis", "Cancelled", "Failure", "Workspace"]
+__all__ = ["RULES", "Analysis", "AnalysisOptions", "Cancelled", "Failure", "Workspace"]

@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from types import MappingProxyType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from ir_parser.catalog.model import Catalog
 from ir_parser.diagnostics.model import Severity
 from ir_parser.script.frames import Globals
 from ir_parser.script.incremental.units import Record
@@ -20,8 +18,12 @@ from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.example_runs import ExampleRuns
 from ir_parser.workspace.language import language_for
+from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
 from ir_parser.workspace.trials import Trials
+
+if TYPE_CHECKING:
+    from ir_parser.workspace.mlir import MlirAnalysis
 
 
 class _Finished(NamedTuple):
@@ -50,6 +52,7 @@ class Workspace:
         """Where absolute imports are looked for, after the importing file's own package."""
         self._sources = Sources()
         self._documents: dict[Hashable, _Document] = {}
+        self._mlir: dict[Hashable, MlirAnalysis] = {}
 
     def analyze(
         self,
@@ -57,11 +60,7 @@ class Workspace:
         text: Text,
         *,
         path: Path | None = None,
-        tvm_version: str = "auto",
-        installed: Catalog | None = None,
-        installed_library: Callable[[str], Catalog | None] = lambda package: None,
-        shared_memory_limit: int | None = None,
-        rules: Mapping[str, Severity | None] = MappingProxyType({}),
+        options: AnalysisOptions = DEFAULT_OPTIONS,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
         """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
@@ -69,7 +68,7 @@ class Workspace:
         tree = document.tree if document else None
         if tree is None or tree.text is not text:
             tree = parse(text, tree)
-        language = language_for(tvm_version, installed, tree, installed_library, shared_memory_limit)
+        language, rules = language_for(options, tree), options.rules
         if document is None or document.language is not language or document.globals.path != path:
             document = self._documents[key] = _Document(Globals(path), language)
         latest, search = document.latest, ImportResolver(self._sources, self.roots)
@@ -91,6 +90,15 @@ class Workspace:
         document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
         return document.latest.analysis
 
+    def analyze_mlir(
+        self, key: Hashable, text: Text, *, options: AnalysisOptions = DEFAULT_OPTIONS
+    ) -> MlirAnalysis:
+        """Analyse a new version of the MLIR document `key`. The work is short, and cannot be cancelled."""
+        from ir_parser.workspace.mlir import MlirAnalysis
+
+        self._mlir[key] = MlirAnalysis(text, options.rules, self._mlir.get(key))
+        return self._mlir[key]
+
     def overlay(self, path: Path, text: Text | None) -> None:
         """Have importers see `text` in place of the file on disk, or the file again."""
         if text is None:
@@ -100,3 +108,4 @@ class Workspace:
 
     def close(self, key: Hashable) -> None:
         self._documents.pop(key, None)
+        self._mlir.pop(key, None)

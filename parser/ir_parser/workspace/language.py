@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import lru_cache
 
 from ir_parser.catalog import model
@@ -21,6 +21,7 @@ from ir_parser.script.migration import spelling
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Language, Target
 from ir_parser.syntax.tree import Tree
+from ir_parser.workspace.options import AnalysisOptions
 
 RULES: Mapping[str, Rule] = {
     rule.code: rule
@@ -30,23 +31,18 @@ RULES: Mapping[str, Rule] = {
 }
 
 
-def language_for(
-    tvm_version: str,
-    installed: model.Catalog | None,
-    tree: Tree | None = None,
-    installed_library: Callable[[str], model.Catalog | None] = lambda package: None,
-    shared_memory_limit: int | None = None,
-) -> Language:
-    """`auto` means the installed TVM, else the release that the text is spelt for, else the newest."""
+def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language:
+    """Return the dialects and the catalog by which a text is to be read."""
     if tree and tilelang_detection.is_used(tree):
-        library = installed_library(tilelang_detection.PACKAGE) or model.load_library(
-            tilelang_detection.PACKAGE
-        )
-        return _tilelang(library, Target(tilelang_detection.named_target(tree), shared_memory_limit))
-    if tvm_version != "auto":
-        catalog = model.load(tvm_version)
+        package = tilelang_detection.PACKAGE
+        target = Target(tilelang_detection.named_target(tree), options.shared_memory_limit)
+        return _tilelang(options.installed(package) or model.load_library(package), target)
+    if options.tvm_version != "auto":
+        catalog = model.load(options.tvm_version)
     else:
-        catalog = installed or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
+        catalog = options.installed(model.TVM) or model.load(
+            (tree and spelling.own_version(tree)) or model.NEWEST
+        )
     is_old = tree and spelling.has_old_scripts(tree)
     return _language(catalog, PROFILES[LEGACY] if is_old else catalog.profile)
 

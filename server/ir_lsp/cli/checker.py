@@ -11,7 +11,7 @@ from ir_lsp.cli.files import display
 from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem
 from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
 from ir_lsp.settings import Settings
-from ir_parser.catalog.model import TVM, Catalog
+from ir_parser.catalog.model import Catalog
 from ir_parser.diagnostics.model import Diagnostic, Edit, Location
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
@@ -68,16 +68,8 @@ class Checker:
         return (migrate if job.migrates else MlirAnalysis)(source.text, job.settings.rules)
 
     def _python(self, source: SourceFile, job: Job, outcome: FileResult) -> BaseAnalysis:
-        analyze = functools.partial(
-            self._workspace.analyze,
-            source.path,
-            path=source.path,
-            tvm_version=job.settings.tvm_version,
-            installed=self._installed.get(TVM) if job.settings.tvm_version == "auto" else None,
-            installed_library=self._installed.get,
-            shared_memory_limit=job.settings.shared_memory_limit,
-            rules=job.settings.rules,
-        )
+        options = job.settings.analysis_options(self._installed.get)
+        analyze = functools.partial(self._workspace.analyze, source.path, path=source.path, options=options)
         if not job.migrates:
             return analyze(source.text)
         analysis, leftovers, refusal = migrate(source.text, analyze)

@@ -9,7 +9,6 @@ from ir_lsp.cli.source import IPYNB, SourceFile, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
-from ir_parser.catalog.model import TVM
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Workspace
 
@@ -41,15 +40,9 @@ class ScriptReader:
     def analyze(self, file: Path) -> Analysis:
         path = absolute(file)
         text = read(path)
-        version = self._configuration.settings(path.parent).tvm_version
-        analysis = self._workspace.analyze(
-            path,
-            text,
-            path=path,
-            tvm_version=version,
-            installed=installed_catalog(self._python, TVM) if version == "auto" else None,
-            installed_library=functools.partial(installed_catalog, self._python),
-        )
+        installed = functools.partial(installed_catalog, self._python)
+        options = self._configuration.settings(path.parent).analysis_options(installed)
+        analysis = self._workspace.analyze(path, text, path=path, options=options)
         for failure in analysis.failures:
             problem = f"{display(path)}: internal error; `{failure.function}` was not read"
             complain("warning", problem, failure.traceback)

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from ir_parser import Position, Range, Text, analyze
-from ir_parser.workspace import Workspace
+from ir_parser.workspace import AnalysisOptions, Workspace
 from ir_parser.workspace.fixes import apply
 from support.folders import EXAMPLES
 from support.suites import CASES, IMPORTS, wrap
@@ -37,8 +37,10 @@ def test_the_example_does_what_it_says(old, new, expected):
 
 def test_the_limit_on_shared_memory_is_a_setting():
     workspace, text = Workspace(), Text(EXAMPLE)
-    assert codes(workspace.analyze(0, text, shared_memory_limit=49_152)) == []
-    assert codes(workspace.analyze(0, text, shared_memory_limit=49_151)) == ["block-limit"]
+    assert codes(workspace.analyze(0, text, options=AnalysisOptions(shared_memory_limit=49_152))) == []
+    assert codes(workspace.analyze(0, text, options=AnalysisOptions(shared_memory_limit=49_151))) == [
+        "block-limit"
+    ]
 
 
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])

@@ -6,7 +6,7 @@ import pytest
 
 from ir_parser import Position, Range, analyze
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Cancelled, Workspace
+from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
 from support.generators.slips import slip
 from support.suites import CASES, IMPORTS
 
@@ -106,7 +106,9 @@ def test_an_analysis_is_reused_until_its_text_settings_or_imports_change(tmp_pat
     second = workspace.analyze(0, text, path=path)
     assert [*second.imports] == [tmp_path / "sizes.py"]
     assert (
-        workspace.analyze(0, text, path=path, rules={"undefined-name": None}).diagnostics
+        workspace.analyze(
+            0, text, path=path, options=AnalysisOptions(rules={"undefined-name": None})
+        ).diagnostics
         != second.diagnostics
     )
 

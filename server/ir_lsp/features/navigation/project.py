@@ -13,7 +13,6 @@ from ir_lsp.features.navigation.imports import Imports
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position
-from ir_parser.catalog.model import Catalog
 from ir_parser.queries.name_index import NameIndex
 from ir_parser.queries.names.mentions import Mentions
 from ir_parser.queries.names.syntax import last_name
@@ -24,6 +23,7 @@ from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace import Cancelled, Workspace
+from ir_parser.workspace.options import DEFAULT_OPTIONS, InstalledCatalogs
 from ir_parser.workspace.sources import ImportResolver, Sources
 
 MOST_FILES = 20_000
@@ -96,7 +96,7 @@ class Project:
 
     configuration: Configuration | None = None
     opened: Mapping[Path, Text] = field(default_factory=dict)
-    installed: Catalog | None = None
+    installed: InstalledCatalogs = DEFAULT_OPTIONS.installed
     cancelled: Callable[[], bool] = lambda: False
     imports: Imports = field(default_factory=Imports)
 
@@ -182,7 +182,5 @@ class Project:
 
     def _analyze(self, path: Path | None, text: Text) -> Analysis:
         settings = self._settings_in(path and path.parent)
-        version = settings.tvm_version if settings else "auto"
-        return self._workspace.analyze(
-            path, text, path=path, tvm_version=version, installed=self.installed, cancelled=self.cancelled
-        )
+        options = settings.analysis_options(self.installed) if settings else DEFAULT_OPTIONS
+        return self._workspace.analyze(path, text, path=path, options=options, cancelled=self.cancelled)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -57,16 +58,19 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
         def question(view: View) -> lsp.WorkspaceEdit | str:
             from ir_lsp.features.assistance.fixes import file_migration
 
+            # The migrated text is read by the same release as the old one, whatever it then looks like.
+            catalog = view.analysis.meanings.language.catalog
+            options = settings.analysis_options({catalog.package: catalog}.get)
             found = file_migration(
-                view.analysis, partial(analyze, installed=view.analysis.meanings.language.catalog)
+                view.analysis, partial(analyze, options=replace(options, tvm_version="auto"))
             )
             return found if isinstance(found, str) else _edit(view, found)
 
         document = session.documents.get(uri)
         if document is None:
             return "it has been closed"
-        workspace, rules = Workspace(session.configuration.roots), session.settings(document).rules
-        analyze = partial(workspace.analyze, None, path=document.whole.path, rules=rules)
+        workspace, settings = Workspace(session.configuration.roots), session.settings(document)
+        analyze = partial(workspace.analyze, None, path=document.whole.path)
         outcome = await session.ask(uri, question)
         pending.edit = outcome if isinstance(outcome, lsp.WorkspaceEdit) else None
         return outcome if isinstance(outcome, str) else None

@@ -29,7 +29,7 @@ def register(routes: Routes, session: Session, diagnostics: Diagnostics) -> None
     """Call this after Python's handlers are registered, whose options are the ones advertised."""
 
     def asking(question: Callable[[MlirView, Any], object]) -> Callable[[Any], Any]:
-        return lambda params: session.ask_mlir(params.text_document.uri, lambda view: question(view, params))
+        return lambda params: session.ask(params.text_document.uri, lambda view: question(view, params), MLIR)
 
     for method, question in _QUESTIONS.items():
         routes.request(method, language=MLIR)(asking(question))
@@ -58,7 +58,7 @@ def register(routes: Routes, session: Session, diagnostics: Diagnostics) -> None
             found = locate_path(view.analysis.document, view.position(params.position), path)
             return {"range": view.range(found), "exact": True} if found else None
 
-        return await session.ask_mlir(params.text_document.uri, question)
+        return await session.ask(params.text_document.uri, question, MLIR)
 
     async def on_code_action(params: lsp.CodeActionParams) -> object:
         is_wanted = code_actions.is_wanted(lsp.CodeActionKind.QuickFix, params.context)

@@ -44,7 +44,7 @@ class InstallationLoader:
         if any(attempt.python != self._session.configuration.python for attempt in self._attempts.values()):
             for attempt in self._attempts.values():
                 attempt.superseded.set()
-            self._attempts, self._session.installation, self._session.libraries = {}, None, {}
+            self._attempts, self._session.installations = {}, {}
 
     async def _load(self, attempt: _Attempt) -> None:
         # Settings that are still on their way may name another interpreter.
@@ -72,10 +72,7 @@ class InstallationLoader:
         if attempt.superseded.is_set():
             return
         if installation:
-            if attempt.package == TVM:
-                self._session.installation = installation
-            else:
-                self._session.libraries = {**self._session.libraries, attempt.package: installation}
+            self._session.installations = {**self._session.installations, attempt.package: installation}
             self._diagnostics.invalidate_all()
         elif problem:
             self._messages.warning(f"ir-lsp cannot read your {name}, so it uses its own profile: {problem}")

@@ -58,7 +58,7 @@ class Projects:
         project = Project(
             session.configuration.silent_copy(),
             {path: document.text for path, document in opened.items()},
-            session.installation.catalog if session.installation else None,
+            session.installed_catalogs(),
             lambda: ended,
             self._imports,
         )

@@ -1,16 +1,15 @@
 """The state of one client's session, and questions to the analysis of its documents."""
 
 import asyncio
-from collections.abc import Callable, Coroutine, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pygls.exceptions import JsonRpcInternalError
 
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.client import Client
-from ir_lsp.protocol.session.documents import MLIR, PYTHON, Document
+from ir_lsp.protocol.session.documents import PYTHON, Document
 from ir_lsp.protocol.session.messages import Messages
 from ir_lsp.protocol.session.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
@@ -18,9 +17,7 @@ from ir_parser.catalog.installed.installation import Installation
 from ir_parser.catalog.model import TVM
 from ir_parser.workspace import Analysis, Cancelled
 from ir_parser.workspace.base_analysis import BaseAnalysis
-
-if TYPE_CHECKING:
-    from ir_parser.workspace.mlir import MlirAnalysis
+from ir_parser.workspace.options import InstalledCatalogs
 
 
 class AnalysisError(JsonRpcInternalError):
@@ -34,10 +31,8 @@ class Session:
         """The open documents of all languages, and the cells of open notebooks, by URI."""
         self.configuration = Configuration(messages.warning)
         self.worker = Worker(messages)
-        self.installation: Installation | None = None
-        """The user's TVM, once it has been read."""
-        self.libraries: Mapping[str, Installation] = {}
-        """The same for the languages that are built on it, by package. It is replaced, never changed."""
+        self.installations: Mapping[str, Installation] = {}
+        """The user's own packages that have been read, by name. The mapping is replaced, never changed."""
         self.on_script: Callable[[str], None] = lambda package: None
         """Called after each analysis that finds a script, with the package that builds it."""
         self._messages = messages
@@ -60,33 +55,31 @@ class Session:
         path = document.whole.path if document else None
         return bool(document and path and self.settings(document).excludes(path))
 
-    async def ask(self, uri: str, question: Callable[[View], Answer]) -> Answer | None:
+    def installed_catalogs(self) -> InstalledCatalogs:
+        """Return a snapshot of the installations' catalogs, which another thread may use."""
+        return {package: installed.catalog for package, installed in self.installations.items()}.get
+
+    async def ask(
+        self, uri: str, question: Callable[[View[Any]], Answer], language: str = PYTHON
+    ) -> Answer | None:
         """Answer for the text as it is now, to which a request's positions refer, whatever edits follow.
 
-        The answer is None unless the document is open, and in Python.
+        The answer is None unless the document is open, and in the language that the question expects.
         """
         document = self.documents.get(uri)
-        if document is None or document.language != PYTHON:
+        if document is None or document.language != language:
             return None
         return await self._ask(document, question, lambda: False)
-
-    async def ask_mlir(self, uri: str, question: Callable[["View[MlirAnalysis]"], Answer]) -> Answer | None:
-        """The same for a document in MLIR."""
-        document = self.documents.get(uri)
-        if document is None or document.language != MLIR:
-            return None
-        return await self._ask_mlir(document, question, lambda: False)
 
     async def ask_latest(self, uri: str, question: Callable[[View[BaseAnalysis]], Answer]) -> Answer | None:
         """Answer for the text as it is when the answer is ready, starting again after each edit."""
         while document := self.documents.get(uri):
-            ask = self._ask_mlir if document.language == MLIR else self._ask
 
             def superseded(document: Document = document) -> bool:
                 return self.documents.get(uri) is not document
 
             try:
-                answer = await ask(document, question, superseded)
+                answer = await self._ask(document, question, superseded)
             except Cancelled:
                 continue
             if not superseded():
@@ -107,42 +100,31 @@ class Session:
         return task
 
     async def _ask(
-        self, document: Document, question: Callable[[View], Answer], superseded: Callable[[], bool]
+        self, document: Document, question: Callable[[View[Any]], Answer], superseded: Callable[[], bool]
     ) -> Answer:
-        loop, settings = asyncio.get_running_loop(), self.settings(document)
-        installation, is_auto = self.installation, settings.tvm_version == "auto"
-        if installation and not (is_auto or installation.is_release(settings.tvm_version)):
-            installation = None
-        libraries = self.libraries
+        loop, installations = asyncio.get_running_loop(), self.installations
+        options = self.settings(document).analysis_options(self.installed_catalogs())
 
-        def answer(analysis: Analysis) -> Answer:
-            package = analysis.meanings.language.package
+        def installation_for(analysis: Analysis) -> Installation | None:
+            package, version = analysis.meanings.language.package, options.tvm_version
             if analysis.scripts:
                 loop.call_soon_threadsafe(self.on_script, package)
-            cells, own = document.whole.cells, installation if package == TVM else libraries.get(package)
-            return question(View(analysis, document.uri, document.version, self.client, own, cells))
+            found = installations.get(package)
+            # A TVM of another release than the chosen one would show the wrong documentation.
+            return (
+                found
+                if found and (package != TVM or version == "auto" or found.is_release(version))
+                else None
+            )
 
-        with self._reporting_faults(document):
-            catalog = installation.catalog if installation and is_auto else None
-            catalogs = {package: library.catalog for package, library in libraries.items()}
-            return await self.worker.ask(document.whole, settings, catalog, answer, superseded, catalogs.get)
+        def answer(analysis: BaseAnalysis) -> Answer:
+            own = installation_for(analysis) if isinstance(analysis, Analysis) else None
+            return question(
+                View(analysis, document.uri, document.version, self.client, own, document.whole.cells)
+            )
 
-    async def _ask_mlir(
-        self,
-        document: Document,
-        question: Callable[["View[MlirAnalysis]"], Answer],
-        superseded: Callable[[], bool],
-    ) -> Answer:
-        def answer(analysis: "MlirAnalysis") -> Answer:
-            return question(View(analysis, document.uri, document.version, self.client, None))
-
-        with self._reporting_faults(document):
-            return await self.worker.ask_mlir(document, self.settings(document), answer, superseded)
-
-    @contextmanager
-    def _reporting_faults(self, document: Document) -> Iterator[None]:
         try:
-            yield
+            return await self.worker.ask(document.whole, options, answer, superseded)
         except Cancelled:
             raise
         except Exception as error:

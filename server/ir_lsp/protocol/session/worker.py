@@ -10,17 +10,13 @@ import gc
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TypeVar
 
-from ir_lsp.protocol.session.documents import Document
+from ir_lsp.protocol.session.documents import MLIR, Document
 from ir_lsp.protocol.session.jobs import Effort, Jobs
 from ir_lsp.protocol.session.messages import Messages
-from ir_lsp.settings import Settings
-from ir_parser.catalog.model import Catalog
-from ir_parser.workspace import Analysis, Cancelled, Workspace
-
-if TYPE_CHECKING:
-    from ir_parser.workspace.mlir import MlirAnalysis
+from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
+from ir_parser.workspace.base_analysis import BaseAnalysis
 
 Answer = TypeVar("Answer")
 
@@ -35,16 +31,13 @@ class Worker:
         self._messages = messages
         self._workspace = Workspace()
         self._imports: dict[str, frozenset[Path]] = {}
-        self._mlir: dict[str, MlirAnalysis] = {}
 
     async def ask(
         self,
         document: Document,
-        settings: Settings,
-        installed: Catalog | None,
-        question: Callable[[Analysis], Answer],
-        superseded: Callable[[], bool] = lambda: False,
-        installed_library: Callable[[str], Catalog | None] = lambda package: None,
+        options: AnalysisOptions,
+        question: Callable[[BaseAnalysis], Answer],
+        superseded: Callable[[], bool],
     ) -> Answer:
         """Put a question to a document's analysis. Raise `Cancelled` if it is superseded first."""
         loop = asyncio.get_running_loop()
@@ -56,17 +49,7 @@ class Worker:
         def job() -> Answer:
             if cancelled():
                 raise Cancelled
-            analysis = self._workspace.analyze(
-                document.uri,
-                document.text,
-                path=document.path,
-                tvm_version=settings.tvm_version,
-                installed=installed,
-                installed_library=installed_library,
-                shared_memory_limit=settings.shared_memory_limit,
-                rules=settings.rules,
-                cancelled=cancelled,
-            )
+            analysis = self._analyze(document, options, cancelled)
             self._imports[document.uri] = frozenset(analysis.imports)
             for failure in analysis.failures:
                 subject = f"`{failure.function}` in {document.path or document.uri}"
@@ -78,25 +61,13 @@ class Worker:
         finally:
             abandoned = True
 
-    async def ask_mlir(
-        self,
-        document: Document,
-        settings: Settings,
-        question: Callable[["MlirAnalysis"], Answer],
-        superseded: Callable[[], bool],
-    ) -> Answer:
-        """The same for an MLIR document. Its analysis, once begun, is finished: the next one builds on it."""
-
-        def job() -> Answer:
-            from ir_parser.workspace.mlir import MlirAnalysis
-
-            if superseded():
-                raise Cancelled
-            previous = self._mlir.get(document.uri)
-            analysis = self._mlir[document.uri] = MlirAnalysis(document.text, settings.rules, previous)
-            return question(analysis)
-
-        return await self._submit(document.uri, self._effort(document.uri), job)
+    def _analyze(
+        self, document: Document, options: AnalysisOptions, cancelled: Callable[[], bool]
+    ) -> BaseAnalysis:
+        uri, text = document.uri, document.text
+        if document.language == MLIR:
+            return self._workspace.analyze_mlir(uri, text, options=options)
+        return self._workspace.analyze(uri, text, path=document.path, options=options, cancelled=cancelled)
 
     async def run(self, job: Callable[[], Answer]) -> Answer:
         """Run work that reads no open document."""
@@ -120,7 +91,6 @@ class Worker:
                 self._workspace.overlay(document.path, None)
             self._workspace.close(document.uri)
             self._imports.pop(document.uri, None)
-            self._mlir.pop(document.uri, None)
             self._closed_lines += len(document.text.lines)
             if self._closed_lines >= _COLLECTED_FROM_LINES:
                 self._closed_lines = 0
@@ -133,7 +103,7 @@ class Worker:
         self._jobs.submit("roots", Effort.NONE, partial(setattr, self._workspace, "roots", list(roots)))
 
     def _effort(self, uri: str) -> Effort:
-        return Effort.LITTLE if uri in self._imports or uri in self._mlir else Effort.MUCH
+        return Effort.LITTLE if uri in self._imports else Effort.MUCH
 
     def _submit(self, uri: str | None, effort: Effort, job: Callable[[], Answer]) -> asyncio.Future[Answer]:
         return asyncio.wrap_future(self._jobs.submit(uri, effort, job))
