@@ -1,1 +1,1 @@
-"""Integer expressions as sums of terms."""
+"""Represents integer expressions as polynomials, and finds their ranges and solutions."""

@@ -1,4 +1,4 @@
-"""Conditions as integers. A constraint is at least zero exactly where its condition holds."""
+"""A constraint is an integer expression that is at least zero exactly where a condition holds."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Indices that are built like numerals, such as `i * 8 + j`, or taken apart like them by `//` and `%`."""
+"""Analyses indices that are built from digits, such as `i * 8 + j`, or split by `//` and `%`."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ def determined(values: Iterable[Integer], box: Box, fixed: Set[Hashable]) -> set
 
 
 def _readable(value: Integer, box: Box, fixed: Set[Hashable]) -> Iterator[Atom]:
-    """Yield the atoms that can be read off a value, because all lesser ones add up to less than a step."""
+    """Yield the atoms that a value determines, because the smaller terms cannot add up to one step."""
     digits = _digits(value, fixed) if isinstance(value, Polynomial) else None
     widths = [weight * (high - low) for weight, atom in digits or () for low, high in [of_atom(atom, box)]]
     for at, (weight, atom) in reversed([*enumerate(digits or ())]):
@@ -75,7 +75,7 @@ def _is_complete(parts: list[tuple[int, int | None]], ends: tuple[int, int]) -> 
 
 
 def fill(values: Iterable[Integer], box: Box) -> bool:
-    """Whether the values take every combination within their intervals, as the variables fill the box."""
+    """Whether the values take every combination within their ranges as the variables cover the box."""
     used: set[Hashable] = set()
     for value in values:
         digits = [] if isinstance(value, int) else _digits(value, frozenset())

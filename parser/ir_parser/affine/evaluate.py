@@ -1,4 +1,4 @@
-"""The value of a polynomial at one point, or at a numpy array of points."""
+"""Evaluates a polynomial at one point, or at a numpy array of points."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ _OPERATORS: dict[Hashable, Callable[..., Number]] = {
 
 
 def evaluate(value: Integer, point: Mapping[Hashable, Number]) -> Number:
-    """`point` gives a value to the head of each atom without operands. A zero divisor counts as 1."""
+    """Return the value at `point`, which maps each variable to a number. A zero divisor counts as 1."""
     if isinstance(value, int):
         return value
     total: Number = 0

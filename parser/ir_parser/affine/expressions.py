@@ -1,4 +1,4 @@
-"""From the IR's expressions to polynomials, and back."""
+"""Converts the IR's expressions to polynomials, and back."""
 
 from __future__ import annotations
 
@@ -55,7 +55,7 @@ def to_integer(expr: Expr, values: Mapping[Var, Expr] | None = None) -> Integer:
 
 
 def to_extent(expr: Expr) -> Integer:
-    """Return a value that is written back as the same expression for as long as it is unchanged."""
+    """Convert an expression so that it converts back to the same node, unless its value is changed."""
     if isinstance(expr, IntImm):
         return expr.value
     value = to_integer(expr)

@@ -1,4 +1,4 @@
-"""Bounds on a polynomial, from bounds on its variables, and the reverse."""
+"""Interval arithmetic: derives a polynomial's bounds from its variables' bounds, and the reverse."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ Interval = tuple[int, int]
 Box = dict[Hashable, Interval]
 
 SIZE: Interval = (1, 2**31 - 1)
-"""What a variable that is not in the box is taken to hold."""
+"""The assumed range of a variable that the box does not list."""
 _ANY: Interval = (-(2**200), 2**200)
 _ROUNDS = 4
 

@@ -1,4 +1,4 @@
-"""Distances between expressions: enough algebra to see that `i * 4 + 4` lies 4 past `4 * i`."""
+"""Finds constant differences between expressions, such as 4 between `i * 4 + 4` and `4 * i`."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ def constant_difference(a: Expr, b: Expr) -> int | None:
 
 
 def surely_varies(a: Expr, b: Expr) -> bool:
-    """Whether `a - b` is made of plain variables that do not cancel, so that no simplifier finds a number."""
+    """Whether `a - b` keeps some plain variable, so that no simplifier can make it a constant."""
     difference = to_integer(a) - to_integer(b)
     if isinstance(difference, int):
         return False

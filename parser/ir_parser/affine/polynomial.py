@@ -75,7 +75,7 @@ class Polynomial:
         """The expression as it was written, if this was read from one."""
         self.size: int = 0
         self.is_known: bool = True
-        """False if some part stands for what the analysis cannot see, rather than for a variable."""
+        """Whether every part is a variable or a number, and no part is an Unknown value."""
         for monomial in terms:
             for atom in monomial.atoms:
                 self.size += 1
@@ -304,7 +304,7 @@ def select(constraint: Integer, a: Integer, b: Integer) -> Integer:
 
 
 def power_of_two(exponent: Integer) -> Integer:
-    """The exponent is taken modulo 63, so that the power is defined everywhere and fits 64 bits."""
+    """Return 2 to a power. The exponent is taken modulo 63, so that the result always fits 64 bits."""
     return 1 << (exponent % 63) if isinstance(exponent, int) else applied("PowerOfTwo", exponent)
 
 
@@ -328,7 +328,7 @@ OPERATORS: dict[Hashable, Callable[..., Integer]] = {
     "PowerOfTwo": power_of_two,
     **{head: partial(bitwise, head) for head in ("BitwiseAnd", "BitwiseOr", "BitwiseXor")},
 }
-"""By the name of the IR's node, which is also the head of any atom that results."""
+"""Maps the name of an IR operator to its function. An atom that results has that name as its head."""
 
 
 def replaced(value: Integer, values: Mapping[Hashable, Integer]) -> Integer:

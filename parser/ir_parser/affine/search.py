@@ -1,4 +1,4 @@
-"""Looks for a point of a box at which some constraints all hold, with a fixed amount of work."""
+"""Searches a box of integer ranges for a point that meets some constraints, with bounded work."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class NoPoint(Enum):
 
 
 def search(box: Box, constraints: Sequence[Integer], *, last: bool = False) -> Point | NoPoint:
-    """Prefer low values, or high ones if `last`, of the first variables. The likeliest to fail goes first."""
+    """Find a point with low values, or high ones if `last`. List the strictest constraint first."""
     parts = list(dict.fromkeys(part for constraint in constraints for part in conjuncts(constraint)))
     polynomials = [part for part in parts if isinstance(part, Polynomial)]
     if len(polynomials) < len(parts) or any(low > high for low, high in box.values()):
@@ -63,7 +63,7 @@ def contradict(a: Integer, b: Integer, box: Box) -> bool:
 
 
 def _solve(whole: Box, constraints: list[Polynomial], last: bool) -> Point | NoPoint:
-    """Intervals discard parts of the box, which settles nearly every case. The rest is tried in bulk."""
+    """Discard parts of the box by interval arithmetic, and then try the remaining points with numpy."""
     pending, start = [whole], None
     for _ in range(_MOST_BOXES):
         box = narrowed(pending.pop(), constraints)
@@ -87,7 +87,7 @@ def _solve(whole: Box, constraints: list[Polynomial], last: bool) -> Point | NoP
 
 
 def _parts(box: Box, culprits: frozenset[Hashable], last: bool) -> list[Box]:
-    """Cut one variable's range into its preferred value and two halves. The last is to be tried first."""
+    """Split one variable's range into its preferred value and two halves. Try the last part first."""
     for key, (low, high) in box.items():
         if key in culprits and low < high:
             middle = (low + high) // 2

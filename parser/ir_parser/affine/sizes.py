@@ -1,4 +1,4 @@
-"""Telling that two sizes differ, without assuming anything of how their variables relate."""
+"""Proves that two sizes differ, without any assumption about how their variables are related."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ir_parser.affine.polynomial import (
 )
 
 LEAST = 2
-"""A symbolic size that could only ever be 0 or 1 would have been written as that."""
+"""A symbolic size is assumed to be at least this, since 0 or 1 would be written as a number."""
 _MOST_QUOTIENTS = 3
 
 

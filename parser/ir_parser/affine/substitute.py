@@ -1,4 +1,4 @@
-"""Replacing the variables of an integer expression."""
+"""Replaces the variables of an integer expression."""
 
 from __future__ import annotations
 

@@ -13,7 +13,7 @@ Type = DType | PointerType | OpaqueType
 @dataclass(eq=False, slots=True)
 class Expr(Node):
     ty: Type | None
-    """None for a scalar or vector whose dtype cannot be known."""
+    """The type, or None for a scalar or vector whose dtype is unknown."""
 
     @property
     def dtype(self) -> DType | None:
@@ -41,7 +41,7 @@ class Role:
 
 @dataclass(eq=False, slots=True)
 class Var(Expr):
-    """One node serves every use of a variable; its span is the definition."""
+    """A variable. All its uses share this one node, and its span is the definition."""
 
     name: str = field(default="", metadata=IGNORED)
     role: Role = field(default=Role("variable"), metadata=NOTE)
@@ -54,7 +54,7 @@ class BufferType(Node):
     shape: tuple[Expr, ...] | None = field(metadata=DEFINES_ALL)
     strides: tuple[Expr, ...] = field(default=(), metadata=DEFINES_ALL)
     elem_offset: Expr | None = field(default=None, metadata=DEFINES_ALL)
-    """None for the default, which is zero."""
+    """The offset in elements. None means the default, which is zero."""
     data_alignment: object = 64
     offset_factor: object = 1
     layout: object = "default"
@@ -69,9 +69,9 @@ class Buffer(Node):
     name: str = field(default="", metadata=IGNORED)
     kind: str = field(default="buffer", metadata=NOTE)
     is_borrowed: bool = field(default=False, metadata=NOTE)
-    """Whether it was declared over a pointer, whose memory may go on past its shape."""
+    """Whether the buffer was declared over a pointer, so its memory may be larger than its shape."""
     hides: Var | None = field(default=None, metadata=NOTE)
-    """The immutable variable whose name was assigned to, which made this scalar instead."""
+    """The immutable variable that the author tried to assign to, which created this scalar instead."""
 
 
 @dataclass(eq=False, slots=True)
@@ -161,4 +161,4 @@ class TensorRegion(Node):
     source: Buffer
     region: tuple[Range, ...]
     point_indices: int | None = field(default=None, metadata=NOTE)
-    """How many indices were written, if the region comes of too few rather than of a slice."""
+    """The number of written indices, if the region comes from too few indices and not from a slice."""

@@ -21,7 +21,7 @@ Variable = Var | Buffer | RelaxVar
 class Field(NamedTuple):
     step: Step
     attribute: str
-    """Python's name for it, where TVM's is a keyword."""
+    """The attribute's name in Python. It differs from TVM's name if that is a Python keyword."""
     region: DefRegion = DefRegion.NONE
     ignored: bool = False
 

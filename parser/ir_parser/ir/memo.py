@@ -1,4 +1,4 @@
-"""Results that are kept on a statement. An edit rebuilds only the statements around it, so most survive."""
+"""Caches results on a statement. An edit rebuilds only the enclosing statements, so most stay valid."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ir_parser.syntax.pauses import pause
 
 
 class Keeper(Protocol):
-    """A statement, or something that lives as long as one does."""
+    """A statement, or another object that lives as long as a statement and has a cache."""
 
     memo: dict[object, object] | None
 
@@ -21,7 +21,7 @@ Context = TypeVarTuple("Context")
 
 
 def per_statement(compute: Callable[[S, *Context], R]) -> Callable[[S, *Context], R]:
-    """Keep the result for a statement's latest context, which is compared with `==`."""
+    """Cache a function's result on a statement, for as long as its other arguments stay equal."""
 
     @wraps(compute)
     def remembered(statement: S, /, *context: *Context) -> R:

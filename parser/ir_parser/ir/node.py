@@ -15,15 +15,15 @@ class DefRegion(Enum):
 
     NONE = "none"
     RECURSIVE = "recursive"
-    """So are the new variables in their types, such as a parameter's extents."""
+    """The variable is defined, and so is each new variable in its type, such as a parameter's extent."""
     NON_RECURSIVE = "non-recursive"
-    """Only the variable itself is: those in its type are uses."""
+    """Only the variable itself is defined. The variables in its type are uses."""
 
 
 NOTE = {"note": True}
-"""Metadata of a field that TVM's node lacks. Traversal passes over it."""
+"""Marks a field that TVM's node does not have. Traversals skip it."""
 IGNORED = {"ignored": True}
-"""Metadata of a field that a path may name, but that is no part of the structure: a name, a derived type."""
+"""Marks a field, such as a name, that a path may refer to but that walks and comparisons skip."""
 DEFINES = {"region": DefRegion.NON_RECURSIVE}
 DEFINES_ALL = {"region": DefRegion.RECURSIVE}
 

@@ -1,4 +1,4 @@
-"""What a script says that its IR does not hold. A comparison needs it in order to be sure."""
+"""Records what a script says but its IR does not keep, so that a comparison does not overlook it."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from ir_parser.ir.span import Span
 
 
 class Omission(NamedTuple):
-    """Arguments of a builtin that no node keeps. The node that the call made has the same span."""
+    """The arguments of a builtin that no node keeps. The node that the call made has the same span."""
 
     span: Span
     what: str
     """The builtin's name or, for a gap, a phrase that says what is unknown."""
     arguments: Mapping[str, object] | None = None
-    """None for a gap: code beyond the analysis, which may have added statements of its own."""
+    """The arguments, or None for a gap: code that we cannot follow and that may add statements."""
     is_mistake: bool = False
     """Whether the gap is an error in the script, rather than something unknown."""
 
@@ -27,6 +27,6 @@ class Omission(NamedTuple):
 
 @dataclass(frozen=True)
 class Made:
-    """An object of TVM's that is no node, such as a target. The same recipe makes an equal object."""
+    """A TVM object that is not a node, such as a target. Objects with the same recipe are equal."""
 
     recipe: str | None = field(default=None, kw_only=True)

@@ -14,7 +14,7 @@ from ir_parser.ir.relax_types import RelaxType, Shape
 @dataclass(eq=False, slots=True)
 class RelaxExpr(Node):
     ty: RelaxType | None = field(metadata=IGNORED)
-    """It follows from the other fields, except in a variable or a constant."""
+    """The type. It is derived from the other fields, except in a variable or a constant."""
 
 
 Operand = RelaxExpr | Expr
@@ -39,7 +39,7 @@ class RelaxOpaque(RelaxExpr):
 class Constant(RelaxExpr):
     ty: RelaxType | None = field()
     value: object = None
-    """Its numbers as Python values, where they are known."""
+    """The constant's numbers as Python values, if they are known."""
 
 
 @dataclass(eq=False, slots=True)
@@ -84,7 +84,7 @@ class VarBinding(Node):
     var: RelaxVar | Expr = field(metadata=DEFINES_ALL)
     value: Operand
     memo: dict[object, object] | None = field(default=None, init=False, repr=False, metadata=NOTE)
-    """What passes have worked out about it. See `memo.py`."""
+    """The results that `per_statement` caches on this binding."""
 
 
 @dataclass(eq=False, slots=True)

@@ -18,13 +18,13 @@ class TensorType:
     shape: Shape | None = None
     dtype: DType | None = None
     ndim: int | None = None
-    """Follows from `shape` where that is known."""
+    """The rank. It is derived from `shape` if the shape is known."""
     vdevice: str | None = None
     """A virtual device, as in `"cuda:0"`."""
     placement: str | None = None
-    """Set for a distributed tensor: its mesh and placement as written, or "" if they cannot be known."""
+    """The mesh and placement of a distributed tensor as written, or "" if they are unknown."""
     exact: bool = field(default=False, init=False)
-    """Whether TVM itself lacks whatever is None here. A copy made by `replace` is not exact."""
+    """Whether each field that is None is unknown to TVM too. A copy made by `replace` is not exact."""
 
     def as_exact(self) -> TensorType:
         copy = replace(self)

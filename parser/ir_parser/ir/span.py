@@ -1,4 +1,4 @@
-"""Where a node comes from, in terms that stay true when its function moves within the file."""
+"""A span says where a node is written, and stays valid when its function moves in the file."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ class TextExtent(NamedTuple):
     end_line: int
     end_col_offset: int
     anchor: Extent | None = None
-    """The node that its lines count from, if they are to follow when an edit above renumbers that."""
+    """The node that the lines are relative to. The extent then moves when that node is renumbered."""
 
     @property
     def lineno(self) -> int:
@@ -54,7 +54,7 @@ class Reach(IntEnum):
 
 
 class _Current:
-    """A field that gives the latest version of its fragment, in which kept lines have the same numbers."""
+    """A field that returns the latest version of its fragment, where reused lines keep their numbers."""
 
     def __get__(self, origin: Origin | None, _: object = None) -> Fragment:
         if origin is None:
@@ -67,7 +67,7 @@ class _Current:
 
 @dataclass(frozen=True, eq=False)
 class Origin:
-    """How a fragment came to be parsed. `call` is set inside the expansion of a macro or helper."""
+    """The fragment that code belongs to. Inside an expanded macro or helper, `call` is the call."""
 
     lineage: Lineage = field(init=False)
     fragment: _Current = _Current()
@@ -92,7 +92,7 @@ class Span(NamedTuple):
 
     @property
     def outermost(self) -> Span:
-        """The span itself or, inside an expansion, the call in the script's own text that led to it."""
+        """The span itself or, inside an expanded macro, the outermost call in the script's own text."""
         span = self
         while span.origin.call:
             span = span.origin.call

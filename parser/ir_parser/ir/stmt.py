@@ -17,7 +17,7 @@ DEVICE_ENTRY = "tirx.device_entry"
 @dataclass(eq=False, slots=True)
 class Stmt(Node):
     memo: dict[object, object] | None = field(default=None, init=False, repr=False, metadata=NOTE)
-    """What passes have worked out about it. See `memo.py`."""
+    """The results that `per_statement` caches on this statement."""
 
 
 @dataclass(eq=False, slots=True)
@@ -113,7 +113,7 @@ class IfThenElse(Stmt):
 
 @dataclass(eq=False, slots=True)
 class Undecided(Stmt):
-    """Code under a condition or context that cannot be known. Its definitions may outlive it."""
+    """Code under a condition or context that is Unknown. Its definitions may be visible after it."""
 
     body: Stmt
 
@@ -138,9 +138,9 @@ class SBlock(Stmt):
     body: Stmt
     annotations: Mapping[str, object] = field(default_factory=dict)
     declared: Mapping[str, Span] = field(default_factory=dict, metadata=NOTE)
-    """Where its `T.reads`, `T.writes`, `T.where` and `T.init` are."""
+    """The spans of the block's `T.reads`, `T.writes`, `T.where` and `T.init`."""
     certain: bool = field(default=True, metadata=NOTE)
-    """False if one of those, or an axis, depends on what cannot be known."""
+    """Whether the block's axes, regions, predicate and initialiser are all known."""
 
 
 @dataclass(eq=False, slots=True)
@@ -170,25 +170,25 @@ class TilePrimitiveCall(Stmt):
 
 
 class Hazard(Flag):
-    """A kind of bug that a function's compiler leaves to its author, and that is therefore looked for."""
+    """A kind of bug that the function's compiler does not prevent, so the checks look for it."""
 
     GLOBAL_BOUNDS = auto()
     CONSTANT_BOUNDS = auto()
-    """Of global buffers, in each dimension whose index and extent are constants."""
+    """An index outside a global buffer, where both the index and the extent are constants."""
     LOCAL_BOUNDS = auto()
-    """Of buffers in any other scope."""
+    """An index outside a buffer that is not in global memory."""
     BLOCKS = auto()
     LOOP_RACES = auto()
-    """Between the iterations of a parallel or vectorized loop."""
+    """A race between the iterations of a parallel or vectorized loop."""
     THREAD_RACES = auto()
     BARRIERS = auto()
     LAUNCH = auto()
-    """Thread counts, thread tags and memory scopes."""
+    """A wrong thread count, thread tag or memory scope."""
     UNWRITTEN = auto()
-    """Reads of what was never written, and outputs that are partly written."""
+    """A read of memory that was never written, or an output that is only partly written."""
     VALUES = auto()
     CONVERSIONS = auto()
-    """Stores that narrow their value."""
+    """A store that loses part of its value."""
     UNUSED = auto()
 
 
@@ -202,10 +202,10 @@ class PrimFunc(Node):
     s_tir: bool | None = field(metadata=NOTE)
     check_well_formed: bool = field(metadata=NOTE)
     unaccounted: frozenset[Var | Buffer] | None = field(metadata=NOTE)
-    """Variables that code beyond the analysis may have defined. None if it may have defined any."""
+    """The variables that code which we cannot follow may define. None means any variable."""
     omissions: tuple[Omission, ...] = field(default=(), metadata=NOTE)
     escaped: frozenset[Var | Buffer] = field(default=frozenset(), metadata=NOTE)
-    """What was seen to be handed to code beyond the analysis."""
+    """The variables and buffers that were passed to code which we cannot follow."""
     hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
     sized_by_use: frozenset[Buffer] = field(default=frozenset(), metadata=NOTE)
     """Buffers that the compiler sizes by their uses, whatever shape they are declared with."""

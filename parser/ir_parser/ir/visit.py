@@ -24,7 +24,7 @@ class Walk(Enum):
 
 @dataclass(frozen=True, slots=True)
 class Interrupt:
-    """Ends a walk, which then returns it."""
+    """A callback returns this to end the walk. The walk then returns it too."""
 
     value: Any = None
 
@@ -41,7 +41,7 @@ class Visit:
     region: DefRegion
     parent: Visit | None
     steps: tuple[Step, ...]
-    """What leads here from the parent."""
+    """The steps from the parent to this node."""
 
     @property
     def path(self) -> ObjectPath:
@@ -65,11 +65,11 @@ class Visitor:
     """Visits each node under a root. Subclasses override any of `enter`, `leave` and `fields`."""
 
     def enter(self, visit: Visit) -> Outcome:
-        """Called before a node's children."""
+        """Handle a node before its children are visited."""
         return None
 
     def leave(self, visit: Visit) -> Outcome:
-        """Called after them, unless `enter` skipped them."""
+        """Handle a node after its children are visited. This is not called if `enter` skipped them."""
         return None
 
     def fields(self, node: Node) -> Iterable[str] | None:

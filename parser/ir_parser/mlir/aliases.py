@@ -1,4 +1,4 @@
-"""The aliases of one section of a text, which is what lies between two `// -----` lines."""
+"""Tracks the aliases of one section, which is the text between two `// -----` lines."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ class Alias(NamedTuple):
     definition: AliasDefinition
     line: int
     value: Value
-    """What it stands for, through any aliases of aliases."""
+    """The attribute that the alias stands for, after following any aliases of aliases."""
 
     @property
     def range(self) -> Range:
@@ -34,14 +34,14 @@ class Section:
     def __init__(self, lines: range) -> None:
         self.lines = lines
         self.aliases: dict[str, Alias] = {}
-        """The first definition of each."""
+        """The first definition of each alias."""
         self.meanings: dict[str, Attribute] = {}
-        """What each stands for, unless it could mean two things."""
+        """The attribute that each alias stands for. An alias that is defined twice has no entry."""
         self.consulted: list[str] = []
-        """The names that have been resolved since this was cleared."""
+        """The names that have been resolved since this list was last cleared."""
 
     def define(self, definition: AliasDefinition, line: int) -> Alias | None:
-        """Return the earlier definition of the name, if there is one."""
+        """Record a definition. Return the earlier definition of the same name, if there is one."""
         name = definition.name
         if earlier := self.aliases.get(name):
             self.meanings.pop(name, None)
@@ -54,7 +54,7 @@ class Section:
         return self.resolve(mention.value if isinstance(mention, AliasDefinition) else mention, line)
 
     def resolve(self, attribute: Attribute, line: int) -> Value:
-        """See through an alias."""
+        """Return the attribute that an alias stands for, or any other attribute unchanged."""
         if not isinstance(attribute, Reference):
             return Value(attribute, line)
         self.consulted.append(attribute.name)

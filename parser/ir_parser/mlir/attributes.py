@@ -1,4 +1,4 @@
-"""Attributes and types, as far as they hold maps, aliases and ranks. The rest is passed over."""
+"""Parses the maps, aliases and ranks in attributes and types, and skips the rest."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _OPENERS, _CLOSERS = frozenset("([{<"), frozenset(")]}>")
 
 
 def read_attribute(reader: RecoveringReader) -> Attribute:
-    """Read an attribute or type that we know. Of any other, take nothing."""
+    """Read an attribute or type of a kind that we know. Consume nothing if it is another kind."""
     token = reader.peek()
     if token.text in maps.KEYWORDS:
         return maps.read_map(reader)
@@ -56,7 +56,7 @@ def read_alias(reader: RecoveringReader) -> Reference | OtherAttribute:
 
 
 def read_item(reader: RecoveringReader, *ends: str) -> Attribute:
-    """Read all that stands before one of `ends`. It is opaque if there is more to it than we know."""
+    """Read everything before one of `ends`. The result is `OtherAttribute` if any of it is unknown."""
     start, found = reader.peek().range.start, read_attribute(reader)
     before = reader.position
     skip_to(reader, *ends)
@@ -68,7 +68,7 @@ def read_item(reader: RecoveringReader, *ends: str) -> Attribute:
 
 
 def skip_to(reader: RecoveringReader, *ends: str) -> None:
-    """Pass over all before one of `ends` or a closing bracket, but read the maps and aliases in it."""
+    """Skip to one of `ends` or a closing bracket, but read the maps and aliases on the way."""
     depth = 0
     while (token := reader.peek()).kind is not TokenKind.END:
         if depth == 0 and (token.text in ends or token.text in _CLOSERS):

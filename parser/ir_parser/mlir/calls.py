@@ -17,7 +17,7 @@ def infix(
     separators: list[MlirToken],
     operands: list[Expression],
 ) -> tuple[Edit, ...]:
-    """Edit the punctuation of a call that has just been read, and so keep its layout and comments."""
+    """Return the edits that make a call infix. They change only punctuation, so comments survive."""
     opener, comma = separators
     outer = before.text in PRODUCTS or before.text == "-" or reader.peek().text in PRODUCTS
     left, right = (_needs_brackets(reader, operand) for operand in operands)

@@ -1,4 +1,4 @@
-"""What a map or set is, in words, and what it gives at a few points."""
+"""Describes a map or set in words, and evaluates it at a few points."""
 
 from __future__ import annotations
 

@@ -57,7 +57,7 @@ class MlirDocument:
         return TokenStream(self.text.lines, 0).source(extent)
 
     def map_at(self, position: Position) -> tuple[int, Map] | None:
-        """Like the methods below, this gives a node with the line that its ranges count from."""
+        """Return the map at a position, with the line that its ranges count from."""
         line, piece = self.piece_at(position.line) or (0, None)
         maps = piece.maps if piece else ()
         return next(((line, found) for found in maps if holds(moved(found.range, line), position)), None)
@@ -123,7 +123,7 @@ class MlirDocument:
             self.problems.append(problem(rules.REDEFINED_ALIAS, message, moved(definition.range, line), note))
 
     def _undefined_aliases(self) -> Iterator[Diagnostic]:
-        """Each is one mistake however often it is used, and is reported at its first use."""
+        """Report each undefined alias once, at its first use."""
         anywhere = (
             {n: alias for s in self.sections for n, alias in s.aliases.items()} if self._undefined else {}
         )

@@ -28,7 +28,7 @@ _OPERANDS = frozenset(
 
 
 class Expressions:
-    """Reads the expressions of one map, whose `names` are declared, or of subscripts, which use values."""
+    """Parses the expressions of one map, which use `names`, or of subscripts, which use SSA values."""
 
     def __init__(self, reader: RecoveringReader, names: dict[str, MapVariable] | None) -> None:
         self._reader = reader
@@ -49,7 +49,7 @@ class Expressions:
         return result
 
     def size(self) -> Expression:
-        """An extent of the 2018 form, which may be the `min` of several."""
+        """Read an extent of the 2018 form, which may be the `min` of several expressions."""
         reader, token = self._reader, self._reader.peek()
         if token.text != "min" or "min" in self._names:
             return self.expression()
@@ -223,7 +223,7 @@ class Expressions:
         return Expression(token.range, variable)
 
     def _value(self, token: MlirToken, is_symbol: bool) -> Expression:
-        """A value's first use in the subscripts makes it a dimension or a symbol for all the others."""
+        """Read an SSA value. Its first use decides whether it is a dimension or a symbol."""
         self._names.setdefault(token.text, MapVariable(is_symbol, len(self._names), token.text))
         return self._use(token)
 

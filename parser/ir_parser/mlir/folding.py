@@ -28,7 +28,7 @@ class Operation(NamedTuple):
     rhs: Term
     has_dimension: bool
     divisor: int
-    """A number that its value is plainly a multiple of."""
+    """A number that is known to divide the operation's value."""
 
 
 Term = int | MapVariable | Operation

@@ -1,4 +1,4 @@
-"""What is read from an MLIR text. Ranges count their lines from the start of the piece that holds them."""
+"""The syntax nodes of MLIR. Their ranges count lines from the start of the piece that holds them."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ class Expression(NamedTuple):
 
     range: Range
     folded: Term | None = None
-    """None if it holds a mistake. A constraint's is the value that is compared with zero."""
+    """The simplified term, or None after a mistake. For a constraint, it is compared with zero."""
     operator: str = ""
     operands: tuple[Expression, ...] = ()
     height: int = 0
@@ -37,12 +37,12 @@ class Map:
     symbols: list[Name] = field(default_factory=list)
     results: list[Expression] = field(default_factory=list)
     sizes: list[Expression] = field(default_factory=list)
-    """Those of the 2018 form."""
+    """The extents after `size`, in a map of the 2018 form."""
     uses: list[Name] = field(default_factory=list)
     body: Range | None = None
     """Where expressions are written, or would be."""
     is_whole: bool = False
-    """Whether its punctuation is right, so that its lists can be counted."""
+    """Whether the map's punctuation is right, so that its lists can be counted."""
 
     @property
     def kind(self) -> str:
@@ -64,7 +64,7 @@ class Reference(NamedTuple):
 
     range: Range
     name: str
-    """With its `#` or `!`."""
+    """The alias's name, with its `#` or `!`."""
     is_required: bool = True
     """Whether the alias must have been defined above."""
 
@@ -98,7 +98,7 @@ Attribute = Map | Reference | Array | Dictionary | Ranked | OtherAttribute
 
 @dataclass(slots=True, eq=False)
 class AliasDefinition:
-    """Of an alias. `range` is that of its name."""
+    """The definition of an alias. `range` is the range of its name."""
 
     range: Range
     name: str
@@ -111,9 +111,9 @@ class Application(NamedTuple):
     operation: str
     map: Attribute
     range: Range
-    """Of the operands."""
+    """The range of the operands."""
     operands: int | None
-    """None if there is no list of them, which is right for the alias of a number."""
+    """The number of operands. It is None if there is no list, as for the alias of a number."""
     symbols: int | None = None
     """How many of the operands stand in `[...]`, where that matters."""
     lacks: str = ""
@@ -125,7 +125,7 @@ class Subscripts(NamedTuple):
 
     range: Range
     subscripts: int | Attribute
-    """How many there are or, in the generic form, the map that gives them."""
+    """The number of subscripts or, in the generic form, the map that computes them."""
     type: Attribute
 
 
@@ -134,7 +134,7 @@ class MemrefLayout(NamedTuple):
 
     candidates: tuple[Attribute, ...]
     rank: int | None
-    """None for `memref<*x...>`."""
+    """The memref's rank, or None for `memref<*x...>`."""
 
 
 class Generic(NamedTuple):
@@ -147,7 +147,7 @@ class Generic(NamedTuple):
 Use = Application | Subscripts | MemrefLayout | Generic
 Mention = Reference | AliasDefinition
 Event = Mention | Use
-"""What depends on the aliases above it, or adds to them."""
+"""An event defines an alias, or depends on the aliases that are defined above it."""
 
 
 def holds(extent: Range, position: Position) -> bool:

@@ -1,4 +1,4 @@
-"""The operations that use maps, each read from just after its name and only as far as the checks need."""
+"""Parses the operations that use maps, from after the name and only as far as the checks need."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ def _access(reader: RecoveringReader, _: str) -> None:
 
 
 def _type(reader: RecoveringReader, found: Attribute) -> Attribute:
-    """A check needs this type, so an alias for it must be defined."""
+    """Mark a type's alias as required, because a check needs the type."""
     if isinstance(found, Reference):
         reader.events[-1] = found._replace(is_required=True)
     return found

@@ -1,4 +1,4 @@
-"""A text as pieces: the fewest whole lines that can be read alone. An edit costs those that it touches."""
+"""Splits a text into pieces: the fewest whole lines that can be parsed alone. Edits reuse the rest."""
 
 from __future__ import annotations
 
@@ -37,15 +37,15 @@ _VALUE_WITHOUT_EQUALS = re.compile(r"\s+(?:affine_(?:map|set)\b|\(\s*[A-Za-z_][\
 class Piece:
     length: int
     reach: int
-    """How many lines were looked at to read it."""
+    """The number of lines that were looked at to parse the piece."""
     maps: Sequence[Map]
     events: Sequence[Event]
     problems: Sequence[Diagnostic]
     directives: Sequence[Directive]
     splits: bool
-    """Whether aliases are forgotten after it."""
+    """Whether a new section, with no aliases, starts after this piece."""
     quiet_while: tuple[list[str], list[Attribute | None]] | None = None
-    """It adds nothing to a document for as long as these aliases mean what they did."""
+    """The piece gives no diagnostics for as long as these aliases keep these meanings."""
 
 
 Placed = tuple[int, Piece]
@@ -102,7 +102,7 @@ def _read_piece(lines: list[str], first: int) -> Piece | None:
 
 
 def _scan(reader: RecoveringReader) -> None:
-    """Read all that is of interest, up to the first line end that nothing spans."""
+    """Parse the maps, aliases and known operations, up to the first line end outside all of them."""
     while True:
         line, column = reader.position
         found = _OF_INTEREST.search(reader.line(line), column)

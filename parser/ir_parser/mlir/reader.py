@@ -1,4 +1,4 @@
-"""What the parsers of maps, attributes and operations share: findings so far, and recovery from mistakes."""
+"""The base of the MLIR parsers. It collects problems, and recovers from syntax errors."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ _DIVISION_COMMENT = re.compile(r"\s*(//)[^>]*[)\]]\s*[>:]")
 
 
 class TooLarge(Exception):
-    """Abandons the rest of a line."""
+    """Raised to skip the rest of a line that passes a limit."""
 
     def __init__(self, message: str, extent: Range) -> None:
         self.message = message
@@ -49,11 +49,11 @@ class RecoveringReader(TokenStream):
         self.events: list[Event] = []
         self.problems: list[Diagnostic] = []
         self.slips = 0
-        """How many times the punctuation was not as it should be, whether or not that was reported."""
+        """The number of syntax errors so far, including those that were not reported."""
         self.in_dialect = False
-        """Whether this is between the brackets of a dialect's attribute or type, where it sets the rules."""
+        """Whether the reader is inside a dialect's attribute or type, where the dialect's rules apply."""
         self.is_in_step = True
-        """False from a syntax error until a comma, an arrow or the end of a list is met where it belongs."""
+        """Whether the reader has recovered from the last syntax error, at a comma, arrow or bracket."""
         self._depth = 0
         self._slipped_at: Position | None = None
 
@@ -88,12 +88,12 @@ class RecoveringReader(TokenStream):
         self.is_in_step, self._slipped_at = False, self.position
 
     def discard(self) -> None:
-        """Pass over a token that has been complained of."""
+        """Skip a token that has been reported as wrong."""
         self.take()
         self._slipped_at = self.position
 
     def expected(self, wanted: str) -> None:
-        """Blame the next token or, where the line ends too early, the last one."""
+        """Report what was expected, at the next token or, if the line ends too early, at the last one."""
         token, line = self.peek(), self.position.line
         if self.is_on_this_line(token):
             self.slip(f"expected {wanted}, found {quoted(token.text)}", token.range)
@@ -112,7 +112,7 @@ class RecoveringReader(TokenStream):
     def items(
         self, brackets: str, what: str, item: Callable[[], Item], starts_item: Callable[[MlirToken], bool]
     ) -> list[Item]:
-        """Read a list in brackets, going on after each mistake. `item` complains if there is none."""
+        """Read a list in brackets, and go on after mistakes. `item` reports a missing item itself."""
         opener, closer = brackets[0], brackets[1]
         is_open = self.expect(opener, f"to open {what}")
         if not is_open and self.peek().text in ("(", "["):

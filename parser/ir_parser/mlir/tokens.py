@@ -44,7 +44,7 @@ class TokenKind(Enum):
     NAME = "name"
     VALUE = "value"
     ALIAS = "alias"
-    """Or the name of a dialect's attribute or type, which starts the same."""
+    """An alias, or the name of a dialect's attribute or type, which starts with the same sign."""
     FLOAT = "float"
     INTEGER = "integer"
     STRING = "string"
@@ -52,7 +52,7 @@ class TokenKind(Enum):
     FOREIGN = "foreign"
     """Characters that MLIR allows only in strings and comments."""
     END = "end"
-    """Of the text, or of the statement."""
+    """The end of the text or of the statement."""
 
 
 _KINDS = {kind.name: kind for kind in TokenKind}
@@ -65,7 +65,7 @@ class MlirToken(NamedTuple):
 
 
 class TokenStream:
-    """A place in a text. Its lines count from `first`, so that what is read stays true when it moves."""
+    """Reads tokens. Lines count from `first`, so the results stay valid when the text moves."""
 
     def __init__(self, lines: Sequence[str], first: int) -> None:
         self._lines = lines
@@ -75,7 +75,7 @@ class TokenStream:
         """The token that was taken last."""
         self.position = Position(0, 0)
         self.reach = 1
-        """How many lines have been looked at."""
+        """The number of lines that have been looked at."""
 
     def line(self, number: int) -> str:
         return self._lines[self._first + number]
@@ -85,7 +85,7 @@ class TokenStream:
 
     @contextmanager
     def looking_ahead(self) -> Iterator[None]:
-        """Give back the tokens that are taken meanwhile."""
+        """Put back the tokens that are taken inside the `with` block."""
         before = self.last, self.position, self._ahead
         try:
             yield

@@ -1,4 +1,4 @@
-"""Whether maps and sets fit the places where they are used."""
+"""Checks that maps and sets fit the places where they are used."""
 
 from __future__ import annotations
 

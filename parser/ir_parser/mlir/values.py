@@ -1,4 +1,4 @@
-"""An expression's value: in the normal form that TIR's indices have, at a point, and at its shortest."""
+"""Converts MLIR's expressions to polynomials, evaluates them, and simplifies them."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ def parts(term: Term) -> Iterator[Term]:
 
 
 def is_undefined(term: Term) -> bool:
-    """Whether it has no value at any point."""
+    """Whether the term is undefined at every point."""
     return any(
         isinstance(divisor := to_integer(part.rhs), int) and (divisor == 0 or (divisor < 0 and is_mod))
         for part in parts(term)

@@ -1,4 +1,4 @@
-"""What is being typed at a position, read from the tokens alone so that no repair can mislead it."""
+"""Reads what is being typed at a position. It uses tokens, since a repaired tree could mislead."""
 
 from __future__ import annotations
 
@@ -24,11 +24,11 @@ class Slot(Enum):
     DECORATOR = auto()
     ANNOTATION = auto()
     ARGUMENT = auto()
-    """It starts an item in brackets, and so may be a keyword."""
+    """The cursor starts an item in brackets, so the word may be a keyword argument."""
     KEYWORD_VALUE = auto()
     VALUE = auto()
     NOTHING = auto()
-    """A name that is being made up, a number, or a place where no expression can start."""
+    """The cursor is in a new name, in a number, or at a place where no expression can start."""
 
 
 @dataclass
@@ -41,9 +41,9 @@ class Bracket:
     items: list[str] = field(default_factory=list)
     """The source of each item before the cursor's."""
     keyword: str | None = None
-    """That of the cursor's item."""
+    """The keyword of the item that holds the cursor."""
     keywords: set[str] = field(default_factory=set)
-    """Those of the other items, after the cursor too."""
+    """The keywords of the other items, including those after the cursor."""
     positional: int = 0
     """How many of `items` have no keyword."""
 
@@ -51,16 +51,16 @@ class Bracket:
 class Cursor(NamedTuple):
     statement: Statement
     previous: int | None
-    """The first line of the statement before."""
+    """The first line of the previous statement."""
     slot: Slot
     owner: str | None
     """The source before the dot, where a member is being typed."""
     start: Position
-    """Of the word that is being typed, or of a string's content."""
+    """The start of the word that is being typed, or of the content of a string."""
     quote: str
-    """That of the string that the cursor is in."""
+    """The opening quote of the string that holds the cursor."""
     brackets: list[Bracket]
-    """Outermost first."""
+    """The brackets that are open at the cursor, outermost first."""
     temporaries: list[str]
     """The variables of the statement's comprehensions, which no frame keeps."""
 
@@ -84,7 +84,7 @@ def header_above(text: Text, statement: Statement) -> int | None:
 
 
 def read_cursor(text: Text, position: Position, first: int) -> Cursor | None:
-    """Read on from `first`, a line that starts a statement. Return None in a comment or a long string."""
+    """Scan from line `first`, which starts a statement. Return None in a comment or a long string."""
     row, column = position.line - first, position.column
     lines, quote = text.lines[first:], ""
     for line in lines[:row]:

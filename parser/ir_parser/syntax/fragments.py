@@ -1,4 +1,4 @@
-"""Pieces of text that move as one, and keep their identity while their text stays the same."""
+"""Fragments are top-level statements and functions. Each keeps its identity until it is edited."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.type_parameters import TypeParameter, read_type_parameters
 
 LONG = 60
-"""The number of lines from which it pays to prepare for an edit before there is one."""
+"""A function of this many lines is prepared for incremental edits as soon as it is opened."""
 
 T = TypeVar("T")
 Function = ast.FunctionDef | ast.AsyncFunctionDef
@@ -33,7 +33,7 @@ class Directive(NamedTuple):
 
 
 class Lineage:
-    """A function across the edits that leave its first line's number alone. Spans refer to this."""
+    """The identity of a function across edits that keep its first line number. Spans refer to it."""
 
     current: Fragment
     is_edited = False
@@ -56,10 +56,10 @@ class Fragment:
     """What the parser saw, for each line where that is not the original."""
     type_parameters: tuple[TypeParameter, ...] = ()
     children: dict[ast.AST, Fragment] = field(default_factory=dict)
-    """For each outermost `def` inside, this fragment's node and the function's own fragment."""
+    """Maps the node of each outermost `def` inside this fragment to that function's own fragment."""
     lineage: Lineage = field(default_factory=Lineage)
     derived: dict[object, Any] = field(default_factory=dict)
-    """See `per_fragment`."""
+    """The results that `per_fragment` caches on this fragment."""
     is_spent: bool = False
     """Whether a later version has taken over some of its nodes, and may renumber them."""
 
@@ -73,7 +73,7 @@ class Fragment:
 
     @cached_property
     def content(self) -> Hashable:
-        """A value that is equal for functions that can stand in for each other."""
+        """A key that is equal for two functions if one can be reused in place of the other."""
         first = self.first_lineno
         rewritten = frozenset((lineno - first, line) for lineno, line in self.rewritten.items())
         # Where a repaired function ends can depend on the lines below it.
@@ -82,11 +82,11 @@ class Fragment:
 
     @cached_property
     def layout(self) -> list[tuple[Lineage, int]]:
-        """The shift of each fragment in a chunk that starts at line 0."""
+        """The line offset of each fragment in this chunk, if the chunk starts at line 0."""
         return [(fragment.lineage, shift) for fragment, shift in self.walk(-1)]
 
     def walk(self, shift: int) -> Iterator[tuple[Fragment, int]]:
-        """Yield this fragment and all inside it, each with its shift, given this one's."""
+        """Yield this fragment and those inside it, each with its line offset. `shift` is this one's."""
         pending = [(self, shift)]
         while pending:
             fragment, shift = pending.pop()
@@ -97,7 +97,7 @@ class Fragment:
 
 
 def per_fragment(derive: Callable[[Fragment], T]) -> Callable[[Fragment], T]:
-    """Keep a result on its fragment. Some are asked of every chunk at every edit."""
+    """Cache a function's result on the fragment, since it is needed again after every edit."""
 
     @wraps(derive)
     def remembered(fragment: Fragment) -> T:
@@ -110,13 +110,13 @@ def per_fragment(derive: Callable[[Fragment], T]) -> Callable[[Fragment], T]:
 
 
 class Chunk(NamedTuple):
-    """A top-level fragment with what was found in it. Ranges count from its first line."""
+    """A top-level statement with its syntax problems. Ranges count from its first line."""
 
     fragment: Fragment
     problems: Sequence[SyntaxProblem]
     directives: Sequence[Directive]
     scanned: Scanned
-    """What the repair of a long one found."""
+    """The logical lines that were found while a long chunk was repaired, for the next edit."""
 
 
 def read_chunk(lines: Sequence[str], earlier: Chunk | None = None) -> Chunk:

@@ -1,4 +1,4 @@
-"""Python normalises names, so that of a node may differ in length from its text: `จำนวน` does."""
+"""Python normalises identifiers, so a node's name can differ in length from its text (`จำนวน`)."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ def written_size(name: str) -> int:
 
 
 def keep_spellings(module: ast.Module, source: str) -> None:
-    """Have `written_size` answer for the names to which Python gives no extent of their own."""
+    """Record the written size of names that have no position of their own, for `written_size`."""
     if source.isascii() or unicodedata.is_normalized("NFKC", source):
         return
     lines = source.encode().split(b"\n")

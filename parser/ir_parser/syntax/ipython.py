@@ -19,7 +19,7 @@ _WITHOUT_ESCAPE = re.compile(r"(?:pip|conda|mamba|uv|cd|ls|cat|mkdir|rm|cp|mv|en
 
 
 def as_python(lines: Sequence[str]) -> list[str]:
-    """Return one line, ending in LF, for each. What is Python already keeps its columns."""
+    """Return one line of Python, ending in LF, for each line. Plain Python keeps its columns."""
     lines = [line.rstrip("\r\n") + "\n" for line in lines]
     written = [line for line in lines if line.strip()]
     magic = _CELL_MAGIC.match(written[0]) if written else None
@@ -59,7 +59,7 @@ def _stand_in(statement: str) -> str | None:
 
 
 def _without_open_string(lines: list[str]) -> list[str]:
-    """Cut a long string that is left open down to a short one, lest a later cell's quotes should close it."""
+    """Shorten an unclosed triple-quoted string, so that the quotes of a later cell cannot close it."""
     quote = ""
     for line in lines:
         quote = scan_line(line, quote).quote

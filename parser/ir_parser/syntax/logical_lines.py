@@ -40,9 +40,9 @@ class Line(NamedTuple):
 
     indent: int
     code: str
-    """Stripped, without its comment, and with a lone `"` for each string."""
+    """The stripped line, without its comment, and with a single `"` in place of each string."""
     balance: int
-    """Brackets opened less brackets closed."""
+    """The number of brackets that the line opens, minus the number that it closes."""
     quote: str
     """The quote of the string that runs on into the next line."""
     comment: int | None
@@ -89,7 +89,7 @@ class Statement(NamedTuple):
 
     start: int
     end: int
-    """The line after its last."""
+    """The number of the line after the statement's last line."""
     indent: int
     word: str
     """The name, keyword or `@` that it starts with."""
@@ -107,7 +107,7 @@ class _Row(NamedTuple):
 
 
 Scanned = dict[int, tuple[Statement, _Row | None, int]]
-"""By its first line: a statement, the row after it, and the furthest line that had been looked at."""
+"""Maps a first line to its statement, the row after it, and the furthest line that was scanned."""
 
 
 def untouched(scanned: Scanned, edit: ChangedLines) -> Scanned:
@@ -115,13 +115,13 @@ def untouched(scanned: Scanned, edit: ChangedLines) -> Scanned:
 
 
 class Scanner:
-    """Reads forward only, so an answer depends on no line before the one asked about or past `reach`."""
+    """Finds statements by reading forward. An answer depends only on the lines up to `reach`."""
 
     def __init__(self, lines: Sequence[str], known: Scanned | None = None) -> None:
         self._lines = lines
         self.scanned = known or {}
         self.reach = 0
-        """The furthest line looked at."""
+        """The furthest line that the scanner has looked at."""
 
     def statements(self) -> Iterator[Statement]:
         row = self._next_row(0)

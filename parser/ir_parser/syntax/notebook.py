@@ -1,4 +1,4 @@
-"""A notebook's code cells as one text, and the way back from a place in that text to its cell."""
+"""Joins a notebook's code cells into one text, and maps positions in it back to their cells."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ class Notebook(Text):
     def __init__(self, cells: Iterable[Text]) -> None:
         super().__init__("")
         self.cells = tuple(cells)
-        """As they are written, magics included."""
+        """The cells as the user wrote them, including magics."""
         self._starts: list[int] = []
         lines: list[str] = []
         for cell in self.cells:
@@ -68,7 +68,7 @@ class Notebook(Text):
 
 @lru_cache(maxsize=1024)  # By identity, so that a keystroke translates one cell.
 def _lines_of(cell: Text) -> tuple[str, ...]:
-    """Return a cell's lines below one that ends whatever the cell above left unfinished."""
+    """Return a cell's lines, after one extra line that ends anything the previous cell left open."""
     lines = as_python(cell.lines)
     first = next((line for line in map(scan_line, lines) if line.code), None)
     # IPython lets a whole cell be indented.

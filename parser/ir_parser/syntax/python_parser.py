@@ -1,4 +1,4 @@
-"""The running interpreter's parser, made silent and unable to raise."""
+"""Calls the running interpreter's parser so that it neither warns nor raises."""
 
 from __future__ import annotations
 

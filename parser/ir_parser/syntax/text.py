@@ -19,7 +19,7 @@ class Position(NamedTuple):
 
 
 class Range(NamedTuple):
-    """The text from `start` up to, but without, `end`."""
+    """The text from `start` up to `end`. The character at `end` is not included."""
 
     start: Position
     end: Position
@@ -52,7 +52,7 @@ class Text:
 
     def __init__(self, source: str) -> None:
         self.lines = _split(source)
-        """Each line with its terminator. The last has none, and may be empty."""
+        """The lines with their terminators. The last line has no terminator, and may be empty."""
 
     @cached_property
     def source(self) -> str:
@@ -68,7 +68,7 @@ class Text:
         return self.lines[number].rstrip("\r\n")
 
     def name_line(self, number: int) -> str:
-        """Return what a message calls a line."""
+        """Return the words that a message uses for a line, such as "line 3"."""
         return f"line {number + 1}"
 
     def position(self, line: int, units: int, encoding: Encoding) -> Position:

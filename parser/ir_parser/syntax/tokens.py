@@ -50,7 +50,7 @@ class Token(NamedTuple):
 
     @property
     def is_operand(self) -> bool:
-        """Whether it is an expression by itself."""
+        """Whether the token is a complete expression by itself."""
         if self.kind == "name":
             return not keyword.iskeyword(self.text) or self.text[0].isupper()
         return self.kind != "operator" or self.text == "..."
@@ -68,7 +68,7 @@ class Token(NamedTuple):
 
 @lru_cache(maxsize=8)  # Each step of a repair looks at the text that the step before left, often unchanged.
 def tokenize(source: str, start: int = 0) -> Sequence[Token]:
-    """Split text whose lines end in LF. An open string runs to the end of its line, a long one to the end."""
+    """Split text with LF line ends. An unclosed string ends with its line or, if long, with the text."""
     return [Token(match.lastgroup or "", match[0], *match.span()) for match in _TOKEN.finditer(source, start)]
 
 

@@ -34,14 +34,14 @@ __all__ = ["HOLE", "Directive", "Fragment", "SyntaxProblem", "Tree", "TypeParame
 
 
 class _Piece(NamedTuple):
-    """A chunk, or the blank and comment lines between two."""
+    """A chunk, or the blank lines and comments between two chunks."""
 
     chunk: Chunk
     length: int
     reach: int
-    """How many lines past its first one were read to find its end."""
+    """The number of lines after the first that were read to find the end of the piece."""
     scanned: Scanned
-    """In a long one, what was found on the way, unless it has moved since."""
+    """The logical lines that were found in a long piece. It is empty once the piece has moved."""
 
 
 class Tree:
@@ -68,7 +68,7 @@ class Tree:
         )
 
     def shift(self, fragment: Fragment) -> int | None:
-        """Return what turns the fragment's `lineno`s into lines of `text`, or None if it is not here."""
+        """Return the offset from a fragment's line numbers to those of `text`, or None if it is gone."""
         return self._shifts.get(fragment.lineage)
 
     def chunk_at(self, line: int) -> Fragment | None:
@@ -133,7 +133,7 @@ def _readable(text: Text) -> int:
 
 
 def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: ChangedLines) -> dict[int, Chunk]:
-    """Make the chunk for each start line in `sources`, from the `spare` ones as far as they go."""
+    """Make a chunk for each start line in `sources`. Reuse the `spare` chunks where possible."""
     by_source: defaultdict[str, dict[int, Chunk]] = defaultdict(dict)
     for start, chunk in spare.items():
         if not chunk.fragment.is_spent:
@@ -159,7 +159,7 @@ def _recycle(sources: dict[int, list[str]], spare: dict[int, Chunk], edit: Chang
 def _fill_children(
     parsed: list[tuple[Fragment, int]], unused: list[tuple[Fragment, int]], edit: ChangedLines
 ) -> None:
-    """Give new chunks their functions, taking those of the unused chunks where they are the same."""
+    """Give each new chunk its functions. Reuse the unchanged functions of the `unused` chunks."""
     spare: defaultdict[Hashable, dict[int, Fragment]] = defaultdict(dict)
     places: dict[Fragment, tuple[dict[int, Fragment], int]] = {}
     grafted: dict[ast.AST, Fragment] = {}

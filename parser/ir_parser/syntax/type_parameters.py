@@ -25,7 +25,7 @@ class TypeParameter:
     end_lineno: int
     end_col_offset: int
     plain: bool
-    """False for `*Ts`, `**P`, a default, or a bound other than `int`."""
+    """Whether this is a simple name. `*Ts`, `**P`, a default or a bound other than `int` is not."""
 
 
 def _split(source: str, start: int) -> tuple[list[list[Token]], int | None]:

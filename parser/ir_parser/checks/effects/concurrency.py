@@ -1,4 +1,4 @@
-"""Which accesses can happen at once, or in either order."""
+"""Decides which accesses can happen at the same time, or in either order."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ _ON_GPU = (Order.THREADS, Order.BLOCKS)
 
 
 class OrderedAccess(NamedTuple):
-    """An access, between the nearest waits in the text."""
+    """An access, with the nearest wait before it and after it in the text."""
 
     access: Access
     before: Wait | None
@@ -26,7 +26,7 @@ class Ordering(NamedTuple):
     """What a function does to order its threads."""
 
     needs_barriers: bool
-    """Whether it is for the author to order the threads' statements."""
+    """Whether the author, and not the compiler, must put barriers between the threads' statements."""
     barriers_only: bool
     """Whether every wait is a barrier within a block, so that nothing orders the blocks."""
     has_warp_barriers: bool
@@ -94,11 +94,11 @@ class Meeting(NamedTuple):
     second: Access
     loop: Loop
     same: frozenset[Hashable]
-    """The loops in which they are at one iteration."""
+    """The loops in which both accesses are in the same iteration."""
     pins: tuple[tuple[Loop, bool], ...] = ()
-    """Loops at their last iteration for the first access or, with True, at their first for the second."""
+    """Loops that are fixed at the first access's last iteration, or (True) the second's first one."""
     carried: Loop | None = None
-    """The loop in which the second is one iteration ahead."""
+    """The loop in which the second access is one iteration ahead of the first."""
 
 
 def meetings(
@@ -142,7 +142,7 @@ def meetings(
 
 
 def _pins(first: Access, second: Access, shared: Set[Hashable]) -> tuple[tuple[Loop, bool], ...]:
-    """A loop with a barrier in it is left from its last iteration, and entered at its first."""
+    """Fix each loop that holds a barrier at its last iteration when left, and its first when entered."""
     return tuple(
         (loop, is_second)
         for is_second, access in ((False, first), (True, second))

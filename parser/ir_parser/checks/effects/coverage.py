@@ -1,4 +1,4 @@
-"""Which elements a store reaches."""
+"""Decides which elements of a buffer a store writes."""
 
 from __future__ import annotations
 
@@ -11,11 +11,11 @@ from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.witness import solve
 
 MOST_WRITES = 24
-"""A buffer with more stores than this is taken to be written in full."""
+"""A buffer with more stores than this is assumed to be fully written."""
 
 
 def spans(write: Access, box: Box, wanted: Sequence[Interval]) -> bool:
-    """Whether a store's indices run over some ranges with no evident holes, which spares a search."""
+    """Whether a store's indices clearly cover some ranges without holes. This avoids a search."""
     element = write.element or ()
     varying = [index for index in element if not isinstance(index, int)]
     if len(set(varying)) < len(varying) or any(map(is_strided, varying)):
@@ -31,7 +31,7 @@ def is_strided(index: Polynomial) -> bool:
 
 
 def covers(write: Access) -> bool:
-    """Whether a store plainly reaches every element, as far as its guards let it."""
+    """Whether a store clearly writes every element that its conditions allow."""
     scope, shape = write.scope, write.shape
     if not scope.limits:
         whole = [(0, extent - 1) for extent in shape if isinstance(extent, int)]
@@ -42,7 +42,7 @@ def covers(write: Access) -> bool:
 
 
 def misses(write: Access, element: Sequence[int], sizes: Point, fixed: Point, order: Integer = 0) -> bool:
-    """Whether a store is proved never to write an element. What is unknown of it is taken to allow that."""
+    """Whether a store provably never writes an element. An unknown index may write anything."""
     scope = write.scope
     gaps = [index - at for index, at in zip(write.indices, element, strict=False) if index is not None]
     box = scope.hull | {key: (value, value) for key, value in fixed.items()}

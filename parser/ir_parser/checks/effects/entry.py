@@ -1,4 +1,4 @@
-"""What holds on entry to the body of a loop, a branch, a launch or a block."""
+"""Works out what is known on entry to the body of a loop, a branch, a launch or a block."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
 def readers_within(
     statement: Stmt, reader: IntegerReader, before: Values, loose: Loose
 ) -> Sequence[IntegerReader]:
-    """Return the reader for each part of a statement. `before` still has the scalars that a loop changes."""
+    """Return a reader for each part of a statement. `before` holds the scalars' values on entry."""
     match statement:
         case While():
             return [inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]

@@ -45,11 +45,11 @@ class Access:
     indices: tuple[Integer | None, ...]
     reader: IntegerReader
     span: Span
-    """For a load of a scalar, that of its statement."""
+    """The span of the access. For a load of a scalar, it is the span of the statement."""
     written: Sequence[Expr | Range]
     """The indices as the IR has them."""
     value: Expr | None = None
-    """What a store stores."""
+    """The stored value, or None for a load."""
     reads: tuple[Access, ...] = ()
     """The loads of the same statement, if this is a store."""
     given: Expr | None = None
@@ -89,7 +89,7 @@ class Access:
 
     @property
     def element(self) -> tuple[Integer, ...] | None:
-        """The indices, if they are all known, as are the conditions under which they are used."""
+        """The indices, if all of them and all the conditions around the access are known."""
         known = tuple(index for index in self.indices if index is not None)
         return known if self.scope.exact and len(known) == len(self.indices) else None
 
@@ -120,7 +120,7 @@ class Wait:
     scope: Scope
     span: Span
     unit: Literal["block", "warp"] | None
-    """Whose threads it waits for, if it is a barrier."""
+    """The group of threads that it waits for, if it is a barrier."""
     memo: dict[object, object] | None = field(default=None, repr=False)
 
 

@@ -1,4 +1,4 @@
-"""What one statement leaves to the next: the value that it binds, and the condition for going on."""
+"""Works out what is known after a statement: the value that it binds, and when execution goes on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ir_parser.ir.expr import Buffer, Call, Expr, IntImm, Var
 from ir_parser.ir.stmt import AssertStmt, Bind, BufferStore, Evaluate, For, IfThenElse, Return, SeqStmt, Stmt
 
 Loose = frozenset[Buffer]
-"""The buffers that the function may change unseen."""
+"""The buffers that the function may change by other means than a visible store."""
 
 
 def bound_by(statement: Stmt, reader: IntegerReader, loose: Loose) -> tuple[Var | Buffer, Integer] | None:
@@ -27,7 +27,7 @@ def bound_by(statement: Stmt, reader: IntegerReader, loose: Loose) -> tuple[Var 
 
 
 def _is_tracked(buffer: Buffer, loose: Loose) -> bool:
-    """Whether a buffer is one integer or flag of a thread's own, whose value can be followed."""
+    """Whether a buffer is one thread-local integer or flag, so that its value can be followed."""
     match buffer.ty.shape:
         case (IntImm(value=1),):
             return buffer.ty.storage_scope in ("local", "local.var") and buffer not in loose
@@ -46,7 +46,7 @@ def after(statement: Stmt, reader: IntegerReader) -> Scope:
 
 
 def _passing(statement: Stmt, reader: IntegerReader) -> Integer | None:
-    """Return the constraint for getting past a branch of which one arm always jumps, and the other never."""
+    """Return the constraint for continuing after an `if` in which exactly one branch jumps."""
     if not isinstance(statement, IfThenElse):
         return None
     then, otherwise, constraint = (
@@ -89,7 +89,7 @@ def until_left(statement: For, inner: IntegerReader, loose: Loose) -> IntegerRea
 
 
 def _held_so_far(constraint: Integer, loop: Loop) -> Integer | None:
-    """Return the constraint for another to have held in every earlier iteration."""
+    """Return a constraint which says that `constraint` held in every earlier iteration."""
     if loop.bounds is None:
         return None
     first, now = loop.bounds[0], variable(loop.key)

@@ -18,7 +18,7 @@ class Life:
 
     accesses: list[Access] = field(default_factory=list)
     phases: list[int] = field(default_factory=list)
-    """For each, how many waits come before it."""
+    """For each access, the number of waits that come before it."""
 
 
 class History:
@@ -28,7 +28,7 @@ class History:
         self.definitions: dict[Var | Buffer, Definition] = {}
         self.lives: dict[Buffer, Life] = {}
         self.waits: list[Wait] = []
-        """All but the barriers of a warp."""
+        """Every wait of the function, except the barriers of a single warp."""
         self.has_warp_barriers = False
         for event in trace.events:
             if isinstance(event, Access):
@@ -44,9 +44,9 @@ class History:
 
     @cached_property
     def is_complete(self) -> bool:
-        """Whether the IR holds every statement. Code beyond the analysis may have added any."""
+        """Whether the IR holds every statement. Code that we cannot follow may have added some."""
         return not any(omission.is_gap for omission in self.function.omissions)
 
     def is_in_view(self, buffer: Buffer) -> bool:
-        """Whether a buffer's life holds all that happens to it."""
+        """Whether every access to a buffer is among the recorded ones."""
         return buffer not in self.summary.loose and buffer not in self.function.escaped and self.is_complete

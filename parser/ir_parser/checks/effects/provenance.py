@@ -1,4 +1,4 @@
-"""The integers that a stored value depends on. Two stores that agree on them store the same."""
+"""Finds the integers that a stored value depends on. Stores that agree on them store one value."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ _MOST_INPUTS = 6
 
 
 def inputs_of(store: Access, history: History) -> tuple[Integer, ...]:
-    """What cannot be followed is left out, so a difference in these is one in the value's makings."""
+    """Return the integers that a store's value depends on. Those that are unknown are left out."""
     loops, found = store.scope.box.keys(), dict[Integer, None]()
     for source in _sources(store, history):
         # A reduction across threads gives them all one result.
@@ -64,7 +64,7 @@ def _integers(store: Access, history: History) -> Iterator[Integer]:
 
 
 def _is_private(buffer: Buffer, history: History) -> bool:
-    """Whether each thread or iteration has a copy, of which all the stores are known."""
+    """Whether each thread or iteration has its own copy of a buffer, and all its stores are known."""
     home = history.definitions.get(buffer)
     is_own = (buffer.ty.storage_scope or "").startswith("local") or bool(home and home.reader.scope.loops)
     is_shared = (buffer.ty.storage_scope or "").startswith("shared")

@@ -24,7 +24,7 @@ from ir_parser.ir.node import Node
 from ir_parser.ir.types import DType
 
 Values = Mapping[Var | Buffer, Integer]
-"""Of the variables and mutable scalars whose values are known."""
+"""The known values of variables and mutable scalars."""
 
 DIVISIONS = ("FloorDiv", "FloorMod", "Div", "Mod")
 _MOST_NODES = 200
@@ -49,7 +49,7 @@ def choice(node: Node) -> tuple[Expr, Expr, Expr] | None:
 
 
 class IntegerReader:
-    """Reads expressions as they are at one place."""
+    """Reads expressions as polynomials, with the values that variables have at one place."""
 
     __slots__ = ("_nodes", "scope", "values")
 
@@ -120,7 +120,7 @@ class IntegerReader:
         return None
 
     def _wrapped(self, value: Integer | None, source: DType, dtype: DType) -> Integer | None:
-        """Unsigned and narrow values wrap around. Overflow of the others is a bug of its own."""
+        """Wrap an unsigned or narrow value around. Overflow of other values is reported separately."""
         if value is None or (dtype.bits >= 32 and source.code == dtype.code == "int"):
             return value
         (low, high), (least, greatest) = interval(value, self.scope.box), dtype.limits()

@@ -1,4 +1,4 @@
-"""The loops and conditions around a place, which say for what values it is reached."""
+"""A scope lists the loops and conditions around a statement, and so the values that reach it."""
 
 from __future__ import annotations
 
@@ -25,26 +25,26 @@ class Order(Enum):
     THREADS = auto()
     BLOCKS = auto()
     UNSPECIFIED = auto()
-    """Virtual threads, the lanes of one access, the elements of a region."""
+    """The order of virtual threads, of the lanes of one access, or of the elements of a region."""
 
 
 class Loop(NamedTuple):
     key: Hashable
-    """The head of its variable. Loops that are bound to one thread share it."""
+    """The key of the loop's variable in polynomials. Loops that are bound to one thread share it."""
     name: str
     order: Order
     bounds: tuple[Integer, Integer] | None
-    """The first value and the last. Where they cannot be known, nothing depends on the variable."""
+    """The first and the last value. If they are unknown, no witness may depend on the variable."""
     span: Span
     may_wait: bool = False
-    """Whether its body may wait for other threads."""
+    """Whether the loop's body may wait for other threads."""
     step: Integer = 1
     width: int = 1
     """How many threads one iteration stands for, where no id tells them apart."""
 
 
 class Scope(NamedTuple):
-    """It holds no statement, so it compares equal after an edit that leaves its meaning alone."""
+    """The loops and conditions at a place. It holds no statement, so unrelated edits keep it equal."""
 
     sizes: frozenset[Hashable]
     """The variables in the shapes of the parameters."""
@@ -55,15 +55,15 @@ class Scope(NamedTuple):
     """Constraints for the steps of the loops, and for bounds that are not constant."""
     guards: tuple[Integer, ...] = ()
     assumed: tuple[Integer, ...] = ()
-    """Constraints that are asserted or declared, or whose failure leaves by a jump."""
+    """The constraints that the code asserts or declares, or that hold because of an earlier jump."""
     exact: bool = True
-    """False if there is a further condition, which cannot be known. Nothing can then be demonstrated."""
+    """Whether all the conditions are known. If one is not, no witness can be given."""
     aliases: tuple[tuple[str, Integer], ...] = ()
     """The author's names for loops that have none: scope ids, and the scalars that count a `while`."""
     axes: tuple[tuple[IterVar, Integer], ...] = ()
-    """The axes of the blocks around, each with what it is bound to."""
+    """The axes of the enclosing blocks, each with the value that it is bound to."""
     supplied: frozenset[Buffer] = frozenset()
-    """The buffers that come with a value, since a block around the reduction declares that it reads them."""
+    """The buffers that already have a value, because an enclosing block declares that it reads them."""
 
     @property
     def conditions(self) -> tuple[Integer, ...]:

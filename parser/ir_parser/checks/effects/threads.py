@@ -64,7 +64,7 @@ def _extents(definition: ScopeIdDef, reader: IntegerReader) -> list[Integer] | N
 
 
 def _threads_in(outer: str, counts: dict[tuple[str, str], list[Integer]]) -> Integer | None:
-    """The launch is the product of the declared extents, even where they fall short of a full warpgroup."""
+    """Return a unit's thread count: the product of the declared extents, even for a partial warpgroup."""
     for unit in _THREADS_IN:
         if (outer, unit) in counts and (each := _threads_in(unit, counts)) is not None:
             return product([*counts[outer, unit], each])
@@ -77,7 +77,7 @@ def _number_threads(
     loops: list[Loop],
     values: Ids,
 ) -> None:
-    """Cut a thread's number into digits at the units that the ids name, so that each id is a sum of some."""
+    """Split a thread's number into digits, one for each unit, so that each id is a sum of digits."""
     threads = _threads_in("cta", counts)
     cuts = sorted({_THREADS_IN[unit] for level in levels for unit in level if unit != "cta"})
     sizes: dict[int, Integer] = {low: high // low for low, high in pairwise(cuts)}

@@ -46,16 +46,16 @@ DEEPEST = 100
 @dataclass(eq=False, slots=True)
 class Trace:
     reader: IntegerReader
-    """For the statement's own expressions."""
+    """The reader for the statement's own expressions."""
     accesses: Sequence[Access]
-    """Its own, as are the regions and the operations."""
+    """The accesses of the statement itself, without those of the statements inside it."""
     regions: Sequence[Access]
     operations: Sequence[Operation]
     parts: Sequence[Trace]
     events: tuple[Event, ...]
-    """Its own and those of its parts, in the order of the text."""
+    """The events of the statement and of those inside it, in the order of the text."""
     inner: IntegerReader | None = None
-    """For the start of its body."""
+    """The reader for the start of the statement's body."""
     binds: tuple[Var | Buffer, Integer] | None = None
 
 

@@ -24,7 +24,7 @@ _SMALL_PRIMES = 2 * 3 * 5 * 7 * 11 * 13
 
 class _Values(Point):
     def __missing__(self, key: Hashable) -> int:
-        """A size that cancels out of the question, as in `A[n]` of `n` elements, may have any value."""
+        """Give any value to a size that cancels out, as `n` does in `A[n]` with `n` elements."""
         return _SMALL
 
 
@@ -62,7 +62,7 @@ def _choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Ite
 
 
 def _allowed(sizes: Point, given: Sequence[Integer]) -> Point | None:
-    """Scale sizes to meet demands such as `n % 8 == 0`. All grow alike, so those that were equal stay so."""
+    """Scale the sizes to meet conditions such as `n % 8 == 0`. Equal sizes stay equal."""
     demands = [constraint for constraint in given if variables(constraint) <= sizes.keys()] if sizes else []
     for demand in demands:
         for atom in (atom for monomial in terms_of(demand) for atom in monomial.atoms):
@@ -119,7 +119,7 @@ def witness(scope: Scope, *goals: Integer, data: Box | None = None) -> Point | N
 
 
 class ExecutionPair:
-    """Two executions, of one place or of two. A loop of both has a step: the second value less the first."""
+    """Two executions of statements. In a shared loop, the second one is a variable step ahead."""
 
     def __init__(self, first: Scope, second: Scope, same: Set[Hashable]) -> None:
         self.first, self.second = first, second
@@ -143,7 +143,7 @@ class ExecutionPair:
     def witness(
         self, given: Iterable[Integer], goals: Sequence[Integer], second: Iterable[Integer] | None = None
     ) -> tuple[Point, Point] | None:
-        """`second` replaces the conditions of the second scope."""
+        """Find values for both executions. `second` replaces the conditions of the second scope."""
         conditions = map(self.moved, self.second.conditions if second is None else second)
         found = _demonstrate(self.box, [*given, *self.given, *conditions], goals, self.first)
         if found is None:

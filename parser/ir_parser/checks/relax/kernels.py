@@ -1,4 +1,4 @@
-"""What graphs assume of kernels. Functions see each other by type alone, so this runs on their module."""
+"""Checks what graphs assume of their kernels. It needs the kernels' bodies, so it runs on a module."""
 
 from __future__ import annotations
 
@@ -22,9 +22,9 @@ from ir_parser.script.binder import callee_text
 class _KernelCall(NamedTuple):
     kernel: str
     inputs: frozenset[int]
-    """The parameters that must stay as they are."""
+    """The positions of the parameters that the kernel must not change."""
     parameters: int
-    """How many it fills. If the kernel has fewer, the mistake is that."""
+    """The number of parameters that the call supplies. A kernel with fewer is a different mistake."""
     span: Span
 
 
@@ -74,7 +74,7 @@ def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
 
 
 def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:
-    """Follow views and pointers that are marked as written, and pass over code that may not be parsed."""
+    """Return the first store to a parameter, also through views and writable pointers."""
     views, pending = {parameter}, [kernel.body]
     while pending:
         statement = pending.pop()

@@ -1,4 +1,4 @@
-"""Shapes that cannot agree, where TVM does not look or cannot prove it."""
+"""Finds shapes that can never agree, in places where TVM does not check or cannot prove it."""
 
 from __future__ import annotations
 
@@ -63,7 +63,7 @@ def _differ(first: Expr, second: Expr) -> bool:
 
 
 def _differ_unseen(first: Expr, second: Expr) -> bool:
-    """Two constants that differ are an error, which the parser has reported."""
+    """Whether two extents differ, unless both are constants, which the parser has already reported."""
     return not (isinstance(first, IntImm) and isinstance(second, IntImm)) and _differ(first, second)
 
 
@@ -147,7 +147,7 @@ def _reshape(call: RelaxCall, old: Shape | None, new: Shape | None) -> Iterator[
 def _passed(
     call: RelaxCall, callee: RelaxType | None, arguments: Sequence[RelaxType | None], name: str
 ) -> Iterator[Finding]:
-    """A callee's variable takes its value where it is first a whole extent, and must have it everywhere."""
+    """Check that the arguments give each symbolic size of the callee one and the same value."""
     typed = [*zip(callee.params or (), arguments, strict=False)] if isinstance(callee, FuncType) else []
     if any(conflict(param, argument) for param, argument in typed):
         return
@@ -185,7 +185,7 @@ def _corresponding(param: RelaxType | None, argument: RelaxType | None) -> Pairs
 
 
 def _may_stretch(extent: Expr) -> bool:
-    """Whether it is 1 for some values of its variables, as `n // 4` is."""
+    """Whether an extent can be 1, and so broadcast, as `n // 4` can."""
     return not never_equal(to_integer(extent), 1)
 
 

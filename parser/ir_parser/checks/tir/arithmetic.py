@@ -21,7 +21,7 @@ _WIDEN = "; widen the operands first"
 
 
 def check_arithmetic(statement: Stmt, trace: Trace, inputs: frozenset[Buffer]) -> Iterator[Finding]:
-    """`inputs` are the parameters that the function never changes."""
+    """Check a statement's arithmetic. `inputs` are the parameters that the function never changes."""
     for operation, reader in trace.operations:
         if isinstance(operation, Cast):
             source, target = operation.value.dtype, operation.dtype

@@ -76,7 +76,7 @@ def _shortfall(axis: IterVar, value: Integer, reader: IntegerReader) -> Finding 
 
 
 def short_axis(write: Access) -> Finding | None:
-    """Return the axis that is to blame, if any, for a store's leaving elements unwritten.
+    """Return the finding for an axis whose loops are too short, if that leaves elements unwritten.
 
     By itself it is no mistake: a schedule shortens the loops of a producer whose end nothing reads.
     """

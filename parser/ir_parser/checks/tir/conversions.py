@@ -1,4 +1,4 @@
-"""Stores that convert their value unasked, and lose part of it."""
+"""Finds stores that convert their value implicitly, and lose part of it."""
 
 from __future__ import annotations
 
@@ -133,7 +133,7 @@ def _lost_bits(store: Access, origin: Access | Definition | None, inputs: frozen
 
 @per_statement
 def _half_overflow(store: Access, inputs: frozenset[Buffer]) -> list[Finding]:
-    """Rounding to float16 is what its users expect. Turning an input into infinity is not."""
+    """Report a store to float16 that can overflow to infinity. Mere rounding is not reported."""
     for each in _LARGE_INPUTS if store.given and store.reads else ():
         result = _computed(store.given, each, inputs)
         if _GREATEST_HALF < abs(result) < math.inf and witness(store.scope) is not None:

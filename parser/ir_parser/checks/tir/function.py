@@ -1,4 +1,4 @@
-"""Runs the rules on a function: those about one statement, then those about the life of a buffer."""
+"""Runs the rules on a function: first those about one statement, then those about one buffer."""
 
 from __future__ import annotations
 
@@ -145,7 +145,7 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
 
 
 def _unguarded(access: Access, wanted: _Wanted) -> Sequence[int]:
-    """Return the dimensions in which the index is the author's to keep within bounds."""
+    """Return the dimensions in which the compiler does not guard the index."""
     every = range(len(access.indices))
     if access.buffer.ty.storage_scope != "global":
         return every if wanted.local_bounds and access.buffer not in wanted.sized_by_use else ()

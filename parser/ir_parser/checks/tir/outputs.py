@@ -59,7 +59,7 @@ def _suspects(writes: Sequence[Access], shape: Sequence[Integer]) -> Iterator[tu
 
 
 def _is_edge(writes: Sequence[Access], dimension: int) -> bool:
-    """Whether another index starts past 0, which is then why the element that was tried is not written."""
+    """Whether another index starts above 0, which would explain why the tested element is unwritten."""
     others = (
         (write, index) for write in writes for at, index in enumerate(write.element or ()) if at != dimension
     )
@@ -101,7 +101,7 @@ def _sweep(write: Access, dimension: int, side: int) -> Loop | None:
 
 
 def _ends_near(last: Integer, extent: Integer) -> bool:
-    """A ragged tile's guard is no mask, even if it is off by one."""
+    """Whether a guard ends within one element of the extent, as the guard of a ragged tile does."""
     return isinstance(gap := extent - 1 - last, int) and gap <= 1
 
 

@@ -36,7 +36,7 @@ _NOUNS = {Order.PARALLEL: "iteration", Order.VECTOR: "lane", Order.THREADS: "thr
 
 
 class _Setting(NamedTuple):
-    """All that the verdict on one store depends on."""
+    """Everything that the race check of one store depends on. It is the key of the cached result."""
 
     loops: tuple[Loop, ...]
     """The concurrent loops whose iterations share the buffer."""

@@ -32,7 +32,7 @@ def missing_init(accesses: Sequence[Access]) -> Finding | None:
 
 
 def _in_first_step(scope: Scope) -> bool:
-    """A reduction may start itself, as with `T.if_then_else(vk == 0, 0, B[vi]) + A[vi, vk]`."""
+    """Whether a scope can run in a reduction's first step, which a test such as `vk == 0` may exclude."""
     steps = scope.reduced & variables(*scope.guards) & scope.box.keys()
     return not steps or witness(scope, *(scope.hull[key][0] - variable(key) for key in steps)) is not None
 
@@ -63,7 +63,7 @@ def _operands(update: Access) -> list[Expr]:
 
 
 def _is_free(value: Expr, inputs: frozenset[Buffer], depth: int = 4) -> bool:
-    """Whether the function's inputs can plainly give a value either sign, if its dtype has both."""
+    """Whether the function's inputs can clearly make a value positive or negative."""
     match value:
         case Cast(value=inner) if depth:
             return _is_free(inner, inputs, depth - 1) and bool(inner.dtype and inner.dtype.code != "uint")
@@ -95,7 +95,7 @@ def wrong_identity(accesses: Sequence[Access], inputs: frozenset[Buffer]) -> Ite
 
 
 def _problem(op: str, start: float, in_block: bool, is_input: bool, is_signed: bool) -> str | None:
-    """Outside a block, a start that is no identity may be a bias or a scale, unless it decides the result."""
+    """Describe a wrong initial value. Outside a block it may be a bias, unless it fixes the result."""
     match op:
         case "Mul" if start == 0:
             return "a product that starts from 0 stays 0; start from 1"

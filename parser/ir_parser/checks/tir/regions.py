@@ -65,7 +65,7 @@ def _inputs(accesses: Sequence[Access]) -> Iterator[Access]:
 
 
 def _is_reduction(write: Access) -> bool:
-    """Lowering takes away a reduction's axes, and leaves an update of a thread's own accumulator."""
+    """Whether a store is part of a reduction. After lowering, that is an update of a local buffer."""
     return bool(write.scope.reduced) or (write.buffer.ty.storage_scope == "local" and write.is_update)
 
 

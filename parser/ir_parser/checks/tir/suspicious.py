@@ -43,7 +43,7 @@ def check_empty(loop: For, trace: Trace) -> Iterator[Finding]:
 
 
 def _is_never_meant(header: Span, is_backwards: bool) -> bool:
-    """A count may be zero by design, as a number of extra stages is. A quotient has been rounded down."""
+    """Whether an empty loop is surely a mistake. A named count, such as of extra stages, may be 0."""
     arguments = header.node.args if isinstance(header.node, ast.Call) else []
     has_names = any(isinstance(node, ast.Name) for argument in arguments for node in ast.walk(argument))
     if has_names and header.origin.call:

@@ -50,7 +50,7 @@ def unused(history: History) -> Iterator[Finding]:
 
 
 def _is_only_assigned(subject: Var | Buffer) -> bool:
-    """The text may read a name that the IR does not: in an untaken branch, or for its shape."""
+    """Whether the text never reads a name. It may do so where the IR does not, as in a dead branch."""
     span, name = subject.span, subject.name
     if not name or name.startswith("_") or span.origin.call or span.text(len(name)) != name:
         return False

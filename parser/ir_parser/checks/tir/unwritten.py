@@ -46,7 +46,7 @@ def _plainly_precedes(write: Access, read: Access) -> bool:
 
 
 def _misses_before(write: Access, read: Access, is_earlier: bool, home: Definition, point: Point) -> bool:
-    """`is_earlier` is about the text. The allocation is made afresh in each iteration of its own loops."""
+    """Whether a store misses the element before the load. `is_earlier` is their order in the text."""
     hull, outer = read.scope.hull, len(home.reader.scope.loops)
     is_local = (read.buffer.ty.storage_scope or "").startswith("local")
     fixed: Point = {}
@@ -93,7 +93,7 @@ def _unwritten_at(read: Access, writes: Sequence[Access], earlier: int, home: De
     given = [*scope.conditions, *inside]
 
     def probes(sizes: Point) -> Iterator[Point | NoPoint]:
-        """The first element that is read, the last, the second for a stride, and those after stores' ends."""
+        """Yield the points to try: the first, last and second element read, and those past the stores."""
         first = solve(scope.box, given, sizes)
         yield first
         if element and not isinstance(first, NoPoint) and variables(*element):

@@ -25,7 +25,7 @@ _TRIPLES = (
     ("cta", "warp", "thread"),
     ("warpgroup", "warp", "thread"),
 )
-"""For each, the outer unit's count of the innermost is the product of the two steps."""
+"""For each triple (a, b, c), the count of c in a equals the count of b in a times that of c in b."""
 _WARP_LEVELS = {("cta", "warp"), ("warp", "thread"), ("cta", "warpgroup"), ("warpgroup", "warp")}
 _THREADS = ("cta", "thread")
 _WARP = 32
@@ -104,7 +104,7 @@ def _learn(counts: dict[Level, _Count], level: Level, new: _Count) -> bool:
 
 
 def _derive(counts: dict[Level, _Count], outer: str, middle: str, inner: str) -> bool:
-    """Work out one count of a triple from the other two. Return whether that is news."""
+    """Work out one count of a triple from the other two. Return whether the count is new."""
     steps, total = [(outer, middle), (middle, inner)], counts.get((outer, inner))
     first, second = (counts.get(step) for step in steps)
     if first and second:

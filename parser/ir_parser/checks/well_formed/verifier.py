@@ -1,4 +1,4 @@
-"""TVM's well-formedness rules for variables and blocks, with the place and the reason that it leaves out."""
+"""Applies TVM's well-formedness rules, and adds the place and the reason that TVM leaves out."""
 
 from __future__ import annotations
 
@@ -62,7 +62,7 @@ class _Verifier:
         self._findings: list[Finding] = []
         self._pending: list[Step] = []
         self._live: dict[Variable, None] = {}
-        """In order of definition, so that a scope ends by dropping the last ones."""
+        """The variables in scope, in order of definition, so that a scope ends by dropping the last."""
         self._ever: set[Variable] = set()
         self._leaked: set[Variable] = set()
         self._undecided = 0

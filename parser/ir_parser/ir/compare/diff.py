@@ -40,7 +40,7 @@ class Verdict(StrEnum):
 
 @dataclass(frozen=True, slots=True)
 class Comparison:
-    """The paths lead to the first difference or, failing one, to the first thing that prevents a verdict."""
+    """The result of a comparison. The paths lead to the first difference or undecided part."""
 
     verdict: Verdict
     left: ObjectPath | None = None
@@ -78,7 +78,7 @@ class _Comparer:
         self._difference: Comparison | None = None
         self._doubt: Comparison | None = None
         self._function: Pair | None = None
-        """The outermost functions that are being compared. What follows is theirs."""
+        """The outermost pair of functions that is being compared. The next fields belong to it."""
         self._omissions: tuple[_Omissions, _Omissions] = defaultdict(list), defaultdict(list)
         self._written: list[Pair] = []
         self._has_gap = False
@@ -98,7 +98,7 @@ class _Comparer:
             self._doubt = Comparison(Verdict.UNDECIDED, pair.path, pair.path, reason)
 
     def _differ(self, pair: Pair, reason: str, ends: Sequence[Step] = ()) -> None:
-        """Record a difference, if it is one to TVM too. `ends` are the last steps of the two paths."""
+        """Record a difference if TVM would see it too. `ends` holds the last step of each path."""
         if pair.trust is Trust.WRITTEN or self._has_gap or may_be_alike(pair):
             self._undecided(pair, f"{reason}, but TVM may build the same IR of both")
         else:
@@ -218,13 +218,13 @@ class _Comparer:
         self._then(tasks)
 
     def _results(self, functions: Pair) -> None:
-        """Equal bodies under equal annotations have equal types, whether or not we know them."""
+        """Compare the result types, unless equal bodies and equal annotations imply that they are equal."""
         declared = functions.inner(None, functions.left.declared_ty, functions.right.declared_ty)
         if _Comparer(dict(self._forward), dict(self._backward)).run(declared).verdict is not Verdict.EQUAL:
             self._then([result_pair(functions)])
 
     def _claim_omissions(self, pair: Pair) -> bool:
-        """Pair up what two nodes dropped. Return whether that is anything."""
+        """Pair up the arguments that the two nodes do not keep. Return whether there are any."""
         if not any(self._omissions):
             return False
         left, right = (self._omissions[side].get(pair.sides[side].span, []) for side in (0, 1))
@@ -235,7 +235,7 @@ class _Comparer:
         return True
 
     def _compare_written(self) -> None:
-        """This comes last, when every variable has its counterpart."""
+        """Compare the arguments that no node keeps. This runs last, when all variables are paired."""
         if self._written:
             written, self._written = self._written, []
             self._then([*written, self._compare_written])
@@ -279,7 +279,7 @@ def _are_equal_atoms(pair: Pair) -> bool:
 
 
 def _without_opaque_arguments(pair: Pair) -> Pair:
-    """A list or a None is opaque among a call's arguments, but its omission has it as written."""
+    """Ignore lists and None among a call's arguments, since its omission records them as written."""
     if not (isinstance(pair.left, tuple) and len(pair.left) == len(pair.right)):
         return pair
     both = zip(pair.left, pair.right, strict=True)

@@ -1,4 +1,4 @@
-"""Which parts of two nodes of one class are compared with each other, in what order, and how strictly."""
+"""Decides which parts of two nodes are compared with each other, in what order, and how strictly."""
 
 from __future__ import annotations
 
@@ -19,13 +19,13 @@ from ir_parser.ir.types import INT64
 
 
 class Trust(Enum):
-    """What a difference between two values proves."""
+    """How much a difference between two values proves."""
 
     FULL = auto()
     INFERRED = auto()
     """A type that we inferred. Its symbolic extents may be in another form than TVM's."""
     WRITTEN = auto()
-    """Arguments as they were written. Equal ones give equal IR, and so may different ones."""
+    """The arguments as they were written. Different arguments may still give equal IR."""
 
 
 class Unsure(NamedTuple):
@@ -53,7 +53,7 @@ class Pair(NamedTuple):
 
     @property
     def path(self) -> ObjectPath:
-        """It ends at the node if what is being compared is no part of TVM's IR."""
+        """The path to this pair. It stops at the node if the compared part is not in TVM's IR."""
         steps = [pair.step for pair in self.ancestry() if pair.parent]
         return ObjectPath().extended(filter(None, takewhile(bool, reversed(steps))))
 
@@ -63,12 +63,12 @@ class Pair(NamedTuple):
 
     @property
     def owner(self) -> object:
-        """The nearest node on the left that this is, or is part of."""
+        """The innermost node on the left side that contains this value, or is this value."""
         return next((pair.left for pair in self.ancestry() if isinstance(pair.left, Node)), None)
 
     @property
     def field(self) -> object:
-        """The name of the nearest field on the way here."""
+        """The name of the last field on the path to this pair."""
         keys = (pair.step.key for pair in self.ancestry() if pair.step)
         return next((key for key in keys if isinstance(key, str) and key != "__dict__"), None)
 
@@ -80,9 +80,9 @@ _OPTIONAL = frozenset(
 )
 """Fields in which None means that there is nothing. Elsewhere it means Unknown."""
 _SOMETIMES_KEPT = frozenset(["node", "thread_tag", "dom", "extents"])
-"""Fields in which None may mean either. An omission accounts for what was dropped."""
+"""In these fields None may mean nothing or Unknown. An omission records what was dropped."""
 _LAST = {SBlock: ("reads", "writes"), VarBinding: ("var",), MatchCast: ("var",)}
-"""Fields that follow from later ones, so that a difference in them is better shown at its cause."""
+"""These fields are derived from others. They are compared last, so that a difference shows its cause."""
 
 
 def field_pairs(pair: Pair) -> list[Pair]:

@@ -1,4 +1,4 @@
-"""When two pieces of our IR differ although TVM's might not."""
+"""Recognises the differences in our IR that may not be differences in TVM's IR."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _LOGICAL = ("And", "Or", "Not")
 
 
 def may_be_alike(pair: Pair) -> bool:
-    """Whether TVM may turn the two values that differ here into the same thing."""
+    """Whether TVM may turn the two different values of this pair into the same IR."""
     sides = pair.left, pair.right
     if pair.field == "layout" or _is_rounding(pair) or _is_one_device(pair) or _is_stand_in(pair):
         return True
@@ -71,7 +71,7 @@ def _is_scalable(value: object) -> bool:
 
 
 def _is_one_device(pair: Pair) -> bool:
-    """Whether one side may leave out what TVM completes from the module's devices."""
+    """Whether the sides may name one device, which TVM completes from the module's list of devices."""
     if pair.field not in ("vdevice", "dst_vdevice"):
         return False
     shorter, longer = sorted((str(pair.left or ""), str(pair.right or "")), key=len)
@@ -79,7 +79,7 @@ def _is_one_device(pair: Pair) -> bool:
 
 
 def _is_stand_in(pair: Pair) -> bool:
-    """Whether TVM replaces one side by something of the other's kind."""
+    """Whether TVM converts one side to the other's kind, such as a buffer to its region."""
     for one, other in ((pair.left, pair.right), (pair.right, pair.left)):
         # An intrinsic takes a buffer for all of it, for its first element, or for an array made of it.
         if isinstance(one, Buffer) and isinstance(other, TensorRegion | TensorLoad | Call):

@@ -1,4 +1,4 @@
-"""From a place in the source to the path of the node that is written there."""
+"""Finds the object path of the node that is written at a place in the source."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ Function = PrimFunc | RelaxFunction
 _Line = tuple[Lineage, int]
 
 _MOST_SCANS = 32
-"""An index of a block's lines pays only after this many searches."""
+"""After this many searches of a block, it is cheaper to build an index of its lines."""
 _OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
 
 # A cached function outlives many edits, and so do the paths of its diagnostics.
@@ -92,7 +92,7 @@ _lines_of_statement = per_statement(cast("Callable[[Stmt, int], Set[_Line]]", _g
 
 
 class _Branch:
-    """A function's outline, opened only where it is searched."""
+    """The tree of a function's statements. A branch is expanded only when it is searched."""
 
     def __init__(self, visit: Visit, numbering: int) -> None:
         self._visit = visit
@@ -110,7 +110,7 @@ class _Branch:
             pending += map(branch._open, reversed(branch._holders(line)))
 
     def _holders(self, line: _Line) -> list[int]:
-        """The last child is always searched: along a chain, the sets would take quadratic room."""
+        """Return the children that may hold a line. The last one always counts, which keeps memory linear."""
         self._searches += 1
         if self._searches > _MOST_SCANS:
             found = self._index.get(line, [])
@@ -179,7 +179,7 @@ class _Search(Visitor):
         self._best_span: Span | None = None
         self._prefix = ObjectPath()
         self._sources: dict[Visit, tuple[Span, Span | None]] = {}
-        """For each visit, its source or else its nearest ancestor's, and the annotation that it is in."""
+        """Maps a visit to its span (or its nearest ancestor's) and to the annotation that contains it."""
         self._seen: set[Node] = set()
 
     def within(self, statement: Visit) -> None:

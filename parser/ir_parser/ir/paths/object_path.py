@@ -69,7 +69,7 @@ _UNKNOWN_STEP = Step(StepKind.UNKNOWN_ATTRIBUTE)
 
 @dataclass(frozen=True, slots=True, eq=False, repr=False)
 class ObjectPath:
-    """Immutable and hashable. `ObjectPath()` is the root, and each builder gives a longer path."""
+    """An immutable sequence of steps. `ObjectPath()` is the root, and each builder adds a step."""
 
     steps: tuple[Step, ...] = (_ROOT_STEP,)
 
@@ -88,7 +88,7 @@ class ObjectPath:
         return ObjectPath((*self.steps, *steps))
 
     def attribute(self, name: str | None) -> ObjectPath:
-        """None stands for an unknown attribute, which makes the path equal to nothing, itself included."""
+        """Add an attribute. None is an unknown attribute, which makes the path unequal even to itself."""
         if name is not None and not _NAME.fullmatch(name):
             raise ValueError(f"{name!r} is not the name of an attribute")
         return self.extended([_UNKNOWN_STEP if name is None else Step(StepKind.ATTRIBUTE, name)])
@@ -118,7 +118,7 @@ class ObjectPath:
         return self.steps == other.steps[: len(self)] and _UNKNOWN_STEP not in self.steps
 
     def __len__(self) -> int:
-        """The number of steps. The root is one."""
+        """Return the number of steps. The root counts as one step."""
         return len(self.steps)
 
     def __eq__(self, other: object) -> bool:

@@ -1,4 +1,4 @@
-"""Following an object path through the IR to the source."""
+"""Follows an object path through the IR, and finds its place in the source."""
 
 from __future__ import annotations
 
@@ -42,7 +42,7 @@ _RENAMED = {
     "tuple": "tuple_value",
 }
 _IN_BUFFER_TYPE = ("shape", "dtype", "strides", "elem_offset", "data_alignment", "offset_factor")
-"""Older releases have these on the buffer itself."""
+"""In older releases these fields are on the buffer itself, and not on its type."""
 _KEYWORDS = {"storage_scope": "scope", "data_alignment": "align"}
 """The parameters that set a buffer's fields, where the names differ."""
 _MISSING = (StepKind.MISSING_ARRAY_ELEMENT, StepKind.MISSING_MAP_ENTRY)
@@ -50,7 +50,7 @@ _ABSENT = object()
 
 
 class PathMismatch(LookupError):
-    """The path is not one of this script's."""
+    """The script has no part with this path."""
 
 
 class Resolution(NamedTuple):
@@ -60,7 +60,7 @@ class Resolution(NamedTuple):
     reached: ObjectPath
     """The longest prefix that has a source."""
     reason: str = ""
-    """Why the rest has none, or why the place is in doubt. Empty if it is exact."""
+    """Why the rest of the path has no source, or why the place is uncertain. It is empty if exact."""
 
 
 def resolve(root: Node, path: ObjectPath) -> Resolution:
@@ -75,7 +75,7 @@ def resolve(root: Node, path: ObjectPath) -> Resolution:
 
 
 def _miscounted(trail: _Trail, steps: tuple[Step, ...]) -> str:
-    """Say why TVM may count other statements on the way than we do."""
+    """Return the reason why TVM may number the statements on this path differently, if there is one."""
     if not any(step.key in ("seq", "bindings") for step in steps):
         return ""
     end = trail.span.outermost
@@ -87,7 +87,7 @@ def _miscounted(trail: _Trail, steps: tuple[Step, ...]) -> str:
 
 
 def _by_declaration(root: Node, steps: tuple[Step, ...]) -> tuple[Step, ...]:
-    """Turn a path into a function's type, which TVM compares first, into one to what declares that part."""
+    """Convert a path into a function's type to the path of the parameter or result that declares it."""
     function: Node | None = root
     start = 1
     if isinstance(root, IRModule):
@@ -123,7 +123,7 @@ class _Trail:
         self._value: object = root
         self._owner: object = None
         self._steps: tuple[Step, ...] = ()
-        """Those taken since the last node."""
+        """The steps that were taken since the last node."""
         self._annotation: Span | None = None
         self._is_derived = False
         """Whether the path has entered a type that was inferred, whose parts are written elsewhere."""
@@ -131,7 +131,7 @@ class _Trail:
         self.gaps = _gaps(root)
 
     def follow(self, step: Step, length: int) -> bool:
-        """Take one step, and return whether there can be another."""
+        """Take one step, and return whether the path can be followed further."""
         step = self._renamed(step)
         if isinstance(self._value, Buffer) and step.key in _IN_BUFFER_TYPE:
             self.follow(attribute("ty"), length - 1)
@@ -208,7 +208,7 @@ class _Trail:
         return ""
 
     def _excuse(self, step: Step) -> str:
-        """Say why a step that cannot be taken may still be one of TVM's, or raise."""
+        """Explain why TVM may have a step that our IR lacks. Raise `PathMismatch` if it cannot have it."""
         value, owner = self._value, self._owner
         is_kept = isinstance(value, Node) or (isinstance(value, tuple) and isinstance(owner, Node))
         if self._is_derived:

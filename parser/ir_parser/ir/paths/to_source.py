@@ -1,4 +1,4 @@
-"""Where in the source one occurrence of a node is written.
+"""Finds where one occurrence of a node is written in the source.
 
 A node's own span does not always say. One node serves every use of a variable, a type has no span, and
 what TVM adds of its own accord borrows the span of its neighbour.
@@ -68,7 +68,7 @@ def _statement(span: Span) -> ast.stmt | None:
 
 
 def _names(roots: list[ast.AST], name: str, claimed: Sequence[object]) -> Iterator[ast.Name]:
-    """Yield the mentions of a name in source order, apart from those inside what is `claimed`."""
+    """Yield the uses of a name in source order, except those inside the `claimed` nodes."""
     pending = roots[::-1]
     while pending:
         node = pending.pop()
@@ -161,7 +161,7 @@ def _is_point(domain: For | Range) -> bool:
 
 
 def source_of(node: Node, owner: Node, steps: tuple[Step, ...], around: Span) -> Span | None:
-    """Return where `node`, which `steps` lead to from `owner`, is written. `around` is where the owner is."""
+    """Return where `node` is written. `steps` lead to it from `owner`, which is written at `around`."""
     variable = named_variable(node)
     if variable is None:
         return None if is_implicit(node, owner, steps[0].key) else own_source(node)
@@ -189,7 +189,7 @@ def entry_of(owner: Node, key: object) -> Span | None:
 
 
 def parameter_names(function: PrimFunc) -> list[str]:
-    """Return the names in the `def`. A matched buffer has another."""
+    """Return the parameter names in the `def`. A matched buffer has a different name."""
     statement = _statement(function.span)
     return [arg.arg for arg in statement.args.args] if isinstance(statement, ast.FunctionDef) else []
 

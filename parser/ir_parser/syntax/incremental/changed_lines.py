@@ -1,4 +1,4 @@
-"""Where two versions of a text differ."""
+"""Finds the lines in which two versions of a text differ."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 
 class ChangedLines(NamedTuple):
-    """The lines of the new text outside which it equals the old."""
+    """A range of lines in the new text. Outside this range, the new text equals the old one."""
 
     start: int
     end: int
@@ -26,7 +26,7 @@ class ChangedLines(NamedTuple):
         return self.start <= line < self.end
 
     def splits(self, start: int, end: int) -> bool:
-        """Whether it changes some of these lines of the old text, but not all."""
+        """Whether the edit changes some of these lines of the old text, but not all of them."""
         return start < self.start < end or start < self.end - self.growth < end
 
     def leaves(self, first: int, last: int) -> bool:

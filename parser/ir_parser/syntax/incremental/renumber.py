@@ -1,4 +1,4 @@
-"""Gives the statements below an edit their new line numbers, in place, so that they can be kept."""
+"""Updates the line numbers of the statements below an edit in place, so that they can be reused."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def suites(node: ast.stmt) -> Iterator[list[ast.stmt]]:
 
 
 def renumber(body: list[ast.stmt], edit: ChangedLines) -> dict[ast.stmt, bool]:
-    """Return the statements that cannot be kept whole, each with whether it still starts where it says.
+    """Return the statements that cannot be reused whole, each with whether its start is still right.
 
     A function below the edit is left alone and not kept, since its own fragment may hold the same nodes.
     """

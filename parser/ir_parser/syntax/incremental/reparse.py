@@ -1,4 +1,4 @@
-"""Parses a chunk again at the cost of an edit: the statements that it left alone keep their nodes."""
+"""Parses an edited chunk again, and reuses the nodes of the statements that did not change."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ A = TypeVar("A", bound=ast.AST)
 
 
 class Reparse:
-    """Python parses `skeleton`, in which a `pass` stands for each run of statements that are kept."""
+    """Python parses `skeleton`, a copy of the text with `pass` for each run of reused statements."""
 
     def __init__(
         self,
@@ -26,7 +26,7 @@ class Reparse:
         changed: Sequence[float],
         rewritten: Container[int],
     ) -> None:
-        """`lines` are for the parser. `changed` is sorted, and has each `lineno` where it saw other text."""
+        """Prepare to parse `lines`. `changed` holds the sorted numbers of the lines that differ."""
         self._broken = broken
         self._lines = lines
         self._changed = changed
@@ -43,7 +43,7 @@ class Reparse:
             pending += self._choose(pending.pop())
 
     def _choose(self, suite: list[ast.stmt]) -> Iterator[list[ast.stmt]]:
-        """Find the runs in a suite, and yield the suites of the statements between them."""
+        """Find the runs of reusable statements in a suite, and yield the suites of the others."""
         run: list[ast.stmt] = []
         for node, following in zip_longest(suite, suite[1:]):
             if run and following and self._is_amid(run[-1], node, following):
@@ -60,7 +60,7 @@ class Reparse:
                 yield from suites(node)
 
     def _is_amid(self, before: ast.stmt, node: ast.stmt, after: ast.stmt) -> bool:
-        """A quick test that most statements pass: nothing has changed from one neighbour to the other."""
+        """Whether a statement and both its neighbours are unchanged. Most pass this quick test."""
         return (
             not (node in self._broken or after in self._broken or self._touches(before.lineno, after.lineno))
             and after.lineno > (node.end_lineno or 0)
@@ -105,7 +105,7 @@ class Reparse:
         return "\n".join(lines)
 
     def fits(self, module: ast.Module) -> bool:
-        """Find the stand-ins in the parsed skeleton. One is missing if a new string has swallowed it."""
+        """Find each `pass` in the parsed skeleton. One is missing if a new string now contains it."""
         self._suites = [module.body]
         for suite in self._suites:
             for node in suite:
@@ -133,7 +133,7 @@ class Reparse:
         return lineno > 1 and self._code(lineno - 1).endswith("\\")
 
     def complete(self) -> None:
-        """Put in the kept statements, and the earlier nodes of each header that is as it was."""
+        """Put the reused statements into the tree, with the old nodes of each unchanged header."""
         ends = {_end(stand_in): _end(run[-1]) for stand_in, run in self._stand_ins.items()}
         for suite in self._suites:
             for node in (node for node in suite if node in self._headers):
@@ -153,7 +153,7 @@ class Reparse:
 
 
 def _keep_target(earlier: ast.stmt | None, node: ast.Assign | ast.AnnAssign) -> None:
-    """While a value is being typed, its name stays the same node, and so what reads it can be replayed."""
+    """Reuse the node of an assigned name, so that its readers can be replayed while the value changes."""
     match earlier, node:
         case ast.Assign(targets=[ast.Name() as old]), ast.Assign(targets=[new]) as assignment:
             assignment.targets = [_older(old, new)]

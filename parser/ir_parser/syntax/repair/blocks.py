@@ -25,15 +25,15 @@ _ASYNC = re.compile(r"async\s+")
 
 @dataclass
 class NestedLine:
-    """A logical line on its way to the parser."""
+    """A logical line that is being prepared for Python's parser."""
 
     statement: Statement
     source: str
     """Its original text, without the first line's indentation."""
     indentation: str
-    """What it will be indented with."""
+    """The indentation that the line will have after the repair."""
     draft: Draft | None
-    """What it will say, if not `source`."""
+    """The repaired text, or None if `source` needs no repair."""
     damaged: bool = False
     body: list[NestedLine] = field(default_factory=list)
 
@@ -52,7 +52,7 @@ class NestedLine:
         return first_word(_ASYNC.sub("", self.current.text, 1)) if word == "async" else word
 
     def blame(self, message: str, token: int = 0) -> None:
-        """Report a problem at one of its tokens, unless it has one."""
+        """Report a problem at one of the line's tokens, unless the line already has a problem."""
         # A lone backslash is a statement without code.
         tokens = code_tokens(self.source) or tokenize(self.source)
         note = Draft.of(self.source).blaming(tokens[token], message).note
@@ -70,11 +70,11 @@ class _Block:
     indentation: str
     entries: list[NestedLine]
     tolerated: int | None = None
-    """A wrong width that has been reported, and that the lines below may share."""
+    """A wrong indentation that has been reported. The following lines may use it too."""
 
 
 def arrange(entries: Sequence[NestedLine]) -> None:
-    """Change the entries until together they parse."""
+    """Change the indentation and keywords of the lines until they parse together."""
     top: list[NestedLine] = []
     _nest(entries, top)
     _join_siblings(top, None)
@@ -116,7 +116,7 @@ def _nest(entries: Sequence[NestedLine], top: list[NestedLine]) -> None:
 
 
 def _body_width(widths: list[int], index: int, outer: int, is_header: bool) -> int:
-    """Return the width of a block: that of its first line, unless the other lines outvote it."""
+    """Return a block's indentation. Its first line decides, unless the other lines agree on another."""
     width, following = widths[index : index + 2]
     if width <= outer:
         return following
@@ -158,7 +158,7 @@ def _describe_indentation(entry: NestedLine, block: _Block) -> str:
 
 
 def _join_siblings(entries: list[NestedLine], parent: NestedLine | None) -> None:
-    """Rewrite each clause, `try` and decorator that lacks its partner."""
+    """Rewrite each `else`, `try`, decorator or similar line whose matching statement is missing."""
     in_match = parent is not None and parent.word == "match"
     before = ""
     for index, entry in enumerate(entries):
@@ -208,7 +208,7 @@ def _has_inline_case(entry: NestedLine) -> bool:
 
 
 def _stand_alone(entry: NestedLine) -> None:
-    """Turn a header into one that needs no partner, and keep what it binds."""
+    """Turn a header such as `elif` into one that is valid alone, and keep the names that it binds."""
     word, draft = entry.word, entry.current
     keyword = {"elif": "if", "match": "if", "except": "with"}.get(word, f"if {HOLE}")
     entry.rewrite(0, len(word), keyword)

@@ -1,4 +1,4 @@
-"""Parses a chunk. One that Python rejects is rewritten, parsed, and its nodes put back in their places."""
+"""Parses a chunk. If Python rejects it, parses a repaired copy and restores the positions."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from ir_parser.syntax.repair.line import FORBIDDEN, LONGEST_STATEMENT, TOO_LONG,
 from ir_parser.syntax.text import Encoding, Position, Range, width
 
 LONGEST_FILE = 10_000_000
-"""In characters, of which no line counts more than a statement may have."""
+"""The limit in characters. A line counts for at most the length of the longest statement."""
 FILE_TOO_LONG = f"the file is over the limit of {LONGEST_FILE:,} characters, and is not checked from here on"
 
 
@@ -28,7 +28,7 @@ class SyntaxProblem(NamedTuple):
 
     @property
     def is_limit(self) -> bool:
-        """Whether the code may well be valid, and there is only too much of it."""
+        """Whether the problem is only the size of the code, which may be valid."""
         return self.message in (TOO_LONG, FILE_TOO_LONG)
 
 
@@ -47,7 +47,7 @@ class Basis(NamedTuple):
     parsed: ParsedChunk
     edit: ChangedLines
     broken: dict[ast.stmt, bool]
-    """What `renumber` returned."""
+    """The statements that cannot be reused whole, each with whether its start is still right."""
 
     def graft(self, lines: list[str], damaged: frozenset[int], rewritten: dict[int, str]) -> Reparse:
         old, edit, broken = self
@@ -136,7 +136,7 @@ class _Place(NamedTuple):
 
 
 class _Rewrite:
-    """The text that the parser gets, which has the original's number of lines, and the way back."""
+    """A repaired text with the same number of lines as the original, and the map of its positions."""
 
     def __init__(self, original: list[str], entries: list[NestedLine]) -> None:
         self._original = original

@@ -1,4 +1,4 @@
-"""Supplies what a statement's tokens show to be missing: quotes, brackets, operands, commas, the colon."""
+"""Adds what a statement's tokens show to be missing: quotes, brackets, operands, commas, a colon."""
 
 from __future__ import annotations
 
@@ -118,7 +118,7 @@ def _unopened(closer: Token) -> str:
 
 
 def _drop_keyword_attributes(draft: Draft) -> Draft:
-    """`T.in` is `T.int32` half typed, not a membership test."""
+    """Read `T.in` as a half-typed `T.int32`, and not as a membership test."""
     edits: list[Edit] = []
     for dot, name in pairwise(tokenize(draft.text)):
         if dot.text == "." and dot.end == name.start and iskeyword(name.text) and name.text != "import":

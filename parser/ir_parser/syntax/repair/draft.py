@@ -8,11 +8,11 @@ from typing import NamedTuple
 from ir_parser.syntax.tokens import Token
 
 Edit = tuple[int, int, str]
-"""A start offset, an end offset, and the text to put there. It never adds a line."""
+"""An edit is a start offset, an end offset and the new text. It never adds a line."""
 
 
 class Note(NamedTuple):
-    """What was wrong, at offsets into the original statement."""
+    """A syntax error, with its offsets in the original statement."""
 
     start: int
     end: int
@@ -22,7 +22,7 @@ class Note(NamedTuple):
 class Draft(NamedTuple):
     text: str
     origins: Sequence[int]
-    """For each character its original offset, or `~offset` of the gap at which it was inserted."""
+    """The original offset of each character. An inserted character has `~offset` of its place."""
     note: Note | None = None
 
     @staticmethod

@@ -19,7 +19,7 @@ FORBIDDEN = re.compile("[\0\ud800-\udfff]")
 """Characters that Python allows nowhere, not even in strings and comments."""
 
 LONGEST_STATEMENT = 1_000_000
-"""In characters. Python's tree of a list of numbers takes 300 bytes for each."""
+"""The limit in characters. Python's tree of a list of numbers takes 300 bytes for each number."""
 TOO_LONG = f"this statement is over the limit of {LONGEST_STATEMENT:,} characters, and is not checked"
 
 _HEADER_WORDS = BLOCK_KEYWORDS | {"match", "case"}
@@ -105,7 +105,7 @@ def _is_stray(operator: str) -> bool:
 
 
 def _restore_keyword(draft: Draft) -> Draft:
-    """Give a header whose keyword is misspelt, cut short or missing the likeliest one."""
+    """Give the most likely keyword to a header whose keyword is misspelt, incomplete or missing."""
     word = first_word(draft.text)
     if word in _HEADER_WORDS:
         return draft
@@ -181,7 +181,7 @@ def _blame_error(draft: Draft) -> Draft:
 
 
 def _with_quote_restored(draft: Draft) -> Iterator[Draft]:
-    """A lost quote pairs up the later ones wrongly, so try it next to each string on the line."""
+    """Try a missing quote next to each string on the line, since it makes later quotes pair wrongly."""
     tokens = tokenize(draft.text)
     unclosed = next((token for token in tokens if token.kind == "open_string"), None)
     if not unclosed or len(unclosed.quote) > 1:
@@ -265,7 +265,7 @@ def _items_around(tokens: Sequence[Token], index: int) -> Iterator[tuple[int, in
 
 
 def _with_item_dropped(draft: Draft, error: int) -> Iterator[Draft]:
-    """Give up the argument, operand or right-hand side that holds the error."""
+    """Drop the argument, operand or right-hand side that contains the error."""
     tokens = tokenize(draft.text)
     if not tokens:
         return
@@ -284,7 +284,7 @@ def _with_item_dropped(draft: Draft, error: int) -> Iterator[Draft]:
 
 
 def _with_bad_parts_dropped(draft: Draft) -> Draft:
-    """For several errors: keep the skeleton and its names, and each part that is valid alone."""
+    """Repair a line with several errors. Keep its structure, its names and each part that is valid."""
     word, edits = first_word(draft.text), []
     for head, end, separator_end in _parts(draft.text, word):
         part = draft.text[head.start : end]
@@ -315,7 +315,7 @@ def _parts(text: str, word: str) -> Iterator[tuple[Token, int, int]]:
 
 
 def _cut_short(draft: Draft, error: int) -> Iterator[Draft]:
-    """Drop the tail, ever more of it."""
+    """Yield versions of the line with more and more of its end removed."""
     for token in reversed(tokenize(draft.text)[1:]):
         if token.start <= error:
             yield draft.replace(token.start, len(draft.text))

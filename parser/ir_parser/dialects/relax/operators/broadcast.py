@@ -47,7 +47,7 @@ BINARY = {
 
 
 def _as_tensor(operand: Tensor | Scalar) -> Tensor:
-    """TVM gives a scalar one dimension here, not none."""
+    """Return an operand as a tensor. TVM gives a scalar one dimension here, and not zero."""
     return operand if isinstance(operand, Tensor) else Tensor(operand.span, (1,), operand.dtype, 1)
 
 

@@ -32,7 +32,7 @@ class Shape(NamedTuple):
     values: Extents | None = None
     ndim: int | None = None
     is_literal: bool = False
-    """Most operators do not look through a variable to the extents of the shape that it holds."""
+    """Whether the shape is written out. Most operators do not see the extents behind a variable."""
 
     def given_to(self, tensor: Tensor) -> Tensor:
         if self.is_literal and self.values is not None:

@@ -128,7 +128,7 @@ def same_dtype(*operands: Tensor) -> DType | None:
 
 
 def identical_dtype(*operands: Tensor) -> None:
-    """Like `same_dtype`, for an operator to which a missing dtype is unlike any other."""
+    """Require one dtype of all operands, and reject a tensor without a dtype beside one that has it."""
     same_dtype(*operands)
     typed = next((x for x in operands if x.dtype), None)
     for x in operands:
@@ -160,7 +160,7 @@ def same_device(a: Tensor, b: Tensor) -> str | None:
 
 
 def shared_device(operands: Sequence[Tensor]) -> str | None:
-    """Return the device for an operator that accepts a mixture, and then names none."""
+    """Return the operands' device if they have only one, for an operator that accepts several."""
     devices = {x.vdevice for x in operands if x.vdevice}
     return devices.pop() if len(devices) == 1 else None
 

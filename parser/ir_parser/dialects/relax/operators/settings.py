@@ -17,7 +17,7 @@ from ir_parser.script.describe import noun
 from ir_parser.script.values import SCALARS, Argument
 
 Reader = Callable[[OperatorCall, Argument], object]
-"""Returns None for what cannot be known, and raises a fault for what TVM rejects."""
+"""A reader returns None for an Unknown argument, and raises a fault for one that TVM rejects."""
 
 
 def refuse(

@@ -29,7 +29,7 @@ class Tensor:
     ndim: int | None = None
     vdevice: str | None = None
     exact: bool = False
-    """Whether TVM itself lacks whatever is None here. Only an unchanged operand keeps it."""
+    """Whether each field that is None is unknown to TVM too. A derived tensor is not exact."""
 
     @staticmethod
     def of(ty: TensorType, span: Span) -> Tensor:
@@ -56,7 +56,7 @@ class Tensor:
         return Tensor(self.span, extents, self.dtype, len(extents), self.vdevice)
 
     def derived(self, shape: Iterable[Integer], *others: Tensor) -> Tensor:
-        """Like `shaped`, but keep only the rank unless this and the others have shapes, as TVM does."""
+        """Return a tensor of this shape. As in TVM, it keeps only the rank if an operand has no shape."""
         result = self.shaped(shape)
         if self.shape is None or any(other.shape is None for other in others):
             result.shape = None
@@ -87,7 +87,7 @@ class Tensor:
         return show_shape([to_expr(extent, self.span) for extent in extents])
 
     def __str__(self) -> str:
-        """A clause for a message."""
+        """Describe the tensor's shape or rank, as part of a message."""
         if self.shape is None:
             return f"{self.name} has {count(self.ndim or 0, 'dimension')}"
         return f"{self.name} has shape {self.show_shape()}"
