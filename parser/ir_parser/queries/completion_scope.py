@@ -16,8 +16,8 @@ from ir_parser.script.cursor_scope import CursorScope, Level
 from ir_parser.script.frames import Binding, Frame, Globals
 from ir_parser.script.guide import BoundName
 from ir_parser.script.incremental.units import Record
-from ir_parser.script.registry import PYTHON
 from ir_parser.script.run import Run
+from ir_parser.script.state import PYTHON
 from ir_parser.script.values import Unknown
 from ir_parser.syntax.cursor import Cursor, Slot, header_above, read_cursor, source_of, statement_from
 from ir_parser.syntax.logical_lines import Statement, scan_line

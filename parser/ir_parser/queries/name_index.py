@@ -16,7 +16,7 @@ from ir_parser.ir.expr import Var
 from ir_parser.ir.span import Reach, Span, TextExtent
 from ir_parser.ir.stmt import IRModule
 from ir_parser.script.incremental.units import Occurrence, Record
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import Category
 from ir_parser.script.run import Run
 from ir_parser.script.values import Function, Macro, Partial, Value, name_piece
 from ir_parser.syntax.text import Position, Range

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -10,9 +11,12 @@ from ir_parser.catalog.model import Entry, ParameterKind, Signature
 from ir_parser.diagnostics.findings import Note, are, closest, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
-from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name
-from ir_parser.script.values import FAILED, UNKNOWN, Argument, Value
+from ir_parser.script.state import ParseState
+from ir_parser.script.values import FAILED, UNKNOWN, Argument, Unknown, Value
+
+Options = Mapping[str, Value]
+"""The arguments of a decorator, by parameter."""
 
 _POSITIONAL = (ParameterKind.POSITIONAL_ONLY, ParameterKind.POSITIONAL_OR_KEYWORD)
 _NAMEABLE = (ParameterKind.POSITIONAL_OR_KEYWORD, ParameterKind.KEYWORD_ONLY)
@@ -48,39 +52,8 @@ class Bound:
     faulty: bool = False
 
 
-@dataclass(slots=True)
-class BuiltinCall:
-    """A call to a builtin, as its rule sees it."""
-
-    parser: Parser
-    entry: Entry
-    span: Span
-    bound: Bound
-    receiver: Value = None
-
-    @property
-    def name(self) -> str:
-        """The builtin as the author spelt it."""
-        return callee_text(self.span)
-
-    def __getitem__(self, name: str) -> Argument:
-        """Return an argument or its default; Unknown if this release has no such parameter."""
-        return self.bound.named.get(name) or Argument(_defaults(self.entry).get(name, UNKNOWN), self.span)
-
-    def given(self, name: str) -> Argument | None:
-        """Return an argument unless it is absent or None."""
-        argument = self.bound.named.get(name)
-        return None if argument is None or argument.value is None else argument
-
-    def ordered(self) -> list[Argument]:
-        """Return the arguments that were written, in the order of the parameters."""
-        names = _defaults(self.entry)
-        named = [self.bound.named[name] for name in names if name in self.bound.named]
-        return [*named, *(self.bound.rest or ()), *self.bound.extra.values()]
-
-
 @lru_cache(maxsize=4096)
-def _defaults(entry: Entry) -> dict[str, Value]:
+def defaults_of(entry: Entry) -> dict[str, Value]:
     parameters = entry.signature.parameters if entry.signature else ()
     return {
         entry.newest_names.get(parameter.name, parameter.name): ast.literal_eval(source)
@@ -88,6 +61,12 @@ def _defaults(entry: Entry) -> dict[str, Value]:
         else UNKNOWN
         for parameter in parameters
     }
+
+
+def read_flag(options: Options, name: str, default: bool) -> bool | None:
+    """Return a decorator's switch, or None if it cannot be known."""
+    value = options.get(name, default)
+    return None if isinstance(value, Unknown) else bool(value)
 
 
 def callee_text(span: Span) -> str:
@@ -99,7 +78,7 @@ def _keyword_span(call: Span, name: str) -> Span:
     return next((Span(call.origin, leading_name(node)) for node in keywords if node.arg == name), call)
 
 
-def bind(parser: Parser, signature: Signature, arguments: Arguments, span: Span, *related: Note) -> Bound:
+def bind(parser: ParseState, signature: Signature, arguments: Arguments, span: Span, *related: Note) -> Bound:
     """Match arguments to parameters, and report what does not fit. What is left unsure is Unknown."""
     bound = Bound(more_extra=arguments.more_keywords)
 

@@ -11,10 +11,9 @@ from ir_parser.diagnostics.findings import Fault
 from ir_parser.ir.span import Origin, Reach
 from ir_parser.script.frames import STAR, Binding
 from ir_parser.script.incremental.units import Record, Unit
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Category, Parser
 from ir_parser.script.python import expressions
 from ir_parser.script.python.names import entry_value
-from ir_parser.script.registry import Category
 from ir_parser.script.run import Run
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, BuiltinMethod, Value
 from ir_parser.syntax.fragments import read_chunk

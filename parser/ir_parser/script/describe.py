@@ -3,28 +3,26 @@
 from __future__ import annotations
 
 import reprlib
-from typing import TYPE_CHECKING
 
 from ir_parser.catalog.model import Entry
-from ir_parser.script.registry import Description, Language, Remark
+from ir_parser.script.parser import Language, Parser
 from ir_parser.script.signatures import signature_of
 from ir_parser.script.values import (
     BuiltinMethod,
     Class,
+    Description,
     Function,
     Instance,
     Macro,
     Module,
     Native,
     Partial,
+    Remark,
     TypeVariable,
     Unknown,
     Value,
     is_plain,
 )
-
-if TYPE_CHECKING:
-    from ir_parser.script.parser import Parser
 
 _SHORT = reprlib.Repr()
 _SHORT.maxstring = 60

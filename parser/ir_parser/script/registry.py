@@ -5,48 +5,30 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from enum import Enum
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases.profile import Profile
-from ir_parser.diagnostics.findings import Finding
-from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
-from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
+from ir_parser.script.parser import (
+    Behaviour,
+    Builtin,
+    BuiltinCall,
+    Category,
+    Check,
+    Decorator,
+    Handler,
+    Parser,
+    Target,
+)
+from ir_parser.script.state import PYTHON
+from ir_parser.script.values import Argument, Value
 
-if TYPE_CHECKING:
-    from ir_parser.script.binder import Arguments, BuiltinCall
-    from ir_parser.script.parser import Parser
-
-PYTHON = "python"
-"""The default token: plain Python, on which every dialect falls back."""
-
-Handler = Callable[["Parser", Any], Any]
-BuiltinRule = Callable[["BuiltinCall"], Value]
-Check = Callable[[Node], Iterable[Finding]]
-Options = Mapping[str, Value]
-"""The arguments of a decorator, by parameter."""
+BuiltinRule = Callable[[BuiltinCall], Value]
 
 V = TypeVar("V")
 R = TypeVar("R", bound=BuiltinRule)
 H = TypeVar("H", bound=Handler)
-
-
-class Category(Enum):
-    INTRINSIC = "intrinsic"
-    WITH = "with scope"
-    FOR = "for scope"
-    SPECIAL = "special statement"
-
-
-@dataclass(frozen=True)
-class Builtin:
-    category: Category
-    rule: BuiltinRule
-    summary: str = ""
-    concise: bool = False
-    """Whether a scope may be written as a statement, which covers the rest of the enclosing scope."""
 
 
 @dataclass(eq=False)
@@ -63,98 +45,6 @@ class BuiltinScope:
 
     def exit(self, parser: Parser) -> None:
         raise NotImplementedError
-
-
-class Description(NamedTuple):
-    """A value in the user's terms."""
-
-    kind: str
-    type: str = ""
-    notes: tuple[str, ...] = ()
-    complete: bool = True
-    """False if example values could say more."""
-    signature: str = ""
-    value: str = ""
-    entry: Entry | None = None
-    """The catalog's record, for one of TVM's own objects."""
-
-
-class Remark(NamedTuple):
-    """What a rule found out about one call, to be shown with its builtin."""
-
-    notes: tuple[str, ...]
-    complete: bool = True
-    """False if example values could say more."""
-
-
-class Target(NamedTuple):
-    """What is known of the machine that scripts are compiled for."""
-
-    name: str | None = None
-    shared_memory: int | None = None
-    """The most bytes that a thread block may have."""
-
-
-class Behaviour(Generic[V]):
-    """How Python's syntax applies to a dialect's values. `NotImplemented` means that it does not."""
-
-    def describe(self, value: V) -> Description:
-        raise NotImplementedError
-
-    def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
-        return UNKNOWN
-
-    def subscript(self, parser: Parser, value: V, index: Argument, span: Span) -> Value:
-        return NotImplemented
-
-    def call(self, parser: Parser, value: V, arguments: Arguments, span: Span) -> Value:
-        return NotImplemented
-
-    def binary(self, parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
-        return NotImplemented
-
-    def unary(self, parser: Parser, op: type[ast.AST], operand: Argument, span: Span) -> Value:
-        return NotImplemented
-
-    def items(self, value: V) -> Value:
-        """Return the list that iteration gives, or Unknown."""
-        return NotImplemented
-
-    def constant(self, value: V) -> Value:
-        """Return the Python number that the value stands for, or Unknown."""
-        return UNKNOWN
-
-    def may_be_none(self, value: V) -> bool:
-        return False
-
-    def varies(self, value: V) -> bool:
-        """Whether the value is surely known only when the compiled code runs."""
-        return False
-
-    def join(self, first: V, second: V) -> Value:
-        """Return a value that can stand for either."""
-        return UNKNOWN
-
-    def named(self, value: V, name: str, span: Span) -> None:
-        """Learn of a name to which the value was assigned."""
-
-
-@dataclass(frozen=True)
-class FunctionDecorator:
-    summary: str
-    apply: Callable[[Parser, Function, Options], Value]
-    """Returns what the function's name is bound to."""
-    declare: Callable[[Parser, Function], Value] | None = None
-    """Returns the function as other members of a module see it. None if it cannot be a member."""
-
-
-@dataclass(frozen=True)
-class ClassDecorator:
-    summary: str
-    apply: Callable[[Parser, ast.ClassDef, Options], Value]
-
-
-Decorator = FunctionDecorator | ClassDecorator
 
 
 class Dialect:
@@ -206,19 +96,13 @@ class Dialect:
         return register
 
 
-def read_flag(options: Options, name: str, default: bool) -> bool | None:
-    """Return a decorator's switch, or None if it cannot be known."""
-    value = options.get(name, default)
-    return None if isinstance(value, Unknown) else bool(value)
-
-
 def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast.AST], Handler]:
     """Give the handler of a base, such as `ast.stmt`, to each node type that has none of its own."""
     return {kind: handlers[base] for base in handlers for kind in base.__subclasses__()} | handlers
 
 
-class Language:
-    """Dialects and checks, bound to the catalog of one release and those of the libraries built on it."""
+class Registry:
+    """Implements `Language`: it binds dialects and checks to the catalog of a release and its libraries."""
 
     def __init__(
         self,

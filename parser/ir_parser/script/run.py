@@ -24,10 +24,9 @@ from ir_parser.script.incremental.units import (
     search,
     spelling,
 )
-from ir_parser.script.parser import Examples, Parser
+from ir_parser.script.parser import Examples, Language, Parser
 from ir_parser.script.python import imports, statements  # noqa: F401 (they register Python's statements)
 from ir_parser.script.python.definitions import run_postponed
-from ir_parser.script.registry import Language
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.tree import Fragment, Tree

@@ -5,8 +5,8 @@ from __future__ import annotations
 from ir_parser.script import rules
 from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import BuiltinScope, Category
+from ir_parser.script.parser import Category, Parser
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import Argument, Value
 
 

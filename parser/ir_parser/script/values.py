@@ -182,6 +182,28 @@ class Configured:
     options: Mapping[str, Value]
 
 
+class Description(NamedTuple):
+    """A value in the user's terms."""
+
+    kind: str
+    type: str = ""
+    notes: tuple[str, ...] = ()
+    complete: bool = True
+    """False if example values could say more."""
+    signature: str = ""
+    value: str = ""
+    entry: Entry | None = None
+    """The catalog's record, for one of TVM's own objects."""
+
+
+class Remark(NamedTuple):
+    """What a rule found out about one call, to be shown with its builtin."""
+
+    notes: tuple[str, ...]
+    complete: bool = True
+    """False if example values could say more."""
+
+
 def is_function(value: Value) -> bool:
     return isinstance(value, Function | Macro) or (isinstance(value, Native) and value.is_function)
 

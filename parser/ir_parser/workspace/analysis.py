@@ -18,9 +18,8 @@ from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
 from ir_parser.script.examples.hover_values import Example
 from ir_parser.script.incremental.units import Failure, Occurrence
-from ir_parser.script.registry import Description
 from ir_parser.script.run import Run
-from ir_parser.script.values import Unknown
+from ir_parser.script.values import Description, Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.example_runs import ExampleRuns

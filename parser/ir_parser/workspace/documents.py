@@ -11,7 +11,7 @@ from ir_parser.diagnostics.model import Severity
 from ir_parser.script.frames import Globals
 from ir_parser.script.incremental.units import Record
 from ir_parser.script.migration import modules, spelling
-from ir_parser.script.registry import Language
+from ir_parser.script.parser import Language
 from ir_parser.script.run import File, Run
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse

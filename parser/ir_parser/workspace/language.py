@@ -18,8 +18,9 @@ from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
 from ir_parser.script.migration import spelling
+from ir_parser.script.parser import Language, Target
 from ir_parser.script.python.expressions import python
-from ir_parser.script.registry import Language, Target
+from ir_parser.script.registry import Registry
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.options import AnalysisOptions
 
@@ -50,7 +51,7 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
 @lru_cache(maxsize=16)
 def _language(catalog: model.Catalog, written: Profile) -> Language:
     dialects = python, module.dialect, tir.dialect, relax.dialect
-    return Language(catalog, dialects, CHECKS, written)
+    return Registry(catalog, dialects, CHECKS, written)
 
 
 @lru_cache(maxsize=16)
@@ -59,4 +60,4 @@ def _tilelang(library: model.Catalog, target: Target) -> Language:
     from ir_parser.dialects.tilelang.dialect import dialect
 
     dialects = python, module.dialect, tir.dialect, relax.dialect, dialect
-    return Language(model.load(LEGACY), dialects, CHECKS, libraries=[library], target=target)
+    return Registry(model.load(LEGACY), dialects, CHECKS, libraries=[library], target=target)

@@ -8,6 +8,7 @@ from ir_parser.diagnostics.model import Severity
 from ir_parser.ir.omission import Omission
 from ir_parser.ir.types import parse_dtype
 from ir_parser.script.parser import Parser
+from ir_parser.script.state import ParseState
 from ir_parser.script.values import Unknown
 
 _BUFFER = "shape dtype strides elem_offset scope align offset_factor layout allocated_addr buffer_name"
@@ -52,7 +53,7 @@ _DROPPED_IN_RELAX = {
 """Relax's nodes hold every argument but these. None means all."""
 
 
-class _Sifted(Omission):
+class _Compacted(Omission):
     """One that `dropped` has returned. A replayed statement brings these."""
 
     __slots__ = ()
@@ -68,7 +69,7 @@ def omissions_of(parser: Parser) -> tuple[Omission, ...]:
     return (*gaps, *dropped(parser.omissions))
 
 
-def sift(parser: Parser, escaped: int, omitted: int) -> None:
+def compact_omissions(parser: ParseState, escaped: int, omitted: int) -> None:
     """Boil down the omissions that a step left, so that a replay need not."""
     parser.omissions[omitted:] = dropped(parser.omissions[omitted:])
 
@@ -77,12 +78,12 @@ def dropped(calls: Iterable[Omission]) -> list[Omission]:
     """Keep the gaps, and of each call the arguments that no node holds."""
     kept: list[Omission] = []
     for call in calls:
-        if type(call) is _Sifted:
+        if type(call) is _Compacted:
             kept.append(call)
             continue
         arguments = None if call.arguments is None else _unheld(call.what, call.arguments)
         if arguments is not None or call.is_gap:
-            kept.append(_Sifted(*call._replace(arguments=arguments)))
+            kept.append(_Compacted(*call._replace(arguments=arguments)))
     return kept
 
 

@@ -18,9 +18,10 @@ from ir_parser.ir.relax_types import FuncType
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IRModule, PrimFunc
 from ir_parser.script import rules
+from ir_parser.script.binder import Options
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.incremental.units import Spelling
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Behaviour, ClassDecorator, FunctionDecorator, Parser
 from ir_parser.script.python.definitions import (
     class_frame,
     make_function,
@@ -28,15 +29,17 @@ from ir_parser.script.python.definitions import (
     read_decorators,
     run_checks,
 )
-from ir_parser.script.registry import (
-    Behaviour,
-    ClassDecorator,
+from ir_parser.script.registry import Dialect
+from ir_parser.script.values import (
+    UNKNOWN,
+    Argument,
+    Configured,
     Description,
-    Dialect,
-    FunctionDecorator,
-    Options,
+    Function,
+    Native,
+    Value,
+    name_piece,
 )
-from ir_parser.script.values import UNKNOWN, Argument, Configured, Function, Native, Value, name_piece
 
 dialect = Dialect("module")
 

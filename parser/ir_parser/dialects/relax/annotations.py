@@ -17,11 +17,9 @@ from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, ShapeType, Te
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT64
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Behaviour, Category, Description
-from ir_parser.script.values import UNKNOWN, Argument, Native, Unknown, Value
+from ir_parser.script.parser import Behaviour, BuiltinCall, Category, Parser
+from ir_parser.script.values import UNKNOWN, Argument, Description, Native, Unknown, Value
 
 _DEEPEST = 20
 

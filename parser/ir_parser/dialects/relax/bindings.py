@@ -26,12 +26,10 @@ from ir_parser.ir.relax_types import AnyType, RelaxType, TensorType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import names
-from ir_parser.script.registry import Category
 from ir_parser.script.values import FAILED, Argument, Unknown, Value
 
 
@@ -119,7 +117,7 @@ def _declare_dimension(parser: Parser, name: str, var: Var, span: Span) -> None:
         parser.report(core.REDEFINITION, message, span)
     if earlier and isinstance(earlier.value, Unknown):
         graph_of(parser).dimensions[var] = None
-    parser.altering(var)
+    parser.replay.will_mutate(var)
     var.name, var.span, var.role = name, span, DIMENSION
     bind_name(parser, name, var, span)
 
@@ -247,7 +245,7 @@ def _export(parser: Parser, block: Dataflow, argument: Argument) -> None:
     value, span = argument
     if isinstance(value, RelaxVar | Var) and value in block.variables:
         if isinstance(value, RelaxVar):
-            parser.altering(value)
+            parser.replay.will_mutate(value)
             value.is_dataflow = False
         if block.exported is not None:
             block.exported.append(value.name)

@@ -131,10 +131,10 @@ def graph_of(parser: Parser) -> Graph:
 def _new_variable(parser: Parser, ty: RelaxType | None, name: str, span: Span) -> Variable:
     graph = graph_of(parser)
     if isinstance(ty, DType):
-        primitive = parser.steady(Var(span, ty, name, _PRIMITIVE))
+        primitive = parser.replay.reuse_variable(Var(span, ty, name, _PRIMITIVE))
         graph.dimensions[primitive] = None
         return primitive
-    return parser.steady(RelaxVar(span, ty, name, is_dataflow=graph.dataflow is not None))
+    return parser.replay.reuse_variable(RelaxVar(span, ty, name, is_dataflow=graph.dataflow is not None))
 
 
 def emit(
@@ -169,7 +169,7 @@ def leaf(parser: Parser, value: Operand) -> Operand:
         return _with_leaves(parser, value)
     flattened = graph_of(parser).flattened
     if value in flattened:
-        parser.forbid_replay()  # An earlier statement may have bound it.
+        parser.replay.forbid()  # An earlier statement may have bound it.
     else:
         is_tuple = isinstance(value, Tuple)
         flattened[value] = (

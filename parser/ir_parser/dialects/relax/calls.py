@@ -25,10 +25,9 @@ from ir_parser.ir.relax import Operand, RelaxCall, RelaxExpr, RelaxOpaque, Tuple
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, BuiltinCall, callee_text
+from ir_parser.script.binder import Arguments, callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import Argument, Value
 
 _VOID = TupleType()

@@ -37,7 +37,7 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
         return FloatImm(span, FLOAT64, value)
     if isinstance(value, str):
         return StringImm(span, STRING, value)
-    if isinstance(value, tuple | list) and depth < _DEEPEST_TUPLE and parser.afford(len(value), span):
+    if isinstance(value, tuple | list) and depth < _DEEPEST_TUPLE and parser.spend(len(value), span):
         fields = tuple(to_operand(parser, item, depth + 1) for item in argument.items())
         return tuple_of(parser, fields, span)
     if is_understood(value) and not isinstance(value, tuple | list):
@@ -50,4 +50,6 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
 def tuple_of(parser: Parser, fields: tuple[RelaxExpr | Expr, ...], span: Span) -> Tuple:
     """A tuple of tuples can double its type on each line, so past the limit its fields have none."""
     ty = TupleType(tuple(field.ty for field in fields))
-    return Tuple(span, ty if parser.afford_items(ty.size, span) else TupleType((None,) * len(fields)), fields)
+    return Tuple(
+        span, ty if parser.spend_on_items(ty.size, span) else TupleType((None,) * len(fields)), fields
+    )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ir_parser.dialects.module.callees import Callee
-from ir_parser.dialects.module.omissions import omissions_of, sift
+from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation, resolve, to_annotation
@@ -31,12 +31,11 @@ from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, T
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.ir.types import INT64, DType
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall, callee_text
+from ir_parser.script.binder import Options, callee_text, read_flag
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Category, FunctionDecorator, Parser
 from ir_parser.script.python import names
 from ir_parser.script.python.definitions import define_macro, make_function, read_decorators, run_script
-from ir_parser.script.registry import Category, FunctionDecorator, Options, read_flag
 from ir_parser.script.signatures import leading_name
 from ir_parser.script.values import FAILED, UNKNOWN, Configured, Function, MacroKind, Unknown, Value
 
@@ -118,8 +117,11 @@ def parse_function(
     )
     if outer:
         graph.dimensions, graph.may_define_any = dict(outer.dimensions), outer.may_define_any
-    with nullcontext() if outer else parser.stepwise(tidy=sift), parser.scope("function", node):
-        params, annotation, declared = parser.step(
+    with (
+        nullcontext() if outer else parser.replayable(compact=compact_omissions),
+        parser.scope("function", node),
+    ):
+        params, annotation, declared = parser.replay.step(
             node, node.args, partial(parse_signature, parser, function, graph)
         )
         visible = dict(graph.dimensions)
@@ -193,7 +195,7 @@ def _check_well_formed(
 def _attributes(call: BuiltinCall) -> Value:
     graph, span = graph_of(call.parser), call["attrs"].span
     attrs = to_mapping(call.parser, call["attrs"])
-    call.parser.forbid_replay()
+    call.parser.replay.forbid()
     graph.has_unknown_attrs |= attrs is None
     for key, value in (attrs or {}).items():
         if key in graph.attrs:
@@ -212,7 +214,7 @@ def _attributes(call: BuiltinCall) -> Value:
 def _declared_type(parser: Parser, function: Function, options: Options, unannotated: RelaxType) -> FuncType:
     """Return a function's type by its signature alone, without reporting or recording anything."""
     origin = Origin(function.fragment, Reach.NEVER, parser.span(function.node), function.name)
-    scout = Parser(parser.world, parser.unit, parser.new_frame(parser.frame), origin)
+    scout = Parser(parser.run, parser.unit, parser.new_frame(parser.frame), origin)
     params, annotation, result = parse_signature(scout, function, Graph())
     if function.span.damaged:
         return FuncType()

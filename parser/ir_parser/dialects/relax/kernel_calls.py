@@ -20,9 +20,8 @@ from ir_parser.dialects.relax.passing import (
 from ir_parser.dialects.relax.relations import conflict, not_provably_equal, specialise, unequal_constants
 from ir_parser.ir.relax import GlobalVar, RelaxCall, ShapeExpr, Tuple
 from ir_parser.ir.span import Span
-from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.describe import noun
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Argument, Value
 
 

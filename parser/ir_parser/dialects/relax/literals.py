@@ -13,9 +13,7 @@ from ir_parser.ir.relax_types import AnyType, FuncType, ShapeType, TensorType, T
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, COMMON_DTYPES, FLOAT32, INT32, INT64, DType, parse_dtype
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import Argument, Value, is_plain, leaves
 
 

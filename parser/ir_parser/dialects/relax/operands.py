@@ -17,10 +17,9 @@ from ir_parser.ir.relax_types import FuncType, ShapeType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Behaviour, Parser
 from ir_parser.script.python import calls, members
-from ir_parser.script.registry import Behaviour, Description
-from ir_parser.script.values import UNKNOWN, Argument, Partial, Value
+from ir_parser.script.values import UNKNOWN, Argument, Description, Partial, Value
 
 _OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "add",

@@ -12,8 +12,7 @@ from ir_parser.ir.expr import Expr, Var
 from ir_parser.ir.relax import Operand, Tuple
 from ir_parser.ir.relax_types import RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import Argument, Unknown, Value
 
 

@@ -20,12 +20,12 @@ from ir_parser.ir.relax import Constant, If, RelaxExpr, RelaxOpaque, RelaxVar, S
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall, callee_text
+from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
 from ir_parser.script.migration import edits
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import BuiltinScope, Category
+from ir_parser.script.parser import BuiltinCall, Category, Parser
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Unknown, Value
 
@@ -152,7 +152,7 @@ def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt])
 
 @dialect.handles(ast.If)
 def _if(parser: Parser, node: ast.If) -> None:
-    parser.forbid_replay()  # Its verdict depends on damage anywhere in the function.
+    parser.replay.forbid()  # Its verdict depends on damage anywhere in the function.
     graph, test = graph_of(parser), parser.argument(node.test)
     if graph.dataflow and graph.dataflow.kind != "block":
         parser.report(
@@ -225,7 +225,7 @@ def _set_result(parser: Parser, result: Argument, span: Span) -> None:
         # What is returned from inside a block outlives it.
         for node in walk([graph.result[0]]):
             if isinstance(node, RelaxVar):
-                parser.altering(node)
+                parser.replay.will_mutate(node)
                 node.is_dataflow = False
 
 

@@ -62,7 +62,7 @@ def _assign(parser: Parser, source: Span, target: ast.expr, value: Value) -> Non
     if isinstance(target, ast.Subscript):
         _store(parser, target, Argument(value, source))
     elif not isinstance(target, ast.Name):
-        parser.escaped += parser.evaluate(getattr(target, "value", target)), value
+        parser.mark_escaped(parser.evaluate(getattr(target, "value", target)), value)
         parser.report(core.UNSUPPORTED_SYNTAX, "a TileLang kernel cannot assign to an attribute", span)
     elif (earlier := lifetimes.live_binding(parser, target.id)) is None:
         bind(parser, target, value)
@@ -70,7 +70,7 @@ def _assign(parser: Parser, source: Span, target: ast.expr, value: Value) -> Non
         access.store(parser, element.source, Argument(element.indices, span), Argument(value, source), span)
         parser.note(target, earlier.value, earlier.span)
     elif isinstance(earlier.value, Unknown) and _may_be_variable(parser, earlier, value):
-        parser.escaped.append(value)
+        parser.mark_escaped(value)
         parser.gap(span)
         parser.note(target, earlier.value, earlier.span)
     else:
@@ -83,7 +83,7 @@ def _store(parser: Parser, target: ast.Subscript, source: Argument) -> None:
     if isinstance(owner.value, Buffer):
         indexing.store(parser, owner.value, index, source, parser.span(target))
         return
-    parser.escaped += owner.value, index.value, source.value
+    parser.mark_escaped(owner.value, index.value, source.value)
     parser.gap(owner.span)
     if isinstance(owner.value, Expr) and owner.value.dtype:
         raise wrong_kind(parser, owner, "a buffer to store to")
@@ -155,7 +155,7 @@ def bind(parser: Parser, target: ast.expr, value: Value) -> None:
         return
     value = _held(parser, value, span)
     if syntax_facts.is_volatile(target.id, value, syntax_facts.facts(parser.origin.fragment)) or span.damaged:
-        parser.escaped.append(value)
+        parser.mark_escaped(value)
         value = UNKNOWN
     parser.frame.add(Binding(target.id, name_value(parser, target.id, value, span), span))
     parser.note(target, value, span)

@@ -12,11 +12,10 @@ from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, Undecided
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.python.expressions import attribute_piece
-from ir_parser.script.registry import Dialect, Remark
-from ir_parser.script.values import Function
+from ir_parser.script.registry import Dialect
+from ir_parser.script.values import Function, Remark
 
 CUDA = "tilelang.language"
 _BACKENDS = ("rocm", "metal", "cpu")

@@ -61,7 +61,7 @@ def _boolean(parser: Parser, node: ast.BoolOp) -> Value:
             result = Argument(arithmetic.logical(parser, "Or" if is_or else "And", result, right, span), span)
         else:
             reach = Reach.CERTAIN if condition is FAILED else Reach.MAYBE
-            parser.escaped += result.value, evaluate_if_reached(parser, operand, reach).value
+            parser.mark_escaped(result.value, evaluate_if_reached(parser, operand, reach).value)
             result = Argument(condition, span)
     return result.value
 

@@ -15,8 +15,7 @@ from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, T
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import Argument, Unknown
 
 
@@ -100,7 +99,7 @@ def to_operand(parser: Parser, argument: Argument) -> TileOperand | None:
         return TileOperand(span, TensorRegion(span, value.source, tuple(ranges)), is_corner=True)
     # A name that is bound to an element stands for it.
     if isinstance(value, Expr):
-        parser.escaped.append(value)
+        parser.mark_escaped(value)
     else:
         tir.reject(parser, argument, "a buffer or a slice of one")
     return None

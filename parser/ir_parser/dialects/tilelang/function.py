@@ -14,7 +14,7 @@ from ir_parser.dialects.tilelang.checks.accesses import steps
 from ir_parser.dialects.tilelang.signature import parse_signature, typed_later
 from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
-from ir_parser.dialects.tir.function import tidy, variables_held_by
+from ir_parser.dialects.tir.function import compact_logs, variables_held_by
 from ir_parser.ir.expr import Buffer, Opaque
 from ir_parser.ir.stmt import Hazard, PrimFunc
 from ir_parser.script.parser import Parser
@@ -34,15 +34,15 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
     )
     builder = parser.builder = Builder(program)
     later = typed_later(function)
-    with parser.stepwise(later, tidy), parser.scope("function", node):
-        parser.step(node, node.args, partial(parse_signature, parser, function, program, later))
+    with parser.replayable(later, compact_logs), parser.scope("function", node):
+        parser.replay.step(node, node.args, partial(parse_signature, parser, function, program, later))
         parser.execute(node.body)
         for where in program.untyped.values():
             parser.note(where.node, UNKNOWN, where)
     if len(builder.stack) > 1:
         builder.stack[1].exit(parser)
     body = sequence(program.statements, span)
-    escaped = frozenset(variables_held_by(parser.escaped))
+    escaped = frozenset(variables_held_by(parser.escaped_values))
     found = list(steps([body]))
     beyond = {memory_of(buffer) for buffer in escaped if isinstance(buffer, Tile)}
     uses = fragments.uses(found, beyond | program.laid_out)

@@ -84,7 +84,7 @@ def load(parser: Parser, buffer: Buffer, index: Argument, span: Span) -> Value:
         raise Fault(core.INVALID_OPERATION, "a slice of a buffer cannot have a step", index.span)
     value = access.subscript(parser, access.whole(buffer, span), _from_the_end(parser, buffer, index), span)
     if value is UNKNOWN:
-        parser.escaped.append(buffer)
+        parser.mark_escaped(buffer)
     return value
 
 

@@ -128,7 +128,7 @@ def live_binding(parser: Parser, name: str) -> Binding | None:
 
 def loop_since(parser: Parser, binding: Binding) -> Frame | None:
     """Return the outermost loop of the kernel that was entered after a binding was made."""
-    parser.forbid_replay()
+    parser.replay.forbid()
     frame, loop = parser.frame, None
     while frame.bindings.get(binding.name) is not binding and frame.parent:
         frame, loop = frame.parent, frame if frame.kind == LOOP else loop
@@ -137,7 +137,7 @@ def loop_since(parser: Parser, binding: Binding) -> Frame | None:
 
 def is_named_after(parser: Parser, name: str, statement: Span) -> bool:
     """Whether the rest of the function has this word."""
-    parser.forbid_replay()
+    parser.replay.forbid()
     fragment = statement.origin.fragment
     rest = "".join(fragment.lines[statement.last_line + 1 - fragment.first_lineno :])
     return bool(re.search(rf"(?<![\w.]){re.escape(name)}\b", rest))

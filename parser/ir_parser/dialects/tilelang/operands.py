@@ -24,12 +24,20 @@ from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, TensorLoad
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import parse_dtype
 from ir_parser.script.binder import Arguments
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Behaviour, Parser
 from ir_parser.script.python.members import no_member
 from ir_parser.script.python.operators import OPERATORS as PYTHON_OPERATORS
 from ir_parser.script.python.operators import bounded
-from ir_parser.script.registry import Behaviour, Description
-from ir_parser.script.values import UNKNOWN, Argument, Function, Partial, Unknown, Value, is_plain
+from ir_parser.script.values import (
+    UNKNOWN,
+    Argument,
+    Description,
+    Function,
+    Partial,
+    Unknown,
+    Value,
+    is_plain,
+)
 
 
 def _dtype_value(entry: Entry) -> Value:
@@ -155,7 +163,7 @@ class _TileBehaviour(BufferBehaviour):
         if fields and name not in fields and not name.startswith("_"):
             raise no_member(owner.span.text(), name, fields, span)
         if name not in ("shape", "strides", "scope", "name"):
-            parser.escaped.append(buffer)
+            parser.mark_escaped(buffer)
         return buffer_data(buffer, span) if name == "data" else UNKNOWN
 
     def join(self, first: Buffer | TensorRegion, second: Buffer | TensorRegion) -> Value:

@@ -68,7 +68,7 @@ def _untyped(parser: Parser, function: Function, program: ProgramScope, arg: ast
     spec = function.node.args
     if program.is_eager:
         is_plain = arg not in (spec.vararg, spec.kwarg)
-        return parser.world.examples.of_parameter(parser, function, arg.arg) if is_plain else UNKNOWN
+        return parser.run.examples.of_parameter(parser, function, arg.arg) if is_plain else UNKNOWN
     if arg.annotation or arg in (spec.vararg, spec.kwarg):
         return UNKNOWN
     if arg.arg in function.defaults:

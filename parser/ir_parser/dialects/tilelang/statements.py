@@ -27,12 +27,13 @@ from ir_parser.script import rules as core
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Arguments
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Flow, Parser
+from ir_parser.script.parser import Parser
 from ir_parser.script.python import branches, calls, names
 from ir_parser.script.python.definitions import make_function
 from ir_parser.script.python.expressions import evaluate_arguments
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import report_misuse
+from ir_parser.script.state import Flow
 from ir_parser.script.values import FAILED, SCALARS, UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
 dialect.handles(ast.Break, ast.Continue)(tir.handlers[ast.Break])
@@ -40,7 +41,7 @@ dialect.handles(ast.Break, ast.Continue)(tir.handlers[ast.Break])
 
 @dialect.handles(ast.Expr)
 def _expression(parser: Parser, node: ast.Expr) -> None:
-    known = len(parser.escaped)
+    known = len(parser.escaped_values)
     value, span = parser.argument(node.value)
     if isinstance(value, BuiltinScope):
         value.enter(parser)
@@ -50,7 +51,9 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
         parser.gap(span)
         # Whatever it does, the buffers that it is given are in use here.
         if given := [
-            item for item in nodes_in(*parser.escaped[known:]) if isinstance(item, Buffer | TensorRegion)
+            item
+            for item in nodes_in(*parser.escaped_values[known:])
+            if isinstance(item, Buffer | TensorRegion)
         ]:
             emit(parser, Evaluate(span, Opaque(span, None, "", tuple(given))))
 
@@ -67,12 +70,12 @@ def _test(parser: Parser, node: ast.If | ast.While) -> tuple[Argument, bool | Ex
         test = parser.argument(node.test)
         return test, decide(parser, test)
 
-    return parser.step(node, node.test, read)
+    return parser.replay.step(node, node.test, read)
 
 
 def _header(parser: Parser, node: ast.expr, read: Callable[[ast.expr], Value]) -> Argument:
     """Read what follows `in` or `with`. A replay gives the same scope again, so each parse fills a copy."""
-    value = parser.step(node, node, partial(read, node))
+    value = parser.replay.step(node, node, partial(read, node))
     return Argument(value.unfilled() if isinstance(value, TirScope) else value, parser.span(node))
 
 
@@ -136,13 +139,13 @@ def _for(parser: Parser, node: ast.For) -> Flow:
             loop.exit(parser)
         return Flow.NEXT
     if isinstance(loop, tuple | list | dict | str):
-        if not syntax_facts.contains(node.body, (ast.Break, ast.Continue)) and parser.afford(len(loop), span):
-            with parser.repeating():
+        if not syntax_facts.contains(node.body, (ast.Break, ast.Continue)) and parser.spend(len(loop), span):
+            with parser.replay.suspended():
                 return _unroll(parser, node, source)
     elif is_understood(loop) and not isinstance(loop, set):
         report_misuse(parser, source, "`range`, a list, or a loop such as `T.serial` or `T.Parallel`")
         loop = FAILED
-    parser.escaped.append(loop)
+    parser.mark_escaped(loop)
     _any_iteration(parser, node, FAILED if loop is FAILED else UNKNOWN)
     return Flow.NEXT
 
@@ -212,7 +215,7 @@ def _assert(parser: Parser, node: ast.Assert) -> None:
 def _return(parser: Parser, node: ast.Return) -> Flow:
     span = parser.span(node)
     result = parser.argument(node.value) if node.value else Argument((), span)
-    parser.forbid_replay()  # It depends on the kinds of the frames.
+    parser.replay.forbid()  # It depends on the kinds of the frames.
     frame = parser.frame
     while frame.kind == lifetimes.KERNEL and frame.parent:
         frame = frame.parent

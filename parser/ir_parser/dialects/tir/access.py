@@ -77,7 +77,7 @@ def subscript(parser: Parser, base: TensorRegion, index: Argument, span: Span) -
     """Index a buffer or a region of one. A slice, or too few indices, gives a region."""
     buffer, given = base.source, _indices(index)
     if buffer.ty.shape is None or (isinstance(index.value, Unknown) and len(base.region) != 1):
-        parser.escaped.append(index.value)
+        parser.mark_escaped(index.value)
         return UNKNOWN
     if len(given) > len(base.region):
         raise _wrong_count(buffer, len(given), span)
@@ -183,6 +183,6 @@ def scalar_of(buffer: Buffer) -> NewScalar:
 
 
 def allocate_scalar(parser: Parser, dtype: DType | None, scope: str | None, span: Span) -> NewScalar:
-    buffer = parser.steady(scalar_buffer(dtype, scope, span))
+    buffer = parser.replay.reuse_variable(scalar_buffer(dtype, scope, span))
     emit(parser, AllocBuffer(span, buffer))
     return scalar_of(buffer)

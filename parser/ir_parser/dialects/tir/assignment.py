@@ -60,7 +60,7 @@ def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
             access.store(parser, owner.value, index, source, parser.span(target))
         else:
             reject(parser, owner, "a buffer to store to")
-            parser.escaped += index.value, source.value
+            parser.mark_escaped(index.value, source.value)
             parser.gap(owner.span)
     elif isinstance(target, ast.Attribute):
         if buffer := _scalar_in(parser.evaluate(target)):
@@ -132,7 +132,7 @@ def _assign_existing(parser: Parser, target: ast.Name, source: Argument) -> bool
     elif not (_may_be_scalar(current) and names.is_local(parser, binding)):
         return False
     else:
-        parser.escaped.append(value)
+        parser.mark_escaped(value)
         parser.gap(span)
     parser.note(target, current, binding.span)
     return True
@@ -158,7 +158,7 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         return value.value
     if isinstance(value, tuple | list):
         for index, item in enumerate(
-            value if depth < _DEEPEST_TUPLE and parser.afford(len(value), span) else ()
+            value if depth < _DEEPEST_TUPLE and parser.spend(len(value), span) else ()
         ):
             _bind(parser, f"{name}_{index}", item, span, source, depth + 1)
         return value
@@ -172,7 +172,10 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         value = to_number(parser, Argument(value, source))
     if isinstance(value, NewScalar):
         return name_value(
-            parser, name, parser.steady(TensorLoad(span, value.ty, value.source, value.indices)), span
+            parser,
+            name,
+            parser.replay.reuse_variable(TensorLoad(span, value.ty, value.source, value.indices)),
+            span,
         )
     if isinstance(value, Var) and (declared := _redeclared_dimension(parser, name, value, source)):
         return declared
@@ -230,7 +233,7 @@ def _annotated(parser: Parser, node: ast.AnnAssign) -> None:
     with parser.recovering(node.annotation):
         value = _declare(parser, annotation, source, span)
     if value is FAILED and source:
-        parser.escaped.append(source.value)
+        parser.mark_escaped(source.value)
     bind_targets(parser, node.target, Argument(value, span), _bind_declared)
 
 

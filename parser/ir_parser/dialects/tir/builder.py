@@ -13,10 +13,9 @@ from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
 from ir_parser.ir.types import INT32
-from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.incremental.snapshot import restore, snapshot
 from ir_parser.script.incremental.trace import BuilderChange, Resumable
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.registry import BuiltinScope, Dialect
 from ir_parser.script.values import Argument, Value
 

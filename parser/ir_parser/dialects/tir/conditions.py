@@ -62,7 +62,7 @@ def _boolean(parser: Parser, node: ast.BoolOp) -> Value:
         elif isinstance(result.value, Unknown):
             # A Python bool would end the evaluation here.
             failed = result.value is FAILED
-            parser.escaped.append(
+            parser.mark_escaped(
                 evaluate_if_reached(parser, operand, Reach.CERTAIN if failed else Reach.MAYBE).value
             )
         else:

@@ -65,7 +65,7 @@ def wrong_kind(parser: Parser, argument: Argument, wanted: str) -> Fault:
 
 def reject(parser: Parser, argument: Argument, wanted: str) -> None:
     """Report an argument as being of the wrong kind, if it is known well enough."""
-    parser.escaped.append(argument.value)
+    parser.mark_escaped(argument.value)
     if is_understood(argument.value):
         parser.blame(wrong_kind(parser, argument, wanted), argument.span.node)
 

@@ -13,9 +13,9 @@ from ir_parser.dialects.tir.values import ModuleFunction
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Reach
 from ir_parser.ir.types import parse_dtype
-from ir_parser.script.parser import Parser
+from ir_parser.script.binder import Options
+from ir_parser.script.parser import ClassDecorator, FunctionDecorator, Parser
 from ir_parser.script.python.definitions import define_macro, make_class, run_script
-from ir_parser.script.registry import ClassDecorator, FunctionDecorator, Options
 from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
 
 

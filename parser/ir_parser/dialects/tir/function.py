@@ -6,7 +6,7 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
-from ir_parser.dialects.module.omissions import omissions_of, sift
+from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
 from ir_parser.dialects.tir.signature import parse_signature
@@ -14,9 +14,10 @@ from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.node import Node, walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
+from ir_parser.script.binder import Options, read_flag
 from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Options, read_flag
+from ir_parser.script.state import ParseState
 from ir_parser.script.values import UNKNOWN, Function, Value, nodes_in
 
 
@@ -36,8 +37,8 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
         scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
-    with parser.stepwise(tidy=tidy), parser.scope("function", node):
-        result = parser.step(node, node.args, partial(parse_signature, parser, function, scope, jit))
+    with parser.replayable(compact=compact_logs), parser.scope("function", node):
+        result = parser.replay.step(node, node.args, partial(parse_signature, parser, function, scope, jit))
         parser.execute(node.body)
     if scope.lacks_flag:
         migration.report_unflagged(parser, scope.decorator)
@@ -47,7 +48,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     if scope.s_tir is not False and _needs_root(scope, body):
         root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
         body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
-    escaped = frozenset(variables_held_by(parser.escaped))
+    escaped = frozenset(variables_held_by(parser.escaped_values))
     return PrimFunc(
         span,
         tuple(scope.params),
@@ -63,11 +64,11 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     )
 
 
-def tidy(parser: Parser, escaped: int, omitted: int) -> None:
+def compact_logs(parser: ParseState, escaped: int, omitted: int) -> None:
     """Boil down what a step left, so that a replay need not."""
-    if len(parser.escaped) > escaped:
-        parser.escaped[escaped:] = variables_held_by(parser.escaped[escaped:])
-    sift(parser, escaped, omitted)
+    if len(parser.escaped_values) > escaped:
+        parser.escaped_values[escaped:] = variables_held_by(parser.escaped_values[escaped:])
+    compact_omissions(parser, escaped, omitted)
 
 
 def variables_held_by(values: Sequence[Value]) -> list[Var | Buffer]:

@@ -11,10 +11,9 @@ from ir_parser.dialects.tir.builder import Builder
 from ir_parser.ir.expr import IntImm, TensorRegion
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
-from ir_parser.script.binder import BuiltinCall
 from ir_parser.script.migration import edits
 from ir_parser.script.migration.members import has_happened
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import Argument
 
 

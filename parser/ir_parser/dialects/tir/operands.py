@@ -36,10 +36,9 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.types import PointerType
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Behaviour, Parser
 from ir_parser.script.python.members import no_member
-from ir_parser.script.registry import Behaviour, Description
-from ir_parser.script.values import UNKNOWN, Argument, BuiltinMethod, Value
+from ir_parser.script.values import UNKNOWN, Argument, BuiltinMethod, Description, Value
 
 OPERATORS: dict[type[ast.AST], str] = {
     ast.Add: "Add",

@@ -41,7 +41,7 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
     _declare_type_variables(parser, function)
     constants = [arg for arg in parameter_nodes(node.args) if _is_constant(parser, arg)]
     for arg in constants:
-        value = parser.world.examples.of_parameter(parser, function, arg.arg)
+        value = parser.run.examples.of_parameter(parser, function, arg.arg)
         names.declare(parser, arg.arg, value, parser.span(leading_name(arg)))
     for arg in (arg for arg in parameter_nodes(node.args) if arg not in constants):
         span = parser.span(leading_name(arg))

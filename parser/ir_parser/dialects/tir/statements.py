@@ -24,12 +24,13 @@ from ir_parser.script import syntax_facts
 from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Flow, Parser
+from ir_parser.script.parser import Parser
 from ir_parser.script.python import branches, names
 from ir_parser.script.python.definitions import decorate, make_function
 from ir_parser.script.python.expressions import evaluate_arguments
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
+from ir_parser.script.state import Flow
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
 
 
@@ -100,7 +101,7 @@ def _unknown_variables(parser: Parser, node: ast.For, loop: Value) -> Value:
 @dialect.handles(ast.For)
 def _for(parser: Parser, node: ast.For) -> None:
     with parser.scope("loop", node):
-        scope = parser.step(node, node.iter, partial(_open_loop, parser, node))
+        scope = parser.replay.step(node, node.iter, partial(_open_loop, parser, node))
         parser.execute(node.body)
         scope.exit(parser)
 
@@ -125,7 +126,7 @@ def _open_loop(parser: Parser, node: ast.For) -> TirScope:
 
 @dialect.handles(ast.While)
 def _while(parser: Parser, node: ast.While) -> None:
-    condition = parser.step(
+    condition = parser.replay.step(
         node, node.test, lambda: to_number(parser, parser.argument(node.test), "a condition")
     )
     _body(parser, WhileScope(parser.span(node.test), "loop", condition), node, node.body)
@@ -144,7 +145,7 @@ def _was_scope(parser: Parser, header: Span) -> bool:
 def _with(parser: Parser, node: ast.With) -> None:
     with parser.scope("`with` statement", node) as frame, ExitStack() as stack:
         for item in node.items:
-            if scope := parser.step(item.context_expr, item, partial(_open_item, parser, node, item)):
+            if scope := parser.replay.step(item.context_expr, item, partial(_open_item, parser, node, item)):
                 frame.kind = scope.kind
                 stack.callback(scope.exit, parser)
         parser.execute(node.body)
@@ -154,7 +155,7 @@ def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> BuiltinSco
     context = value, span = parser.argument(item.context_expr)
     if isinstance(value, Var | Buffer) and _was_scope(parser, span):
         if isinstance(value, Buffer):
-            parser.forbid_replay()  # The fix rewrites the body too.
+            parser.replay.forbid()  # The fix rewrites the body too.
             migration.report_declaration_scope(parser, node, span)
         if item.optional_vars:
             bind_targets(parser, item.optional_vars, context, name_value)
@@ -174,7 +175,7 @@ def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> BuiltinSco
 
 @dialect.handles(ast.If)
 def _if(parser: Parser, node: ast.If) -> None:
-    condition, span = parser.step(node, node.test, partial(read_condition, parser, node.test))
+    condition, span = parser.replay.step(node, node.test, partial(read_condition, parser, node.test))
     if isinstance(condition, bool):
         branches.take(parser, node, condition)
     elif isinstance(condition, Expr):

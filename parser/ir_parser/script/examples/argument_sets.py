@@ -38,11 +38,11 @@ def _fullness(sample: Sample) -> int:
 
 
 class Samples:
-    def __init__(self, world: RunContext, file: Globals, tree: Tree) -> None:
-        self._world = world
+    def __init__(self, run: RunContext, file: Globals, tree: Tree) -> None:
+        self._run = run
         self._file = file
         self._tree = tree
-        self._unit = Unit(world, None, Record(None, None))
+        self._unit = Unit(run, None, Record(None, None))
         self._found: dict[Definition, list[Sample]] = {}
         self._locals: dict[tuple[str, Enclosure], Given] = {}
         self._depth = 0
@@ -148,7 +148,7 @@ class Samples:
 
     def _parser(self, chunk: Fragment, node: ast.expr, place: Enclosure) -> tuple[Parser, bool]:
         """Return a parser that knows the locals which `node` reads, and whether all of those are certain."""
-        parser = Parser(self._world, self._unit, self._file, Origin(chunk))
+        parser = Parser(self._run, self._unit, self._file, Origin(chunk))
         parser.frame = parser.new_frame(self._file)
         parser.frame.captured = is_certain = True
         for name in {inner.id for inner in ast.walk(node) if isinstance(inner, ast.Name)}:

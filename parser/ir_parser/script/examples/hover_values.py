@@ -67,7 +67,7 @@ class FileExamples(Examples):
     def _samples_of(self, parser: Parser, function: Function) -> list[Sample]:
         tree, line = self._tree, line_of(self._tree, function)
         chunk = None if line is None else tree.chunk_at(line)
-        self._samples = self._samples or Samples(parser.world, function.closure.file, tree)
+        self._samples = self._samples or Samples(parser.run, function.closure.file, tree)
         for node, place in call_sites.definitions(chunk) if chunk else ():
             if chunk and node.lineno + (tree.shift(chunk) or 0) == line:
                 return self._samples.of(chunk, node, place)

@@ -9,7 +9,9 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from contextlib import contextmanager
+from functools import partial
+from typing import Any, TypeVar, cast
 
 from ir_parser.ir.span import Extent, TextExtent
 from ir_parser.script.frames import Binding, Frame, next_serial
@@ -24,19 +26,18 @@ from ir_parser.script.incremental.trace import (
     StepEffects,
 )
 from ir_parser.script.incremental.units import Occurrence, Watch
+from ir_parser.script.state import Flow, ParseState
 from ir_parser.script.values import same
 from ir_parser.syntax.fragments import Lineage
 
-if TYPE_CHECKING:
-    from ir_parser.script.parser import Parser
-
 T = TypeVar("T")
-Tidy = Callable[["Parser", int, int], None]
+Compact = Callable[[ParseState, int, int], None]
 """Shortens what a step added to `escaped` and `omissions`, from the two indices on."""
 
 
 _GROUP = "group"
 _GROUP_SIZE = 12
+_GROUPED_FROM = 24
 
 
 def groups(statements: Sequence[ast.stmt]) -> Iterator[Sequence[ast.stmt]]:
@@ -51,10 +52,40 @@ def groups(statements: Sequence[ast.stmt]) -> Iterator[Sequence[ast.stmt]]:
     yield statements[start:]
 
 
-class Stepper:
+class Replay:
+    """Tells statement replay what a rule does. This base class records nothing; `Recorder` does."""
+
+    @property
+    def is_active(self) -> bool:
+        return False
+
+    def step(self, place: Extent, syntax: ast.AST, action: Callable[[], T]) -> T:
+        """Run a header or a local macro as a step of its own. `action` may read no syntax but `syntax`."""
+        return action()
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Make the statements in the `with` block part of the enclosing step, as an unrolled loop needs."""
+        yield
+
+    def will_mutate(self, subject: Placed) -> None:
+        """Announce a change in place to an object that an earlier statement may have made."""
+
+    def reuse_variable(self, variable: T) -> T:
+        """Return the equal variable that this statement made last time, so that its readers can replay."""
+        return variable
+
+    def forbid(self) -> None:
+        """Have this statement run in every parse, because it depends on something that is not tracked."""
+
+    def adopt(self, frame: Frame) -> Frame:
+        return frame
+
+
+class Recorder(Replay):
     """Runs or replays the steps of one parse."""
 
-    def __init__(self, parser: Parser, premises: object, tidy: Tidy | None) -> None:
+    def __init__(self, parser: ParseState, premises: object, compact: Compact | None) -> None:
         record = parser.unit.record
         trace = record.trace
         if not (isinstance(trace, ReplayLog) and trace.premises == premises):
@@ -66,22 +97,24 @@ class Stepper:
         trace.alterations, parser.unit.owner = (), trace.owner
         self._parser = parser
         self._trace = trace
-        self._tidy = tidy
+        self._compact = compact
         self._lineage = parser.origin.lineage
         self._running = [Running(trace.root)]
-        self.is_suspended = False
+        self._is_suspended = False
 
     @property
     def is_active(self) -> bool:
         """Whether the parser is in the function's own text. An expansion is part of its caller's step."""
         parser = self._parser
-        return not (parser.callers or self.is_suspended) and parser.origin.lineage is self._lineage
+        return not (parser.callers or self._is_suspended) and parser.origin.lineage is self._lineage
 
     def finish(self) -> None:
         self._running[0].step.inner = self._running[0].used
 
     def adopt(self, frame: Frame) -> Frame:
         """Return the frame that was opened here before, made over into this new one."""
+        if not self.is_active:
+            return frame
         running = self._running[-1]
         frames, running.frames = running.step.frames, running.frames + 1
         if running.frames > len(frames):
@@ -90,7 +123,7 @@ class Stepper:
             frames[running.frames - 1].become(frame)
         return frames[running.frames - 1]
 
-    def steady(self, variable: T) -> T:
+    def reuse_variable(self, variable: T) -> T:
         running = self._running[-1]
         made, index, running.made = running.step.made, running.made, running.made + 1
         if index < len(made) and is_alike(made[index], variable):
@@ -99,11 +132,11 @@ class Stepper:
             made[index : index + 1] = [variable]
         return cast("T", made[index])
 
-    def forbid_replay(self) -> None:
+    def forbid(self) -> None:
         for running in self._running:
             running.is_repeatable = False
 
-    def altering(self, subject: Placed) -> None:
+    def will_mutate(self, subject: Placed) -> None:
         running, (origin, made) = self._running[-1], subject.span.outermost
         own = running.step.place
         is_new = origin.lineage is self._lineage and own.lineno <= made.lineno <= (own.end_lineno or 0)
@@ -112,13 +145,38 @@ class Stepper:
             # Until the step ends, so that one that is cancelled can be undone.
             self._trace.alterations += (Alteration(subject, running.altered[subject], {}),)
 
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        before, self._is_suspended = self._is_suspended, True
+        try:
+            yield
+        finally:
+            self._is_suspended = before
+
+    def step(self, place: Extent, syntax: ast.AST, action: Callable[[], T]) -> T:
+        return self.run(place, type(syntax).__name__, syntax, action) if self.is_active else action()
+
+    def run_suite(self, suite: Sequence[ast.stmt], execute: Callable[[ast.stmt], object]) -> Flow:
+        def run_each(statements: Sequence[ast.stmt]) -> Flow:
+            for statement in statements:
+                if self.run(statement, "", statement, partial(execute, statement)) is Flow.LEAVE:
+                    return Flow.LEAVE
+            return Flow.NEXT
+
+        if len(suite) < _GROUPED_FROM:
+            return run_each(suite)
+        for group in groups(suite):
+            if self.run_group(group, partial(run_each, group)) is Flow.LEAVE:
+                return Flow.LEAVE
+        return Flow.NEXT
+
     def run(self, place: Extent, part: str, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a step, or replay it if `syntax` is the node that it ran on."""
         step, mode = self._running[-1].find(part, place, syntax), self._mode()
         if outcome := self._replayed(step, mode):
             return cast("T", outcome.result)
         step.outcome, is_edited, step.is_edited = None, step.is_edited, False
-        self._parser.world.checkpoint()
+        self._parser.unit.run.checkpoint()
         if is_edited:
             return self._pass_through(Running(step), action)
         return self._record(Running(step), mode, action)
@@ -139,7 +197,12 @@ class Stepper:
         parser = self._parser
         return (
             *(parser.frame, parser.token, parser.origin.reach, parser.muted, parser.in_script),
-            *(parser.unit.excused, type(parser.builder), self._trace.alterations, parser.has_guests),
+            *(
+                parser.unit.excused,
+                type(parser.builder),
+                self._trace.alterations,
+                bool(parser.foreign_builders),
+            ),
         )
 
     def _replayed(self, step: ReplayStep, mode: tuple[object, ...]) -> StepEffects | None:
@@ -158,7 +221,7 @@ class Stepper:
         """Return the lists that steps only add to."""
         parser, record = self._parser, self._parser.unit.record
         return (
-            *(parser.escaped, parser.omissions, parser.frame.history, parser.unit.reported),
+            *(parser.escaped_values, parser.omissions, parser.frame.history, parser.unit.reported),
             *(parser.frame.on_close, parser.postponed, record.frames, record.decorated, record.scripts),
         )
 
@@ -169,7 +232,7 @@ class Stepper:
             if new is not old and not (new and old and _is_equivalent(old, new)):
                 return False
         return (
-            outcome.cost <= parser.steps
+            outcome.cost <= parser.budget.left
             and _shadowing(parser.frame, outcome.shadowing) == outcome.shadowing
             and (outcome.change is None or outcome.change.fits(parser.builder))
         )
@@ -188,7 +251,7 @@ class Stepper:
         self._trace.alterations += outcome.alterations
         if outcome.change:
             outcome.change.apply(parser.builder)
-        parser.steps -= outcome.cost
+        parser.budget.left -= outcome.cost
         self._merge(outcome.occurrences, outcome.has_script)
 
     def _merge(self, occurrences: list[tuple[Lineage, dict[Extent, Occurrence]]], has_script: bool) -> None:
@@ -203,7 +266,7 @@ class Stepper:
 
     def _pass_through(self, running: Running, action: Callable[[], T]) -> T:
         """Run a statement that holds an edit. The next edit is likely there too, so nothing is recorded."""
-        self.forbid_replay()
+        self.forbid()
         unit = self._parser.unit
         watch, unit.watch = unit.watch, None
         try:
@@ -216,7 +279,7 @@ class Stepper:
         try:
             result = action()
         except BaseException:
-            self.forbid_replay()
+            self.forbid()
             raise
         finally:
             self._running.pop()
@@ -234,7 +297,7 @@ class Stepper:
         parser, trace, logs = self._parser, self._trace, self._logs()
         unit, record, frame, builder = parser.unit, parser.unit.record, parser.frame, parser.builder
         escaped, omitted, bound, reported, *_ = starts = [len(log) for log in logs]
-        before, steps = dict(frame.bindings), parser.steps
+        before, steps = dict(frame.bindings), parser.budget.left
         units, altered = len(record.inner), len(trace.alterations)
         changed = builder.follow() if isinstance(builder, Resumable) else None
         outer = unit.watch, record.occurrences, record.has_script
@@ -248,12 +311,14 @@ class Stepper:
             unit.watch, record.occurrences, record.has_script = outer
             self._merge(occurrences, has_script)
         change = changed and changed()
-        is_followed = parser.builder is builder and (change or builder is None) and not parser.has_guests
-        if not running.is_repeatable or len(record.inner) > units or parser.steps < 0:
-            self.forbid_replay()
+        is_followed = (
+            parser.builder is builder and (change or builder is None) and not parser.foreign_builders
+        )
+        if not running.is_repeatable or len(record.inner) > units or parser.budget.left < 0:
+            self.forbid()
             return result
-        if self._tidy:
-            self._tidy(parser, escaped, omitted)
+        if self._compact:
+            self._compact(parser, escaped, omitted)
         written = dict.fromkeys(binding.name for binding in frame.history[bound:])
         watch.asked.update(dict.fromkeys((frame, name) for name in written))
         # What it read is what there was to read as it began. Asking again also tells the step around it.
@@ -272,7 +337,7 @@ class Stepper:
                 occurrences=occurrences,
                 alterations=trace.alterations[altered:],
                 change=change,
-                cost=steps - parser.steps,
+                cost=steps - parser.budget.left,
                 has_script=has_script,
                 result=result,
             )

@@ -13,8 +13,7 @@ from ir_parser.diagnostics.findings import ALSO_USED, Finding, Rule, closest
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
 from ir_parser.script.frames import Binding, Frame
-from ir_parser.script.registry import Remark
-from ir_parser.script.values import UNKNOWN, Imported, Value, same
+from ir_parser.script.values import UNKNOWN, Imported, Remark, Value, same
 from ir_parser.syntax.tree import Fragment
 
 _MOST_COMPARED = 200
@@ -163,10 +162,10 @@ class Unit:
     """A record being made."""
 
     def __init__(
-        self, world: OuterScopes, outer: Unit | None, record: Record, start: Frame | None = None
+        self, run: OuterScopes, outer: Unit | None, record: Record, start: Frame | None = None
     ) -> None:
         self._start = start
-        self.world = world
+        self.run = run
         self.outer = outer
         self.record = record
         self.owner = object()
@@ -203,7 +202,7 @@ class Unit:
         if key not in reads:
             # A replayed value may refer to the host's frame of an earlier run.
             current = _at_depth(self._start, frame.key) if isinstance(frame.key, int) else None
-            reads[key] = _ask(self.world, self.outer, current or frame, question)
+            reads[key] = _ask(self.run, self.outer, current or frame, question)
         return reads[key]
 
     def report(self, finding: Finding) -> None:
@@ -238,8 +237,8 @@ class Unit:
             noted[name.node] = occurrence._replace(remark=remark)
 
 
-def _ask(world: OuterScopes, outer: Unit | None, frame: Frame, question: Question) -> Binding | None:
-    return outer.lookup(frame, question) if outer else world.answer(frame, question)
+def _ask(run: OuterScopes, outer: Unit | None, frame: Frame, question: Question) -> Binding | None:
+    return outer.lookup(frame, question) if outer else run.answer(frame, question)
 
 
 def _at_depth(frame: Frame | None, depth: int) -> Frame | None:
@@ -248,9 +247,9 @@ def _at_depth(frame: Frame | None, depth: int) -> Frame | None:
     return frame
 
 
-def _revalidate(record: Record, world: OuterScopes, outer: Unit | None, frame: Frame) -> RecordUse | None:
+def _revalidate(record: Record, run: OuterScopes, outer: Unit | None, frame: Frame) -> RecordUse | None:
     moved = {}
-    top_level = None if outer else world.names_in(frame)
+    top_level = None if outer else run.names_in(frame)
     for (key, question), old in record.reads.items():
         if (
             key is frame
@@ -262,7 +261,7 @@ def _revalidate(record: Record, world: OuterScopes, outer: Unit | None, frame: F
         start = _at_depth(frame, key) if isinstance(key, int) else key
         if start is None:
             return None
-        new = _ask(world, outer, start, question)
+        new = _ask(run, outer, start, question)
         if new is old:
             continue
         if not (old and new and (old.certain, old.rebound) == (new.certain, new.rebound)):
@@ -275,7 +274,7 @@ def _revalidate(record: Record, world: OuterScopes, outer: Unit | None, frame: F
 
 
 def run_unit(
-    world: OuterScopes,
+    run: OuterScopes,
     outer: Unit | None,
     frame: Frame,
     fragment: Fragment,
@@ -285,16 +284,16 @@ def run_unit(
 ) -> RecordUse:
     """Return the record of `compute`, from the cache if all that it read from `frame` is unchanged."""
     key = fragment.lineage, frame.key
-    cached = world.memo.get(key)
+    cached = run.memo.get(key)
     if cached and cached.context is not context and not same(cached.context, context):
         cached = None
-    use = _revalidate(cached, world, outer, frame) if cached and cached.source is fragment else None
+    use = _revalidate(cached, run, outer, frame) if cached and cached.source is fragment else None
     if use is None:
-        world.checkpoint()
-        world.analysed.append(name)
-        record = world.memo[key] = Record(key, context, trace=cached and cached.trace)
+        run.checkpoint()
+        run.analysed.append(name)
+        record = run.memo[key] = Record(key, context, trace=cached and cached.trace)
         try:
-            record.output = compute(Unit(world, outer, record, frame))
+            record.output = compute(Unit(run, outer, record, frame))
         except Cancelled:
             raise
         except Exception:

@@ -62,7 +62,7 @@ def _overlook(parser: Parser, entry: Entry, arguments: Arguments, name: str) -> 
     if older := _older_name(entry, name):
         arguments.keywords.setdefault(older, argument)
     else:
-        parser.escaped.append(argument.value)
+        parser.mark_escaped(argument.value)
         arguments.more_keywords = True
 
 

@@ -9,15 +9,16 @@ from functools import reduce
 from ir_parser.ir.span import Reach
 from ir_parser.script import syntax_facts
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Flow, Parser
+from ir_parser.script.parser import Parser
 from ir_parser.script.python.names import join
+from ir_parser.script.state import Flow
 
 
 def take(parser: Parser, node: ast.If, condition: bool) -> Flow:
     """Run the branch that a known condition picks. It opens no scope."""
     taken, dead = (node.body, node.orelse) if condition else (node.orelse, node.body)
     if dead and not parser.expanding and (parser.in_script or syntax_facts.has_decorated(dead)):
-        with parser.pretending():
+        with parser.dead_code():
             parser.execute(dead)
     return parser.execute(taken)
 

@@ -13,17 +13,18 @@ from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.script import rules, syntax_facts
-from ir_parser.script.binder import Arguments, Bound, BuiltinCall, bind, callee_text
+from ir_parser.script.binder import Arguments, Bound, bind, callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.migration.keywords import settle
 from ir_parser.script.migration.targets import report_command_lines
-from ir_parser.script.parser import CallState, Flow, Parser
+from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.python import standard_library
 from ir_parser.script.python.members import class_member
 from ir_parser.script.python.names import assign, join
-from ir_parser.script.registry import PYTHON, BuiltinScope
+from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.signatures import leading_name, parameter_nodes, signature_of
+from ir_parser.script.state import PYTHON, CallState, Flow
 from ir_parser.script.values import (
     FAILED,
     SCALARS,
@@ -82,7 +83,7 @@ def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Val
 
 
 def _opaque(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Value:
-    parser.escaped += arguments.values()
+    parser.mark_escaped(*arguments.values())
     written: dict[str, Value] = {name: argument.value for name, argument in arguments.keywords.items()}
     is_known = isinstance(callee, Entry) and arguments.complete
     written["*"] = [argument.value for argument in arguments.positional] if is_known else UNKNOWN
@@ -125,13 +126,13 @@ def _call_builtin(
     if builtin is None:
         return _opaque(parser, entry, arguments, span)
     if bound.faulty or span.damaged or not arguments.complete:
-        parser.escaped += arguments.values()
+        parser.mark_escaped(*arguments.values())
     try:
         # After a fault in the call's form, the rule still says what it can, but blames nothing more.
         with parser.muting(bound.faulty):
             result = builtin.rule(BuiltinCall(parser, entry, span, bound, receiver))
     except Fault:
-        parser.escaped += arguments.values()
+        parser.mark_escaped(*arguments.values())
         if bound.faulty:
             return FAILED
         raise
@@ -166,13 +167,15 @@ def _admit(
     if bound.faulty or reach is Reach.NEVER or (recursive and reach is Reach.MAYBE):
         return None
     if not parser.callers:
-        parser.descent = CallState()
+        parser.call_state = CallState()
     # Once too deep, recursion is given up at every level: it would take a step for each of its branches.
-    if len(parser.callers) >= DEEPEST or (recursive and parser.descent.is_too_deep):
-        parser.descent.is_too_deep = True
-        parser.exceed(f"calls nest past the limit of {DEEPEST} deep; the inner ones are not checked", span)
+    if len(parser.callers) >= DEEPEST or (recursive and parser.call_state.is_too_deep):
+        parser.call_state.is_too_deep = True
+        parser.report_limit(
+            f"calls nest past the limit of {DEEPEST} deep; the inner ones are not checked", span
+        )
         return None
-    return bound if parser.afford(steps, span) else None
+    return bound if parser.spend(steps, span) else None
 
 
 @contextmanager
@@ -228,14 +231,14 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
     is_blind = (
         parser.is_uncalled and macro.kind.hygienic and all(isinstance(v, Unknown) for v in arguments.values())
     )
-    if is_blind and function in parser.descent.idle:
+    if is_blind and function in parser.call_state.idle:
         return None  # It would find the same again, and no IR is kept.
     outer = function.closure if macro.kind.hygienic else parser.frame
     with _entered(parser, function, bound, outer, macro.kind.token, span) as frame:
         frame.captured = macro.kind.hygienic
         parser.execute(function.body)
         if is_blind and not parser.returned:
-            parser.descent.idle.add(function)
+            parser.call_state.idle.add(function)
         return parser.returned[-1] if parser.returned else None
 
 

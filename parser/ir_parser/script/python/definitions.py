@@ -13,13 +13,13 @@ from ir_parser.diagnostics.findings import Finding, closest
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Origin, Reach
 from ir_parser.script import rules, syntax_facts
+from ir_parser.script.binder import Options
 from ir_parser.script.frames import Frame
 from ir_parser.script.incremental.units import RecordUse, Unit, run_unit
-from ir_parser.script.parser import Parser, RunContext
+from ir_parser.script.parser import ClassDecorator, FunctionDecorator, Parser, RunContext
 from ir_parser.script.python.calls import parse_uncalled
 from ir_parser.script.python.expressions import python
 from ir_parser.script.python.names import assign, resolve
-from ir_parser.script.registry import ClassDecorator, FunctionDecorator, Options
 from ir_parser.script.signatures import default_nodes, leading_name, parameter_nodes
 from ir_parser.script.values import (
     FAILED,
@@ -91,7 +91,7 @@ def read_decorators(parser: Parser, function: Function) -> list[Value]:
 
 def decorate(parser: Parser, function: Function) -> Value:
     """Apply a function's decorators, and return what its name is bound to."""
-    if parser.world.examples.are_judged and parser.origin.reach is not Reach.CERTAIN:
+    if parser.run.examples.are_judged and parser.origin.reach is not Reach.CERTAIN:
         return UNKNOWN
     value: Value = function
     is_host = True
@@ -175,7 +175,7 @@ def make_class(parser: Parser, node: ast.ClassDef) -> Class:
 def define_macro(parser: Parser, function: Function, kind: MacroKind) -> Macro:
     """Make a macro, and arrange for its body to be parsed once without a caller."""
     macro = Macro(function, kind)
-    if parser.world.examples.are_judged:
+    if parser.run.examples.are_judged:
         return macro
     if parser.in_script and not parser.expanding:
         parser.frame.on_close.append(partial(_parse_local_macro, macro=macro, origin=parser.origin))
@@ -187,33 +187,35 @@ def define_macro(parser: Parser, function: Function, kind: MacroKind) -> Macro:
 def _parse_local_macro(parser: Parser, macro: Macro, origin: Origin) -> None:
     with parser.switched(origin=origin):
         place = next(node for node, own in origin.fragment.children.items() if own is macro.function.fragment)
-        parser.step(cast("ast.stmt", place), macro.function.node, partial(parse_uncalled, parser, macro))
+        parser.replay.step(
+            cast("ast.stmt", place), macro.function.node, partial(parse_uncalled, parser, macro)
+        )
 
 
 def run_script(
     parser: Parser, function: Function, token: str, options: Options, parse: Callable[[Parser], Node | None]
 ) -> None:
     """Parse a script where it is defined and check its IR, unless the cache already has the answer."""
-    if parser.expanding or not parser.world.wants(function.fragment):
+    if parser.expanding or not parser.run.wants(function.fragment):
         return
     reach = Reach.NEVER if parser.origin.reach is Reach.NEVER else Reach.CERTAIN
 
     def compute(unit: Unit) -> Node | None:
-        inner = Parser(parser.world, unit, parser.frame, Origin(function.fragment, reach), token)
+        inner = Parser(parser.run, unit, parser.frame, Origin(function.fragment, reach), token)
         node = _within_depth(inner, function, parse)
         for finding in _within_depth(inner, function, partial(run_checks, node)) or () if node else ():
             unit.report(finding)
         return node
 
     use = run_unit(
-        parser.world, parser.unit, parser.frame, function.fragment, function.name, compute, (reach, options)
+        parser.run, parser.unit, parser.frame, function.fragment, function.name, compute, (reach, options)
     )
     if isinstance(use.record.output, Node):
         parser.unit.record.scripts.append(use.record.output)
 
 
 def run_checks(script: Node, parser: Parser) -> list[Finding]:
-    checks = parser.language.checks if parser.world.examples.needs_checks else ()
+    checks = parser.language.checks if parser.run.examples.needs_checks else ()
     return [finding for check in checks for finding in check(script)]
 
 
@@ -225,22 +227,22 @@ def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], 
         return None
 
 
-def run_postponed(world: RunContext, outer: Unit | None, definition: Function | Macro) -> RecordUse | None:
+def run_postponed(run: RunContext, outer: Unit | None, definition: Function | Macro) -> RecordUse | None:
     """Analyse a host function for its scripts, a script that is built late, or a macro for its own sake."""
     function = definition.function if isinstance(definition, Macro) else definition
-    if not world.wants(function.fragment):
+    if not run.wants(function.fragment):
         return None
     origin = Origin(function.fragment)
 
     def compute(unit: Unit) -> None:
         if isinstance(definition, Macro):
-            parser = Parser(world, unit, function.closure, origin, definition.kind.token)
+            parser = Parser(run, unit, function.closure, origin, definition.kind.token)
             _within_depth(parser, function, partial(parse_uncalled, macro=definition))
         else:
-            _within_depth(Parser(world, unit, function.closure, origin), function, partial(_search, function))
+            _within_depth(Parser(run, unit, function.closure, origin), function, partial(_search, function))
 
     kind = definition.kind if isinstance(definition, Macro) else definition.build
-    return run_unit(world, outer, function.closure, function.fragment, function.name, compute, kind)
+    return run_unit(run, outer, function.closure, function.fragment, function.name, compute, kind)
 
 
 def _search(function: Function, parser: Parser) -> None:
@@ -250,12 +252,12 @@ def _search(function: Function, parser: Parser) -> None:
             function.build(parser, function)
         return
     parser.needed = syntax_facts.needed_names(function.fragment)
-    examples = parser.world.examples
+    examples = parser.run.examples
     parameters = [
         (node, examples.of_parameter(parser, function, node.arg))
         for node in parameter_nodes(function.node.args)
     ]
-    with parser.stepwise(parser.needed):
+    with parser.replayable(parser.needed):
         frame = parser.new_frame(function.closure, node=function.node).keyed_by_depth()
         frame.captured, frame.span = True, None
         with parser.inside(frame):
@@ -265,4 +267,4 @@ def _search(function: Function, parser: Parser) -> None:
                 assign(parser, node.arg, value, parser.span(leading_name(node)))
             parser.execute(function.body)
             for definition in parser.postponed:
-                run_postponed(parser.world, parser.unit, definition)
+                run_postponed(parser.run, parser.unit, definition)

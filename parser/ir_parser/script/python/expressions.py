@@ -10,8 +10,9 @@ from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import calls, members, operators, standard_library
 from ir_parser.script.python.names import assign, give_name, items, join, read, unpack
-from ir_parser.script.registry import PYTHON, Dialect
+from ir_parser.script.registry import Dialect
 from ir_parser.script.signatures import default_nodes
+from ir_parser.script.state import PYTHON
 from ir_parser.script.values import (
     FAILED,
     LARGEST,
@@ -108,7 +109,7 @@ def _spread(parser: Parser, nodes: list[ast.expr]) -> tuple[list[Argument], bool
         spread = items(parser, argument) if isinstance(node, ast.Starred) else [argument.value]
         more = more or spread is None or len(found) > LARGEST
         if more:
-            parser.escaped.append(argument.value)
+            parser.mark_escaped(argument.value)
         else:
             found.extend(Argument(value, argument.span) for value in spread or ())
     return found, more
@@ -118,7 +119,7 @@ def _spread(parser: Parser, nodes: list[ast.expr]) -> tuple[list[Argument], bool
 def _sequence(parser: Parser, node: ast.Tuple | ast.List) -> Value:
     found, more = _spread(parser, node.elts)
     if more or parser.span(node).damaged:
-        parser.escaped += [argument.value for argument in found]
+        parser.mark_escaped(*[argument.value for argument in found])
         return UNKNOWN
     values = [Unknown(span.text()) if value is UNKNOWN else value for value, span in found]
     return tuple(values) if isinstance(node, ast.Tuple) else values
@@ -146,7 +147,7 @@ def _dict(parser: Parser, node: ast.Dict) -> Value:
 def _mapping(parser: Parser, pairs: list[tuple[Value, Value]]) -> Value:
     if all(is_plain(key) or parser.language.behaviour(key) for key, _ in pairs):
         return operators.bounded(dict, pairs)
-    parser.escaped += pairs
+    parser.mark_escaped(*pairs)
     return UNKNOWN
 
 
@@ -202,7 +203,7 @@ def evaluate_if_reached(parser: Parser, node: ast.expr, reach: Reach) -> Argumen
 def skip(parser: Parser, node: ast.expr) -> None:
     """Pass over an expression that is never evaluated, noting its names for the editor."""
     if parser.in_script and not parser.expanding:
-        with parser.pretending():
+        with parser.dead_code():
             parser.evaluate(node)
 
 
@@ -231,7 +232,7 @@ def choose(parser: Parser, node: ast.IfExp, known: bool | None) -> Value:
         skip(parser, node.orelse if known else node.body)
         return parser.evaluate(node.body if known else node.orelse)
     first, second = (evaluate_if_reached(parser, arm, Reach.MAYBE).value for arm in (node.body, node.orelse))
-    parser.escaped += first, second
+    parser.mark_escaped(first, second)
     return join(parser, first, second)
 
 
@@ -272,7 +273,7 @@ def _comprehension(parser: Parser, node: _Comprehension) -> Value:
     with parser.switched(token=PYTHON), parser.inside(parser.new_frame(parser.frame)):
         complete = _generate(parser, node, node.generators, results)
     if not complete or isinstance(node, ast.SetComp):
-        parser.escaped += results
+        parser.mark_escaped(*results)
         return UNKNOWN
     if isinstance(node, ast.DictComp):
         return _mapping(parser, list(zip(results[::2], results[1::2], strict=True)))
@@ -290,7 +291,7 @@ def _generate(
         return len(results) <= LARGEST
     loop, source = loops[0], parser.argument(loops[0].iter)
     values = items(parser, source)
-    if values is not None and not parser.afford(len(values), source.span):
+    if values is not None and not parser.spend(len(values), source.span):
         values = None
     complete = values is not None
     for value in [UNKNOWN] if values is None else values:
@@ -321,10 +322,10 @@ def store(parser: Parser, target: ast.expr, value: Value) -> None:
         parser.note(target, value, span)
     elif isinstance(target, ast.Attribute) and isinstance(owner := parser.evaluate(target.value), Instance):
         give_name(parser, value, target.attr, parser.span(attribute_piece(target)))
-        parser.altering(owner)
+        parser.replay.will_mutate(owner)
         if target.attr in owner.fields and parser.origin.reach is not Reach.CERTAIN:
             value = join(parser, owner.fields[target.attr], value)
         # A container in a field can be changed in place from anywhere.
         owner.fields[target.attr] = UNKNOWN if isinstance(value, list | dict | set) else value
     else:
-        parser.escaped.append(value)
+        parser.mark_escaped(value)

@@ -86,9 +86,9 @@ def read(parser: Parser, node: ast.Name) -> Value:
         return UNKNOWN
     value = binding.value
     if value is UNKNOWN:
-        value = parser.world.examples.of_name(parser, node.id)
+        value = parser.run.examples.of_name(parser, node.id)
     elif type(value) is Unknown and value.limit:
-        parser.exceed(value.limit, parser.span(node))
+        parser.report_limit(value.limit, parser.span(node))
     parser.note(node, value, binding.span)
     return value
 
@@ -119,7 +119,7 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
 def _ended_scope(parser: Parser, node: ast.Name) -> tuple[Frame, Binding] | None:
     if not parser.unit.lookup(parser.frame, Ended(node.id)):
         return None
-    parser.forbid_replay()
+    parser.replay.forbid()
     for frame in reversed(parser.unit.record.frames):
         span = frame.span
         if span and span.origin.fragment is parser.origin.fragment and span.last_line < node.lineno:
@@ -142,7 +142,7 @@ def give_name(parser: Parser, value: Value, name: str, span: Span) -> None:
     """Name a variable after the target that it is assigned to, unless it has a name."""
     variable = value.source if isinstance(value, TensorLoad) else value
     if isinstance(variable, Var | Buffer) and not variable.name:
-        parser.altering(variable)
+        parser.replay.will_mutate(variable)
     if behaviour := parser.language.behaviour(value):
         behaviour.named(value, name, span)
 
@@ -201,7 +201,7 @@ def items(parser: Parser, source: Argument) -> list[Value] | None:
     """Return what iteration gives, or None if that cannot be known."""
     value = source.value
     if isinstance(value, range | tuple | list | dict | str):
-        return list(value) if parser.afford_items(length(value), source.span) else None
+        return list(value) if parser.spend_on_items(length(value), source.span) else None
     behaviour = parser.language.behaviour(value)
     found = behaviour.items(value) if behaviour else None
     if found is NotImplemented or isinstance(value, SCALARS):
@@ -240,7 +240,7 @@ def unpack(
         values = _fit(parser, target, Argument(value, source.span))
     unsure = value if isinstance(value, Unknown) else UNKNOWN
     if values is None:
-        parser.escaped.append(value)
+        parser.mark_escaped(value)
     for element, item in zip(target.elts, values or [unsure] * len(target.elts), strict=True):
         leaf = element.value if isinstance(element, ast.Starred) else element
         unpack(parser, leaf, Argument(item, source.span), bind)

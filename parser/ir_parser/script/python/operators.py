@@ -12,8 +12,9 @@ from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
+from ir_parser.script.budget import TOO_LARGE
 from ir_parser.script.describe import noun
-from ir_parser.script.parser import TOO_LARGE, Parser
+from ir_parser.script.parser import Parser
 from ir_parser.script.values import (
     LARGEST,
     SCALARS,
@@ -78,7 +79,7 @@ def _size(value: Value) -> int:
 def affordable(parser: Parser, span: Span, *operands: Value) -> bool:
     """Spend the steps for going through these values."""
     for value in operands:
-        if isinstance(value, _CONTAINERS) and not parser.afford_items(length(value), span):
+        if isinstance(value, _CONTAINERS) and not parser.spend_on_items(length(value), span):
             return False
     return True
 
@@ -89,11 +90,11 @@ def _fits(parser: Parser, op: type[ast.AST], a: Value, b: Value, span: Span) -> 
         return not WIDE_FORMAT.search(str(a))
     if op is ast.Mult and isinstance(a, int) != isinstance(b, int):
         times, repeated = (a, b) if isinstance(a, int) else (b, a)
-        return not isinstance(times, int) or parser.afford_items(times * _size(repeated), span)
+        return not isinstance(times, int) or parser.spend_on_items(times * _size(repeated), span)
     if isinstance(a, int) and isinstance(b, int) and op in (ast.Pow, ast.LShift):
         bits = b * max(_size(a) - 1, 0) if op is ast.Pow else b * bool(a)
         if bits >= LARGEST:
-            parser.exceed(TOO_LARGE, span)
+            parser.report_limit(TOO_LARGE, span)
             return False
     return True
 
@@ -117,9 +118,9 @@ def binary(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, s
     if affordable(parser, span, a, b) and (rearranges or is_plain(a, b)) and _fits(parser, op, a, b, span):
         result = bounded(function, a, b)
         if result is UNKNOWN and rearranges:
-            parser.exceed(TOO_LARGE, span)
+            parser.report_limit(TOO_LARGE, span)
         return result
-    parser.escaped += a, b
+    parser.mark_escaped(a, b)
     return unknown_from(a, b)
 
 

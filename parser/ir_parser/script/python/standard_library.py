@@ -87,7 +87,7 @@ def member(owner: Native, name: str) -> Value:
 def call(parser: Parser, native: Native, arguments: Arguments, span: Span) -> Value:
     result = _evaluate(parser, native.name, arguments, span) if arguments.complete else UNKNOWN
     if isinstance(result, Unknown):
-        parser.escaped += arguments.values()
+        parser.mark_escaped(*arguments.values())
         return unknown_from(*arguments.values())
     return result
 
@@ -139,7 +139,7 @@ def _require_constants(parser: Parser, name: str, given: list[Argument]) -> None
 
 def _fold(parser: Parser, op: type[ast.AST], source: Argument, span: Span) -> Value:
     terms = items(parser, source)
-    if terms is None or not parser.afford(len(terms), span):
+    if terms is None or not parser.spend(len(terms), span):
         return UNKNOWN
     total: Value = int(op is ast.Mult)
     for term in terms:

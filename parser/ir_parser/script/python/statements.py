@@ -9,11 +9,12 @@ from functools import partial
 from ir_parser.ir.span import Reach
 from ir_parser.script import syntax_facts
 from ir_parser.script.frames import Binding
-from ir_parser.script.parser import Flow, Parser
+from ir_parser.script.parser import Parser
 from ir_parser.script.python import branches, operators
 from ir_parser.script.python.expressions import python, store
 from ir_parser.script.python.names import assign, items, resolve, unpack
 from ir_parser.script.registry import BuiltinScope
+from ir_parser.script.state import Flow
 from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
 
 _IRREGULAR = (ast.Break, ast.Continue, *syntax_facts.DEFINITIONS)
@@ -42,10 +43,10 @@ def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
     if isinstance(node, ast.Assign) and _is_idle(parser, node):
         _forget(parser, *node.targets)
     elif node.value:
-        met = len(parser.limits)
+        met = len(parser.budget.limits_met)
         source = parser.argument(node.value)
-        if len(parser.limits) > met and isinstance(source.value, Unknown) and not parser.in_script:
-            source = source._replace(value=Unknown(limit=parser.limits[met]))
+        if len(parser.budget.limits_met) > met and isinstance(source.value, Unknown) and not parser.in_script:
+            source = source._replace(value=Unknown(limit=parser.budget.limits_met[met]))
         for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
             _assign(parser, target, source)
 
@@ -93,7 +94,7 @@ def _return(parser: Parser, node: ast.Return) -> Flow:
 @python.handles(ast.Raise)
 def _leave(parser: Parser, node: ast.stmt) -> Flow:
     # A script below a stray `return` or `raise` is still one that its author wants checked.
-    is_heeded = parser.expanding or parser.origin.reach is Reach.MAYBE or parser.world.examples.are_judged
+    is_heeded = parser.expanding or parser.origin.reach is Reach.MAYBE or parser.run.examples.are_judged
     return Flow.LEAVE if is_heeded else Flow.NEXT
 
 
@@ -119,7 +120,7 @@ def _for(parser: Parser, node: ast.For) -> Flow:
     if (
         values is None
         or syntax_facts.contains(node.body, _IRREGULAR)
-        or not parser.afford(len(values), source.span)
+        or not parser.spend(len(values), source.span)
     ):
         return _any_iteration(parser, node, values[0] if values else UNKNOWN)
     for value in values:
@@ -135,7 +136,7 @@ def _while(parser: Parser, node: ast.While) -> Flow:
     while regular and (known := _condition(parser, node.test)) is not None:
         if not known:
             return parser.execute(node.orelse)
-        if not parser.afford(1, parser.span(node.test)):
+        if not parser.spend(1, parser.span(node.test)):
             break
         if _iterate(parser, node) is Flow.LEAVE:
             return Flow.LEAVE
@@ -143,7 +144,7 @@ def _while(parser: Parser, node: ast.While) -> Flow:
 
 
 def _iterate(parser: Parser, node: ast.For | ast.While) -> Flow:
-    with parser.repeating():
+    with parser.replay.suspended():
         return parser.execute(node.body)
 
 
@@ -158,7 +159,7 @@ def _any_iteration(parser: Parser, node: ast.For | ast.While, first: Value) -> F
 
     def iterate() -> Flow:
         if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and not parser.expanding:
-            example = parser.world.examples.of_loop(parser, node.target.id, first)
+            example = parser.run.examples.of_loop(parser, node.target.id, first)
             assign(parser, node.target.id, example, parser.span(node.target))
         return parser.execute(node.body)
 

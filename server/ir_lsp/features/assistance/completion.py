@@ -15,8 +15,8 @@ from ir_parser.queries.guides import guides
 from ir_parser.script.cursor_scope import CursorScope, entry_of
 from ir_parser.script.describe import describe
 from ir_parser.script.guide import Choices
-from ir_parser.script.registry import Category, Description, Language
-from ir_parser.script.values import FAILED, Class, Function, Imported, Instance, Unknown, Value
+from ir_parser.script.parser import Category, Language
+from ir_parser.script.values import FAILED, Class, Description, Function, Imported, Instance, Unknown, Value
 from ir_parser.syntax.cursor import Cursor, Slot, header_above
 from ir_parser.syntax.logical_lines import indentation
 from ir_parser.syntax.text import Text

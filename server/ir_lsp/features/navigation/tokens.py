@@ -14,7 +14,7 @@ from ir_parser.ir.relax_types import FuncType, TensorType
 from ir_parser.queries.name_index import DefinitionKind
 from ir_parser.queries.names.mentions import WORD
 from ir_parser.script.describe import describe
-from ir_parser.script.registry import Language
+from ir_parser.script.parser import Language
 from ir_parser.script.values import Macro, Partial, Unknown, Value
 from ir_parser.syntax.text import Encoding, Text, width
 

@@ -10,7 +10,7 @@ from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.relax import Operand
 from ir_parser.ir.types import DType
-from ir_parser.script.binder import BuiltinCall
+from ir_parser.script.parser import BuiltinCall
 
 
 class OperatorCall:

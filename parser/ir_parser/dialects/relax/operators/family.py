@@ -17,8 +17,8 @@ from ir_parser.dialects.relax.operators.settings import Reader, like_default
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.relax import RelaxCall
 from ir_parser.ir.relax_types import RelaxType, TupleType
-from ir_parser.script.binder import Bound, BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.binder import Bound
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
 Result = Tensor | Sequence[Tensor] | RelaxType | None

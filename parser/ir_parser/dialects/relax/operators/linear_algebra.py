@@ -14,9 +14,9 @@ from ir_parser.dialects.relax.operators.family import Result, family
 from ir_parser.dialects.relax.operators.operands import tensor
 from ir_parser.dialects.relax.operators.tensor import Extents, Tensor
 from ir_parser.ir.relax import RelaxCall
-from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.binder import Arguments
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Value
 
 _SUBSCRIPT = r"[A-Za-z]*(?:\.\.\.[A-Za-z]*)?"

@@ -6,7 +6,8 @@ import ast
 
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.script import rules
-from ir_parser.script.binder import Bound, BuiltinCall
+from ir_parser.script.binder import Bound
+from ir_parser.script.parser import BuiltinCall
 from ir_parser.script.values import Argument
 
 

@@ -27,8 +27,7 @@ from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 _ALLOCATIONS = {
@@ -144,7 +143,7 @@ def _view(call: BuiltinCall) -> Value:
     dtype = call.given("dtype") or Argument(dtype_of(source), call.span)
     tile = to_tile(call, shape, dtype, source.ty.storage_scope)
     tile.viewed = memory_of(source)
-    call.parser.escaped.append(source)
+    call.parser.mark_escaped(source)
     sizes = size_of(source), size_of(tile)
     if None not in sizes and sizes[0] != sizes[1]:
         message = f"`{call['src'].span.text()}` has {sizes[0]:,} bytes but the view has {sizes[1]:,}"

@@ -21,8 +21,7 @@ from ir_parser.dialects.tir import convert as tir
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import VOID
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
 _NEARNESS = {FRAGMENT: 2, LOCAL: 2, "shared.tmem": 1, **dict.fromkeys(SHARED, 1)}
@@ -46,7 +45,7 @@ def _copy(call: BuiltinCall) -> Value:
         access.store(parser, target.buffer, Argument(corner, target.span), call["src"], call.span)
         return None
     if isinstance(call["src"].value, Expr) and isinstance(call["dst"].value, Expr):
-        parser.escaped += call["src"].value, call["dst"].value
+        parser.mark_escaped(call["src"].value, call["dst"].value)
         return None
     emit_operation(call, [source, target])
     if source and target and source.shape is not None and target.shape is not None:
@@ -164,7 +163,7 @@ def _atomic(call: BuiltinCall) -> Value:
         if source and target and source.shape is not None and target.shape is not None:
             _check_whole(call, source, target)
         return None
-    parser.escaped.append(element)
+    parser.mark_escaped(element)
     if not isinstance(element, TensorLoad):
         return UNKNOWN
     operands = element, tir.to_number(parser, call["value"])

@@ -10,9 +10,9 @@ from ir_parser.dialects.tir.convert import to_expr, to_number
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Select
 from ir_parser.ir.types import FLOAT32, VOID
-from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.binder import Arguments
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Value
 
 _FROM_TIR = """
@@ -73,7 +73,7 @@ def _reinterpret(call: BuiltinCall) -> Value:
     # The older order, with the dtype first, still works.
     value, dtype = sorted((call["value"], call["dtype"]), key=lambda item: isinstance(item.value, str))
     if not isinstance(dtype.value, str) or dtype.value == "handle":
-        call.parser.escaped += value.value, dtype.value
+        call.parser.mark_escaped(value.value, dtype.value)
         return UNKNOWN
     return CallNode(
         call.span, to_dtype(call.parser, dtype), "tirx.reinterpret", (to_expr(call.parser, value),)

@@ -28,9 +28,7 @@ from ir_parser.ir.expr import Expr, Opaque, Range, Role, Var
 from ir_parser.ir.stmt import Stmt
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 THREAD_INDEX = "thread index"

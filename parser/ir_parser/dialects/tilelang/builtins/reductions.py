@@ -16,8 +16,7 @@ from ir_parser.dialects.tilelang.convert import (
 )
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
 from ir_parser.dialects.tir import access
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 
 _REDUCTIONS = {

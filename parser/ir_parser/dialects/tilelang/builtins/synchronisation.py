@@ -11,8 +11,7 @@ from ir_parser.ir.expr import Buffer
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 
 _INTEGERS = ("parity", "cta_id", "tx", "barrier_id", "arrive_count", "panel_size")

@@ -15,10 +15,9 @@ from ir_parser.dialects.tir.convert import to_string
 from ir_parser.ir.expr import Buffer, Role, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import parse_dtype
-from ir_parser.script.binder import Arguments, BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.binder import Arguments
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 _SCOPES = {"SharedBuffer": "shared.dyn", "FragmentBuffer": FRAGMENT, "LocalBuffer": LOCAL}
@@ -83,7 +82,7 @@ dialect.subscripts.append(_subscript)
     },
 )
 def _over_pointer(call: BuiltinCall) -> Value:
-    call.parser.escaped += [argument.value for argument in call.ordered()[:1]]
+    call.parser.mark_escaped(*[argument.value for argument in call.ordered()[:1]])
     shape = call.given("shape")
     return to_tile(call, shape, _float32(call), GLOBAL) if shape else UNKNOWN
 
@@ -149,7 +148,7 @@ def _const(call: BuiltinCall) -> Value:
         )
     if not (names and program and program.source):
         return UNKNOWN
-    values = [parser.world.examples.of_parameter(parser, program.source, name) for name in names]
+    values = [parser.run.examples.of_parameter(parser, program.source, name) for name in names]
     unknown = [name for name, value in zip(names, values, strict=True) if value is UNKNOWN]
     program.constants |= dict.fromkeys(unknown, call["name"].span)
     return _one_or_all(

@@ -24,9 +24,7 @@ from ir_parser.ir.printer import show
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IterVar, MatchBufferRegion, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL, DType
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Value, is_plain
 
 _AXES = {
@@ -205,7 +203,7 @@ def _add_axis(
         block.bindings.append(binding)
         block.certain &= not builder_of(call.parser).undecided_within(block)
     else:
-        call.parser.escaped.append(var)
+        call.parser.mark_escaped(var)
     return var
 
 

@@ -41,11 +41,10 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
 from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.binder import Arguments
 from ir_parser.script.migration import edits
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import Argument, Unknown, Value
 
 _IMPLIED = Role("buffer field", detail="Only a parameter or T.match_buffer can give it a value.")
@@ -165,7 +164,7 @@ def _is_all_of(view: BufferType, data: Value) -> bool:
 def _describe(call: BuiltinCall) -> Buffer:
     buffer, parser = _plain(call), call.parser
     if parser.token == dialect.token and migration.written(parser).undeclared_buffers:
-        parser.escaped.append(buffer)
+        parser.mark_escaped(buffer)
         if call.given("data") and isinstance(edits.parent(call.span.origin, call.span.node), ast.Assign):
             migration.report_undeclared_buffer(call)
     return buffer
@@ -318,7 +317,7 @@ def _match(call: BuiltinCall) -> Value:
             return buffer
     else:
         reject(parser, param, "a parameter or a region")
-    parser.escaped.append(buffer)
+    parser.mark_escaped(buffer)
     return buffer
 
 
@@ -339,7 +338,7 @@ def _match_parameter(call: BuiltinCall, param: Var | Buffer, buffer: Buffer) -> 
         return False
     function.params[function.matched[param]] = buffer
     if isinstance(data := _data(call), Var):
-        call.parser.escaped.append(data)
+        call.parser.mark_escaped(data)
     return True
 
 

@@ -10,8 +10,7 @@ from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import VOID, PointerType, parse_dtype
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Builtin, Category
+from ir_parser.script.parser import Builtin, BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Value
 
 _SUMMARIES = {
@@ -73,7 +72,7 @@ def _check_arguments(call: BuiltinCall) -> None:
             elif _kind_of(argument.value) in parameter.rejects:
                 wanted = _wanted(parameter.rejects) + f" for `{parameter.name}`"
                 call.parser.blame(wrong_kind(call.parser, argument, wanted), argument.span.node)
-                call.parser.escaped.append(argument.value)
+                call.parser.mark_escaped(argument.value)
 
 
 def _wanted(rejects: frozenset[str]) -> str:
@@ -123,7 +122,7 @@ def _catalogued(call: BuiltinCall) -> Value:
         if is_vector_slice(call.parser, argument):
             to_number(call.parser, argument)
     if result is None:
-        call.parser.escaped += operands
+        call.parser.mark_escaped(*operands)
         return UNKNOWN
     if result.kind == "statement":
         emit(call.parser, TilePrimitiveCall(call.span, result.op or call.entry.name, operands))

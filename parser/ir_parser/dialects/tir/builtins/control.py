@@ -34,10 +34,8 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AssertStmt, AttrStmt, Evaluate, IfThenElse, Return, Stmt, While
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python.operators import truth
-from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, is_plain
 
 

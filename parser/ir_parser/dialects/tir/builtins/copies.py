@@ -8,7 +8,7 @@ from ir_parser.affine.linear import constant_difference, surely_varies
 from ir_parser.dialects.tir import access, rules
 from ir_parser.ir.expr import Buffer, Expr, IntImm, TensorRegion
 from ir_parser.ir.printer import show_shape
-from ir_parser.script.binder import BuiltinCall
+from ir_parser.script.parser import BuiltinCall
 from ir_parser.script.values import Argument
 
 COPIES = ("copy", "copy_async")

@@ -32,9 +32,9 @@ from ir_parser.ir.expr import (
 )
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import INT32, VOID, DType, PointerType
-from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.binder import Arguments
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Function, Value, nodes_in
 
 _PROMOTING = {
@@ -173,7 +173,7 @@ def _reinterpret(call: BuiltinCall) -> Value:
     if isinstance(target.value, Expr) and is_understood(target.value):
         raise wrong_kind(call.parser, target, "a dtype first")
     if not isinstance(target.value, str):
-        call.parser.escaped.append(value)
+        call.parser.mark_escaped(value)
         return UNKNOWN
     ty = PointerType(VOID, "global") if target.value == "handle" else to_dtype(call.parser, target)
     sizes = [64 if isinstance(side, PointerType) else _bits(side) for side in (value.ty, ty)]
@@ -197,7 +197,7 @@ def _address_of(call: BuiltinCall) -> Value:
         )
     if not isinstance(value, Var) and is_understood(value) and not isinstance(value, Opaque):
         raise wrong_kind(call.parser, target, "a buffer, an element or a variable")
-    call.parser.escaped.append(value)
+    call.parser.mark_escaped(value)
     return UNKNOWN
 
 

@@ -14,10 +14,9 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, IterVar, Stmt
 from ir_parser.ir.types import INT32, UINT32, DType
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, BuiltinCall
-from ir_parser.script.parser import Parser
+from ir_parser.script.binder import Arguments
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Category
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 _KINDS = {

@@ -9,8 +9,7 @@ from ir_parser.dialects.tir.convert import to_dtype, to_number
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Opaque
 from ir_parser.ir.types import PointerType
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 
 LAYOUT = Foreign("layout", "Layout")
@@ -35,7 +34,7 @@ def _layout(call: BuiltinCall) -> Value:
     },
 )
 def _pool(call: BuiltinCall) -> Value:
-    call.parser.escaped += [argument.value for argument in call.ordered()]
+    call.parser.mark_escaped(*[argument.value for argument in call.ordered()])
     name = call.entry.name.rpartition(".")[2]
     return Foreign(name, name)
 

@@ -14,9 +14,8 @@ from ir_parser.ir.expr import Call, Expr, Opaque, TensorLoad
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Behaviour, Description
-from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
+from ir_parser.script.parser import Behaviour, Parser
+from ir_parser.script.values import UNKNOWN, Argument, Description, Unknown, Value
 
 _LISTED = 8
 

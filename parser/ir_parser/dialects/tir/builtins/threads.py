@@ -13,8 +13,7 @@ from ir_parser.ir.expr import Expr, IntImm, Range, Role, Var
 from ir_parser.ir.printer import show
 from ir_parser.ir.stmt import DEVICE_ENTRY, IterVar, ScopeIdDef, ScopeIdDefStmt
 from ir_parser.ir.types import BOOL, DType
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Unknown, Value
 
 _SCOPE_IDS = {
@@ -59,8 +58,8 @@ def _launch(call: BuiltinCall) -> Value:
     if thread is None:
         return AttrScope(call.span, "`T.launch_thread`", None, "thread_extent", extent, UNKNOWN)
     if thread.dom is None:
-        parser.altering(thread)
-        parser.altering(thread.var)
+        parser.replay.will_mutate(thread)
+        parser.replay.will_mutate(thread.var)
         thread.dom = Range(call.span, access.integer(0, call.span, extent), extent)
         thread.var.role = Role(thread.var.role.kind, thread.dom, thread.var.role.detail)
     elif constant_difference(thread.dom.extent, extent) and not builder_of(parser).undecided:
@@ -75,7 +74,7 @@ def _launch(call: BuiltinCall) -> Value:
 def _declared_thread(call: BuiltinCall, var: Var) -> IterVar | None:
     function = builder_of(call.parser).function
     if function is None or var not in function.threads:
-        call.parser.escaped.append(var)
+        call.parser.mark_escaped(var)
         if function and var.ty:
             message = f"`{call['thread'].span.text()}` was not made by `T.env_thread`"
             call.parser.report(rules.THREAD_BINDING, message, call["thread"].span)

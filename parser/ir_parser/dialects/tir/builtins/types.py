@@ -22,11 +22,10 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Bind
 from ir_parser.ir.types import VOID, OpaqueType, PointerType, parse_dtype
 from ir_parser.script import rules as core
-from ir_parser.script.binder import Arguments, BuiltinCall
+from ir_parser.script.binder import Arguments
 from ir_parser.script.describe import noun
-from ir_parser.script.parser import Parser
+from ir_parser.script.parser import Builtin, BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
-from ir_parser.script.registry import Builtin, Category
 from ir_parser.script.values import UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
 DECLARED = Role("variable", detail="It has no value until a buffer's shape or a binding gives it one.")
@@ -169,7 +168,7 @@ def bind_value(parser: Parser, value: Expr, ty: Type | None, span: Span, var: Va
         parser.report(rules.DTYPE_MISMATCH, message, value.span if not isinstance(value, Var) else span)
     if var is None or not var.name:
         var = var or Var(span, ty)
-        parser.altering(var)
+        parser.replay.will_mutate(var)
         var.role = _BINDING
     emit(parser, Bind(span, var, value))
     return var
@@ -201,7 +200,7 @@ def _bind(call: BuiltinCall) -> Value:
 def _let(call: BuiltinCall) -> Value:
     body, where = to_number(call.parser, call["expr"]), call["where"]
     if not isinstance(where.value, dict):
-        call.parser.escaped.append(body)
+        call.parser.mark_escaped(body)
         return Opaque(call.span, body.ty)
     if len(where.value) != 1 or not isinstance(var := next(iter(where.value)), Var):
         raise Fault(core.ARGUMENT_TYPE, "`where` must give a value to exactly one variable", where.span)

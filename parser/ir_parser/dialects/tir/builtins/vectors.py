@@ -8,8 +8,7 @@ from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_dtype, to_number, to_operand
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Ramp
 from ir_parser.ir.types import DType
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.registry import Category
+from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
 
@@ -34,7 +33,7 @@ def _index(call: BuiltinCall, buffer: Buffer, dtype: DType | None) -> Argument |
 
 
 def _unfollowed(call: BuiltinCall) -> Value:
-    call.parser.escaped += [call.receiver, *map(to_operand, call.ordered())]
+    call.parser.mark_escaped(call.receiver, *map(to_operand, call.ordered()))
     return UNKNOWN
 
 

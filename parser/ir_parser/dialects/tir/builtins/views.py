@@ -27,10 +27,8 @@ from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType, PointerType
 from ir_parser.script import rules as core
-from ir_parser.script.binder import BuiltinCall
-from ir_parser.script.parser import Parser
-from ir_parser.script.registry import Behaviour, Category, Description
-from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
+from ir_parser.script.parser import Behaviour, BuiltinCall, Category, Parser
+from ir_parser.script.values import UNKNOWN, Argument, Description, Unknown, Value
 
 _GROUP = re.compile(r"\(([^)]*)\)|(\S+)")
 _SEVERAL = "declares a chain of views, of which the analysis keeps the last"
