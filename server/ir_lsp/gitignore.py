@@ -21,7 +21,7 @@ _LINE = re.compile(r"^(?!#)(!?+)((?:\\.|[^\\\r\n])+?) *\r?$", re.MULTILINE)
 
 class _Pattern(NamedTuple):
     depth: int | None
-    """That of the folder which it is relative to. None if it is a name, which counts at any depth."""
+    """The depth of the folder that the pattern is relative to, or None if it matches at any depth."""
     globs: list[str]
     folders_only: bool
     ignores: bool
@@ -39,7 +39,7 @@ class IgnorePatterns(NamedTuple):
 
     @staticmethod
     def above(top: Path) -> IgnorePatterns:
-        """Return those of the repository around a folder, unless they ignore that very folder."""
+        """Return the patterns of the repository around a folder, unless they ignore the folder itself."""
         root = next((folder for folder in top.parents if _is_repository(folder)), None)
         ignores = IgnorePatterns()
         for folder in reversed(top.parents):

@@ -31,11 +31,11 @@ Report = Callable[[str], None]
 
 @dataclass(frozen=True, slots=True)
 class Settings:
-    """What holds for the files of one folder."""
+    """The settings that apply to the files of one folder."""
 
     tvm_version: str
     rules: Mapping[str, Severity | None]
-    """A severity by rule code, where it is set. None is off."""
+    """The severities that the user has set, by rule code. None turns a rule off."""
     python: str | None
     exclude: IgnorePatterns | None
     exclude_base: Path | None
@@ -56,7 +56,7 @@ class Settings:
 
 @dataclass(slots=True)
 class _Layer:
-    """The valid values of one source. None is unset."""
+    """The valid values of one source of settings. None means that a value is not set."""
 
     tvm_version: str | None = None
     rules: dict[str, Severity | None] = field(default_factory=dict)

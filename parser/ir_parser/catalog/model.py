@@ -17,7 +17,7 @@ from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile, neares
 
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
 VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES)
-"""What `load` takes, oldest first. The numbers before `legacy` all mean it."""
+"""The versions that `load` accepts, oldest first. The numbers before `legacy` are aliases of it."""
 
 TVM = "tvm"
 
@@ -103,12 +103,12 @@ class Entry:
         self.dtype_keyword: Literal["ignored", "first"] | None = record.get("dtype_keyword")
         """Whether `dtype=` is dropped, or made the first positional argument, before `signature` applies."""
         self.deprecated: str | None = record.get("deprecated")
-        """The replacement's name."""
+        """The name of the replacement, if the object is deprecated."""
         self.result = Result(**record["result"]) if "result" in record else None
 
     @cached_property
     def signature(self) -> Signature | None:
-        """None when the object is not callable, or its parameters are unknown."""
+        """The parameters, or None if the object is not callable or its parameters are unknown."""
         if "signature" not in self._record:
             return None
         return _read_signature(self._record["signature"], self._record.get("rejects", {}))
@@ -140,7 +140,7 @@ class Catalog:
 
     @cached_property
     def ptx(self) -> PtxTable:
-        """For a release whose `T.ptx` is a chain of modifiers."""
+        """The table of PTX instructions, in a release whose `T.ptx` is a chain of modifiers."""
         return PtxTable(json.loads(self._ptx_file.read_bytes()))
 
     def find(self, name: str) -> Entry | None:

@@ -145,7 +145,7 @@ class PtxMatch:
         return replace(self, _as_text=False)._follow(_from_attribute(name))
 
     def call_problem(self, positional: int, keywords: Collection[str]) -> str | None:
-        """Why TVM would refuse this call, or None if it might not.
+        """Return why TVM would refuse this call, or None if it might accept it.
 
         Do not ask when the last positional argument may be a string: TVM's printer writes modifiers that
         way, as in `T.ptx.bar(0, "", "sync", "")`.

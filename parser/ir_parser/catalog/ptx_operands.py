@@ -32,7 +32,7 @@ def group_problem(name: str, accepted: str, group: Sequence[PtxOperand]) -> tupl
 
 
 def _mixture_problem(name: str, dtypes: Sequence[str], group: Sequence[PtxOperand]) -> tuple[int, str] | None:
-    """A group has one dtype, which its Python numbers take."""
+    """Check that the registers of a group have one dtype. Python numbers take that dtype."""
     registers = [operand for operand in group if operand.kind not in ("int", "float", "bool")]
     if not all(operand.detail and operand.kind != "pointer" for operand in registers):
         return None

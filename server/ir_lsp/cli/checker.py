@@ -28,7 +28,7 @@ class Job(NamedTuple):
 
 class Checker:
     def __init__(self, roots: Sequence[Path], installed: Mapping[str, Catalog | None]) -> None:
-        """`installed` has the catalogs of the user's own packages, by name."""
+        """Prepare to check files. `installed` holds the catalogs of the user's packages, by name."""
         self._workspace = Workspace(roots, expects_edits=False)
         self._installed = installed
 

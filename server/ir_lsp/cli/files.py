@@ -1,4 +1,4 @@
-"""How files are named, on the way in and on the way out."""
+"""Converts the paths that the user gives, and those that the output shows."""
 
 import os
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""The code cells of a notebook file, each with its place in the JSON, so that the rest stays as it is."""
+"""Reads the code cells of a notebook file, and rewrites them without changing anything else."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _SOURCE = re.compile(rf'"source"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*\s*\
 
 class Cell(NamedTuple):
     number: int
-    """Among cells of every type, from 1."""
+    """The cell's number. Cells of every type are counted, from 1."""
     text: Text
     start: int
     end: int
@@ -22,7 +22,7 @@ class Cell(NamedTuple):
 
 class Ipynb:
     def __init__(self, content: str) -> None:
-        """Raise `ValueError` if this is no notebook. One for another language has no cells."""
+        """Parse a notebook, or raise `ValueError`. A notebook in another language has no cells."""
         self._content = content
         match json.loads(content):
             case {"metadata": {"kernelspec": {"language": str(language)}}} if language.lower() != "python":

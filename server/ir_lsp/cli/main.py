@@ -1,4 +1,4 @@
-"""Arguments and exit codes. Each command imports what it needs, so that none pays for another's start-up."""
+"""Parses the command line. Each command imports its own modules, so that the others start quickly."""
 
 import argparse
 import gc
@@ -13,7 +13,7 @@ _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
 _FORMATS = ("text", "json", "github", "sarif")
-"""Each has its `report` in the module `FORMAT_report`."""
+"""Each format has a module of that name in `reports`, with a function `report`."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -19,10 +19,10 @@ _Finished = Generator[tuple[Job, FileResult], None, None]
 # Less than this is checked before another process would have started.
 _BYTES_PER_PROCESS = 100_000
 _MOST_PROCESSES = 61
-"""Windows can wait for no more."""
+"""Windows cannot wait for more processes than this."""
 
 _checker: Checker
-"""A worker's own."""
+"""The checker of this worker process."""
 
 
 def run(checker: Checker, jobs: Sequence[Job], processes: int | None) -> list[FileResult]:
@@ -53,7 +53,7 @@ def _cores() -> int:
 
 
 def _in_processes(checker: Checker, jobs: list[Job], processes: int) -> _Finished:
-    """A worker that is killed, say for want of memory, costs only the file that it cannot check alone."""
+    """Run jobs in workers. If one is killed, only a file that also fails alone stays unchecked."""
     pending = {job.path: job for job in jobs}
     while pending:
         with suppress(BrokenProcessPool), _pool(checker, processes) as pool:

@@ -13,7 +13,7 @@ _FORMAT = "Checking {percentage:3.0f}%|{bar}| {desc} [{elapsed}<{remaining}]"
 
 @contextmanager
 def progress(files: int, size: int) -> Iterator[Callable[[int], None]]:
-    """Give a function to call with the size of each finished file. Sizes foretell the time; counts do not."""
+    """Yield a function to call with the size of each finished file. Sizes predict the time best."""
     if files < 2 or not is_terminal(sys.stderr):
         yield lambda size: None
         return

@@ -1,4 +1,4 @@
-"""What `check` found, as plain data: it comes from other processes, and every output format is given it."""
+"""The results of `check` as plain data, which workers can send and every output format can read."""
 
 from collections import Counter
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from ir_parser.syntax.text import Range
 
 class InNotebook(NamedTuple):
     cell: int
-    """Among cells of every type, from 1."""
+    """The cell's number. Cells of every type are counted, from 1."""
     file_line: int
     """Where the range starts in the file's JSON, from 0."""
 
@@ -21,7 +21,7 @@ class InNotebook(NamedTuple):
 class Excerpt(NamedTuple):
     path: Path
     range: Range
-    """In a notebook, within the cell."""
+    """The range. In a notebook it is relative to the cell."""
     line: str
     """The first line of the range."""
     notebook: InNotebook | None = None
@@ -62,10 +62,10 @@ class Problem(NamedTuple):
 
 @dataclass(slots=True)
 class FileResult:
-    """Of one file."""
+    """The result of checking one file."""
 
     mistakes: list[Mistake] | None = None
-    """None if it was not analysed."""
+    """The diagnostics, or None if the file was not analysed."""
     problems: list[Problem] = field(default_factory=list)
     rewrite: Rewrite | None = None
     warnings: list[str] = field(default_factory=list)
@@ -74,7 +74,7 @@ class FileResult:
 
 @dataclass(slots=True)
 class Results:
-    """Of the whole run, in the order of the paths."""
+    """The results of the whole run, in the order of the paths."""
 
     files: int = 0
     mistakes: list[Mistake] = field(default_factory=list)

@@ -22,7 +22,7 @@ _LARGEST_BYTES = 250 * 10**6
 
 
 class Unreadable(Exception):
-    """The message says why, and reads on from the file's name."""
+    """A file cannot be read. The message gives the reason, and follows the file's name."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +30,9 @@ class SourceFile:
     path: Path
     content: bytes
     encoding: str
-    """It stands for the byte order mark too."""
+    """The file's encoding, which also says whether it has a byte order mark."""
     text: Text
-    """With its own line ends. For a notebook, its code cells."""
+    """The text with its original line ends. For a notebook, it is the joined code cells."""
     ipynb: Ipynb | None = None
 
     @staticmethod

@@ -1,4 +1,4 @@
-"""Write to a terminal: colour where it is wanted, and nothing from a user's file that it would obey."""
+"""Writes to a terminal, with colour if it is wanted, and without a file's control characters."""
 
 import io
 import os
@@ -22,13 +22,13 @@ def harmless(text: str) -> str:
 
 
 def tolerate_any_character() -> None:
-    """Standard output's encoding may lack a source's characters."""
+    """Make standard output escape the characters that its encoding lacks, and not raise."""
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
 
 
 def columns(text: str) -> int:
-    """Return how many cells harmless text takes."""
+    """Return the width of printable text in terminal cells."""
     if text.isascii():
         return len(text)
     from wcwidth import wcswidth  # Slow to import, and seldom needed.

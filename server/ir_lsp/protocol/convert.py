@@ -1,4 +1,4 @@
-"""The analysis's plain data, in the protocol's types and the client's units."""
+"""Converts the analysis's plain data to the protocol's types and the client's column units."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -31,7 +31,7 @@ _SEVERITIES = {
 
 @dataclass(frozen=True)
 class View(Generic[Analysed]):
-    """One document's analysis as one client sees it. It reads the analysis, so it stays on the worker."""
+    """One document's analysis, as one client sees it. Only the analysing thread may use it."""
 
     analysis: Analysed
     uri: str
@@ -39,7 +39,7 @@ class View(Generic[Analysed]):
     client: Client
     installation: Installation | None
     cells: Sequence[Document] = ()
-    """If the document is a cell, all those of its notebook. They were analysed as one text."""
+    """All the cells of the notebook, if the document is a cell. They were analysed as one text."""
     others: Mapping[Path, Document] = field(default_factory=dict)
     """Files that an answer names, though the analysis may not have imported them."""
 

@@ -1,4 +1,4 @@
-"""Which handler answers a request about a document: pygls takes one per method, whatever the language."""
+"""Chooses a request's handler by the document's language, since pygls takes one for each method."""
 
 from collections.abc import Awaitable, Callable
 from typing import Any, TypeVar

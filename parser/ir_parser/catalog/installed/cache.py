@@ -21,7 +21,7 @@ _BUILD_FOLDERS = ("build", "build/lib", "build/Release", "lib")
 
 
 class Cache:
-    """One file for each installation. gzip's checksum exposes a damaged one."""
+    """Stores one file for each installation. gzip's checksum detects a damaged file."""
 
     def __init__(self, interpreter: Path, packages: Mapping[str, str], name: str) -> None:
         folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))

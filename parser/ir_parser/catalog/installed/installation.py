@@ -32,7 +32,7 @@ class SourceLocation(NamedTuple):
 class Installation:
     def __init__(self, content: Mapping[str, Any]) -> None:
         self.version: str = content["version"]
-        """As TVM gives it, such as "0.27.0.post1"."""
+        """The version as the package reports it, such as "0.27.0.post1"."""
         self.catalog = model.load(content["embedded"]) if "embedded" in content else _own_catalog(content)
         self._documentation: Mapping[str, Mapping[str, Any]] = content["documentation"]
 
@@ -100,7 +100,7 @@ def _extract(interpreter: Interpreter, progress: Callable[[str], object]) -> dic
 def _survey_library(
     interpreter: Interpreter, package: str, progress: Callable[[str], object]
 ) -> dict[str, Any]:
-    """Probing takes half a minute, so a builtin that is unchanged is taken to behave as the embedded one."""
+    """Read a library. Probing is slow, so an unchanged builtin keeps its embedded behaviour."""
     progress("names and documentation")
     content = interpreter.ask(f"survey-{package}")
     entries, embedded = content["catalog"]["entries"], model.read_library(package)["entries"]
@@ -118,7 +118,7 @@ def _release(version: str) -> str:
 
 
 def _is_embedded(version: str, names: Mapping[str, Any]) -> bool:
-    """A fork may keep its release's number, so every name and signature must agree too."""
+    """Whether this is a built-in release. A fork may keep the version, so signatures must agree too."""
     if not _RELEASED.fullmatch(version) or _release(version) not in model.VERSIONS:
         return False
     own, embedded = Catalog({**names, "version": _release(version)}, Path()), model.load(_release(version))

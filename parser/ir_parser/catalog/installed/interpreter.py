@@ -27,7 +27,7 @@ class ExtractionError(Exception):
 
 
 def find_interpreter(python: str | None) -> Path:
-    """Links are left unresolved, since a virtual environment is one."""
+    """Return the interpreter's path. Links stay unresolved, since a virtual environment uses one."""
     if not python:
         prefixes = (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
         active = (prefix / name for prefix in prefixes if prefix.is_absolute() for name in _IN_ENVIRONMENT)
@@ -42,7 +42,7 @@ def find_interpreter(python: str | None) -> Path:
 
 
 class Interpreter:
-    """All its runs share one time limit."""
+    """Runs our program in the user's interpreter. All the runs share one time limit."""
 
     def __init__(self, path: Path, seconds: float, cancelled: Callable[[], bool]) -> None:
         self.path = path

@@ -60,7 +60,7 @@ def main() -> None:
 
 
 def _end_with_parent() -> None:
-    """Standard input closes however the parent ends. A process sees that even if TVM holds the GIL."""
+    """Exit when standard input closes. A process watches it, since TVM may hold the GIL."""
     lifeline = os.dup(0)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
 

@@ -27,13 +27,13 @@ class Reaching(NamedTuple):
 
 
 def shared(first: Arms, second: Arms) -> int:
-    """Count the blocks that lie around both."""
+    """Count the blocks that enclose both places."""
     pairs = enumerate(zip(first, second, strict=False))
     return next((depth for depth, (a, b) in pairs if a != b), min(len(first), len(second)))
 
 
 def exclusive(first: Arms, second: Arms) -> bool:
-    """Whether they lie in different branches of one `if`."""
+    """Whether two places lie in different branches of one `if`."""
     depth = shared(first, second)
     if depth in (len(first), len(second)):
         return False
@@ -77,7 +77,7 @@ def _always_binds(arms: Arms, settled: set[Arms]) -> bool:
 def _later(
     use: Mention, scope: PythonScope, bindings: Sequence[Mention], depth: int, is_unrolled: ArmTest
 ) -> list[Mention]:
-    """Return those that a function reads when it is called, or that a loop carries round."""
+    """Return the later bindings that reach a use through a loop, or through a deferred call."""
     loop = next(filter(is_unrolled, use.arms[depth:]), None) if bindings else None
     between = takewhile(lambda inner: inner.key != scope.key, use.scope.outwards())
     is_deferred = any(isinstance(inner.node, ast.FunctionDef | ast.Lambda) for inner in between)

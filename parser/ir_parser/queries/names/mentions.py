@@ -26,7 +26,7 @@ from ir_parser.syntax.tokens import code_tokens
 from ir_parser.syntax.tree import Tree
 
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0dff]+")
-"""With the combining marks that names in other scripts hold."""
+"""Matches a word, including the combining marks that names in other scripts contain."""
 _EXAMPLE = re.compile(r"""(\w+)\s*=|(["']).*?\2""")
 
 
@@ -61,7 +61,7 @@ class Mentions:
         self.at = dict(sorted(self.at.items()))
         self._by_node = {mention.node: mention for mention in reversed(self.at.values())}
         self.scopes = {mention.scope.key: mention.scope for mention in self}
-        """Those that mention the name directly."""
+        """The scopes that mention the name directly, by their keys."""
         bindings = (mention for mention in self if mention.binds)
         for mention in sorted(bindings, key=lambda mention: mention.scope.redirect is not None):
             scope = mention.scope.owner() if mention.scope.redirect else mention.scope

@@ -27,7 +27,7 @@ class MentionKind(Enum):
     KEYWORD = auto()
     STRING = auto()
     EXAMPLE = auto()
-    """In a comment such as `# ir-lsp: let n=4`."""
+    """The name stands in a comment such as `# ir-lsp: let n=4`."""
 
 
 BINDS = frozenset([MentionKind.BINDING, MentionKind.PARAMETER, MentionKind.IMPORT, MentionKind.MODULE])
@@ -42,7 +42,7 @@ class PythonScope:
     key: Position | None = None
     """The start of a definition's name, or else of the node."""
     bindings: list[Mention] = field(default_factory=list)
-    """In the order in which they take effect."""
+    """The bindings of the name, in the order in which they take effect."""
     redirect: ast.Global | ast.Nonlocal | None = None
 
     @property
@@ -67,7 +67,7 @@ class PythonScope:
 
 
 class Key(NamedTuple):
-    """A mention by its start, or a variable of Python's by the key of its scope."""
+    """Identifies a mention by its start, or a Python variable by the key of its scope."""
 
     path: Path | None
     position: Position | None
@@ -79,7 +79,7 @@ class Suite(NamedTuple):
 
     statement: ast.stmt
     range: Range
-    """That of the whole statement."""
+    """The range of the whole statement."""
     number: int
 
     @property
@@ -92,14 +92,14 @@ class Mention:
     range: Range
     form: MentionKind
     nodes: tuple[ast.AST, ...]
-    """The node that spells the name, or a `pass` if it has none; then those around it."""
+    """The node that spells the name (or a `pass` if there is none), and then the enclosing nodes."""
     scope: PythonScope
     arms: tuple[Suite, ...]
-    """The blocks around it, outermost first."""
+    """The blocks around the mention, outermost first."""
     since: Position
     """Where a binding takes effect."""
     signature: PythonScope | None = None
-    """The function in whose annotations it stands."""
+    """The function in whose annotations the mention stands."""
 
     @property
     def start(self) -> Position:
@@ -107,7 +107,7 @@ class Mention:
 
     @property
     def home(self) -> PythonScope:
-        """Its scope as a dialect sees it, to which the annotations belong too."""
+        """The mention's scope as a dialect sees it. There, a function includes its annotations."""
         return self.signature or self.scope
 
     @property

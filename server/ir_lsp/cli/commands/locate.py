@@ -56,7 +56,7 @@ def show(analysis: Analysis, located: Located) -> None:
 
 
 def _paths_in(argument: str) -> list[ObjectPath]:
-    """An argument is one path, or a message that has words before its first."""
+    """Return the paths in an argument, which is either one path or a message that holds some."""
     if argument.strip().find("<root>") > 0 and (found := _distinct(argument)):
         return found
     try:

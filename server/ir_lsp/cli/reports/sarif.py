@@ -100,7 +100,7 @@ def _region(place: Excerpt) -> _Json:
 
 
 def _message(text: str) -> _Json:
-    """Even in plain text, `[a](b)` is a link. Other brackets are left, as some viewers show the escapes."""
+    """Return a SARIF message. Brackets are escaped only if they form a link, as viewers show escapes."""
     return {"text": _without_placeholders(re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text)}
 
 

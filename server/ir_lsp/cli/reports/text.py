@@ -50,7 +50,7 @@ def summary(results: Results) -> str:
 
 
 def report_after_diff(results: Results) -> None:
-    """Standard output holds the patch alone, so what would remain is only counted."""
+    """Print the summary of `--diff` to standard error, since standard output holds only the patch."""
     sys.stdout.flush()
     files, errors = count(len(results.migrated), "file"), count(results.severities[Severity.ERROR], "error")
     print(f"Would migrate {files}, and leave {errors}.", file=sys.stderr)

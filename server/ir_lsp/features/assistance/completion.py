@@ -32,7 +32,7 @@ Kind = Literal["variable", "constant", "function", "namespace", "type", "keyword
 
 class _Rank(IntEnum):
     WANTED = auto()
-    """It is of the very kind that the place asks for."""
+    """The item is exactly of the kind that the place needs."""
     OWN = auto()
     KEYWORD = auto()
     SNIPPET = auto()
@@ -47,10 +47,10 @@ class CompletionItem(NamedTuple):
     notes: tuple[str, ...] = ()
     entry: Entry | None = None
     snippet: str = ""
-    """What it inserts, with placeholders. Its later lines are indented relative to its first."""
+    """The text to insert, with placeholders. Later lines are indented relative to the first."""
 
     def plain(self, margin: str) -> str:
-        """Return what it inserts in an editor that has no snippets."""
+        """Return the text to insert in an editor that has no snippets."""
         filled = _PLACEHOLDER.sub(lambda found: found[1] or "", self.snippet)
         return filled.replace("\n", "\n" + margin) or self.label
 
@@ -58,7 +58,7 @@ class CompletionItem(NamedTuple):
 class Completions(NamedTuple):
     items: list[CompletionItem]
     range: Range
-    """What an item replaces."""
+    """The range that an item replaces."""
     margin: str
     """The indentation of the line."""
 
@@ -122,7 +122,7 @@ def _entry_item(language: Language, label: str, entry: Entry) -> CompletionItem:
 
 
 def _function_item(language: Language, label: str, function: Function) -> CompletionItem:
-    """A long file has hundreds, and an edit leaves them as they were."""
+    """Return a function's item. It is cached, since a long file has hundreds that edits leave alone."""
     kept = function.fragment.derived
     if kept.get(_function_item, ())[:2] != (function, label):
         kept[_function_item] = function, label, _item(label, describe(language, function))
@@ -185,7 +185,7 @@ def _members(place: CursorScope, judge: _Judge, owner: Value) -> Iterator[_Ranke
 
 
 def _names(place: CursorScope, judge: _Judge) -> Iterator[_Ranked]:
-    """The script's own come first, latest first."""
+    """Yield the visible names. The script's own names come first, from the latest to the earliest."""
     own = dict.fromkeys(item.name for level in reversed(place.levels) for item in reversed(level.bindings))
     outer = [name for name in place.names if name not in own]
     for names, rank in ((own, _Rank.OWN), (outer, _Rank.KNOWN)):

@@ -17,7 +17,7 @@ _LITERAL = re.compile(r"(?:(?::\w+){1,2}:)?`+([^`]+)`+(?!`)")
 class Docstring(NamedTuple):
     summary: str
     details: str
-    """Laid out by indentation, as parameter lists and examples are."""
+    """The rest of the docstring, whose indentation matters, as in parameter lists and examples."""
 
     @staticmethod
     def of(text: str) -> Docstring:

@@ -37,7 +37,7 @@ def touching(diagnostics: Sequence[Diagnostic], selection: Range) -> list[Diagno
 
 
 def remedies(diagnostics: Sequence[Diagnostic]) -> list[CodeAction]:
-    """Return each of their fixes once, with those that it mends."""
+    """Return each distinct fix of some diagnostics, with the diagnostics that it mends."""
     found: dict[Fix, list[Diagnostic]] = {}
     for diagnostic in diagnostics:
         if diagnostic.fix:
@@ -50,7 +50,7 @@ def migratable(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 
 
 def line_migrations(analysis: Analysis, selected: Sequence[Diagnostic]) -> Iterator[CodeAction]:
-    """Offer one for each line with several old spellings. Where there is one, its own fix is that."""
+    """Offer to migrate each line that has several old spellings."""
     for line in dict.fromkeys(item.range.start.line for item in migratable(selected)):
         mended = [item for item in migratable(analysis.diagnostics) if item.range.start.line == line]
         edits = migration_edits(mended)

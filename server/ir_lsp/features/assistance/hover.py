@@ -20,7 +20,7 @@ class Hover:
     range: Range
     code: str
     notes: tuple[str, ...]
-    """Plain text, which may quote the user's."""
+    """Notes in plain text, which may quote the user's code."""
     docstring: Docstring | None = None
     path: ObjectPath | None = None
     language: str = "python"
@@ -67,7 +67,7 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
 
 
 def _on_index(analysis: Analysis, position: Position) -> Hover | None:
-    """An operator or a number in an index stands for all of the index."""
+    """Return the hover of a whole index, when the cursor is on an operator or a number in it."""
     path = analysis.path_at(position)
     index = index_range(analysis, position, path) if path else None
     if index is None:

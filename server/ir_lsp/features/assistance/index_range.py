@@ -13,12 +13,12 @@ from ir_parser.ir.stmt import PrimFunc
 
 class IndexRange(NamedTuple):
     range: Range
-    """Of the whole index."""
+    """The range of the whole index."""
     note: str
 
 
 def index_range(analysis: Analysis, position: Position, path: ObjectPath) -> IndexRange | None:
-    """`path` leads to the node at the position."""
+    """Return the range of the index at a position. `path` leads to the node there."""
     cuts = [at for at, step in enumerate(path.steps[:-1]) if step.key == "indices"]
     script = analysis.script_at(position.line) if cuts else None
     if script is None:

@@ -16,7 +16,7 @@ class Hint(NamedTuple):
     position: Position
     label: str
     tooltip: str | None
-    """All of it, where the label is cut short."""
+    """The full text, if the label had to be shortened."""
 
 
 def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:

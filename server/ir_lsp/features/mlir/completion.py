@@ -65,7 +65,7 @@ def _in_expression(owner: Map, before: str) -> list[CompletionItem]:
 def _aliases(
     document: MlirDocument, position: Position, sigil: str, wants_set: bool, must_fit: bool
 ) -> list[CompletionItem]:
-    """Return those defined above, the fitting kind first."""
+    """Return the aliases that are defined above a position, with those of the wanted kind first."""
     section, fitting, others = document.section_at(position.line), [], []
     for name, alias in section.aliases.items():
         if name[0] == sigil and alias.line + alias.definition.range.end.line < position.line:

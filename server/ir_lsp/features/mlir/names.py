@@ -51,7 +51,7 @@ def renameable(document: MlirDocument, position: Position) -> Range | None:
 
 
 def rename(document: MlirDocument, position: Position, wanted: str) -> list[Edit]:
-    """Raise `Refusal` if the name is not valid, or is taken. An alias's `#` or `!` may be left out."""
+    """Return a rename's edits, or raise `Refusal`. The new alias may lack its `#` or `!`."""
     if renameable(document, position) is None:
         return []
     if found := document.name_at(position):

@@ -13,12 +13,12 @@ from ir_parser.mlir.nodes import AliasDefinition, Map, moved
 
 class Root(NamedTuple):
     name: str
-    """That of its alias, or its keyword if it has none."""
+    """The name of the map's alias, or its keyword if it has no alias."""
     map: Map
     line: int
 
     def locate(self, path: ObjectPath) -> Range:
-        """Raise `LookupError` if the map has no such part."""
+        """Return where a path leads. Raise `LookupError` if the map has no such part."""
         return moved(paths.follow(self.map, path), self.line)
 
 

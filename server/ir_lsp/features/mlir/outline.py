@@ -1,4 +1,4 @@
-"""Aliases at a glance: listed in an outline, and spelt out where they are used."""
+"""Lists aliases in an outline, and shows what they stand for where they are used."""
 
 from __future__ import annotations
 

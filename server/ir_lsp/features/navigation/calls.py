@@ -1,4 +1,4 @@
-"""Which functions and macros call which. To name one, as `R.call_tir` does, counts as a call."""
+"""Builds the call hierarchy. Naming a function, as `R.call_tir` does, counts as a call."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ class Routine(NamedTuple):
 
 
 Calls = dict[Routine, list[FileRange]]
-"""The places lie in the caller."""
+"""Maps the other end of some calls to their places, which are always in the caller."""
 
 
 class Hierarchy:

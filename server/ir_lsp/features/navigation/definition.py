@@ -10,7 +10,7 @@ from ir_parser.catalog.installed.installation import Installation
 def definition(
     analysis: Analysis, position: Position, installation: Installation | None = None
 ) -> list[Location]:
-    """The user's own binding of the name, else its place in TVM's source. Or where a written path leads."""
+    """Return a name's definition in the workspace or in TVM's source, or the target of an object path."""
     symbol = analysis.symbol_at(position)
     if symbol is None:
         return [Location(match.located.range) for match in mentioned_at(analysis, position)]

@@ -1,4 +1,4 @@
-"""Which files may import which, judged by the words in their import statements, since parsing all is slow."""
+"""Finds which files may import a file, from the words in import statements. Parsing all is slow."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def module_name(path: Path) -> str:
 
 
 class Digests(Generic[Digest]):
-    """Something small about each saved file, kept until the file changes."""
+    """Caches a small value for each saved file, until the file changes."""
 
     def __init__(self) -> None:
         self._known: dict[Path, tuple[object, Digest]] = {}

@@ -1,4 +1,4 @@
-"""What is named by an import, an attribute, a keyword argument, a string or a comment."""
+"""Resolves names in imports, attributes, keyword arguments, strings and comments."""
 
 from __future__ import annotations
 
@@ -34,7 +34,7 @@ class Indirect(NamedTuple):
                 yield from self._by_example(mention)
 
     def is_foreign(self, mention: Mention) -> bool:
-        """Whether a mention that names nothing of the workspace is known to be something else's."""
+        """Whether an unresolved mention is known to belong to something outside the workspace."""
         match mention.nodes:
             case (ast.keyword(), ast.Call(func=owner), *_) | (ast.Attribute(value=owner), *_):
                 return not isinstance(self.source.value(owner), Unknown | Class | Instance | Partial)
@@ -65,7 +65,7 @@ class Indirect(NamedTuple):
                     yield Key(path, mention.scope.key)
 
     def _by_example(self, mention: Mention) -> Iterator[Key]:
-        """A comment gives a value by name alone, so it is followed only if it can mean but one variable."""
+        """Yield the variable that a `let` comment names, if only one variable can be meant."""
         tree, line = self.source.tree, mention.start.line
         scripts = self.source.meanings.definitions
         bindings = (each for each in self.source.mentions(self.name) if each.binds)

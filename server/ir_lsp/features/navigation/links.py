@@ -1,4 +1,4 @@
-"""Which mentions of a name in one file are the same variable: by the dialect's scopes, then by Python's."""
+"""Links the mentions of one variable in a file, by the dialect's scopes and then by Python's."""
 
 from __future__ import annotations
 
@@ -25,9 +25,9 @@ class Links:
         self.mentions = source.mentions(name)
         self.meanings: dict[Mention, list[NameUse]] = defaultdict(list)
         self.loose: set[Mention] = set()
-        """The attributes, keywords, strings and imports that could be tied to nothing."""
+        """The attributes, keywords, strings and imports that could not be resolved."""
         self.from_host: set[Mention] = set()
-        """The uses that read a variable of Python's."""
+        """The uses that read a variable of the Python code around the script."""
         self._unrolled: dict[Suite, bool] = {}
         self._name = name
         self._project = targets.project
@@ -76,7 +76,7 @@ class Links:
         return found
 
     def _mentions_at(self, place: FileRange) -> list[Mention]:
-        """The parser places the names of a padded or escaped string on the whole of it."""
+        """Return the mentions in a range. For a string with escapes, the parser gives the whole string."""
         return self.mentions.within(place.range) if place.path == self.source.path else []
 
     def _keys(self, place: FileRange) -> list[Key]:
@@ -128,7 +128,7 @@ class Links:
         return is_open
 
     def _is_unrolled(self, arm: Suite) -> bool:
-        """A loop of the kernel has a variable of the IR."""
+        """Whether Python runs a loop while parsing. A loop of the kernel has an IR variable instead."""
         if not isinstance(arm.statement, ast.For):
             return False
         if arm not in self._unrolled:
@@ -140,7 +140,7 @@ class Links:
         return self._unrolled[arm]
 
     def _assigned(self, binding: Mention) -> Iterator[Mention]:
-        """In code that may not run, the parser cannot tell a new variable from a store to an old one."""
+        """Yield the earlier bindings that an assignment may store to, where the parser was not sure."""
         statement = next(node for node in binding.nodes if isinstance(node, ast.stmt))
         if isinstance(statement, ast.Assign | ast.AugAssign):
             is_open = self._opener(self._definitions(binding))
@@ -156,7 +156,7 @@ class Links:
         return any(meaning.certain for meaning in self.meanings.get(mention, ()))
 
     def _unexpanded_calls(self) -> Iterator[Link]:
-        """A macro without hygiene reads its caller's names, even from a call that is never reached."""
+        """Link the names of an unhygienic macro to its callers' variables, even for a dead call."""
         for place, macro in self.source.meanings.unhygienic.items():
             if place.path == self.source.path:
                 yield from self._callers_names(place, macro)

@@ -26,13 +26,13 @@ def follow(script: Script, path: ObjectPath) -> Match | None:
 
 
 def roots_for(script: Script, path: ObjectPath) -> tuple[Script, ...]:
-    """A path that starts at a function, as from comparing `Module["main"]`, may be any of a module's."""
+    """Return the roots to try. A path that starts at a function may start at any in a module."""
     starts_at_function = len(path) > 1 and path.steps[1].key not in ("functions", "attrs", "global_infos")
     return script.functions if isinstance(script.root, IRModule) and starts_at_function else (script,)
 
 
 def matches(scripts: Iterable[Script], path: ObjectPath) -> list[Match]:
-    """Return the scripts in which a path resolves. Those that it cannot even enter come as a last resort."""
+    """Return the scripts in which a path resolves. Prefer those where its first step has a source."""
     found = [match for script in scripts for root in roots_for(script, path) if (match := follow(root, path))]
     return [match for match in found if len(match.located.reached) > 1] or found
 

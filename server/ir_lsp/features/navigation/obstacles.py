@@ -1,4 +1,4 @@
-"""Why a variable cannot be renamed, whatever the new name: some use of it may be out of sight."""
+"""Finds reasons why a variable cannot be renamed safely, such as a use that cannot be followed."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ def _of_site(project: Project, document: ProjectFile, own: Variable, site: FileM
 
 
 def _may_be_extent(own: Variable, string: FileMention, is_extent: bool) -> bool:
-    """Shapes and attributes such as `tir_var_upper_bound` name a dimension by a string."""
+    """Whether a string may name a dimension, as in a shape or in `tir_var_upper_bound`."""
     mention = string.mention
     if mention not in string.links.loose or not (is_extent or mention.signature):
         return False
@@ -88,7 +88,7 @@ def _may_be_extent(own: Variable, string: FileMention, is_extent: bool) -> bool:
 
 
 def _of_export(document: ProjectFile, own: Variable, module: str) -> Iterator[str]:
-    """An import that cannot be followed may still work, through a changed `sys.path`."""
+    """Yield the imports that cannot be followed, but that may work through a changed `sys.path`."""
     for other in _loose(own):
         match other.mention.nodes:
             case (ast.alias(), ast.ImportFrom(module=str(dotted)), *_) if dotted.rpartition(".")[2] == module:
@@ -106,7 +106,7 @@ def _of_broken_lines(document: ProjectFile, own: Variable) -> Iterator[str]:
 
 
 def _of_member(document: ProjectFile, own: Variable) -> Iterator[str]:
-    """Which object an attribute is read from, and which methods override each other, is seldom known."""
+    """Yield the mentions that may be the same member, since an attribute's owner is seldom known."""
     namesakes = [other for other in own.others if other.mention.binds and other.mention.scope.is_class]
     for other in (*_loose(own), *namesakes):
         if other.mention.form is not MentionKind.STRING or _is_whole(other, own.name):
@@ -161,7 +161,7 @@ def _is_whole(string: FileMention, name: str) -> bool:
 
 
 def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[str]:
-    """Return a sentence for each kind of possible use that is too unsure to edit, too common to refuse."""
+    """Return warnings about possible uses that rename leaves unchanged."""
     found = []
     # A compiled function is looked up by a string, and nothing says which module a string is meant for.
     defined = (site for site in own.sites if isinstance(site.mention.node, Definition))

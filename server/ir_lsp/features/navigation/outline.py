@@ -21,7 +21,7 @@ class OutlineItem(NamedTuple):
     selection: Range
     children: tuple[OutlineItem, ...] = ()
     host: str = ""
-    """The Python functions and classes around it, as a dotted name."""
+    """The dotted name of the Python functions and classes around the item."""
 
 
 def outline(analysis: Analysis) -> list[OutlineItem]:

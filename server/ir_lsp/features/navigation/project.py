@@ -27,7 +27,7 @@ from ir_parser.workspace.options import DEFAULT_OPTIONS, InstalledCatalogs
 from ir_parser.workspace.sources import ImportResolver, Sources
 
 MOST_FILES = 20_000
-"""A search looks no further into a workspace."""
+"""A search lists at most this many files of a workspace."""
 
 _SUFFIXES = (".py", ".ipynb")
 
@@ -92,7 +92,7 @@ class ProjectFile:
 
 @dataclass
 class Project:
-    """By default it has no files, and a search stays in the document where it starts."""
+    """The files that a search may read. By default there are none but the document where it starts."""
 
     configuration: Configuration | None = None
     opened: Mapping[Path, Text] = field(default_factory=dict)
@@ -137,7 +137,7 @@ class Project:
 
     @cached_property
     def files(self) -> list[Path]:
-        """The open files and those of the workspace's folders, unless excluded. One too many says so."""
+        """The open files and those of the workspace. The list is one too long if it was cut short."""
         found = dict.fromkeys(path for path in self.opened if not self.excludes(path))
         for root in self.roots:
             found |= dict.fromkeys(islice(source_files(root, _SUFFIXES, self._skips), MOST_FILES + 1))
@@ -145,7 +145,7 @@ class Project:
 
     @cached_property
     def paths(self) -> list[Path]:
-        """Those of them that are not notebooks."""
+        """The Python files of the workspace, without the notebooks."""
         return [path for path in self.files if path.suffix == ".py"]
 
     def importers(self, path: Path) -> list[Path]:

@@ -13,7 +13,7 @@ from ir_parser.queries.names.syntax import PlacedChunk, chunk_at, clauses, cover
 
 
 class Fold(NamedTuple):
-    """The first line stays in view."""
+    """A range of lines that can be folded. Its first line stays visible."""
 
     first: int
     last: int

@@ -13,7 +13,7 @@ from ir_parser.script.values import BuiltinMethod, Native
 
 
 def variable_at(project: Project, source: ProjectFile, position: Position) -> Variable | None:
-    """Return the variable under the cursor. TVM's and Python's own names are none."""
+    """Return the variable under the cursor, or None for a builtin of TVM or Python."""
     found = mention_at(source, position)
     if found is None:
         return None
@@ -32,7 +32,7 @@ def _is_builtin(value: object) -> bool:
 
 
 def _is_imported(mention: Mention) -> bool:
-    """Unlike a name that the user gave, as in `sync = T.cuda.cta_sync`."""
+    """Whether a name is bound only by imports, and not as in `sync = T.cuda.cta_sync`."""
     bindings = mention.scope.owner().bindings
     return mention.form is MentionKind.USE and all(isinstance(each.node, ast.alias) for each in bindings)
 

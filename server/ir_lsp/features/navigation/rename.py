@@ -1,4 +1,4 @@
-"""Rename. The edited text is analysed before it is offered, and any doubt is a refusal with its reason."""
+"""Renames a variable. It analyses the edited text first, and refuses if the meaning may change."""
 
 from __future__ import annotations
 
@@ -21,13 +21,13 @@ from ir_parser.syntax.text import Text
 
 
 class Refusal(Exception):
-    """Its message is for the user."""
+    """A rename is refused. The message tells the user why."""
 
 
 class Renaming(NamedTuple):
     sites: list[FileMention]
     warnings: list[str]
-    """They tell of what may mean the old name, and is left as it is."""
+    """Messages about places that may mean the old name, and that are not changed."""
 
 
 def prepare_rename(project: Project, analysis: Analysis, position: Position) -> Range | None:
@@ -53,7 +53,7 @@ def rename(project: Project, analysis: Analysis, position: Position, new: str) -
 
 
 def _renamed(project: Project, source: ProjectFile, position: Position) -> Variable | None:
-    """What the workspace does not define is left to the Python server."""
+    """Return the variable to rename. One that the workspace does not define is not ours to rename."""
     own = variable_at(project, source, position)
     return own if own and (own.unplaced or any(site.declares for site in own.sites)) else None
 
@@ -89,7 +89,7 @@ class _Edits:
 
 
 def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -> Iterator[str]:
-    """In the edited texts, the variable must have the mentions that it had, and no others."""
+    """Yield the ways in which the renamed variable would gain or lose mentions, or cause mistakes."""
     edits = _Edits(old, new)
     edited = project.edited(edits.texts)
 
@@ -132,7 +132,7 @@ def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -
 
 
 def _clash(site: FileMention, other: FileMention) -> bool:
-    """Whether two bindings share a scope. An `if` may open none, so only its own branches are apart."""
+    """Whether two bindings share a scope. Only the branches of one `if` count as separate."""
     first, second = site.mention, other.mention
     if first.home is not second.home:
         return False
@@ -146,7 +146,7 @@ def _blocks(mention: Mention) -> list[Suite]:
 
 
 def _hidden_from_host(source: ProjectFile, after: Variable) -> Iterator[str]:
-    """To Python a name is local to all of a function, and it then captures no outer one for TVM to see."""
+    """Yield the uses of an outer name that Python would hide behind a new local of that name."""
     for bound, used in ((after.sites, after.others), (after.others, after.sites)):
         scopes = {site.mention.scope for site in bound if site.mention.binds}
         for site in used:

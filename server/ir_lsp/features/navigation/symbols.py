@@ -13,13 +13,13 @@ _DECORATED = re.compile(r"^[ \t]*@", re.MULTILINE)
 
 
 class Query:
-    """The letters of a name in order, in either case. Before a dot may stand those of its container."""
+    """A query matches a name that has its letters in order. The part before a dot is the container."""
 
     def __init__(self, text: str) -> None:
         self._container, _, self._name = "".join(text.lower().split()).rpartition(".")
 
     def rank(self, name: str, container: str | None = None) -> int | None:
-        """Lower is better, and None is no match."""
+        """Return how well a name matches, where lower is better, or None if it does not match."""
         name = name.lower()
         if not _spread(self._name, name) or not (
             container is None or _spread(self._container, container.lower())

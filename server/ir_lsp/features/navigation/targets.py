@@ -1,4 +1,4 @@
-"""The functions, classes and modules that an expression of host code may stand for, by its syntax alone."""
+"""Resolves an expression of plain Python to functions, classes and modules, by syntax alone."""
 
 from __future__ import annotations
 

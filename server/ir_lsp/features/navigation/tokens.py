@@ -1,4 +1,4 @@
-"""What each name in a script is, for colouring. This runs after every keystroke, so its loop is kept bare."""
+"""Classifies each name in a script for colouring. This runs at every key, so it must be quick."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ir_parser.syntax.text import Encoding, Text, width
 
 
 class Type(IntEnum):
-    """All are the protocol's own, so that every theme has a colour for them."""
+    """The token types. All are standard in the protocol, so every theme has a colour for them."""
 
     VARIABLE = 0
     PARAMETER = auto()

@@ -77,9 +77,9 @@ class Variable:
     unplaced: list[Key]
     """Where the parser read the name, though the text there does not spell it."""
     exported_by: set[Path]
-    """The files through which others could reach it."""
+    """The files through which other files could import the variable."""
     complete: bool
-    """False if there were too many files to read."""
+    """Whether every file that may use the variable was read."""
 
 
 def mention_at(source: ProjectFile, position: Position) -> tuple[str, Mention] | None:
@@ -101,7 +101,7 @@ def variable(project: Project, source: ProjectFile, name: str, start: Position) 
 
 
 class _Search:
-    """Follows links outwards, and reads a file when one leads into it or when it may import the variable."""
+    """Collects the linked mentions. It reads a file that a link enters, or that may import the name."""
 
     def __init__(self, project: Project, name: str) -> None:
         self._project, self._name = project, name
@@ -168,7 +168,7 @@ class _Search:
 
 
 def _reaches_out(mention: Mention) -> bool:
-    """Whether it could name something of another file, or override it."""
+    """Whether a mention could refer to something in another file, or override it."""
     return mention.form in _FROM_OUTSIDE or mention.scope.is_class
 
 

@@ -58,7 +58,7 @@ def register(server: LanguageServer, routes: Routes, session: Session, diagnosti
 
 def _register_completion(server: LanguageServer, routes: Routes, session: Session) -> None:
     offered: list[CompletionItem] = []
-    """The latest answer, which is the one whose items an editor resolves."""
+    """The items of the latest answer. An editor resolves only these."""
     installation: Installation | None = None
     # `#` starts an alias in MLIR.
     options = lsp.CompletionOptions([".", '"', "'", "#"], resolve_provider=True)

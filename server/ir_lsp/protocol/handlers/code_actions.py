@@ -1,4 +1,4 @@
-"""Code actions. Migrating a file analyses it several times, so that waits until the action is picked."""
+"""Handles code actions. Migrating a file is slow, so its edit is computed only when it is picked."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ _FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 
 
 def is_wanted(kind: lsp.CodeActionKind, context: lsp.CodeActionContext) -> bool:
-    """A kind covers those below it, and the empty one covers all."""
+    """Whether the client asked for this kind of action, for a more general kind, or for all kinds."""
     covering = ("", kind.value.partition(".")[0], kind.value)
     return not context.only or any(asked in covering for asked in context.only)
 

@@ -1,4 +1,4 @@
-"""Diagnostics: pulled by a client that can, pushed to any other. Doing both would show each one twice."""
+"""Delivers diagnostics. A client either pulls them or gets them pushed, so none is shown twice."""
 
 import asyncio
 import itertools
@@ -26,13 +26,13 @@ class Diagnostics:
         self._pushes: dict[str, asyncio.Task[None]] = {}
         self._notebooks: dict[str, asyncio.Task[_ByDocument | None]] = {}
         self._reports: dict[str, tuple[str, list[lsp.Diagnostic]]] = {}
-        """The latest that was pulled for each open document, with its id."""
+        """The last report that each open document pulled, with its result id."""
         self._result_ids = itertools.count(time.time_ns())  # A client may hold ids from before a restart.
         self._refresh: asyncio.Task[None] | None = None
         self.refreshes: list[Callable[[], object]] = []
-        """Each asks the client to fetch something again, after a change outside a document's own text."""
+        """Functions that ask the client to fetch something again, after a change outside a document."""
         self.configured = asyncio.Event()
-        """Clear while the editor's settings are on their way, lest a rule that is off should flash up."""
+        """Is cleared while the editor's settings are awaited, so that a disabled rule never appears."""
         self.configured.set()
 
     def register(self) -> None:
@@ -49,7 +49,7 @@ class Diagnostics:
             return await self._pull(params)
 
     def edited(self, uri: str) -> None:
-        """Follow a document's opening, change or closing. A client that pulls does that by itself."""
+        """Push diagnostics after a document was opened, changed or closed, unless the client pulls."""
         if uri not in self._session.documents:
             self._reports.pop(uri, None)
         if self._session.client.pulls_diagnostics:
@@ -111,7 +111,7 @@ class Diagnostics:
         return (await self._session.ask_latest(uri, _by_document) or {}).get(uri, [])
 
     def _of_notebook(self, cell: Document) -> asyncio.Task[_ByDocument | None]:
-        """An edit renews every cell, so those that ask at the same time share one analysis."""
+        """Return the analysis task of a cell's notebook. Cells that ask at the same time share it."""
         task = self._notebooks.get(cell.whole.uri)
         if task is None or task.done():
             task = asyncio.create_task(self._session.ask_latest(cell.uri, _by_document))

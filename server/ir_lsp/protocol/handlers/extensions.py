@@ -14,7 +14,7 @@ Result = dict[str, object] | None
 
 
 class BadPathRequest(JsonRpcInvalidParams):
-    """The reply tells the client, so the user needs no message as well."""
+    """The request holds a malformed path. The reply says so, and the user gets no extra message."""
 
 
 def requested_path(params: methods.LocatePathParams) -> ObjectPath:

@@ -1,4 +1,4 @@
-"""Requests about an MLIR document. Each feature is imported when it is first asked for."""
+"""Handles requests about an MLIR document. Each feature is imported when it is first needed."""
 
 from __future__ import annotations
 
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def register(routes: Routes, session: Session, diagnostics: Diagnostics) -> None:
-    """Call this after Python's handlers are registered, whose options are the ones advertised."""
+    """Register the MLIR handlers. Call this after Python's, whose options are the advertised ones."""
 
     def asking(question: Callable[[MlirView, Any], object]) -> Callable[[Any], Any]:
         return lambda params: session.ask(params.text_document.uri, lambda view: question(view, params), MLIR)

@@ -21,9 +21,9 @@ SYNC_OPTIONS = lsp.NotebookDocumentSyncOptions(
 class _OpenNotebook:
     uri: str
     cells: list[lsp.NotebookCell] = field(default_factory=list)
-    """All that the editor has sent, since its changes count them all."""
+    """Every cell that the editor has sent, since its changes refer to cells by index."""
     texts: dict[str, Document] = field(default_factory=dict)
-    """Those of the cells that are in Python, by URI."""
+    """The documents of the Python cells, by URI."""
 
     def open(self, items: Iterable[lsp.TextDocumentItem]) -> None:
         for item in items:

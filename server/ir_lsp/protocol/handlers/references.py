@@ -1,4 +1,4 @@
-"""References, highlights and rename. Each is imported when it is first asked for."""
+"""Handles references, highlights and rename. Each feature is imported when it is first needed."""
 
 from collections.abc import Callable
 
@@ -13,7 +13,7 @@ from ir_lsp.protocol.session.state import Session
 
 
 class Refused(JsonRpcException):
-    """The editor shows the reply, so the user needs no message as well."""
+    """A rename was refused. The editor shows the reply, so the user gets no extra message."""
 
     CODE = lsp.LSPErrorCodes.RequestFailed.value
 

@@ -84,7 +84,7 @@ def _relative(found: Iterable[Token], top: int) -> list[int]:
 
 
 def _edits(old: list[int], new: list[int]) -> list[lsp.SemanticTokensEdit]:
-    """One edit, of whole tokens, replaces what lies between the common start and the common end."""
+    """Return one edit that replaces the tokens between the common start and the common end."""
     start = _alike(old, new)
     kept = _alike(old[start:][::-1], new[start:][::-1])
     return (
@@ -95,6 +95,6 @@ def _edits(old: list[int], new: list[int]) -> list[lsp.SemanticTokensEdit]:
 
 
 def _alike(old: list[int], new: list[int]) -> int:
-    """Return the length of the tokens with which both start."""
+    """Return how many numbers of whole tokens the two lists share at their start."""
     first = next(compress(count(), map(ne, old, new)), min(len(old), len(new)))
     return first - first % _FIELDS

@@ -19,7 +19,7 @@ from ir_parser.ir.fields import kind_of
 
 MOST_SYMBOLS = 500
 MOST_NEW_LINES = 10_000
-"""One search analyses no more of the saved files. The next goes on from there."""
+"""One search analyses at most this many lines of saved files. The next search continues there."""
 
 Symbols = list[lsp.SymbolInformation]
 
@@ -73,7 +73,7 @@ class _SavedSymbols:
         self._symbols: Digests[Symbols] = Digests()
 
     async def search(self, query: Query) -> Symbols:
-        """Each file is a job of its own, so that the documents' diagnostics get their turn."""
+        """Return the symbols that may match. Each file is its own job, so diagnostics are not held up."""
         with self._projects.search() as search:
             paths = await self._worker.run(lambda: self._candidates.of(search.project, query))
             known = await self._worker.run(lambda: [self._symbols.known(path) for path in paths])

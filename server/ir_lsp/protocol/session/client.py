@@ -25,7 +25,7 @@ class Client:
     takes_code_actions: bool
     takes_versioned_edits: bool
     capability: Callable[[str], Any]
-    """Look up any other by its dotted path, such as `text_document.rename.prepare_support`."""
+    """Looks up any capability by its dotted path, such as `text_document.rename.prepare_support`."""
 
     @staticmethod
     def of(capabilities: lsp.ClientCapabilities) -> Client:

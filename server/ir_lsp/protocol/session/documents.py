@@ -22,7 +22,7 @@ class Document:
     uri: str
     path: Path | None
     version: int | None
-    """None unless the editor can edit it by this URI."""
+    """The editor's version number, or None if the editor cannot edit the document by this URI."""
     text: Text
     language: str = PYTHON
     cells: tuple[Document, ...] = ()
@@ -32,7 +32,7 @@ class Document:
 
     @property
     def whole(self) -> Document:
-        """What is analysed to answer for this document."""
+        """The document that is analysed for this one: its notebook if it is a cell, or else itself."""
         return self.notebook or self
 
     def edited(

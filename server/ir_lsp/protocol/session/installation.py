@@ -34,13 +34,13 @@ class InstallationLoader:
         self._attempts: dict[str, _Attempt] = {}
 
     def start(self, package: str = TVM) -> None:
-        """Begin, unless that is done. Whatever needs the answer goes on without it."""
+        """Start to read a package, unless that has begun. Analyses do not wait for the result."""
         if package not in self._attempts:
             self._attempts[package] = _Attempt(self._session.configuration.python, package)
             self._session.spawn(self._load(self._attempts[package]))
 
     def follow_settings(self) -> None:
-        """Let go of an interpreter that is no longer the user's. The next analysis starts on the new one."""
+        """Forget the installations if the `python` setting changed. The next analysis reads them anew."""
         if any(attempt.python != self._session.configuration.python for attempt in self._attempts.values()):
             for attempt in self._attempts.values():
                 attempt.superseded.set()

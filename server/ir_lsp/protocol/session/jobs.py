@@ -23,9 +23,9 @@ _PATIENCE_SECONDS = 0.02
 class Effort(IntEnum):
     NONE = 0
     LITTLE = 1
-    """What an edit changed."""
+    """The job analyses only what an edit changed."""
     MUCH = 2
-    """Whole files."""
+    """The job analyses whole files."""
 
 
 class _Job(NamedTuple):
@@ -40,7 +40,7 @@ class Jobs:
         self._waiting: list[_Job] = []
         self._arrival = threading.Condition()
         self._running: dict[Hashable, float] = {}
-        """When the job on each subject began. The last has interrupted the others."""
+        """The start time of the running job of each subject. The last one has interrupted the others."""
         threading.stack_size(_STACK_BYTES)
         threading.Thread(target=self._serve, name="analysis", daemon=True).start()
 

@@ -1,4 +1,4 @@
-"""What the server tells its user outside a document. Nothing is said twice: causes recur on each key."""
+"""Shows messages to the user. Each is shown once, because its cause may recur at every key."""
 
 import logging
 import traceback
@@ -10,7 +10,7 @@ logger = logging.getLogger(__name__)
 
 
 def without_links(message: str) -> str:
-    """A message may quote the workspace, and VS Code would make `[x](command:...)` in it a button."""
+    """Break Markdown links, since VS Code would make a quoted `[x](command:...)` into a button."""
     return message.replace("](", "] (")
 
 
@@ -24,7 +24,7 @@ class Messages:
         self._show(lsp.MessageType.Warning, message)
 
     def failure(self, subject: str, trace: str) -> None:
-        """Log a fault of ours, and show what it cost."""
+        """Log an internal error, and tell the user what it affected."""
         if self._is_new(entry := f"Internal error on {subject}\n{trace}"):
             logger.error("%s", entry)
             self._server.window_log_message(lsp.LogMessageParams(lsp.MessageType.Error, entry))

@@ -1,4 +1,4 @@
-"""Work-done progress, which no work waits for."""
+"""Reports work-done progress to the client, without making the work wait for it."""
 
 import asyncio
 import uuid

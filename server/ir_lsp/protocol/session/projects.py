@@ -74,7 +74,7 @@ class Projects:
     async def ask_anywhere(
         self, uri: str, question: Callable[[View, ProjectSearch], Answer]
     ) -> Answer | None:
-        """The same for a file that need not be open, or that the editor has opened by another spelling."""
+        """Ask about a file that may be closed, or that the editor has opened under another URI."""
         path = path_of(uri)
         documents = self._session.documents
         uri = (

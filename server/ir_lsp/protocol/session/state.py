@@ -21,7 +21,7 @@ from ir_parser.workspace.options import InstalledCatalogs
 
 
 class AnalysisError(JsonRpcInternalError):
-    """A fault that cost a whole answer. The user has been told."""
+    """An internal error prevented an answer. The user has already been told."""
 
 
 class Session:

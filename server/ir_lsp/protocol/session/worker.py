@@ -74,7 +74,7 @@ class Worker:
         return await self._submit(None, Effort.MUCH, job)
 
     def update(self, document: Document) -> asyncio.Future[list[str]]:
-        """Show a document's text to its importers, and give their URIs."""
+        """Make a document's text visible to the documents that import it, and return their URIs."""
 
         def job() -> list[str]:
             if document.path:

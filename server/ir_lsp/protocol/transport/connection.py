@@ -1,4 +1,4 @@
-"""pygls's protocol, made to keep the lifecycle and to answer every request, however bad."""
+"""Extends pygls's protocol to enforce the lifecycle, and to answer even malformed requests."""
 
 from __future__ import annotations
 
@@ -31,9 +31,9 @@ class Connection(LanguageServerProtocol):
         super().__init__(server, converter)
         self.exited = False
         self.on_editor: Callable[[int], None] = lambda process_id: None
-        """Called with the editor's process, if it names one."""
+        """Is called with the id of the editor's process, if the editor gives one."""
         self.request_types: dict[str, type] = {}
-        """Those of the requests that lsprotocol does not know, by method."""
+        """The types of the requests that lsprotocol does not know, by method."""
         # The other built-ins keep texts in a store that splits lines wrongly, and leak a future per message.
         for method in self.fm.builtin_features.keys() - {lsp.INITIALIZE, lsp.SHUTDOWN}:
             del self.fm.builtin_features[method]

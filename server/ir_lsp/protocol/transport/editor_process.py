@@ -1,4 +1,4 @@
-"""Notice the editor's death though another of its children holds our input open."""
+"""Notices that the editor has ended, even if another of its children keeps our input open."""
 
 import contextlib
 import os
@@ -12,7 +12,7 @@ _POLL_SECONDS = 1
 
 
 def watch(process_id: int, on_end: Callable[[], object]) -> None:
-    """A process that cannot be seen at the start is not watched: the server may be in a container."""
+    """Call `on_end` when a process ends. One that is invisible, as from a container, is ignored."""
     with contextlib.suppress(OSError):
         wait = _waiter(process_id)
         threading.Thread(target=lambda: (wait(), on_end()), daemon=True).start()
