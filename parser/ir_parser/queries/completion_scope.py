@@ -8,7 +8,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ir_parser.dialects import module
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import IRModule
@@ -23,6 +22,7 @@ from ir_parser.syntax.cursor import Cursor, Slot, header_above, read_cursor, sou
 from ir_parser.syntax.logical_lines import Statement, scan_line
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.tokens import code_tokens
+from ir_parser.workspace.language import MODULE_TOKEN
 from ir_parser.workspace.positions import locate
 
 _ANNOTATION = re.compile(r"\s*:\s*(?:([\w.]+)(?=\s*=))?")
@@ -69,7 +69,7 @@ class ScopeIndex:
             levels = [Level(frame.kind, self._bound_before(frame, line)) for frame in frames]
             return cursor, CursorScope(self._run, frames[-1].token, self._host_names(frames[0], line), levels)
         modules = {self._line(script.span) for script in self._scripts if isinstance(script, IRModule)}
-        token = module.dialect.token if header_above(self._text, cursor.statement) in modules else PYTHON
+        token = MODULE_TOKEN if header_above(self._text, cursor.statement) in modules else PYTHON
         if token == PYTHON and cursor.slot is not Slot.DECORATOR:
             return None
         return cursor, CursorScope(self._run, token, self._run.top_level_names(), ())

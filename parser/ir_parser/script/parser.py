@@ -26,7 +26,7 @@ from ir_parser.script.incremental.units import OuterScopes, Unit
 from ir_parser.script.state import PYTHON, Flow, ParseState
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Description, Function, Value
 from ir_parser.syntax import fragments
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.tree import Fragment, Tree
 
 V = TypeVar("V")
 _NO_REPLAY = Replay()
@@ -283,6 +283,25 @@ Handler = Callable[[Parser, Any], Any]
 Check = Callable[[Node], Iterable[Finding]]
 
 
+class ReleaseHooks(Protocol):
+    """Explains the names and arguments that belong to another release than the one in use."""
+
+    def newest_path(self, catalog: Catalog, path: str) -> str:
+        """Return where the catalog has the module that was once at an import path."""
+
+    def missing_member(self, parser: Parser, owner: Argument, entry: Entry, name: str, span: Span) -> Value:
+        """Report a member that only other releases have and return its stand-in, or else return None."""
+
+    def removed_call(self, entry: Entry, span: Span) -> Fault | None:
+        """Return the fault for calling an entry that only earlier releases can call."""
+
+    def update_arguments(self, parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
+        """Report the arguments of other releases, and rewrite `arguments` as this release takes them."""
+
+    def file_findings(self, catalog: Catalog, tree: Tree) -> list[Finding]:
+        """Return the findings about moved modules in a whole file, including its host code."""
+
+
 class Language(Hashable, Protocol):
     """Gives the parser the rules of the dialects that a file uses. `Registry` implements it."""
 
@@ -291,6 +310,8 @@ class Language(Hashable, Protocol):
     package: str
     release: str
     written: Profile
+    releases: ReleaseHooks
+    undefined_hints: dict[str, str]
     target: Target
     tries_examples: bool
     checks: Sequence[Check]

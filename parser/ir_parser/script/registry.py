@@ -19,6 +19,7 @@ from ir_parser.script.parser import (
     Decorator,
     Handler,
     Parser,
+    ReleaseHooks,
     Target,
 )
 from ir_parser.script.state import PYTHON
@@ -56,6 +57,8 @@ class Dialect:
         """For a dialect with a catalog of its own, the modules in which its builtins' names are looked up."""
         self.tries_examples = False
         """Whether a file that uses it is also checked with example values."""
+        self.undefined_hints: dict[str, str] = {}
+        """Advice to add to the message when one of these names is not defined."""
         self.handlers: dict[type[ast.AST], Handler] = {}
         self.builtins: dict[str, Builtin] = {}
         self.families: list[Callable[[Entry], Builtin | None]] = []
@@ -108,6 +111,7 @@ class Registry:
         self,
         catalog: Catalog,
         dialects: Sequence[Dialect],
+        releases: ReleaseHooks,
         checks: Sequence[Check] = (),
         written: Profile | None = None,
         libraries: Sequence[Catalog] = (),
@@ -124,6 +128,10 @@ class Registry:
         self.written = written or catalog.profile
         """What the author meant: an older profile than the catalog's, in a file that awaits migration."""
         self.checks = checks
+        self.releases = releases
+        self.undefined_hints = {
+            name: hint for each in dialects for name, hint in each.undefined_hints.items()
+        }
         tables = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
         self.handlers = {token: tables[PYTHON] | handlers for token, handlers in tables.items()}
         self.decorators = self._by_entry(dialects, lambda dialect: dialect.decorators)

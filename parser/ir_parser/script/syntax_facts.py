@@ -193,3 +193,18 @@ def facts(fragment: Fragment) -> Facts:
 def is_volatile(name: str, value: object, known: Facts) -> bool:
     """Whether the name's value may change in a way that the evaluator does not follow."""
     return name in known.redirected or (name in known.mutated and isinstance(value, list | dict | set))
+
+
+def dotted(node: ast.expr) -> list[str]:
+    """Return the names of `a.b.c`, or none for any other expression."""
+    names = []
+    while isinstance(node, ast.Attribute):
+        names.append(node.attr)
+        node = node.value
+    return [node.id, *reversed(names)] if isinstance(node, ast.Name) else []
+
+
+def imported_path(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
+    if isinstance(node, ast.Import):
+        return alias.name
+    return f"{'.' * node.level}{node.module or ''}.{alias.name}"

@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, NamedTuple
 from ir_parser.diagnostics.model import Severity
 from ir_parser.script.frames import Globals
 from ir_parser.script.incremental.units import Record
-from ir_parser.script.migration import modules, spelling
 from ir_parser.script.parser import Language
 from ir_parser.script.run import File, Run
 from ir_parser.syntax.text import Text
@@ -84,8 +83,7 @@ class Workspace:
             expects_edits=self._expects_edits,
         )
         run.execute()
-        if language.catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree):
-            run.add(modules.findings(language.catalog, tree))
+        run.add(language.releases.file_findings(language.catalog, tree))
         run.add(document.trials.findings(run))
         document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
         return document.latest.analysis

@@ -1,63 +1,141 @@
-"""The dialects, checks and rules that make up the product."""
+"""The table of the packages and dialects that make up the product. No other core module names one."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from functools import lru_cache
+import textwrap
+from collections.abc import Callable, Mapping
+from functools import cache, lru_cache
+from importlib import import_module
+from types import ModuleType
+from typing import NamedTuple
 
 from ir_parser.catalog import model
+from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
 from ir_parser.diagnostics.findings import Rule
-from ir_parser.dialects import module, relax, tir
-from ir_parser.dialects.module import rules as module_rules
-from ir_parser.dialects.relax import rules as relax_rules
-from ir_parser.dialects.tilelang import detection as tilelang_detection
-from ir_parser.dialects.tilelang import rules as tilelang_rules
-from ir_parser.dialects.tir import rules as tir_rules
+from ir_parser.dialects.migration import hooks, spelling
+from ir_parser.dialects.migration import rules as migration_rules
+from ir_parser.dialects.module import dialect as modules
+from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
-from ir_parser.script.migration import spelling
 from ir_parser.script.parser import Language, Target
 from ir_parser.script.python.expressions import python
-from ir_parser.script.registry import Registry
+from ir_parser.script.registry import Dialect, Registry
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.options import AnalysisOptions
 
+
+class Package(NamedTuple):
+    """A Python package that scripts are written with."""
+
+    name: str
+    """The name under which it is imported. Its embedded catalog has the same name."""
+    title: str
+    is_used: Callable[[Tree], bool]
+    dialects: tuple[str, ...] = ()
+    """The folders in `dialects/` that it adds to TVM's. Each has the modules `dialect`, `rules` and `guide`."""
+    built_on: str | None = None
+    """For a library, the TVM version or the other package whose catalog describes what lies beneath it."""
+    target: Callable[[Tree], str | None] = lambda tree: None
+
+
+# A file belongs to the first package that it uses.
+PACKAGES: Mapping[str, Package] = {
+    package.name: package
+    for package in (
+        # TileLang brings a TVM of its own, which is no release, so it is held to the loosest profile.
+        Package("tilelang", "TileLang", tilelang.is_used, ("tilelang",), LEGACY, tilelang.named_target),
+        Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax")),
+    )
+}
+
+
+def _part(folder: str, name: str) -> ModuleType:
+    return import_module(f"ir_parser.dialects.{folder}.{name}")
+
+
+@cache
+def _dialects(package: Package) -> Mapping[str, Dialect]:
+    """Import a package's dialects, and return them by folder. A file that uses none of them never pays."""
+    return {
+        folder: _part(folder, "dialect").dialect for folder in (*PACKAGES[TVM].dialects, *package.dialects)
+    }
+
+
+_dialects(PACKAGES[TVM])  # Every file needs these, so they are imported before workers are forked.
+_RULE_TABLES = [_part(folder, "rules") for package in PACKAGES.values() for folder in package.dialects]
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, module_rules, tir_rules, relax_rules, tilelang_rules, mlir_rules, *RULE_TABLES)
+    for table in (core_rules, migration_rules, *_RULE_TABLES, mlir_rules, *RULE_TABLES)
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
+CHANGED_MEANING = migration_rules.CHANGED_MEANING
+MODULE_TOKEN = modules.dialect.token
+
+
+def package_of(tree: Tree | None) -> Package:
+    return next((package for package in PACKAGES.values() if tree and package.is_used(tree)), PACKAGES[TVM])
 
 
 def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language:
     """Return the dialects and the catalog by which a text is to be read."""
-    if tree and tilelang_detection.is_used(tree):
-        package = tilelang_detection.PACKAGE
-        target = Target(tilelang_detection.named_target(tree), options.shared_memory_limit)
-        return _tilelang(options.installed(package) or model.load_library(package), target)
+
+    def catalog_of(name: str) -> Catalog:
+        return options.installed(name) or model.load_library(name) if name in PACKAGES else model.load(name)
+
+    package = package_of(tree)
+    if tree and package.name != TVM:
+        own, target = catalog_of(package.name), Target(package.target(tree), options.shared_memory_limit)
+        if package.built_on is None:
+            return _language(package, own, target=target)
+        return _language(package, catalog_of(package.built_on), libraries=(own,), target=target)
     if options.tvm_version != "auto":
         catalog = model.load(options.tvm_version)
     else:
-        catalog = options.installed(model.TVM) or model.load(
-            (tree and spelling.own_version(tree)) or model.NEWEST
-        )
+        catalog = options.installed(TVM) or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
     is_old = tree and spelling.has_old_scripts(tree)
-    return _language(catalog, PROFILES[LEGACY] if is_old else catalog.profile)
+    return _language(package, catalog, PROFILES[LEGACY] if is_old else catalog.profile)
 
 
-@lru_cache(maxsize=16)
-def _language(catalog: model.Catalog, written: Profile) -> Language:
-    dialects = python, module.dialect, tir.dialect, relax.dialect
-    return Registry(catalog, dialects, CHECKS, written)
+@lru_cache(maxsize=32)
+def _language(
+    package: Package,
+    catalog: Catalog,
+    written: Profile | None = None,
+    libraries: tuple[Catalog, ...] = (),
+    target: Target = Target(),  # noqa: B008 (it is immutable)
+) -> Language:
+    return Registry(
+        catalog, (python, *_dialects(package).values()), hooks, CHECKS, written, libraries, target
+    )
 
 
-@lru_cache(maxsize=16)
-def _tilelang(library: model.Catalog, target: Target) -> Language:
-    """TileLang brings a TVM of its own, which is no release, so it is held to the loosest profile."""
-    from ir_parser.dialects.tilelang.dialect import dialect
+def guide_modules(token: str) -> Mapping[str, ModuleType]:
+    """Import the guides that apply where a dialect is written, and return them by their dialects' tokens."""
+    package = next((package for package in PACKAGES.values() if token in package.dialects), PACKAGES[TVM])
+    return {dialect.token: _part(folder, "guide") for folder, dialect in _dialects(package).items()}
 
-    dialects = python, module.dialect, tir.dialect, relax.dialect, dialect
-    return Registry(model.load(LEGACY), dialects, CHECKS, libraries=[library], target=target)
+
+_IMPORTS = """\
+from tvm.script import ir as I
+from tvm.script import relax as R
+from tvm.script import tirx as T
+from tvm.script.tirx import tile as Tx
+"""
+_KERNEL = """\
+@T.prim_func(s_tir=True)
+def f(A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), n: T.int32):
+"""
+
+
+def example_program(rule: Rule) -> str:
+    """Return a whole file that breaks the rule."""
+    example = f"{rule.example.rstrip()}\n"
+    if rule.language != "python" or example.startswith(("from ", "import ")):
+        return example
+    if example.startswith("@") and not example.startswith("@T.inline"):
+        return f"{_IMPORTS}\n{example}"
+    return f"{_IMPORTS}\n{_KERNEL}{textwrap.indent(example, '    ')}"

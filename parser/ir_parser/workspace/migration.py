@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from ir_parser.diagnostics.model import Edit
-from ir_parser.script import rules
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import parse
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.fixes import apply, migration_edits
+from ir_parser.workspace.language import CHANGED_MEANING
 
 _MOST_PASSES = 8
 """A pass leaves out the fixes that overlap, and one fix can uncover another."""
@@ -61,7 +61,7 @@ def _leftovers(analysis: Analysis, applied: set[Edit]) -> list[Leftover]:
     return [
         Leftover(item.range.start.line, item.message)
         for item in analysis.diagnostics
-        if item.code == rules.CHANGED_MEANING.code and not (item.fix and applied.issuperset(item.fix.edits))
+        if item.code == CHANGED_MEANING.code and not (item.fix and applied.issuperset(item.fix.edits))
     ]
 
 

@@ -13,9 +13,8 @@ from ir_parser.ir.paths.from_position import Function, PathFinder
 from ir_parser.ir.paths.object_path import GlobalName, ObjectPath
 from ir_parser.ir.paths.resolve import resolve
 from ir_parser.ir.paths.to_source import statements_around
-from ir_parser.ir.relax import RelaxFunction
 from ir_parser.ir.span import Origin, Span, TextExtent
-from ir_parser.ir.stmt import IRModule, PrimFunc
+from ir_parser.ir.stmt import IRModule
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Encoding, Position, Range
 from ir_parser.syntax.tree import Fragment
@@ -116,7 +115,7 @@ class PathIndex:
         for root in roots:
             members = root.functions.items() if isinstance(root, IRModule) else [(None, root)]
             for name, function in members:
-                if isinstance(function, PrimFunc | RelaxFunction):
+                if isinstance(function, Function):
                     self._functions[function.span.origin.fragment] = function, name
 
     def of_position(self, position: Position) -> ObjectPath | None:

@@ -21,10 +21,10 @@ from ir_parser.script.examples import call_sites
 from ir_parser.script.examples.argument_sets import Given, Sample, Samples
 from ir_parser.script.examples.hover_values import STATED, line_of
 from ir_parser.script.incremental.units import Record, RecordUse
-from ir_parser.script.migration.spelling import dotted
 from ir_parser.script.parser import Examples, Parser
 from ir_parser.script.run import Run
 from ir_parser.script.signatures import parameter_nodes
+from ir_parser.script.syntax_facts import dotted
 from ir_parser.script.values import UNKNOWN, Function, Value, same
 from ir_parser.syntax.fragments import Fragment, Lineage, per_fragment
 from ir_parser.syntax.tree import Tree

@@ -26,7 +26,7 @@ from ir_parser.ir.relax import (
 )
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.script import syntax_facts
-from ir_parser.script.migration.edits import end, start
+from ir_parser.script.edits import end, start
 from ir_parser.syntax.incremental.renumber import suites
 
 

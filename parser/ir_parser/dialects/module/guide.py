@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ir_parser.dialects.module.callees import Callee
-from ir_parser.dialects.module.parser import ModuleUnderConstruction
+from ir_parser.dialects.module.dialect import ModuleUnderConstruction
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.script.cursor_scope import CursorScope
 from ir_parser.script.guide import CallForm, Guide, Snippet
@@ -40,3 +40,6 @@ class ModuleGuide(Guide):
         if (decorator := place.spell("R.function")) and (tensor := place.spell("R.Tensor")):
             lines = f"@{decorator}", f'def ${{1:main}}(x: {tensor}((${{2:128}},), "${{3:float32}}")):', "\t$0"
             yield Snippet("function", "A Relax function", lines)
+
+
+guide = ModuleGuide()

@@ -1,56 +1,18 @@
-"""Which arguments of which builtins the IR holds. Whatever is not listed here is taken to be dropped."""
+"""Finds the arguments of builtins that the IR does not hold, which a comparison of scripts must allow for."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 
 from ir_parser.diagnostics.model import Severity
 from ir_parser.ir.omission import Omission
-from ir_parser.ir.types import parse_dtype
 from ir_parser.script.parser import Parser
 from ir_parser.script.state import ParseState
 from ir_parser.script.values import Unknown
 
-_BUFFER = "shape dtype strides elem_offset scope align offset_factor layout allocated_addr buffer_name"
-_TIR = {
-    "serial parallel vectorized unroll": "start stop annotations step dtype",
-    "thread_binding": "start stop thread annotations",
-    "axis.remap": "kinds bindings",
-    "sblock": "name no_realize",
-    "Buffer buffer sblock_alloc_buffer": _BUFFER,
-    "alloc_buffer alloc_local alloc_shared": f"{_BUFFER} annotations",
-    "decl_buffer": f"{_BUFFER} data",
-    "match_buffer": f"{_BUFFER} param",
-    "attr": "attr_key value",
-    "cluster_id cta_id cta_id_in_cluster cta_id_in_pair warpgroup_id warp_id": "extents dtype",
-    "warp_id_in_wg lane_id thread_id thread_id_in_wg": "extents dtype",
-}
-_PARTLY_HELD = {
-    f"T.{name}": frozenset(held.split()) for names, held in _TIR.items() for name in names.split()
-}
-_HELD = frozenset(
-    f"T.{name}"
-    for names in (
-        "grid init where reads writes sblock_attr axis.spatial axis.reduce axis.scan axis.opaque",
-        "local_scalar shared_scalar alloc_scalar buffer_store handle ptr Ptr buffer_var var Var meta_var",
-        "bind Let func_attr evaluate Return While If Then Else Assert static_assert target",
-        "min max floordiv floormod truncdiv truncmod shift_left shift_right ceildiv pow if_then_else",
-        "bitwise_and bitwise_or bitwise_xor cast reinterpret address_of vscale IntImm FloatImm",
-        "Add Sub Mul Div Mod FloorDiv FloorMod Min Max EQ NE LT LE GT GE And Or Not Select Cast",
-        "Ramp Broadcast env_thread launch_thread device_entry",
-    )
-    for name in names.split()
-) | {"tvm.tirx.const", "Expr:astype", "Var:astype", "Var:scope", "Var:vload", "Var:vstore"}
-_DROPPED_IN_RELAX = {
-    "R.emit_te": None,
-    "R.dist.const": None,
-    "R.Callable": "derive_func",
-    "R.Prim": "value",
-    **dict.fromkeys(["R.call_tir", "R.call_tir_inplace", "R.call_tir_with_grad"], "tir_vars"),
-    **dict.fromkeys(["R.dist.call_tir", "R.dist.call_tir_local_view"], "tir_vars"),
-    "R.ExternFunc": "ty",
-}
-"""Relax's nodes hold every argument but these. None means all."""
+LostArguments = Callable[[str, Mapping[str, object]], Collection[str | None] | None]
+RULES: list[LostArguments] = []
+"""Each dialect adds a rule, which names the arguments of a call that its IR lacks, or returns None for all."""
 
 
 class _Compacted(Omission):
@@ -89,14 +51,8 @@ def dropped(calls: Iterable[Omission]) -> list[Omission]:
 
 def _unheld(builtin: str, arguments: Mapping[str, object]) -> Mapping[str, object] | None:
     """An Unknown argument is never held: a rule may have put a default in its place."""
-    lost: Iterable[str | None]
-    if builtin in _PARTLY_HELD:
-        lost = arguments.keys() - _PARTLY_HELD[builtin]
-    elif builtin in _HELD or parse_dtype(builtin.removeprefix("T.")):
-        lost = ()
-    elif builtin.startswith("R.") and _DROPPED_IN_RELAX.get(builtin, "") is not None:
-        lost = _DROPPED_IN_RELAX.get(builtin), "vdevice" if _is_abridged(arguments.get("vdevice")) else None
-    else:
+    lost = next((names for rule in RULES if (names := rule(builtin, arguments)) is not None), None)
+    if lost is None:
         return arguments
     found = {
         name: value
@@ -108,8 +64,3 @@ def _unheld(builtin: str, arguments: Mapping[str, object]) -> Mapping[str, objec
 
 def _is_unknown(value: object) -> bool:
     return any(isinstance(item, Unknown) for item in (value if isinstance(value, list) else (value,)))
-
-
-def _is_abridged(device: object) -> bool:
-    """Whether a tensor's type keeps less of a device than was written."""
-    return not isinstance(device, str) or device.startswith("vdevice") or device.count(":") > 1

@@ -1,16 +1,1 @@
 """Relax, the language of TVM's graphs."""
-
-from ir_parser.dialects.relax import (  # noqa: F401 (each registers its part of the dialect)
-    annotations,
-    bindings,
-    calls,
-    function,
-    kernel_calls,
-    literals,
-    operands,
-    operators,
-    statements,
-)
-from ir_parser.dialects.relax.convert import dialect
-
-__all__ = ["dialect"]

@@ -131,3 +131,6 @@ def _call_tir(place: CursorScope, kernel: Callee) -> Iterator[Snippet]:
     ty = _source(place, output, False) or f"${{{len(names) + 2}:{tensor.removesuffix('Tensor')}{output}}}"
     line = f"${{1:y}} = {call}({owner}.{kernel.name}, ({given}{',' * (len(names) == 1)}), {keyword}={ty})$0"
     yield Snippet(f"call_tir {kernel.name}", f"A call of the kernel {kernel.name}", (line,))
+
+
+guide = RelaxGuide()

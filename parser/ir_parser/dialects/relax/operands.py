@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.diagnostics.findings import Fault, PendingFix
+from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.annotations import Annotation
@@ -68,7 +69,7 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
         is_old = parser.language.catalog.profile.struct_info
         if name == "struct_info" and not is_old:
             fix = PendingFix("Use `ty`", ((span, "ty"),))
-            parser.report(core.OLD_SPELLING, "`struct_info` became `ty` in TVM 0.26", span, fix=fix)
+            parser.report(OLD_SPELLING, "`struct_info` became `ty` in TVM 0.26", span, fix=fix)
         if name in ("ty", "struct_info"):
             return Annotation(value.ty, exact=False)
         if name == "astype":

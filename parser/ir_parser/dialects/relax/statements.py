@@ -7,23 +7,23 @@ from dataclasses import replace
 from functools import partial
 
 from ir_parser.diagnostics.findings import Fault, PendingFix
-from ir_parser.dialects import tir
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.bindings import PendingCast
 from ir_parser.dialects.relax.builder import Dataflow, Graph, emit, graph_of, leaf
 from ir_parser.dialects.relax.convert import dialect, to_operand
 from ir_parser.dialects.relax.relations import common, restrict
 from ir_parser.dialects.tir.convert import is_understood
+from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Expr
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import Constant, If, RelaxExpr, RelaxOpaque, RelaxVar, SeqExpr, VarBinding
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Span, TextExtent
+from ir_parser.script import edits
 from ir_parser.script import rules as core
 from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
-from ir_parser.script.migration import edits
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
@@ -41,7 +41,7 @@ _SHARED = (
     ast.GeneratorExp,
     ast.NamedExpr,
 )
-dialect.handlers |= {node_type: tir.dialect.handlers[node_type] for node_type in _SHARED}
+dialect.handlers |= {node_type: tir.handlers[node_type] for node_type in _SHARED}
 
 _UNNAMED = "_"
 

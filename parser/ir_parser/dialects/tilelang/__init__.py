@@ -1,1 +1,1 @@
-"""TileLang. Importing this package costs nothing; `parts` holds the dialect."""
+"""TileLang, a language of tiles whose kernels are traced into TIR."""

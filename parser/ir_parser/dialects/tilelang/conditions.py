@@ -9,8 +9,8 @@ from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect
 from ir_parser.dialects.tilelang.values import is_device_value
 from ir_parser.dialects.tir import arithmetic
-from ir_parser.dialects.tir import dialect as tir
 from ir_parser.dialects.tir.convert import wrong_kind
+from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm
 from ir_parser.ir.span import Reach
 from ir_parser.script.parser import Parser

@@ -11,9 +11,9 @@ from ir_parser.dialects.tilelang.function import parse_function
 from ir_parser.ir.span import Reach
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Options
-from ir_parser.script.migration.spelling import dotted
 from ir_parser.script.parser import FunctionDecorator, Parser
 from ir_parser.script.python.definitions import define_macro, postpone_host, run_script
+from ir_parser.script.syntax_facts import dotted
 from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
 
 

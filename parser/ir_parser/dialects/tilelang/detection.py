@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 
 from ir_parser.script import syntax_facts
-from ir_parser.script.migration.spelling import imported_path
+from ir_parser.script.syntax_facts import imported_path
 from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 

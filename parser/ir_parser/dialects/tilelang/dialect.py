@@ -1,4 +1,4 @@
-"""The whole dialect."""
+"""Importing this module registers every part of the dialect."""
 
 from ir_parser.dialects.tilelang import assignment, conditions, decorators, operands, statements  # noqa: F401 (each registers its part of the dialect)
 from ir_parser.dialects.tilelang.builder import dialect

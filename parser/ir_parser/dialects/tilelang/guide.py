@@ -50,3 +50,6 @@ class TileLangGuide(Guide):
         for name, summary, header in _LOOPS if place.may_be_within("kernel") else [_LAUNCH]:
             if spelt := place.spell(f"{CUDA}.{name}"):
                 yield Snippet(name, summary, (header.format(spelt), "\t$0"))
+
+
+guide = TileLangGuide()

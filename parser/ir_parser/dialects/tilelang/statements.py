@@ -15,11 +15,11 @@ from ir_parser.dialects.tilelang.builder import LaunchScope, dialect, program_of
 from ir_parser.dialects.tilelang.builtins.loops import range_loop
 from ir_parser.dialects.tilelang.conditions import decide
 from ir_parser.dialects.tilelang.values import OUTPUT
-from ir_parser.dialects.tir import dialect as tir
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, emit
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import is_understood, opaque
+from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Buffer, Expr, Opaque, TensorRegion, Var
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import Evaluate

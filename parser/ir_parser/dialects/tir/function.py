@@ -6,6 +6,7 @@ import ast
 from collections.abc import Sequence
 from functools import partial
 
+from ir_parser.dialects.migration.spelling import has_old_blocks
 from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
@@ -15,7 +16,6 @@ from ir_parser.ir.node import Node, walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
 from ir_parser.script.binder import Options, read_flag
-from ir_parser.script.migration.spelling import has_old_blocks
 from ir_parser.script.parser import Parser
 from ir_parser.script.state import ParseState
 from ir_parser.script.values import UNKNOWN, Function, Value, nodes_in

@@ -162,3 +162,6 @@ def _block(place: CursorScope, block: str, remap: str) -> Snippet:
     return Snippet(
         "block", f"A block with an axis for each of {', '.join(loops)}", (header, declaration, "\t$0")
     )
+
+
+guide = TirGuide()

@@ -7,12 +7,12 @@ import ast
 from ir_parser.catalog.releases import changes
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
 from ir_parser.diagnostics.findings import PendingFix, Replacement
+from ir_parser.dialects.migration.members import has_happened
+from ir_parser.dialects.migration.rules import CHANGED_MEANING, OLD_SPELLING
 from ir_parser.dialects.tir.builder import Builder
 from ir_parser.ir.expr import IntImm, TensorRegion
 from ir_parser.ir.span import Span
-from ir_parser.script import rules
-from ir_parser.script.migration import edits
-from ir_parser.script.migration.members import has_happened
+from ir_parser.script import edits
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import Argument
 
@@ -53,7 +53,7 @@ def schedulable_remedy(decorator: Span) -> PendingFix | None:
 
 def report_unflagged(parser: Parser, decorator: Span) -> None:
     message = "since TVM 0.25, a function without `s_tir=True` is TIRx, which has layouts and no schedules"
-    parser.report(rules.CHANGED_MEANING, message, decorator, fix=schedulable_remedy(decorator))
+    parser.report(CHANGED_MEANING, message, decorator, fix=schedulable_remedy(decorator))
 
 
 def _callee_remedy(call: BuiltinCall, name: str) -> PendingFix | None:
@@ -74,14 +74,14 @@ def report_block_allocation(call: BuiltinCall) -> None:
             "a block's buffer is `sblock_alloc_buffer`"
         )
         fix = _callee_remedy(call, "sblock_alloc_buffer")
-        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), fix=fix)
+        call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
 def report_undeclared_buffer(call: BuiltinCall) -> None:
     if not target(call.parser).undeclared_buffers:
         message = f"since TVM 0.24, `{call.name}` declares nothing in a function's body; use `decl_buffer`"
         fix = _callee_remedy(call, "decl_buffer")
-        call.parser.report(rules.CHANGED_MEANING, message, _callee(call), fix=fix)
+        call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
 def report_declaration_scope(parser: Parser, node: ast.With, header: Span) -> None:
@@ -89,7 +89,7 @@ def report_declaration_scope(parser: Parser, node: ast.With, header: Span) -> No
         made = edits.flatten(header.origin, node)
         message = "since TVM 0.24, a declaration cannot follow `with`; assign it"
         fix = PendingFix("Assign the declaration", tuple(made)) if made else None
-        parser.report(rules.OLD_SPELLING, message, header, fix=fix)
+        parser.report(OLD_SPELLING, message, header, fix=fix)
 
 
 def is_arithmetic(source: Span) -> bool:
@@ -113,7 +113,7 @@ def report_binding(parser: Parser, name: Span, is_number: bool = True) -> None:
         f"scalar, which is read from memory; a binding needs `{prefix or 'T'}.let`"
     )
     fix = PendingFix("Keep it a binding", tuple(made)) if made else None
-    parser.report(rules.CHANGED_MEANING, message, name, fix=fix)
+    parser.report(CHANGED_MEANING, message, name, fix=fix)
 
 
 def _as_binding(name: Span, prefix: str) -> list[Replacement] | None:
@@ -138,7 +138,7 @@ def report_vector_slice(parser: Parser, region: TensorRegion, span: Span) -> Non
         message = "since TVM 0.27, a slice is a region and not a load; index with `T.Ramp`"
         made = _as_ramp(region, span)
         fix = PendingFix("Load with `Ramp`", tuple(made)) if made else None
-        parser.report(rules.OLD_SPELLING, message, span, fix=fix)
+        parser.report(OLD_SPELLING, message, span, fix=fix)
 
 
 def _as_ramp(region: TensorRegion, span: Span) -> list[Replacement] | None:
@@ -171,7 +171,7 @@ def report_old_attributes(parser: Parser, attrs: Argument) -> None:
             where = Span(span.origin, node or span.node)
             message = f'"{key}" became "{change.new}" in TVM {change.release}, and now has no effect'
             fix = renamed_string(where, key, change.new)
-            parser.report(rules.CHANGED_MEANING, message, where, fix=fix, subject=(where.node, key))
+            parser.report(CHANGED_MEANING, message, where, fix=fix, subject=(where.node, key))
 
 
 def newest_dtype(parser: Parser, spelling: str, span: Span) -> str:
@@ -183,5 +183,5 @@ def newest_dtype(parser: Parser, spelling: str, span: Span) -> str:
     new = f"{change.new}{x}{lanes}"
     if has_happened(change, catalog):
         message = f'"{spelling}" became "{new}" in TVM {change.release}'
-        parser.report(rules.OLD_SPELLING, message, span, fix=renamed_string(span, spelling, new))
+        parser.report(OLD_SPELLING, message, span, fix=renamed_string(span, spelling, new))
     return new

@@ -9,15 +9,12 @@ from dataclasses import replace
 from functools import reduce
 
 from ir_parser.catalog.model import Entry
-from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.script import rules, syntax_facts
 from ir_parser.script.binder import Arguments, Bound, bind, callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding, Frame
-from ir_parser.script.migration.keywords import settle
-from ir_parser.script.migration.targets import report_command_lines
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.python import standard_library
 from ir_parser.script.python.members import class_member
@@ -95,10 +92,9 @@ def _call_builtin(
     parser: Parser, entry: Entry, arguments: Arguments, span: Span, receiver: Value = None
 ) -> Value:
     if entry.closed and not entry.callable:
-        if change := changes.CALLS.get(entry.name):
-            message = f"`{callee_text(span)}` cannot be called since TVM {change.release}; {change.advice}"
-            raise Fault(rules.OLD_SPELLING, message)
-        raise Fault(rules.INVALID_OPERATION, f"`{callee_text(span)}` cannot be called")
+        raise parser.language.releases.removed_call(entry, span) or Fault(
+            rules.INVALID_OPERATION, f"`{callee_text(span)}` cannot be called"
+        )
     if entry.deprecated:
         message = f"`{callee_text(span)}` is deprecated; use `{entry.deprecated}`"
         parser.report(rules.DEPRECATED, message, parser.span(getattr(span.node, "func", span.node)))
@@ -110,10 +106,7 @@ def _call_builtin(
         and entry.dtype_keyword == "first"
     ):
         arguments.positional.insert(0, dtype)
-    if arguments.keywords:
-        settle(parser, entry, arguments, span)
-    if entry.name in changes.TARGET_READERS and parser.language.catalog.profile.exact:
-        report_command_lines(parser, arguments)
+    parser.language.releases.update_arguments(parser, entry, arguments, span)
     builtin = parser.language.builtin(entry)
     # Older releases gave many intrinsics other operands, which no catalog records.
     with parser.muting(not (entry.catalog.profile.exact or parser.language.has_own_rule(entry))):

@@ -8,7 +8,6 @@ import sys
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.script.frames import STAR, Binding
-from ir_parser.script.migration.modules import newest_path
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import standard_library
 from ir_parser.script.python.expressions import python
@@ -31,7 +30,11 @@ def _module(parser: Parser, level: int, dotted: str) -> Value:
 def _catalogued_module(parser: Parser, dotted: str) -> Value:
     """An old path gives the module that it became, so that the file's scripts are still served."""
     catalog = parser.language.catalog_of(dotted)
-    return catalog.module(dotted) or catalog.module(newest_path(catalog, dotted)) or UNKNOWN
+    return (
+        catalog.module(dotted)
+        or catalog.module(parser.language.releases.newest_path(catalog, dotted))
+        or UNKNOWN
+    )
 
 
 def _bound_span(parser: Parser, alias: ast.alias) -> Span:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 import operator
 from collections.abc import Iterable
 from dataclasses import replace
@@ -12,14 +11,10 @@ from ir_parser.diagnostics.findings import Fault, closest, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import noun
-from ir_parser.script.migration import edits
-from ir_parser.script.migration.members import explain, successor
-from ir_parser.script.migration.modules import newest_path
 from ir_parser.script.parser import Parser
 from ir_parser.script.python.names import entry_value
 from ir_parser.script.python.operators import as_constant, bounded
 from ir_parser.script.values import (
-    FAILED,
     UNKNOWN,
     Argument,
     Class,
@@ -45,16 +40,16 @@ def entry_member(parser: Parser, owner: Argument, entry: Entry, name: str, span:
     if name in entry.members:
         return entry_value(parser, entry.members[name])
     catalog = parser.language.catalog
-    if (path := newest_path(catalog, f"{entry.name}.{name}")) != f"{entry.name}.{name}":
+    if (
+        path := parser.language.releases.newest_path(catalog, f"{entry.name}.{name}")
+    ) != f"{entry.name}.{name}":
         return catalog.module(path) or UNKNOWN
     if not entry.closed or name.startswith("_"):
         return UNKNOWN
-    node = edits.parent(span.origin, owner.span.node) if parser.in_script else None
-    finding = explain(catalog, entry, span.origin, node) if isinstance(node, ast.Attribute) else None
-    if finding is None:
+    stand_in = parser.language.releases.missing_member(parser, owner, entry, name, span)
+    if stand_in is None:
         raise no_member(owner.span.text(), name, entry.members, span)
-    parser.report(finding.rule, finding.message, span, fix=finding.fix)
-    return successor(catalog, entry, name) or FAILED
+    return stand_in
 
 
 def module_member(parser: Parser, module: Module, name: str, span: Span) -> Value:

@@ -36,8 +36,6 @@ _BUILTINS = frozenset(dir(builtins))
 _FUNCTIONS = {name for name, value in vars(builtins).items() if isinstance(value, BuiltinFunctionType)}
 # The classes that are used as functions. Others may stand for a dtype or be part of an annotation.
 _FUNCTIONS |= {"filter", "map", "range", "reversed", "slice", "zip"}
-_PRINTED = {"metadata": "; TVM left out the constants, so print the script again with `show_meta=True`"}
-"""Names that TVM's printer uses without defining them."""
 
 
 def entry_value(parser: Parser, entry: Entry) -> Value:
@@ -112,7 +110,7 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
         parser.note(node, FAILED, binding.span)
     else:
         similar = parser.unit.lookup(parser.frame, Spelling(name))
-        hint = _PRINTED.get(name) or did_you_mean(similar.name if similar else None)
+        hint = parser.language.undefined_hints.get(name) or did_you_mean(similar.name if similar else None)
         parser.report(rules.UNDEFINED_NAME, f"`{name}` is not defined{hint}", span, subject=name)
 
 

@@ -19,8 +19,8 @@ from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.catalog.model import NEWEST, TVM
 from ir_parser.diagnostics.model import Severity
-from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.syntax.tree import parse
+from ir_parser.workspace.language import PACKAGES, package_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,15 +53,15 @@ def exit_code(results: Results, options: Options) -> int:
 
 def _packages(jobs: list[Job]) -> list[str]:
     """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
-    python = [job for job in jobs if job.path.suffix != MLIR]
-    others = [job for job in python if not _uses_tilelang(job.path)]
-    has_tilelang = len(others) < len(python)
-    # TileLang needs no TVM beside it, so the lack of one is no news to a project that never names it.
+    used = [(job, _package_of(job.path)) for job in jobs if job.path.suffix != MLIR]
+    others = {name for _, name in used} - {TVM}
+    others |= {base for name in others if (base := PACKAGES[name].built_on) and base in PACKAGES}
+    # The other packages need no TVM beside them, so the lack of one is no news to a project that never names it.
     wants_tvm = any(
-        job.settings.tvm_version == "auto" and (not has_tilelang or _mentions(job.path, TVM))
-        for job in others
+        name == TVM and job.settings.tvm_version == "auto" and (not others or _mentions(job.path, TVM))
+        for job, name in used
     )
-    return [TVM] * wants_tvm + [tilelang.PACKAGE] * has_tilelang
+    return [TVM] * wants_tvm + sorted(others)
 
 
 def _mentions(path: Path, word: str) -> bool:
@@ -71,10 +71,11 @@ def _mentions(path: Path, word: str) -> bool:
     return False
 
 
-def _uses_tilelang(path: Path) -> bool:
+def _package_of(path: Path) -> str:
     with suppress(Unreadable):
-        return _mentions(path, tilelang.PACKAGE) and tilelang.is_used(parse(SourceFile.read(path).text))
-    return False
+        if any(_mentions(path, name) for name in PACKAGES if name != TVM):
+            return package_of(parse(SourceFile.read(path).text)).name
+    return TVM
 
 
 class _Run:

@@ -7,17 +7,8 @@ import textwrap
 from ir_lsp.cli.terminal import complain, paint, tolerate_any_character
 from ir_parser.diagnostics.findings import Rule, closest, did_you_mean
 from ir_parser.workspace import RULES
+from ir_parser.workspace.language import example_program
 
-IMPORTS = """\
-from tvm.script import ir as I
-from tvm.script import relax as R
-from tvm.script import tirx as T
-from tvm.script.tirx import tile as Tx
-"""
-KERNEL = """\
-@T.prim_func(s_tir=True)
-def f(A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), n: T.int32):
-"""
 _WIDEST = 100
 
 
@@ -33,16 +24,6 @@ def explain(code: str | None) -> int:
         complain("error", f"there is no rule `{code}`{advice}")
         return 2
     return 0
-
-
-def program(rule: Rule) -> str:
-    """Return a whole file that breaks the rule."""
-    example = f"{rule.example.rstrip()}\n"
-    if rule.language != "python" or example.startswith(("from ", "import ")):
-        return example
-    if example.startswith("@") and not example.startswith("@T.inline"):
-        return f"{IMPORTS}\n{example}"
-    return f"{IMPORTS}\n{KERNEL}{textwrap.indent(example, '    ')}"
 
 
 def summary(rule: Rule) -> str:
@@ -70,7 +51,7 @@ def _describe(rule: Rule) -> None:
         + ("" if rule.enabled else ", off by default"),
         textwrap.fill(rule.explanation, width, break_on_hyphens=False),
         "This breaks it:",
-        textwrap.indent(program(rule).rstrip(), "    "),
+        textwrap.indent(example_program(rule).rstrip(), "    "),
         f"To silence it on one line, end that with `{comment} ir-lsp: ignore[{code}]`.\n"
         f'To turn it {verb}, put `{code} = "{level}"` under `[tool.ir-lsp.rules]` in pyproject.toml.',
     )

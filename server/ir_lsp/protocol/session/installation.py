@@ -1,4 +1,4 @@
-"""Reads the user's TVM or TileLang in the background, once for each value of the `python` setting."""
+"""Reads the user's packages in the background, once for each value of the `python` setting."""
 
 import asyncio
 import threading
@@ -12,8 +12,7 @@ from ir_lsp.protocol.session.progress import show_progress
 from ir_lsp.protocol.session.state import Session
 from ir_parser.catalog.installed.installation import ExtractionError, load_installation
 from ir_parser.catalog.model import TVM
-
-_NAMES = {TVM: "TVM", "tilelang": "TileLang"}
+from ir_parser.workspace.language import PACKAGES
 
 
 @dataclass
@@ -52,7 +51,7 @@ class InstallationLoader:
         if attempt.superseded.is_set():
             return
         loop = asyncio.get_running_loop()
-        name = _NAMES[attempt.package]
+        name = PACKAGES[attempt.package].title
         steps: asyncio.Queue[str | None] = asyncio.Queue()
         if self._session.client.shows_progress:
             self._session.spawn(show_progress(self._server, f"Reading your {name}", steps))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_parser.diagnostics.findings import PendingFix
-from ir_parser.script import rules
+from ir_parser.dialects.migration.rules import CHANGED_MEANING
 from ir_parser.script.binder import Bound
 from ir_parser.script.parser import BuiltinCall
 from ir_parser.script.values import Argument
@@ -28,4 +28,4 @@ def settle_void_dtype(call: BuiltinCall) -> None:
             )
             is_literal = isinstance(argument.span.node, ast.Constant)
             fix = PendingFix("Use `None`", ((argument.span, "None"),)) if is_literal else None
-            parser.report(rules.CHANGED_MEANING, message, argument.span, fix=fix)
+            parser.report(CHANGED_MEANING, message, argument.span, fix=fix)

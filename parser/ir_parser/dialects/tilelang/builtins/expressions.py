@@ -5,8 +5,8 @@ from __future__ import annotations
 from ir_parser.dialects.tilelang.builder import dialect, short_name
 from ir_parser.dialects.tilelang.convert import to_dtype
 from ir_parser.dialects.tir import arithmetic
-from ir_parser.dialects.tir import dialect as tir
 from ir_parser.dialects.tir.convert import to_expr, to_number
+from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Select
 from ir_parser.ir.types import FLOAT32, VOID

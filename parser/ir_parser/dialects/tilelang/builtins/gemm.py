@@ -28,7 +28,7 @@ from ir_parser.dialects.tir.builtins.control import IfScope, WhileScope
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
-from ir_parser.script.migration import edits
+from ir_parser.script import edits
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 

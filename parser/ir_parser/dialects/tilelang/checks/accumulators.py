@@ -11,8 +11,8 @@ from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
 from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.ir.expr import Binary, Buffer, Expr, TensorLoad, TensorRegion
 from ir_parser.ir.stmt import AllocBuffer, BufferStore, For, IfThenElse, TilePrimitiveCall, Undecided, While
+from ir_parser.script import edits
 from ir_parser.script.binder import callee_text
-from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 
 ADDING_PRODUCT = "tl.gemm_accumulate"

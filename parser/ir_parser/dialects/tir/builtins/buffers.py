@@ -40,9 +40,9 @@ from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
 from ir_parser.ir.types import INT32, DType, PointerType, parse_dtype
+from ir_parser.script import edits
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
-from ir_parser.script.migration import edits
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
 from ir_parser.script.values import Argument, Unknown, Value

@@ -7,10 +7,10 @@ import ast
 from ir_parser.catalog.model import TVM, Entry, ParameterKind, load_library
 from ir_parser.catalog.releases import changes, history
 from ir_parser.diagnostics.findings import PendingFix
+from ir_parser.dialects.migration.rules import CHANGED_MEANING, OLD_SPELLING
 from ir_parser.ir.span import Span
-from ir_parser.script import rules
+from ir_parser.script import edits, rules
 from ir_parser.script.binder import Arguments, callee_text
-from ir_parser.script.migration import edits
 from ir_parser.script.parser import Parser
 from ir_parser.script.signatures import leading_name
 from ir_parser.script.values import is_plain
@@ -74,9 +74,9 @@ def _report_renamed(
     parser: Parser, entry: Entry, name: str, change: changes.NameChange, call: Span, node: ast.keyword | None
 ) -> None:
     assert change.new
-    rule, message = rules.OLD_SPELLING, f"`{name}` became `{change.new}` in TVM {change.release}"
+    rule, message = OLD_SPELLING, f"`{name}` became `{change.new}` in TVM {change.release}"
     if _takes_any(entry):
-        rule, message = rules.CHANGED_MEANING, f"{message}, and `{callee_text(call)}` now ignores it"
+        rule, message = CHANGED_MEANING, f"{message}, and `{callee_text(call)}` now ignores it"
     where = _place(call, node)
     fix = PendingFix(f"Use `{change.new}`", ((where, change.new),)) if node else None
     parser.report(rule, message, where, fix=fix)
@@ -104,4 +104,4 @@ def _report_missing(
     advice = f"; {change.advice}" if change and change.advice and not inert else ""
     fix = PendingFix(f"Remove `{name}`", (edits.drop_keyword(call.origin, node),)) if node and inert else None
     message = f"`{callee}` lost its `{name}` in TVM {turn.release}{advice}"
-    parser.report(rules.OLD_SPELLING, message, where, fix=fix)
+    parser.report(OLD_SPELLING, message, where, fix=fix)

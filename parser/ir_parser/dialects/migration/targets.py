@@ -7,7 +7,7 @@ import json
 import re
 
 from ir_parser.diagnostics.findings import PendingFix
-from ir_parser.script import rules
+from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Parser
 
@@ -23,7 +23,7 @@ def report_command_lines(parser: Parser, arguments: Arguments) -> None:
                 PendingFix("Write the target as a dict", ((span, configuration),)) if configuration else None
             )
             message = 'TVM no longer reads options in a target\'s string; use a dict such as {"kind": "llvm"}'
-            parser.report(rules.OLD_SPELLING, message, span, fix=fix)
+            parser.report(OLD_SPELLING, message, span, fix=fix)
 
 
 def _configuration(line: str) -> str | None:

@@ -8,9 +8,9 @@ from ir_parser.catalog.model import TVM, Catalog, Entry
 from ir_parser.catalog.releases import changes, history
 from ir_parser.catalog.releases.profile import release_number
 from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
+from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.ir.span import Origin, Span
-from ir_parser.script import rules
-from ir_parser.script.migration import edits
+from ir_parser.script import edits, rules
 from ir_parser.script.signatures import leading_name
 
 
@@ -47,15 +47,15 @@ def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute)
         if change.interim:
             message = f"{old} was removed in TVM {change.release}; use `{prefix}.{new}`"
         fix = _as_statement(origin, node, f"Use `{prefix}.{new}`", [(span, new)])
-        return Finding(rules.OLD_SPELLING, message, span, fix=fix)
+        return Finding(OLD_SPELLING, message, span, fix=fix)
     if change:
         message = f"{old} was removed in TVM {change.release}" + (change.advice and f"; {change.advice}")
-        return Finding(rules.OLD_SPELLING, message, span, fix=_rewrite(origin, node))
+        return Finding(OLD_SPELLING, message, span, fix=_rewrite(origin, node))
     turn = history.of_name(catalog, owner.name, node.attr)
     if turn and turn.added:
         message = f"{old} exists since TVM {turn.release}, and this is checked against {catalog.version}"
         return Finding(rules.UNKNOWN_ATTRIBUTE, message, span)
-    return turn and Finding(rules.OLD_SPELLING, f"{old} was removed in TVM {turn.release}", span)
+    return turn and Finding(OLD_SPELLING, f"{old} was removed in TVM {turn.release}", span)
 
 
 def _call_of(origin: Origin, node: ast.Attribute) -> ast.Call | None:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from ir_parser.catalog.model import Catalog
 from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
+from ir_parser.dialects.migration import members
+from ir_parser.dialects.migration.rules import OLD_SPELLING
+from ir_parser.dialects.migration.spelling import imports_new_tir
 from ir_parser.ir.span import Origin, Span
-from ir_parser.script import rules
-from ir_parser.script.migration import edits, members
-from ir_parser.script.migration.spelling import dotted, imported_path, imports_new_tir
+from ir_parser.script import edits
+from ir_parser.script.syntax_facts import dotted, imported_path
 from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
@@ -102,7 +104,7 @@ def _moved(catalog: Catalog, path: str, span: Span, made: list[Replacement]) -> 
     title = f"Migrate this file to TVM {catalog.version}" if whole_file else f"Use `{new}`"
     fix = PendingFix(title, tuple(made), whole_file) if made else None
     message = f"`{path}` became `{new}` in TVM {move[1].release}"
-    return Finding(rules.OLD_SPELLING, message, span, fix=fix)
+    return Finding(OLD_SPELLING, message, span, fix=fix)
 
 
 def _of_import(

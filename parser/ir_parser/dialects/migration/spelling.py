@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from ir_parser.catalog.releases import changes
 from ir_parser.catalog.releases.profile import LEGACY
 from ir_parser.script import syntax_facts
+from ir_parser.script.syntax_facts import dotted, imported_path
 from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
@@ -34,21 +35,6 @@ _KEYWORDS = {
     "ty_args": _Sign.TY,
 }
 _signs: WeakKeyDictionary[Tree, _Sign] = WeakKeyDictionary()
-
-
-def dotted(node: ast.expr) -> list[str]:
-    """Return the names of `a.b.c`, or none for any other expression."""
-    names = []
-    while isinstance(node, ast.Attribute):
-        names.append(node.attr)
-        node = node.value
-    return [node.id, *reversed(names)] if isinstance(node, ast.Name) else []
-
-
-def imported_path(node: ast.Import | ast.ImportFrom, alias: ast.alias) -> str:
-    if isinstance(node, ast.Import):
-        return alias.name
-    return f"{'.' * node.level}{node.module or ''}.{alias.name}"
 
 
 def _of_path(path: str) -> Iterator[_Sign]:

@@ -42,6 +42,10 @@ from ir_parser.script.values import (
 )
 
 dialect = Dialect("module")
+# TVM's printer uses this name without defining it.
+dialect.undefined_hints["metadata"] = (
+    "; TVM left out the constants, so print the script again with `show_meta=True`"
+)
 
 
 @dataclass(frozen=True)
