@@ -1,0 +1,1 @@
+"""What a script is compiled for: the kind of device, its architecture and its limits."""
