@@ -35,7 +35,7 @@ class Package(NamedTuple):
     title: str
     is_used: Callable[[Tree], bool]
     dialects: tuple[str, ...] = ()
-    """The folders in `dialects/` that it adds to TVM's. Each has the modules `dialect`, `rules` and `guide`."""
+    """Its own folders in `dialects/`. Each has the modules `dialect`, `rules` and `guide`."""
     built_on: str | None = None
     """For a library, the TVM version or the other package whose catalog describes what lies beneath it."""
     target: Callable[[Tree], str | None] = lambda tree: None

@@ -12,7 +12,7 @@ from ir_parser.script.values import Unknown
 
 LostArguments = Callable[[str, Mapping[str, object]], Collection[str | None] | None]
 RULES: list[LostArguments] = []
-"""Each dialect adds a rule, which names the arguments of a call that its IR lacks, or returns None for all."""
+"""Each dialect adds a rule that names the arguments of a call that its IR lacks. None means all."""
 
 
 class _Compacted(Omission):

@@ -56,7 +56,7 @@ def _packages(jobs: list[Job]) -> list[str]:
     used = [(job, _package_of(job.path)) for job in jobs if job.path.suffix != MLIR]
     others = {name for _, name in used} - {TVM}
     others |= {base for name in others if (base := PACKAGES[name].built_on) and base in PACKAGES}
-    # The other packages need no TVM beside them, so the lack of one is no news to a project that never names it.
+    # The other packages need no TVM, so the lack of one is no news to a project that never names it.
     wants_tvm = any(
         name == TVM and job.settings.tvm_version == "auto" and (not others or _mentions(job.path, TVM))
         for job, name in used
