@@ -1,9 +1,7 @@
 """Prints docs/rules.md from the table of rules."""
 
-from ir_lsp.cli.commands.explain import IMPORTS, KERNEL, markdown, program
-from ir_parser.workspace import RULES
-
-__all__ = ["page", "program"]
+from ir_lsp.cli.commands.explain import markdown
+from ir_parser.workspace.language import EXAMPLE_IMPORTS, EXAMPLE_KERNEL, RULES
 
 _INTRODUCTION = f"""\
 # Rules
@@ -19,9 +17,9 @@ that may never be parsed, because the branch's condition is a Python value that 
 A Python example that is not a whole function stands in this one:
 
 ```python
-{IMPORTS}
+{EXAMPLE_IMPORTS}
 
-{KERNEL}    ...
+{EXAMPLE_KERNEL}    ...
 ```
 """
 

@@ -4,7 +4,7 @@ import pytest
 
 import rule_reference
 from ir_parser import Severity, analyze
-from ir_parser.workspace import RULES
+from ir_parser.workspace.language import RULES, example_program
 from oracles import real_tvm
 from support.folders import ROOT
 
@@ -13,7 +13,7 @@ PYTHON_RULES = {code: rule for code, rule in RULES.items() if rule.language == "
 
 @pytest.mark.parametrize("code", PYTHON_RULES)
 def test_the_example_breaks_its_rule_alone(code):
-    source = rule_reference.program(RULES[code])
+    source = example_program(RULES[code])
     assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
 
 
@@ -27,7 +27,7 @@ TVM_ERRORS = [
 
 @pytest.mark.parametrize("code", TVM_ERRORS)
 def test_tvm_rejects_the_example_of_an_error(code):
-    assert not real_tvm.run(rule_reference.program(RULES[code])).accepted
+    assert not real_tvm.run(example_program(RULES[code])).accepted
 
 
 def test_the_reference_page_is_current():

@@ -119,13 +119,13 @@ def guide_modules(token: str) -> Mapping[str, ModuleType]:
     return {dialect.token: _part(folder, "guide") for folder, dialect in _dialects(package).items()}
 
 
-_IMPORTS = """\
+EXAMPLE_IMPORTS = """\
 from tvm.script import ir as I
 from tvm.script import relax as R
 from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 """
-_KERNEL = """\
+EXAMPLE_KERNEL = """\
 @T.prim_func(s_tir=True)
 def f(A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), n: T.int32):
 """
@@ -137,5 +137,5 @@ def example_program(rule: Rule) -> str:
     if rule.language != "python" or example.startswith(("from ", "import ")):
         return example
     if example.startswith("@") and not example.startswith("@T.inline"):
-        return f"{_IMPORTS}\n{example}"
-    return f"{_IMPORTS}\n{_KERNEL}{textwrap.indent(example, '    ')}"
+        return f"{EXAMPLE_IMPORTS}\n{example}"
+    return f"{EXAMPLE_IMPORTS}\n{EXAMPLE_KERNEL}{textwrap.indent(example, '    ')}"
