@@ -11,10 +11,8 @@ from functools import lru_cache
 from pathlib import Path
 
 from ir_lsp.gitignore import IgnorePatterns, is_pattern
-from ir_parser.catalog.model import VERSIONS
-from ir_parser.diagnostics.model import Severity
-from ir_parser.workspace import RULES
-from ir_parser.workspace.options import AnalysisOptions, InstalledCatalogs
+from ir_parser.queries.documents import RULES, AnalysisOptions, InstalledCatalogs, Severity
+from ir_parser.queries.packages import VERSIONS
 
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"

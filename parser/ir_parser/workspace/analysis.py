@@ -13,7 +13,6 @@ from ir_parser.diagnostics.model import Diagnostic, Location, Severity
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Span
-from ir_parser.queries.name_index import NameIndex, function_of, moved
 from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
 from ir_parser.script.examples.hover_values import Example
@@ -23,11 +22,12 @@ from ir_parser.script.values import Description, Unknown
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.example_runs import ExampleRuns
+from ir_parser.workspace.index.name_index import NameIndex, function_of, moved
 from ir_parser.workspace.positions import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
 if TYPE_CHECKING:
-    from ir_parser.queries.completion_scope import ScopeIndex
+    from ir_parser.workspace.index.scope_index import ScopeIndex
 
 
 class Symbol(NamedTuple):
@@ -147,7 +147,7 @@ class Analysis:
     @cached_property
     def places(self) -> ScopeIndex:
         """What is visible and defined where, for help with typing."""
-        from ir_parser.queries.completion_scope import ScopeIndex
+        from ir_parser.workspace.index.scope_index import ScopeIndex
 
         return ScopeIndex(self._run, [record for record, _ in self._records])
 

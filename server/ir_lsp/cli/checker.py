@@ -11,13 +11,9 @@ from ir_lsp.cli.files import display
 from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem
 from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
 from ir_lsp.settings import Settings
-from ir_parser.catalog.model import Catalog
-from ir_parser.diagnostics.model import Diagnostic, Edit, Location
-from ir_parser.syntax.notebook import Notebook
-from ir_parser.syntax.text import Position, Range, Text
-from ir_parser.workspace import Workspace
-from ir_parser.workspace.base_analysis import BaseAnalysis
-from ir_parser.workspace.migration import migrate
+from ir_parser.queries.documents import BaseAnalysis, Diagnostic, Edit, Location, Workspace, migrate
+from ir_parser.queries.packages import Catalog
+from ir_parser.queries.syntax import Notebook, Position, Range, Text
 
 
 class Job(NamedTuple):
@@ -63,7 +59,7 @@ class Checker:
         return outcome
 
     def _mlir(self, source: SourceFile, job: Job) -> BaseAnalysis:
-        from ir_parser.workspace.mlir import MlirAnalysis, migrate
+        from ir_parser.queries.mlir import MlirAnalysis, migrate
 
         return (migrate if job.migrates else MlirAnalysis)(source.text, job.settings.rules)
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from ir_lsp.cli.files import absolute
 from ir_lsp.cli.terminal import complain
-from ir_parser.catalog.model import TVM, Catalog
+from ir_parser.queries.packages import TVM, Catalog
 
 
 @cache
@@ -17,7 +17,7 @@ def installed_catalog(python: str | None, package: str) -> Catalog | None:
     if is_own and find_spec(package) is None:
         return None
     # An explicit version has no use for the subprocess machinery.
-    from ir_parser.catalog.installed.installation import ExtractionError, load_installation
+    from ir_parser.queries.packages import ExtractionError, load_installation
 
     name = "TVM" if package == TVM else package
 

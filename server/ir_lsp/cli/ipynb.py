@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from ir_parser.syntax.text import Text
+from ir_parser.queries.syntax import Text
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*"'
 _SOURCE = re.compile(rf'"source"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*\s*\])')

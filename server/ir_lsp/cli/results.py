@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.source import Rewrite
-from ir_parser.diagnostics.model import Severity
-from ir_parser.syntax.text import Range
+from ir_parser.queries.documents import Severity
+from ir_parser.queries.syntax import Range
 
 
 class InNotebook(NamedTuple):

@@ -9,8 +9,8 @@ from ir_lsp.cli.source import IPYNB, SourceFile, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script
-from ir_parser.syntax.text import Text
-from ir_parser.workspace import Workspace
+from ir_parser.queries.documents import Workspace
+from ir_parser.queries.syntax import Text
 
 _MOST_LISTED = 20
 

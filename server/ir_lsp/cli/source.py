@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ir_lsp.cli.ipynb import Ipynb
-from ir_parser.syntax.notebook import Notebook
-from ir_parser.syntax.text import Text
+from ir_parser.queries.syntax import Notebook, Text
 
 MLIR, IPYNB = ".mlir", ".ipynb"
 SUFFIXES = (".py", IPYNB, MLIR)

@@ -12,12 +12,9 @@ from typing_extensions import TypeVar
 from ir_lsp.features.assistance.hover import Hover
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document
-from ir_parser.catalog.installed.installation import Installation
-from ir_parser.diagnostics.model import Diagnostic, Location, Severity
-from ir_parser.syntax.notebook import Notebook
-from ir_parser.syntax.text import Position, Range, Text
-from ir_parser.workspace import Analysis
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import Analysis, BaseAnalysis, Diagnostic, Location, Severity
+from ir_parser.queries.packages import Installation
+from ir_parser.queries.syntax import Notebook, Position, Range, Text
 
 Analysed = TypeVar("Analysed", bound=BaseAnalysis, default=Analysis, covariant=True)
 

@@ -11,7 +11,7 @@ import pytest
 
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position
-from ir_parser.queries.names.mentions import WORD
+from ir_parser.workspace.python_names.mentions import WORD
 from oracles.renames import differences, fresh
 from support.folders import EXAMPLES
 from support.marked import MAIN, Files

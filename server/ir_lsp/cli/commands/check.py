@@ -17,10 +17,9 @@ from ir_lsp.cli.source import MLIR, SUFFIXES, SourceFile, Unreadable, read_bytes
 from ir_lsp.cli.terminal import complain
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
-from ir_parser.catalog.model import NEWEST, TVM
-from ir_parser.diagnostics.model import Severity
-from ir_parser.syntax.tree import parse
-from ir_parser.workspace.language import PACKAGES, package_of
+from ir_parser.queries.documents import Severity
+from ir_parser.queries.packages import NEWEST, PACKAGES, TVM, package_of
+from ir_parser.queries.syntax import parse
 
 
 @dataclass(frozen=True, slots=True)

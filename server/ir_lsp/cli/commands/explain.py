@@ -5,9 +5,7 @@ import sys
 import textwrap
 
 from ir_lsp.cli.terminal import complain, paint, tolerate_any_character
-from ir_parser.diagnostics.findings import Rule, closest, did_you_mean
-from ir_parser.workspace import RULES
-from ir_parser.workspace.language import example_program
+from ir_parser.queries.documents import RULES, Rule, closest, did_you_mean, example_program
 
 _WIDEST = 100
 

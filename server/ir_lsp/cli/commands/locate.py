@@ -11,7 +11,7 @@ from ir_lsp.cli.source import MLIR
 from ir_lsp.cli.terminal import complain, harmless, paint, tolerate_any_character
 from ir_lsp.features.navigation.object_paths import matches, roots_for
 from ir_parser import Analysis, Located, ObjectPath, Script
-from ir_parser.ir.paths.object_path import mentions
+from ir_parser.queries.ir import mentions
 
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 

@@ -9,7 +9,7 @@ from ir_lsp.cli.scripts import Misuse, read
 from ir_lsp.cli.terminal import complain, harmless, paint, tolerate_any_character
 from ir_lsp.features.mlir.object_paths import Root, root_at, roots
 from ir_parser import ObjectPath, Position
-from ir_parser.mlir.document import MlirDocument
+from ir_parser.queries.mlir import MlirDocument
 
 
 def locate_in_maps(file: Path, paths: list[ObjectPath], wanted: str | None) -> int:

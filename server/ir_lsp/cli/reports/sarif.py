@@ -10,9 +10,7 @@ from urllib.parse import quote
 from ir_lsp.cli.commands.explain import markdown, summary
 from ir_lsp.cli.files import in_checkout
 from ir_lsp.cli.results import Excerpt, FixExcerpt, Mistake, Results
-from ir_parser.diagnostics.findings import Rule
-from ir_parser.diagnostics.model import Severity
-from ir_parser.workspace import RULES
+from ir_parser.queries.documents import RULES, Rule, Severity
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _LEVELS = {Severity.ERROR: "error", Severity.WARNING: "warning"}

@@ -4,10 +4,8 @@ import sys
 
 from ir_lsp.cli.results import Excerpt, Results
 from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
-from ir_parser.diagnostics.findings import count
-from ir_parser.diagnostics.model import Severity
-from ir_parser.syntax.text import Range
-from ir_parser.workspace import RULES
+from ir_parser.queries.documents import RULES, Severity, count
+from ir_parser.queries.syntax import Range
 
 # Of a longer line, such as a generated one, this many characters are shown before, in and after the range.
 _LONGEST_PART = 120

@@ -10,17 +10,25 @@ from typing import Literal, NamedTuple
 
 from ir_lsp.features.assistance.forms import NAMEABLE, active, call_form, unfilled
 from ir_parser import Analysis, Position, Range
-from ir_parser.catalog.model import Entry
-from ir_parser.queries.guides import guides
-from ir_parser.script.cursor_scope import CursorScope, entry_of
-from ir_parser.script.describe import describe
-from ir_parser.script.guide import Choices
-from ir_parser.script.parser import Category, Language
-from ir_parser.script.values import FAILED, Class, Description, Function, Imported, Instance, Unknown, Value
-from ir_parser.syntax.cursor import Cursor, Slot, header_above
-from ir_parser.syntax.logical_lines import indentation
-from ir_parser.syntax.text import Text
-from ir_parser.syntax.tree import HOLE
+from ir_parser.queries.packages import Entry
+from ir_parser.queries.syntax import HOLE, Cursor, Slot, Text, header_above, indentation
+from ir_parser.queries.values import (
+    FAILED,
+    Category,
+    Choices,
+    Class,
+    CursorScope,
+    Description,
+    Function,
+    Imported,
+    Instance,
+    Language,
+    Unknown,
+    Value,
+    describe,
+    entry_of,
+    guides,
+)
 
 _SCOPES = {Slot.LOOP: Category.FOR, Slot.CONTEXT: Category.WITH}
 _REST_OF_STRING = re.compile(r"[\w.]*")

@@ -9,14 +9,9 @@ from typing import NamedTuple
 
 from ir_lsp.features.assistance.inlay_hints import as_written
 from ir_parser import Analysis, Position, Range
-from ir_parser.diagnostics.model import Diagnostic, Edit, Fix
-from ir_parser.queries.guides import guides
-from ir_parser.script import rules
-from ir_parser.syntax.logical_lines import scan_line
-from ir_parser.syntax.text import Text
-from ir_parser.workspace import RULES
-from ir_parser.workspace.fixes import migration_edits
-from ir_parser.workspace.migration import migrate
+from ir_parser.queries.documents import RULES, Diagnostic, Edit, Fix, migrate, migration_edits, rules
+from ir_parser.queries.syntax import Text, scan_line
+from ir_parser.queries.values import guides
 
 _LISTED_RULES = re.compile(r"ir-lsp:[ \t]*ignore\s*\[[^\]]*\w(?=[\s,]*\])")
 _UNSILENCED = (rules.SYNTAX.code, rules.BAD_DIRECTIVE.code)

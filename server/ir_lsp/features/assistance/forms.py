@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from ir_parser.catalog.model import Parameter, ParameterKind
-from ir_parser.queries.guides import guides
-from ir_parser.script.cursor_scope import CursorScope, entry_of
-from ir_parser.script.guide import CallForm
-from ir_parser.script.signatures import signature_of
-from ir_parser.script.values import Class, Function, Macro, Partial, Value
-from ir_parser.syntax.cursor import Bracket
+from ir_parser.queries.packages import Parameter, ParameterKind
+from ir_parser.queries.syntax import Bracket
+from ir_parser.queries.values import (
+    CallForm,
+    Class,
+    CursorScope,
+    Function,
+    Macro,
+    Partial,
+    Value,
+    entry_of,
+    guides,
+    signature_of,
+)
 
 POSITIONAL = (ParameterKind.POSITIONAL_ONLY, ParameterKind.POSITIONAL_OR_KEYWORD)
 NAMEABLE = (ParameterKind.POSITIONAL_OR_KEYWORD, ParameterKind.KEYWORD_ONLY)

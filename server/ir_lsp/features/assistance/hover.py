@@ -8,11 +8,11 @@ from dataclasses import dataclass
 
 from ir_lsp.features import markdown
 from ir_lsp.features.assistance.docstring import Docstring
-from ir_lsp.features.assistance.index_range import index_range
 from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import Analysis, ObjectPath, Position, Range
-from ir_parser.catalog.installed.installation import Installation
-from ir_parser.workspace.analysis import Symbol
+from ir_parser.queries.documents import Symbol
+from ir_parser.queries.packages import Installation
+from ir_parser.queries.values import index_range
 
 
 @dataclass(frozen=True)

@@ -6,8 +6,7 @@ from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 from ir_parser import Analysis, Position
-from ir_parser.queries.completion_scope import DefinedName
-from ir_parser.queries.guides import guides
+from ir_parser.queries.values import DefinedName, guides
 
 _LONGEST = 60
 

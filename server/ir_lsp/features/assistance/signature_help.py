@@ -7,13 +7,9 @@ from typing import NamedTuple
 
 from ir_lsp.features.assistance.forms import active, call_form, subscript_form
 from ir_parser import Analysis, Position
-from ir_parser.catalog.model import Parameter, ParameterKind
-from ir_parser.script.cursor_scope import CursorScope, entry_of
-from ir_parser.script.describe import describe
-from ir_parser.script.guide import CallForm
-from ir_parser.script.values import Value
-from ir_parser.syntax.cursor import Bracket
-from ir_parser.syntax.tokens import CLOSER_OF
+from ir_parser.queries.packages import Parameter, ParameterKind
+from ir_parser.queries.syntax import CLOSER_OF, Bracket
+from ir_parser.queries.values import CallForm, CursorScope, Value, describe, entry_of
 
 
 class SignatureHelp(NamedTuple):

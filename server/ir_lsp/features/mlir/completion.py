@@ -7,10 +7,7 @@ import re
 from ir_lsp.features.assistance.completion import CompletionItem, Completions
 from ir_lsp.features.mlir.outline import spelt
 from ir_parser import Position, Range
-from ir_parser.mlir.document import MlirDocument
-from ir_parser.mlir.folding import DIVISIONS
-from ir_parser.mlir.nodes import Map, holds, moved
-from ir_parser.mlir.tokens import end_of_code
+from ir_parser.queries.mlir import DIVISIONS, Map, MlirDocument, end_of_code, holds, moved
 
 _LOOKS_BACK = 200
 _WORD = re.compile(r"(?<![\w$.])(?:[#!%@][\w$.-]*|[\w$.]*)$")

@@ -4,13 +4,20 @@ from __future__ import annotations
 
 from ir_lsp.features.assistance.hover import Hover
 from ir_parser import ObjectPath, Position, Range
-from ir_parser.diagnostics.findings import count
-from ir_parser.mlir import paths
-from ir_parser.mlir.describe import characterise, examples
-from ir_parser.mlir.document import MlirDocument
-from ir_parser.mlir.nodes import Map, Name, OtherAttribute, moved
-from ir_parser.mlir.printing import spell
-from ir_parser.mlir.values import parts, simplify
+from ir_parser.queries.documents import count
+from ir_parser.queries.mlir import (
+    Map,
+    MlirDocument,
+    Name,
+    OtherAttribute,
+    characterise,
+    examples,
+    moved,
+    parts,
+    paths,
+    simplify,
+    spell,
+)
 
 _LONGEST_SOURCE = 1000
 

@@ -7,12 +7,8 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position, Range
-from ir_parser.diagnostics.model import Edit
-from ir_parser.mlir.document import MlirDocument
-from ir_parser.mlir.folding import DIVISIONS
-from ir_parser.mlir.nodes import AliasDefinition, moved
-from ir_parser.mlir.reader import quoted
-from ir_parser.mlir.tokens import IDENTIFIER, SUFFIX
+from ir_parser.queries.documents import Edit
+from ir_parser.queries.mlir import DIVISIONS, IDENTIFIER, SUFFIX, AliasDefinition, MlirDocument, moved, quoted
 
 
 class NameOccurrence(NamedTuple):

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ir_parser import ObjectPath, Position, Range
-from ir_parser.mlir import paths
-from ir_parser.mlir.document import MlirDocument
-from ir_parser.mlir.nodes import AliasDefinition, Map, moved
+from ir_parser.queries.mlir import AliasDefinition, Map, MlirDocument, moved, paths
 
 
 class Root(NamedTuple):

@@ -7,11 +7,18 @@ from collections.abc import Iterator
 from ir_lsp.features.assistance.inlay_hints import Hint, shortened
 from ir_lsp.features.navigation.outline import OutlineItem
 from ir_parser import Range
-from ir_parser.mlir.aliases import Section, Value
-from ir_parser.mlir.document import MlirDocument
-from ir_parser.mlir.nodes import AliasDefinition, Array, Map, Reference, moved
-from ir_parser.mlir.printing import spell
-from ir_parser.queries.name_index import DefinitionKind
+from ir_parser.queries.mlir import (
+    AliasDefinition,
+    Array,
+    Map,
+    MlirDocument,
+    Reference,
+    Section,
+    Value,
+    moved,
+    spell,
+)
+from ir_parser.queries.names import DefinitionKind
 
 
 def _spelt_map(value: Value) -> str | None:

@@ -10,9 +10,7 @@ from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
 from ir_lsp.features.navigation.variables import variable
 from ir_parser import Position, Range
-from ir_parser.queries.name_index import DefinitionKind, FileRange
-from ir_parser.queries.names.mentions import normal
-from ir_parser.queries.names.syntax import covers
+from ir_parser.queries.names import DefinitionKind, FileRange, covers, normal
 
 
 class Routine(NamedTuple):

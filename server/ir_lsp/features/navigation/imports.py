@@ -9,8 +9,8 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Generic, TypeVar
 
-from ir_parser.queries.names.mentions import WORD
-from ir_parser.syntax.text import Text
+from ir_parser.queries.names import WORD
+from ir_parser.queries.syntax import Text
 
 _IMPORT = re.compile(
     r"\b(?:from[ \t]+(\.*)[\w. \t]*?(?:\\\s+)?)?import\b(?:[ \t]*\((?:#.*|[^)])*|(?:\\\s+|.)*)"

@@ -9,10 +9,8 @@ from typing import NamedTuple
 from ir_lsp.features.navigation.project import ProjectFile
 from ir_lsp.features.navigation.targets import DefinedTarget, Home, Targets, is_class
 from ir_parser import Position
-from ir_parser.queries.name_index import function_of
-from ir_parser.queries.names.scopes import Key, Mention, MentionKind
-from ir_parser.queries.names.syntax import Function, last_name
-from ir_parser.script.values import Class, Instance, Partial, Unknown
+from ir_parser.queries.names import Function, Key, Mention, MentionKind, function_of, last_name
+from ir_parser.queries.values import Class, Instance, Partial, Unknown
 
 
 class Indirect(NamedTuple):

@@ -9,12 +9,22 @@ from collections.abc import Iterator
 from ir_lsp.features.navigation.indirect import Indirect
 from ir_lsp.features.navigation.project import ProjectFile
 from ir_lsp.features.navigation.targets import Targets
-from ir_parser.ir.expr import Var
-from ir_parser.queries.name_index import DefinitionKind, FileRange, NameUse
-from ir_parser.queries.names import flow
-from ir_parser.queries.names.scopes import Key, Mention, MentionKind, PythonScope, Suite
-from ir_parser.queries.names.syntax import Function, covers, spelt
-from ir_parser.script.values import Macro, leaves
+from ir_parser.queries.ir import Var
+from ir_parser.queries.names import (
+    DefinitionKind,
+    FileRange,
+    Function,
+    Key,
+    Mention,
+    MentionKind,
+    NameUse,
+    PythonScope,
+    Suite,
+    covers,
+    flow,
+    spelt,
+)
+from ir_parser.queries.values import Macro, leaves
 
 Link = tuple[Key, Key]
 

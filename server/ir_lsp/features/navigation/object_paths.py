@@ -6,8 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from ir_parser import Analysis, Located, ObjectPath, Position, Script
-from ir_parser.ir.paths.object_path import mentions
-from ir_parser.ir.stmt import IRModule
+from ir_parser.queries.ir import IRModule, mentions
 
 _BRIEF = 100
 """The most characters of a path that a hover shows."""

@@ -10,11 +10,17 @@ from ir_lsp.features.navigation.imports import module_name, saved_text
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
 from ir_lsp.features.navigation.variables import FileMention, Variable, variable
-from ir_parser.ir.node import Node
-from ir_parser.queries.name_index import is_dimension
-from ir_parser.queries.names.mentions import holds_word, normal
-from ir_parser.queries.names.scopes import MentionKind
-from ir_parser.queries.names.syntax import Definition, Function, last_name, spelt
+from ir_parser.queries.ir import Node
+from ir_parser.queries.names import (
+    Definition,
+    Function,
+    MentionKind,
+    holds_word,
+    is_dimension,
+    last_name,
+    normal,
+    spelt,
+)
 
 _PLAIN_DECORATORS = frozenset(
     ["staticmethod", "classmethod", "property", "cached_property", "cache", "lru_cache"]

@@ -7,10 +7,18 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from ir_parser import Analysis, Range
-from ir_parser.queries.name_index import DefinitionKind, NameIndex
-from ir_parser.queries.names.syntax import Definition, Function, PlacedChunk, chunks, clauses, spelt
-from ir_parser.script.signatures import parameter_nodes
-from ir_parser.syntax.tree import HOLE
+from ir_parser.queries.names import (
+    Definition,
+    DefinitionKind,
+    Function,
+    NameIndex,
+    PlacedChunk,
+    chunks,
+    clauses,
+    spelt,
+)
+from ir_parser.queries.syntax import HOLE
+from ir_parser.queries.values import parameter_nodes
 
 
 class OutlineItem(NamedTuple):

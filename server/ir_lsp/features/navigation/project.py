@@ -13,18 +13,17 @@ from ir_lsp.features.navigation.imports import Imports
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position
-from ir_parser.queries.name_index import NameIndex
-from ir_parser.queries.names.mentions import Mentions
-from ir_parser.queries.names.syntax import last_name
-from ir_parser.script import syntax_facts
-from ir_parser.script.frames import STAR, Globals
-from ir_parser.script.values import UNKNOWN, Imported, Unknown, Value
-from ir_parser.syntax.pauses import pause
-from ir_parser.syntax.text import Text
-from ir_parser.syntax.tree import Tree
-from ir_parser.workspace import Cancelled, Workspace
-from ir_parser.workspace.options import DEFAULT_OPTIONS, InstalledCatalogs
-from ir_parser.workspace.sources import ImportResolver, Sources
+from ir_parser.queries.documents import (
+    DEFAULT_OPTIONS,
+    Cancelled,
+    ImportResolver,
+    InstalledCatalogs,
+    Sources,
+    Workspace,
+)
+from ir_parser.queries.names import Mentions, NameIndex, last_name
+from ir_parser.queries.syntax import Text, Tree, pause, syntax_facts
+from ir_parser.queries.values import STAR, UNKNOWN, Globals, Imported, Unknown, Value
 
 MOST_FILES = 20_000
 """A search lists at most this many files of a workspace."""

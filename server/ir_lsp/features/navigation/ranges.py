@@ -8,8 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ir_parser import Analysis, Position, Range
-from ir_parser.queries.names.mentions import WORD
-from ir_parser.queries.names.syntax import PlacedChunk, chunk_at, clauses, covers, first_line, suites
+from ir_parser.queries.names import WORD, PlacedChunk, chunk_at, clauses, covers, first_line, suites
 
 
 class Fold(NamedTuple):

@@ -7,9 +7,9 @@ import ast
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Position
-from ir_parser.catalog.model import Entry
-from ir_parser.queries.names.scopes import Mention, MentionKind
-from ir_parser.script.values import BuiltinMethod, Native
+from ir_parser.queries.names import Mention, MentionKind
+from ir_parser.queries.packages import Entry
+from ir_parser.queries.values import BuiltinMethod, Native
 
 
 def variable_at(project: Project, source: ProjectFile, position: Position) -> Variable | None:

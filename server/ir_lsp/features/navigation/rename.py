@@ -13,11 +13,8 @@ from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import variable_at
 from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Diagnostic, Position, Range, Severity
-from ir_parser.queries.name_index import FileRange
-from ir_parser.queries.names import flow
-from ir_parser.queries.names.mentions import normal
-from ir_parser.queries.names.scopes import Mention, Suite
-from ir_parser.syntax.text import Text
+from ir_parser.queries.names import FileRange, Mention, Suite, flow, normal
+from ir_parser.queries.syntax import Text
 
 
 class Refusal(Exception):

@@ -9,9 +9,8 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_parser import Position
-from ir_parser.queries.names.scopes import Mention, MentionKind, PythonScope
-from ir_parser.queries.names.syntax import Definition
-from ir_parser.script.values import Imported
+from ir_parser.queries.names import Definition, Mention, MentionKind, PythonScope
+from ir_parser.queries.values import Imported
 
 _DEEPEST = 50
 """The most attributes and aliases that are followed in a row."""

@@ -6,17 +6,11 @@ import ast
 from enum import IntEnum, IntFlag, auto
 
 from ir_parser import Analysis
-from ir_parser.catalog.model import Entry
-from ir_parser.ir.expr import Buffer, TensorLoad, TensorRegion, Var
-from ir_parser.ir.node import Node
-from ir_parser.ir.relax import RelaxVar
-from ir_parser.ir.relax_types import FuncType, TensorType
-from ir_parser.queries.name_index import DefinitionKind
-from ir_parser.queries.names.mentions import WORD
-from ir_parser.script.describe import describe
-from ir_parser.script.parser import Language
-from ir_parser.script.values import Macro, Partial, Unknown, Value
-from ir_parser.syntax.text import Encoding, Text, width
+from ir_parser.queries.ir import Buffer, FuncType, Node, RelaxVar, TensorLoad, TensorRegion, TensorType, Var
+from ir_parser.queries.names import WORD, DefinitionKind
+from ir_parser.queries.packages import Entry
+from ir_parser.queries.syntax import Encoding, Text, width
+from ir_parser.queries.values import Language, Macro, Partial, Unknown, Value, describe
 
 
 class Type(IntEnum):

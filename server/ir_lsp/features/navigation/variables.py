@@ -12,11 +12,19 @@ from ir_lsp.features.navigation.links import Links
 from ir_lsp.features.navigation.project import MOST_FILES, Project, ProjectFile
 from ir_lsp.features.navigation.targets import Targets
 from ir_parser import Position
-from ir_parser.queries.name_index import FileRange
-from ir_parser.queries.names.mentions import WORD, holds_word, normal
-from ir_parser.queries.names.scopes import Key, Mention, MentionKind, PythonScope
-from ir_parser.queries.names.syntax import Function, covers
-from ir_parser.script.values import Unknown, Value
+from ir_parser.queries.names import (
+    WORD,
+    FileRange,
+    Function,
+    Key,
+    Mention,
+    MentionKind,
+    PythonScope,
+    covers,
+    holds_word,
+    normal,
+)
+from ir_parser.queries.values import Unknown, Value
 
 MOST_IMPORTERS = 200
 """The most files that one search analyses."""

@@ -16,9 +16,9 @@ from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Range
-from ir_parser.catalog.installed.installation import Installation
-from ir_parser.syntax.text import width
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import BaseAnalysis
+from ir_parser.queries.packages import Installation
+from ir_parser.queries.syntax import width
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.completion import CompletionItem, Completions

@@ -12,7 +12,7 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.outline import SYMBOL_KINDS
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.projects import Projects, ProjectSearch, located
-from ir_parser.queries.name_index import FileRange
+from ir_parser.queries.names import FileRange
 
 if TYPE_CHECKING:
     from ir_lsp.features.navigation.calls import Calls, Hierarchy, Routine

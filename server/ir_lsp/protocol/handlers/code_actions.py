@@ -14,9 +14,7 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
-from ir_parser.diagnostics.model import Edit
-from ir_parser.workspace import Workspace
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import BaseAnalysis, Edit, Workspace
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.fixes import CodeAction

@@ -11,7 +11,7 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.documents import Document
 from ir_lsp.protocol.session.state import AnalysisError, Session
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import BaseAnalysis
 
 # A refresh makes the client pull every document, so a burst of causes shares one.
 _REFRESH_DELAY_SECONDS = 0.1

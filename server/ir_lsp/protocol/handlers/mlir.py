@@ -20,7 +20,7 @@ from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
 
 if TYPE_CHECKING:
-    from ir_parser.workspace.mlir import MlirAnalysis
+    from ir_parser.queries.mlir import MlirAnalysis
 
     MlirView = View[MlirAnalysis]
 
@@ -146,8 +146,7 @@ def _path_at(view: MlirView, params: lsp.TextDocumentPositionParams) -> Result:
 
 def _quick_fixes(view: MlirView, params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
     from ir_lsp.features.assistance import fixes
-    from ir_parser.diagnostics.model import Fix
-    from ir_parser.workspace.fixes import migration_edits
+    from ir_parser.queries.documents import Fix, migration_edits
 
     selected = fixes.touching(view.analysis.diagnostics, view.selection(params.range))
     offers, every = fixes.remedies(selected), fixes.migratable(view.analysis.diagnostics)

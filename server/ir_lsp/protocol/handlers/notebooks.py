@@ -9,8 +9,7 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.session.documents import PYTHON, Document, path_of
 from ir_lsp.protocol.session.state import Session
-from ir_parser.syntax.notebook import Notebook
-from ir_parser.syntax.text import Encoding, Text
+from ir_parser.queries.syntax import Encoding, Notebook, Text
 
 SYNC_OPTIONS = lsp.NotebookDocumentSyncOptions(
     [lsp.NotebookDocumentFilterWithCells(cells=[lsp.NotebookCellLanguage(PYTHON)], notebook="*")]

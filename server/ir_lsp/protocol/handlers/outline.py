@@ -10,8 +10,8 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
-from ir_parser.queries.name_index import DefinitionKind
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import BaseAnalysis
+from ir_parser.queries.names import DefinitionKind
 
 SYMBOL_KINDS = {
     DefinitionKind.MODULE: lsp.SymbolKind.Module,

@@ -15,7 +15,7 @@ from ir_lsp.protocol.handlers.outline import flat_symbols
 from ir_lsp.protocol.session.projects import Projects, ProjectSearch
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location, ObjectPath
-from ir_parser.ir.fields import kind_of
+from ir_parser.queries.ir import kind_of
 
 MOST_SYMBOLS = 500
 MOST_NEW_LINES = 10_000

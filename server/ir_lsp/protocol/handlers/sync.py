@@ -8,7 +8,7 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.session.documents import Document, language_of, path_of
 from ir_lsp.protocol.session.state import Session
-from ir_parser.syntax.text import Text
+from ir_parser.queries.syntax import Text
 
 
 def register(server: LanguageServer, session: Session, diagnostics: Diagnostics) -> None:

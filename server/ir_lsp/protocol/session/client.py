@@ -9,7 +9,7 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.capabilities import ServerCapabilitiesBuilder, get_capability  # type: ignore[attr-defined]
 
-from ir_parser.syntax.text import Encoding
+from ir_parser.queries.syntax import Encoding
 
 
 @dataclass(frozen=True, slots=True)

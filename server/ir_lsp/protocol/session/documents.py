@@ -9,7 +9,7 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.uris import to_fs_path
 
-from ir_parser.syntax.text import Encoding, Range, Text
+from ir_parser.queries.syntax import Encoding, Range, Text
 
 PYTHON = "python"
 MLIR = "mlir"

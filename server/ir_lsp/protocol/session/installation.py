@@ -10,9 +10,7 @@ from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.session.messages import Messages
 from ir_lsp.protocol.session.progress import show_progress
 from ir_lsp.protocol.session.state import Session
-from ir_parser.catalog.installed.installation import ExtractionError, load_installation
-from ir_parser.catalog.model import TVM
-from ir_parser.workspace.language import PACKAGES
+from ir_parser.queries.packages import PACKAGES, TVM, ExtractionError, load_installation
 
 
 @dataclass

@@ -11,7 +11,7 @@ from concurrent.futures import Future
 from enum import IntEnum
 from typing import Any, NamedTuple, TypeVar
 
-from ir_parser.syntax.pauses import on_pause
+from ir_parser.queries.syntax import on_pause
 
 Answer = TypeVar("Answer")
 

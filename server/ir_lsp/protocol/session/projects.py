@@ -13,7 +13,7 @@ from ir_lsp.protocol.session.documents import Document, path_of
 from ir_lsp.protocol.session.state import Session
 from ir_lsp.protocol.session.worker import Answer
 from ir_parser import Location
-from ir_parser.queries.name_index import FileRange
+from ir_parser.queries.names import FileRange
 
 
 class ProjectSearch:

@@ -13,11 +13,8 @@ from ir_lsp.protocol.session.documents import PYTHON, Document
 from ir_lsp.protocol.session.messages import Messages
 from ir_lsp.protocol.session.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
-from ir_parser.catalog.installed.installation import Installation
-from ir_parser.catalog.model import TVM
-from ir_parser.workspace import Analysis, Cancelled
-from ir_parser.workspace.base_analysis import BaseAnalysis
-from ir_parser.workspace.options import InstalledCatalogs
+from ir_parser.queries.documents import Analysis, BaseAnalysis, Cancelled, InstalledCatalogs
+from ir_parser.queries.packages import TVM, Installation
 
 
 class AnalysisError(JsonRpcInternalError):

@@ -15,8 +15,7 @@ from typing import TypeVar
 from ir_lsp.protocol.session.documents import MLIR, Document
 from ir_lsp.protocol.session.jobs import Effort, Jobs
 from ir_lsp.protocol.session.messages import Messages
-from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
-from ir_parser.workspace.base_analysis import BaseAnalysis
+from ir_parser.queries.documents import AnalysisOptions, BaseAnalysis, Cancelled, Workspace
 
 Answer = TypeVar("Answer")
 

@@ -6,10 +6,9 @@ import ast
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ir_parser import Position, Range
 from ir_parser.ir.span import Extent
 from ir_parser.script.values import name_piece
-from ir_parser.syntax.text import Encoding, Text
+from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.syntax.tree import Fragment, Tree
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef

@@ -9,9 +9,13 @@ from bisect import bisect_left, insort
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from ir_parser import Position, Range
-from ir_parser.queries.names.scopes import COMPREHENSIONS, Mention, MentionKind, PythonScope, Suite
-from ir_parser.queries.names.syntax import (
+from ir_parser.script.python.expressions import attribute_piece
+from ir_parser.script.signatures import default_nodes, leading_name, parameter_nodes
+from ir_parser.syntax.text import Position, Range
+from ir_parser.syntax.tokens import code_tokens
+from ir_parser.syntax.tree import Tree
+from ir_parser.workspace.python_names.scopes import COMPREHENSIONS, Mention, MentionKind, PythonScope, Suite
+from ir_parser.workspace.python_names.syntax import (
     Definition,
     Function,
     PlacedChunk,
@@ -20,10 +24,6 @@ from ir_parser.queries.names.syntax import (
     spelt,
     suites,
 )
-from ir_parser.script.python.expressions import attribute_piece
-from ir_parser.script.signatures import default_nodes, leading_name, parameter_nodes
-from ir_parser.syntax.tokens import code_tokens
-from ir_parser.syntax.tree import Tree
 
 WORD = re.compile(r"[\w\u0300-\u036f\u0900-\u0dff]+")
 """Matches a word, including the combining marks that names in other scripts contain."""

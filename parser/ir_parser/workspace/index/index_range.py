@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.ranges import spelt, value_range
 from ir_parser.checks.effects.trace import trace_function
+from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.stmt import PrimFunc
+from ir_parser.syntax.text import Position, Range
+from ir_parser.workspace.analysis import Analysis
 
 
 class IndexRange(NamedTuple):

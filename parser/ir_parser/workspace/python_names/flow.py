@@ -13,8 +13,8 @@ from collections.abc import Callable, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
-from ir_parser.queries.names.scopes import Mention, PythonScope, Suite
-from ir_parser.queries.names.syntax import suites
+from ir_parser.workspace.python_names.scopes import Mention, PythonScope, Suite
+from ir_parser.workspace.python_names.syntax import suites
 
 Arms = tuple[Suite, ...]
 ArmTest = Callable[[Suite], bool]
