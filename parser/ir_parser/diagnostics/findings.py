@@ -3,20 +3,15 @@
 from __future__ import annotations
 
 import difflib
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import NamedTuple
 
-from ir_parser.diagnostics.model import Severity
+from ir_parser.diagnostics.model import Edit, Fix, Severity
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Span
-
-ALSO_USED = "also used here"
-"""The note on a later finding that is the same mistake."""
-
-_SUGGESTION = re.compile(r"; did you mean `([^`]+)`\?")
-_QUOTED = re.compile(r'`([^`]+)`|"([^"]+)"')
+from ir_parser.syntax.text import Range
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +39,33 @@ class LastLine(NamedTuple):
     span: Span
 
 
-Message = str | tuple[str | LastLine, ...]
-Note = tuple[Span, str]
+@dataclass(frozen=True, slots=True)
+class Suggestion:
+    """The part of a message that offers a word in place of a misspelt one. It also gives the quick fix."""
+
+    written: str
+    meant: str | None
+    """If there is no likely word, this is None and the suggestion adds nothing to the message."""
+    owner: str = ""
+    """The text that is shown before the word, such as `T.`. The fix leaves it alone."""
+
+    def __str__(self) -> str:
+        return f"; did you mean `{self.owner}{self.meant}`?" if self.meant else ""
+
+    def fix(self, *words: Range) -> Fix | None:
+        """Return the fix that writes the suggested word in each of the ranges."""
+        if not self.meant:
+            return None
+        return Fix(f"Change to `{self.meant}`", tuple(Edit(word, self.meant) for word in sorted({*words})))
+
+
+class NoteKind(Kind):
+    ALSO_USED = "also used here"
+    """The note marks a later finding that is the same mistake."""
+
+
+Message = str | tuple[str | LastLine | Suggestion, ...]
+Note = tuple[Span, str | NoteKind]
 
 
 Replacement = tuple[Span, str]
@@ -70,6 +90,11 @@ class Finding:
     subject: object = None
     """Findings of one rule with the same subject are one mistake, which is reported at the first."""
     fix: PendingFix | None = None
+
+    @property
+    def suggestion(self) -> Suggestion | None:
+        parts = () if isinstance(self.message, str) else self.message
+        return next((part for part in parts if isinstance(part, Suggestion)), None)
 
 
 class Fault(Exception):
@@ -103,26 +128,5 @@ def _closest(word: str, candidates: frozenset[str]) -> str | None:
     return next(iter(exact or difflib.get_close_matches(word[:100], alike, 1, 0.66)), None)
 
 
-def did_you_mean(suggestion: str | None, prefix: str = "") -> str:
-    return f"; did you mean `{prefix}{suggestion}`?" if suggestion else ""
-
-
-class Correction(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
-def correction(message: str, line: str, start: int, end: int) -> Correction | None:
-    """Return what a message's `did_you_mean` changes in a line, if it quotes a word of `line[start:end]`."""
-    suggested = _SUGGESTION.search(message)
-    if suggested is None:
-        return None
-    for quoted in reversed(_QUOTED.findall(message, 0, suggested.start())):
-        word = "".join(quoted).strip('"')
-        if found := re.compile(rf"(?<!\w){re.escape(word)}(?!\w)").search(line, start, end):
-            # The suggestion repeats the owner of a member.
-            owner, dot, name = suggested[1].rpartition(".")
-            has_owner = dot and line.endswith(owner + dot, 0, found.start())
-            return Correction(*found.span(), name if has_owner else suggested[1].strip('"'))
-    return None
+def did_you_mean(written: str, candidates: Iterable[str], owner: str = "") -> Suggestion:
+    return Suggestion(written, closest(written, candidates), owner)

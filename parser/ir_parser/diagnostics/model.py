@@ -47,6 +47,8 @@ class Fix:
 
     title: str
     edits: tuple[Edit, ...]
+    whole_file: bool = False
+    """Whether the edits migrate the whole file."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
 
-from ir_parser.diagnostics.findings import closest, did_you_mean
+from ir_parser.diagnostics.findings import Suggestion, closest
 from ir_parser.diagnostics.model import Diagnostic, Edit, Fix, Location, Related
 from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.mlir import paths, rules, uses
@@ -135,8 +135,8 @@ class MlirDocument:
             else:
                 alike = (other for other in section.aliases if other[0] == name[0])
                 suggestion = closest(name, alike) if number < _MOST_SUGGESTIONS else None
-                message = f"{quoted(name)} is not defined{did_you_mean(suggestion)}"
-                yield problem(rules.UNDEFINED_ALIAS, message, extent)
+                hint = Suggestion(name, suggestion)
+                yield problem(rules.UNDEFINED_ALIAS, (f"{quoted(name)} is not defined", hint), extent)
 
 
 def _moved(found: Diagnostic, lines: int) -> Diagnostic:

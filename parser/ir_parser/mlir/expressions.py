@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import re
 
-from ir_parser.diagnostics.findings import closest, did_you_mean
+from ir_parser.diagnostics.findings import Suggestion, closest
 from ir_parser.diagnostics.model import Edit
 from ir_parser.mlir import calls, folding, rules
 from ir_parser.mlir.folding import DIVISIONS, LARGEST, PRODUCTS, MapVariable, Term, has_dimension
 from ir_parser.mlir.nodes import Expression, Name
-from ir_parser.mlir.reader import RecoveringReader, TooLarge, quoted
+from ir_parser.mlir.reader import Advised, RecoveringReader, TooLarge, quoted
 from ir_parser.mlir.tokens import MlirToken, TokenKind
 from ir_parser.mlir.values import to_integer
 from ir_parser.syntax.text import Position, Range
 
 MOST_HEIGHT = 128
 _MOST_SUGGESTIONS = 8
+_LONGEST_SUGGESTION = 40
 _MISTAKEN = {"/": "floordiv", "%": "mod"}
 _MISTAKEN_COMPARISONS = {"=": "==", "=>": ">=", "=<": "<="}
 _BACKWARDS = re.compile(r"\s*[<>]\s*[\w(-]")
@@ -92,8 +93,8 @@ class Expressions:
             text += reader.take().text
         extent = reader.since(first.range.start)
         if text not in (">=", "<=", "=="):
-            advice = did_you_mean(_MISTAKEN_COMPARISONS.get(text))
-            reader.slip(f"a constraint compares with `>=`, `<=` or `==`, not `{text}`{advice}", extent)
+            advice = Suggestion(text, _MISTAKEN_COMPARISONS.get(text))
+            reader.slip((f"a constraint compares with `>=`, `<=` or `==`, not `{text}`", advice), extent)
         return MlirToken(TokenKind.PUNCTUATION, text, extent)
 
     def _product(self) -> Expression:
@@ -103,7 +104,9 @@ class Expressions:
             if token.text in PRODUCTS:
                 reader.take()
             elif meant := self._mistaken_operator(token):
-                reader.slip(f"there is no operator `{token.text}`{did_you_mean(meant)}", token.range)
+                reader.slip(
+                    (f"there is no operator `{token.text}`", Suggestion(token.text, meant)), token.range
+                )
                 reader.discard()
             else:
                 return result
@@ -249,11 +252,12 @@ class Expressions:
             reader.report(rules.UNDECLARED, self._why_undeclared(token.text), token.range)
         return Expression(reader.since(token.range.start))
 
-    def _why_undeclared(self, name: str) -> str:
+    def _why_undeclared(self, name: str) -> Advised:
         if self._takes_values:
-            return f"a subscript uses values, whose names start with `%`{did_you_mean(name[:40], '%')}"
+            meant = f"%{name}" if len(name) <= _LONGEST_SUGGESTION else None
+            return "a subscript uses values, whose names start with `%`", Suggestion(name, meant)
         suggestion = closest(name, self._names) if len(self._undeclared) <= _MOST_SUGGESTIONS else None
-        return f"{quoted(name)} is not a dimension or symbol of this map{did_you_mean(suggestion)}"
+        return f"{quoted(name)} is not a dimension or symbol of this map", Suggestion(name, suggestion)
 
     def _symbol(self, keyword: MlirToken) -> Expression:
         reader, folded = self._reader, None

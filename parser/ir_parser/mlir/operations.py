@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from ir_parser.diagnostics.findings import Suggestion
 from ir_parser.mlir import rules
 from ir_parser.mlir.attributes import read_attribute, read_item, skip_to
 from ir_parser.mlir.expressions import Expressions
@@ -50,8 +51,8 @@ def _apply(reader: RecoveringReader, operation: str) -> None:
 def _bound(reader: RecoveringReader, which: str, keyword: str) -> bool:
     written = reader.take() if reader.peek().text in ("max", "min") else None
     if written and written.text != keyword:
-        message = f"{which} bound takes `{keyword}`, not `{written.text}`; did you mean `{keyword}`?"
-        reader.report(rules.SYNTAX, message, written.range)
+        message = f"{which} bound takes `{keyword}`, not `{written.text}`"
+        reader.report(rules.SYNTAX, (message, Suggestion(written.text, keyword)), written.range)
     reader.accept("-")
     if reader.peek().kind in (TokenKind.VALUE, TokenKind.INTEGER):
         reader.take()

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TypeVar
 
-from ir_parser.diagnostics.findings import Rule
+from ir_parser.diagnostics.findings import Rule, Suggestion
 from ir_parser.diagnostics.model import Diagnostic, Fix, Location, Related
 from ir_parser.mlir import rules
 from ir_parser.mlir.nodes import Event, Map
@@ -15,6 +15,8 @@ from ir_parser.mlir.tokens import MlirToken, TokenKind, TokenStream
 from ir_parser.syntax.text import Position, Range
 
 Item = TypeVar("Item")
+Advised = str | tuple[str, Suggestion]
+"""A message may end in a suggestion, which replaces all that the message marks."""
 
 MOST_NESTING = 48
 _LONGEST_QUOTE = 40
@@ -31,8 +33,11 @@ class TooLarge(Exception):
 
 
 def problem(
-    rule: Rule, message: str, extent: Range, *notes: tuple[Range, str], fix: Fix | None = None
+    rule: Rule, message: Advised, extent: Range, *notes: tuple[Range, str], fix: Fix | None = None
 ) -> Diagnostic:
+    if not isinstance(message, str):
+        fix = message[1].fix(extent)
+        message = "".join(map(str, message))
     related = tuple(Related(Location(place), text) for place, text in notes)
     return Diagnostic(rule.code, rule.severity, message, extent, related, fix)
 
@@ -58,7 +63,7 @@ class RecoveringReader(TokenStream):
         self._slipped_at: Position | None = None
 
     def report(
-        self, rule: Rule, message: str, extent: Range, *notes: tuple[Range, str], fix: Fix | None = None
+        self, rule: Rule, message: Advised, extent: Range, *notes: tuple[Range, str], fix: Fix | None = None
     ) -> None:
         self.problems.append(problem(rule, message, extent, *notes, fix=fix))
 
@@ -80,7 +85,7 @@ class RecoveringReader(TokenStream):
         """Whether nothing has been understood since the last syntax error."""
         return self._slipped_at == self.position
 
-    def slip(self, message: str, extent: Range) -> None:
+    def slip(self, message: Advised, extent: Range) -> None:
         """Report a syntax error, unless it may follow from the last one."""
         self.slips += 1
         if self.is_in_step:

@@ -1,6 +1,6 @@
 """Analysing documents, and reading their diagnostics, rules and fixes."""
 
-from ir_parser.diagnostics.findings import Rule, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Rule, count, did_you_mean
 from ir_parser.diagnostics.model import Diagnostic, Edit, Fix, Location, Severity
 from ir_parser.script import rules
 from ir_parser.workspace import RULES, Analysis, Cancelled, Workspace

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 
 from ir_parser.catalog.model import Entry, ParameterKind, Signature
-from ir_parser.diagnostics.findings import Note, are, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Note, Suggestion, are, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.signatures import leading_name
@@ -82,9 +82,9 @@ def bind(parser: ParseState, signature: Signature, arguments: Arguments, span: S
     """Match arguments to parameters, and report what does not fit. What is left unsure is Unknown."""
     bound = Bound(more_extra=arguments.more_keywords)
 
-    def complain(problem: str, where: Span) -> None:
+    def complain(problem: str, where: Span, *hint: Suggestion) -> None:
         bound.faulty = True
-        parser.report(rules.ARGUMENTS, f"`{callee_text(span)}` {problem}", where, *related)
+        parser.report(rules.ARGUMENTS, (f"`{callee_text(span)}` {problem}", *hint), where, *related)
 
     kinds = {parameter.name: parameter.kind for parameter in signature.parameters}
     slots = [name for name, kind in kinds.items() if kind in _POSITIONAL]
@@ -108,8 +108,8 @@ def bind(parser: ParseState, signature: Signature, arguments: Arguments, span: S
         else:
             misspelt = True
             free = [other for other, kind in kinds.items() if kind in _NAMEABLE and other not in bound.named]
-            hint = did_you_mean(closest(name, free))
-            complain(f"has no parameter `{name}`{hint}", _keyword_span(span, name))
+            hint = did_you_mean(name, free)
+            complain(f"has no parameter `{name}`", _keyword_span(span, name), hint)
 
     unfilled = [
         parameter

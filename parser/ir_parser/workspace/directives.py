@@ -7,8 +7,8 @@ import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace
 
-from ir_parser.diagnostics.findings import closest, did_you_mean
-from ir_parser.diagnostics.model import Diagnostic, Severity
+from ir_parser.diagnostics.findings import did_you_mean
+from ir_parser.diagnostics.model import Diagnostic, Fix, Severity
 from ir_parser.script import rules
 from ir_parser.script.values import Value
 from ir_parser.syntax.text import Text
@@ -37,18 +37,17 @@ class Ignores:
             self._ignored[line] = {*self._ignored.get(line, ()), *codes}
             for code in codes:
                 if code not in RULES:
-                    self._complain(
-                        directive, f"there is no rule `{code}`{did_you_mean(closest(code, RULES))}"
-                    )
+                    hint = did_you_mean(code, RULES)
+                    fix = respelling(self._text, hint, directive.range)
+                    self._complain(directive, f"there is no rule `{code}`{hint}", fix)
         else:
             self._read_other(directive)
 
     def _read_other(self, directive: Directive) -> None:
         self._complain(directive, "expected `ignore` or `ignore[code]`")
 
-    def _complain(self, directive: Directive, message: str) -> None:
+    def _complain(self, directive: Directive, message: str, fix: Fix | None = None) -> None:
         rule = rules.BAD_DIRECTIVE
-        fix = respelling(self._text, message, directive.range)
         self.problems.append(Diagnostic(rule.code, rule.severity, message, directive.range, fix=fix))
 
     def ignores(self, diagnostic: Diagnostic) -> bool:

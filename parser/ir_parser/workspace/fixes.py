@@ -2,26 +2,26 @@
 
 from __future__ import annotations
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 
-from ir_parser.diagnostics.findings import correction
+from ir_parser.diagnostics.findings import Suggestion
 from ir_parser.diagnostics.model import Diagnostic, Edit, Fix
 from ir_parser.syntax.notebook import Notebook
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.workspace.language import RULES
 
 
-def respelling(text: Text, message: str, *uses: Range) -> Fix | None:
-    """Return the fix for a message that ends in "did you mean", at each use of the misspelt word."""
-    edits = set()
+def respelling(text: Text, suggestion: Suggestion, *uses: Range) -> Fix | None:
+    """Return the fix for a suggestion, if the misspelt word is written within each of its uses."""
+    pattern, words = re.compile(rf"(?<!\w){re.escape(suggestion.written)}(?!\w)"), []
     for (line, start), (last, end) in uses:
-        found = correction(message, text.line(line), start, end) if line == last else None
+        found = pattern.search(text.line(line), start, end) if line == last else None
         if found is None:
             return None
-        edits.add(Edit(Range(Position(line, found.start), Position(line, found.end)), found.text))
-    ordered = tuple(sorted(edits, key=_range))
-    return Fix(f"Change to `{ordered[0].text}`", ordered)
+        words.append(Range(Position(line, found.start()), Position(line, found.end())))
+    return suggestion.fix(*words)
 
 
 def migration_edits(diagnostics: Iterable[Diagnostic]) -> tuple[Edit, ...]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import MappingProxyType
@@ -13,7 +12,7 @@ from ir_parser.mlir.document import MlirDocument
 from ir_parser.script.incremental.units import Failure
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.directives import Ignores
-from ir_parser.workspace.fixes import apply, migration_edits, respelling
+from ir_parser.workspace.fixes import apply, migration_edits
 
 
 class MlirAnalysis:
@@ -38,11 +37,7 @@ class MlirAnalysis:
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         """Every mistake, in order of position."""
-        found = (
-            item if item.fix else replace(item, fix=respelling(self.text, item.message, item.range))
-            for item in self.document.problems
-        )
-        return Ignores(self.text, self.document.directives).shown(found, self._severities)
+        return Ignores(self.text, self.document.directives).shown(self.document.problems, self._severities)
 
 
 def migrate(text: Text, rules: Mapping[str, Severity | None]) -> MlirAnalysis:

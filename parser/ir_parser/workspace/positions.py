@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Iterable
 from dataclasses import replace
 
-from ir_parser.diagnostics.findings import ALSO_USED, Finding, Message, Note, PendingFix
+from ir_parser.diagnostics.findings import Finding, LastLine, Message, Note, NoteKind, PendingFix
 from ir_parser.diagnostics.model import Diagnostic, Edit, Fix, Location, Related, Severity
 from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Reach, Span
@@ -62,7 +62,7 @@ def place(
         edits = migration_edits(item for item in shown.values() if not directives.ignores(item))
         for each in whole_file:
             if fix := shown[each].fix:
-                shown[each] = replace(shown[each], fix=Fix(fix.title, edits))
+                shown[each] = replace(shown[each], fix=Fix(fix.title, edits, whole_file=True))
     return list(shown.values())
 
 
@@ -86,15 +86,17 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
         message = f"in `{chain[-2].origin.callee}`: {message}"
     if finding.span.origin.reach is Reach.MAYBE and severity is Severity.ERROR:
         message, severity = f"{message} (an error if this branch is taken)", Severity.WARNING
-    located = ((locate(run, span), text) for span, text in (*notes, *finding.related))
-    related = tuple(Related(place, text) for place, text in located if place and place != where)
+    located = [
+        (place, note)
+        for span, note in (*notes, *finding.related)
+        if (place := locate(run, span)) and place != where
+    ]
+    related = tuple(Related(place, str(note)) for place, note in located)
     fix = _fix(run, finding.fix) if finding.fix else None
     # A migration's fix is applied unseen, so it must be no guess.
-    if fix is None and len(chain) == 1 and not finding.rule.migration:
-        uses = (
-            note.location.range for note in related if note.message == ALSO_USED and not note.location.path
-        )
-        fix = respelling(run.document.tree.text, message, where.range, *uses)
+    if fix is None and len(chain) == 1 and not finding.rule.migration and finding.suggestion:
+        uses = (place.range for place, note in located if note is NoteKind.ALSO_USED and not place.path)
+        fix = respelling(run.document.tree.text, finding.suggestion, where.range, *uses)
     rule, related = finding.rule, related[:_MOST_RELATED]
     return Diagnostic(rule.code, severity, message, where.range, related, fix, faded=rule.faded)
 
@@ -104,6 +106,9 @@ def _text(run: Run, message: Message) -> str:
         return message
     parts = []
     for part in message:
-        place = None if isinstance(part, str) else locate(run, part.span)
-        parts.append(str(place.range.end.line + 1) if place else part if isinstance(part, str) else "?")
+        if isinstance(part, LastLine):
+            place = locate(run, part.span)
+            parts.append(str(place.range.end.line + 1) if place else "?")
+        else:
+            parts.append(str(part))
     return "".join(parts)

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from ir_parser.checks.effects.scope import Order
 from ir_parser.checks.effects.trace import Trace
 from ir_parser.checks.tir import rules
-from ir_parser.diagnostics.findings import Finding, closest, did_you_mean
+from ir_parser.diagnostics.findings import Finding, did_you_mean
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.stmt import AttrStmt, For, IterVar
@@ -25,8 +25,8 @@ def check_launch(statement: For | AttrStmt, trace: Trace) -> Iterator[Finding]:
     thread = statement.thread_binding if isinstance(statement, For) else statement.node
     tag = thread.thread_tag if isinstance(thread, IterVar) else None
     if thread and tag is not None and tag not in THREAD_TAGS and not tag.startswith(_OTHER_TAGS):
-        message = f'"{tag[:60]}" is not a thread that TVM knows{did_you_mean(closest(tag, THREAD_TAGS))}'
-        yield Finding(rules.UNKNOWN_THREAD, message, thread.span)
+        unknown = f'"{tag[:60]}" is not a thread that TVM knows', did_you_mean(tag, THREAD_TAGS)
+        yield Finding(rules.UNKNOWN_THREAD, unknown, thread.span)
     threads, outer = 1, len(trace.reader.scope.loops)
     for depth, loop in enumerate(trace.inner.scope.loops if trace.inner else ()):
         count = (
@@ -49,7 +49,9 @@ def check_scope(buffer: Buffer) -> Iterator[Finding]:
         return
     has_suffix = any(scope.startswith(known) and not scope[len(known)].isalpha() for known in MEMORY_SCOPES)
     if not has_suffix or re.match(r"shared[._]d", scope):
-        hint = did_you_mean(closest(scope, MEMORY_SCOPES))
+        hint = did_you_mean(scope, MEMORY_SCOPES)
         yield Finding(
-            rules.UNKNOWN_SCOPE, f'"{scope[:60]}" is not a memory scope that TVM knows{hint}', buffer.ty.span
+            rules.UNKNOWN_SCOPE,
+            (f'"{scope[:60]}" is not a memory scope that TVM knows', hint),
+            buffer.ty.span,
         )

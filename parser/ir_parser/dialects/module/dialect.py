@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from ir_parser.diagnostics.findings import Fault, did_you_mean
+from ir_parser.diagnostics.findings import Fault, Suggestion
 from ir_parser.dialects.module import callees
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.module.omissions import dropped
@@ -73,8 +73,8 @@ class _ModuleBehaviour(Behaviour[ModuleUnderConstruction]):
         if not module.complete:
             return UNKNOWN
         similar = parser.unit.lookup(module.frame, Spelling(f"{module.name}.{name}"))
-        hint = did_you_mean(similar.name.rpartition(".")[2] if similar else None, f"{owner.span.text()}.")
-        raise Fault(rules.UNKNOWN_ATTRIBUTE, f"`{module.name}` has no function `{name}`{hint}", span)
+        hint = Suggestion(name, similar.name.rpartition(".")[2] if similar else None, f"{owner.span.text()}.")
+        raise Fault(rules.UNKNOWN_ATTRIBUTE, (f"`{module.name}` has no function `{name}`", hint), span)
 
 
 class _Member(NamedTuple):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ir_parser.diagnostics.findings import Fault, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, count, did_you_mean
 from ir_parser.dialects.relax.annotations import to_extent, to_type
 from ir_parser.dialects.relax.convert import dialect, to_operand, tuple_of
 from ir_parser.dialects.tir import rules as tir_rules
@@ -42,8 +42,8 @@ def _numpy_dtype(parser: Parser, argument: Argument) -> DType | None:
         return parse_dtype(numpy.dtype(spelling).name)
     except (TypeError, ValueError, SyntaxError, Warning):
         if parse_dtype(spelling) is None:
-            hint = did_you_mean(closest(spelling, COMMON_DTYPES))
-            parser.report(tir_rules.UNKNOWN_DTYPE, f"`{spelling[:60]}` is not a dtype{hint}", argument.span)
+            hint = did_you_mean(spelling, COMMON_DTYPES)
+            parser.report(tir_rules.UNKNOWN_DTYPE, (f"`{spelling[:60]}` is not a dtype", hint), argument.span)
         return None
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.catalog.model import Entry
-from ir_parser.diagnostics.findings import Fault, Note, are, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, Note, are, count, did_you_mean
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.values import Meta
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Type
@@ -179,11 +179,11 @@ def to_dtype(parser: Parser, argument: Argument) -> DType | None:
         return None
     dtype = parse_dtype(spelling) or parse_dtype(migration.newest_dtype(parser, spelling, span))
     if dtype is None and spelling:
-        hint = did_you_mean(closest(spelling, COMMON_DTYPES))
-        problem = (
-            "is a pointer type, which cannot stand here" if spelling == "handle" else f"is not a dtype{hint}"
-        )
-        parser.report(rules.UNKNOWN_DTYPE, f"`{spelling[:60]}` {problem}", span)
+        if spelling == "handle":
+            parser.report(rules.UNKNOWN_DTYPE, "`handle` is a pointer type, which cannot stand here", span)
+        else:
+            hint = did_you_mean(spelling, COMMON_DTYPES)
+            parser.report(rules.UNKNOWN_DTYPE, (f"`{spelling[:60]}` is not a dtype", hint), span)
     return dtype
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import NamedTuple, Protocol
 
-from ir_parser.diagnostics.findings import ALSO_USED, Finding, Rule, closest
+from ir_parser.diagnostics.findings import Finding, NoteKind, Rule, closest
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
 from ir_parser.script.frames import Binding, Frame
@@ -223,7 +223,7 @@ class Unit:
             findings.append(finding)
         elif finding.span not in (findings[index].span, *(span for span, _ in findings[index].related)):
             first = findings[index]
-            findings[index] = replace(first, related=(*first.related, (finding.span, ALSO_USED)))
+            findings[index] = replace(first, related=(*first.related, (finding.span, NoteKind.ALSO_USED)))
 
     def note(self, occurrence: Occurrence) -> None:
         """Keep what a name meant the first time that it was evaluated."""

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
-from ir_parser.diagnostics.findings import Fault, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import noun
@@ -32,8 +32,8 @@ from ir_parser.script.values import (
 
 
 def no_member(owner: str, name: str, candidates: Iterable[str], span: Span) -> Fault:
-    hint = did_you_mean(closest(name, candidates), f"{owner}.")
-    return Fault(rules.UNKNOWN_ATTRIBUTE, f"`{owner}` has no `{name}`{hint}", span)
+    hint = did_you_mean(name, candidates, f"{owner}.")
+    return Fault(rules.UNKNOWN_ATTRIBUTE, (f"`{owner}` has no `{name}`", hint), span)
 
 
 def entry_member(parser: Parser, owner: Argument, entry: Entry, name: str, span: Span) -> Value:

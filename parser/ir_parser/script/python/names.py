@@ -9,7 +9,7 @@ from dataclasses import replace
 from types import BuiltinFunctionType
 
 from ir_parser.catalog.model import Entry
-from ir_parser.diagnostics.findings import Fault, LastLine, are, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, LastLine, Suggestion, are, count
 from ir_parser.ir.expr import Buffer, TensorLoad, Var
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
@@ -110,8 +110,10 @@ def _report_undefined(parser: Parser, node: ast.Name) -> None:
         parser.note(node, FAILED, binding.span)
     else:
         similar = parser.unit.lookup(parser.frame, Spelling(name))
-        hint = parser.language.undefined_hints.get(name) or did_you_mean(similar.name if similar else None)
-        parser.report(rules.UNDEFINED_NAME, f"`{name}` is not defined{hint}", span, subject=name)
+        hint = parser.language.undefined_hints.get(name) or Suggestion(
+            name, similar.name if similar else None
+        )
+        parser.report(rules.UNDEFINED_NAME, (f"`{name}` is not defined", hint), span, subject=name)
 
 
 def _ended_scope(parser: Parser, node: ast.Name) -> tuple[Frame, Binding] | None:

@@ -5,7 +5,7 @@ import sys
 import textwrap
 
 from ir_lsp.cli.terminal import complain, paint, tolerate_any_character
-from ir_parser.queries.documents import RULES, Rule, closest, did_you_mean, example_program
+from ir_parser.queries.documents import RULES, Rule, did_you_mean, example_program
 
 _WIDEST = 100
 
@@ -18,7 +18,7 @@ def explain(code: str | None) -> int:
     elif code in RULES:
         _describe(RULES[code])
     else:
-        advice = did_you_mean(closest(code, RULES)) or "; `ir-lsp explain` lists them"
+        advice = str(did_you_mean(code, RULES)) or "; `ir-lsp explain` lists them"
         complain("error", f"there is no rule `{code}`{advice}")
         return 2
     return 0

@@ -89,7 +89,8 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
                 action(view, offer)
                 for offer in (*fixes.remedies(selected), *fixes.line_migrations(analysis, selected))
             ]
-            old = [] if any(each.title.startswith(_MIGRATE) for each in found) else fixes.migratable(selected)
+            is_offered = any(item.fix and item.fix.whole_file for item in selected)
+            old = [] if is_offered else fixes.migratable(selected)
             if old and len(fixes.migratable(analysis.diagnostics)) > 1:
                 found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=uri))
             found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))

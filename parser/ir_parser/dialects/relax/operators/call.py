@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from ir_parser.diagnostics.findings import Fault, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, Suggestion, count, did_you_mean
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators.tensor import Tensor
 from ir_parser.ir.relax import Operand
@@ -38,8 +38,8 @@ class OperatorCall:
     def blank(self) -> Tensor:
         return Tensor(self.span)
 
-    def fault(self, parameter: str, problem: str) -> Fault:
-        return Fault(rules.OPERATOR_ATTRIBUTE, f"`{parameter}` {problem}", self.call[parameter].span)
+    def fault(self, parameter: str, problem: str, *hint: Suggestion) -> Fault:
+        return Fault(rules.OPERATOR_ATTRIBUTE, (f"`{parameter}` {problem}", *hint), self.call[parameter].span)
 
     def positive(self, setting: str) -> None:
         if isinstance(value := self[setting], int) and value <= 0:
@@ -49,8 +49,8 @@ class OperatorCall:
         value: str | None = self[setting]
         if value is not None and value not in choices:
             listed = ", ".join(f'"{choice}"' for choice in choices)
-            hint = did_you_mean(closest(value, choices))
-            raise self.fault(setting, f'must be one of {listed}, not "{value[:40]}"{hint}')
+            hint = did_you_mean(value, choices)
+            raise self.fault(setting, f'must be one of {listed}, not "{value[:40]}"', hint)
         return value
 
     def axis(self, setting: str, tensor: Tensor, added: int = 0) -> int | None:

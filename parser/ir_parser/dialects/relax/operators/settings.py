@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from ir_parser.affine.polynomial import Integer, unknown
-from ir_parser.diagnostics.findings import Fault, Rule, closest, count, did_you_mean
+from ir_parser.diagnostics.findings import Fault, Rule, count, did_you_mean
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.operators.call import OperatorCall
 from ir_parser.dialects.relax.operators.tensor import Extents
@@ -96,8 +96,8 @@ def dtype(site: OperatorCall, argument: Argument) -> DType | None:
         return None
     found = parse_dtype(value)
     if found is None and value and not value.startswith(("custom[", "handle")):
-        hint = did_you_mean(closest(value, COMMON_DTYPES))
-        raise Fault(rules.OPERATOR_ATTRIBUTE, f"`{value[:60]}` is not a dtype{hint}", span)
+        hint = did_you_mean(value, COMMON_DTYPES)
+        raise Fault(rules.OPERATOR_ATTRIBUTE, (f"`{value[:60]}` is not a dtype", hint), span)
     return None if found == VOID else found
 
 

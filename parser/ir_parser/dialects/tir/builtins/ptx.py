@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ir_parser.catalog.ptx import PtxMatch
 from ir_parser.catalog.ptx_operands import PtxOperand
-from ir_parser.diagnostics.findings import Fault, closest, did_you_mean
+from ir_parser.diagnostics.findings import Fault, did_you_mean
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_operand
@@ -30,10 +30,10 @@ class Instruction:
 
 def _rejected(token: str, match: PtxMatch, span: Span) -> Fault:
     what = f"a modifier that `{match.name}` can take" if match.name else "a PTX instruction"
-    hint = did_you_mean(closest(token, match.expected))
-    if not hint and 0 < len(match.expected) <= _LISTED:
-        hint = "; expected " + ", ".join(f"`{option}`" for option in match.expected)
-    return Fault(rules.PTX, f"`{token}` is not {what}{hint}", span)
+    hint = did_you_mean(token, match.expected)
+    if not hint.meant and 0 < len(match.expected) <= _LISTED:
+        what += "; expected " + ", ".join(f"`{option}`" for option in match.expected)
+    return Fault(rules.PTX, (f"`{token}` is not {what}", hint), span)
 
 
 def _operand(argument: Argument) -> PtxOperand:
