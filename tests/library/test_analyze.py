@@ -8,7 +8,7 @@ import pytest
 from ir_lsp.features.assistance.hover import hover
 from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
-from ir_parser.dialects.tir import function
+from ir_parser.dialects.tir.handlers import function
 from support.folders import EXAMPLES
 from support.suites import CASES, IMPORTS, wrap
 

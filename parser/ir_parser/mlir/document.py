@@ -13,9 +13,9 @@ from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.mlir import paths, rules, uses
 from ir_parser.mlir.aliases import Section
 from ir_parser.mlir.nodes import AliasDefinition, Map, Mention, Name, Reference, holds, moved
-from ir_parser.mlir.pieces import Piece, Placed, read_pieces
-from ir_parser.mlir.reader import problem, quoted
-from ir_parser.mlir.tokens import TokenStream
+from ir_parser.mlir.parsing.pieces import Piece, Placed, read_pieces
+from ir_parser.mlir.parsing.reader import problem, quoted
+from ir_parser.mlir.parsing.tokens import TokenStream
 from ir_parser.script.rules import LIMIT
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.tree import Directive

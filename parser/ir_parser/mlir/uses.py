@@ -22,7 +22,7 @@ from ir_parser.mlir.nodes import (
     Use,
     moved,
 )
-from ir_parser.mlir.reader import problem
+from ir_parser.mlir.parsing.reader import problem
 from ir_parser.syntax.text import Range
 
 _NEEDING_A_RESULT = ("affine.apply", "affine.min", "affine.max", "affine.for")

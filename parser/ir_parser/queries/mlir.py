@@ -6,8 +6,8 @@ from ir_parser.mlir.describe import characterise, examples
 from ir_parser.mlir.document import MlirDocument
 from ir_parser.mlir.folding import DIVISIONS
 from ir_parser.mlir.nodes import AliasDefinition, Array, Map, Name, OtherAttribute, Reference, holds, moved
+from ir_parser.mlir.parsing.reader import quoted
+from ir_parser.mlir.parsing.tokens import IDENTIFIER, SUFFIX, end_of_code
 from ir_parser.mlir.printing import spell
-from ir_parser.mlir.reader import quoted
-from ir_parser.mlir.tokens import IDENTIFIER, SUFFIX, end_of_code
 from ir_parser.mlir.values import parts, simplify
 from ir_parser.workspace.mlir import MlirAnalysis, migrate

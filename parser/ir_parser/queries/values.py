@@ -1,9 +1,9 @@
 """What a name evaluates to, and what may be written at a position."""
 
-from ir_parser.script.cursor_scope import CursorScope, entry_of
+from ir_parser.script.assistance.cursor_scope import CursorScope, entry_of
+from ir_parser.script.assistance.guide import CallForm, Choices
 from ir_parser.script.describe import describe
 from ir_parser.script.frames import STAR, Globals
-from ir_parser.script.guide import CallForm, Choices
 from ir_parser.script.parser import Category, Language
 from ir_parser.script.signatures import parameter_nodes, signature_of
 from ir_parser.script.values import (

@@ -4,9 +4,9 @@ import textwrap
 
 import pytest
 
-from ir_lsp.features.navigation import variables
 from ir_lsp.features.navigation.references import highlights, references
 from ir_lsp.features.navigation.rename import Refusal, prepare_rename
+from ir_lsp.features.navigation.resolution import variables
 from support.marked import MAIN, TILELANG, Files, script
 
 FUTURE = "from __future__ import annotations\n"

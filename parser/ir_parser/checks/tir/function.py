@@ -10,22 +10,14 @@ from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import parts, summarise
 from ir_parser.checks.effects.trace import Trace, trace_function
-from ir_parser.checks.tir import (
-    arithmetic,
-    axes,
-    launch,
-    outputs,
-    reductions,
-    regions,
-    rules,
-    suspicious,
-    unused,
-    unwritten,
-)
-from ir_parser.checks.tir.barriers import divergent_barriers
-from ir_parser.checks.tir.bounds import out_of_bounds
-from ir_parser.checks.tir.conversions import check_conversions
-from ir_parser.checks.tir.races import races
+from ir_parser.checks.tir import axes, rules, suspicious, unused
+from ir_parser.checks.tir.memory import outputs, reductions, regions, unwritten
+from ir_parser.checks.tir.memory.bounds import out_of_bounds
+from ir_parser.checks.tir.numeric import arithmetic
+from ir_parser.checks.tir.numeric.conversions import check_conversions
+from ir_parser.checks.tir.threads import launch
+from ir_parser.checks.tir.threads.barriers import divergent_barriers
+from ir_parser.checks.tir.threads.races import races
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.memo import per_statement

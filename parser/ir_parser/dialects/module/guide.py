@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.module.dialect import ModuleUnderConstruction
 from ir_parser.ir.relax_types import TupleType
-from ir_parser.script.cursor_scope import CursorScope
-from ir_parser.script.guide import CallForm, Guide, Snippet
+from ir_parser.script.assistance.cursor_scope import CursorScope
+from ir_parser.script.assistance.guide import CallForm, Guide, Snippet
 from ir_parser.script.values import Value
 
 

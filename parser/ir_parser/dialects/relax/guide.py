@@ -5,15 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator
 
 from ir_parser.dialects.module.callees import Callee
-from ir_parser.dialects.relax.annotations import Annotation
+from ir_parser.dialects.relax.builtins.annotations import Annotation
 from ir_parser.dialects.relax.relations import extents_of, is_complete
 from ir_parser.ir.expr import Binary, Expr, IntImm, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.printer import show
 from ir_parser.ir.relax import RelaxExpr, RelaxFunction, RelaxVar
 from ir_parser.ir.relax_types import FuncType, RelaxType, ShapeType, TensorType, TupleType
-from ir_parser.script.cursor_scope import CursorScope
-from ir_parser.script.guide import BoundName, CallForm, Guide, Inlay, Snippet
+from ir_parser.script.assistance.cursor_scope import CursorScope
+from ir_parser.script.assistance.guide import BoundName, CallForm, Guide, Inlay, Snippet
 from ir_parser.script.values import Value
 
 _SPELLING_ONLY = ("R", "T", "Tensor", "Shape", "dtype", "shape", "int64", "values")

@@ -8,9 +8,9 @@ from typing import NamedTuple
 from ir_parser.diagnostics.findings import Note
 from ir_parser.dialects.tilelang.builder import forbid_in_parallel, require_kernel, short_name
 from ir_parser.dialects.tilelang.values import Tile
-from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import emit
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import TilePrimitiveCall

@@ -1,6 +1,5 @@
 """Importing this module registers every part of the dialect."""
 
-from ir_parser.dialects.tilelang import assignment, conditions, decorators, operands, statements  # noqa: F401 (each registers its part of the dialect)
 from ir_parser.dialects.tilelang.builder import dialect
 from ir_parser.dialects.tilelang.builtins import (  # noqa: F401
     buffers,
@@ -13,5 +12,6 @@ from ir_parser.dialects.tilelang.builtins import (  # noqa: F401
     synchronisation,
     tensors,
 )
+from ir_parser.dialects.tilelang.handlers import assignment, conditions, decorators, operands, statements  # noqa: F401
 
 __all__ = ["dialect"]

@@ -9,8 +9,8 @@ from ir_parser.dialects.tilelang.builder import CUDA, dialect
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED, Dtype, Tile
 from ir_parser.ir.expr import Expr, TensorRegion
 from ir_parser.ir.types import COMMON_DTYPES
-from ir_parser.script.cursor_scope import CursorScope
-from ir_parser.script.guide import Choices, Guide, Snippet
+from ir_parser.script.assistance.cursor_scope import CursorScope
+from ir_parser.script.assistance.guide import Choices, Guide, Snippet
 from ir_parser.script.values import Value
 
 _SCOPES = Choices("memory scope", (*SHARED, FRAGMENT, LOCAL, "local.var", "shared.tmem", GLOBAL))

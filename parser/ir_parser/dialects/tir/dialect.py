@@ -1,6 +1,6 @@
 """Importing this module registers every part of the dialect."""
 
-from ir_parser.dialects.tir import assignment, conditions, decorators, omissions, operands, statements  # noqa: F401 (each registers its part of the dialect)
+from ir_parser.dialects.tir import omissions  # noqa: F401
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.builtins import (  # noqa: F401
     blocks,
@@ -16,5 +16,6 @@ from ir_parser.dialects.tir.builtins import (  # noqa: F401
     vectors,
     views,
 )
+from ir_parser.dialects.tir.handlers import assignment, conditions, decorators, operands, statements  # noqa: F401
 
 __all__ = ["dialect"]

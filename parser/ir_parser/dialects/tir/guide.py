@@ -7,15 +7,15 @@ from collections.abc import Iterable, Iterator
 
 from ir_parser.catalog.model import Entry, Parameter, ParameterKind
 from ir_parser.dialects.tir.builtins.ptx import Instruction
-from ir_parser.dialects.tir.dimensions import DIMENSION
+from ir_parser.dialects.tir.handlers.dimensions import DIMENSION
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.printer import show, show_range
 from ir_parser.ir.types import COMMON_DTYPES, INT32, DType
-from ir_parser.script.cursor_scope import CursorScope
+from ir_parser.script.assistance.cursor_scope import CursorScope
+from ir_parser.script.assistance.guide import BoundName, CallForm, Choices, Guide, Inlay, Snippet
 from ir_parser.script.frames import Binding
-from ir_parser.script.guide import BoundName, CallForm, Choices, Guide, Inlay, Snippet
 from ir_parser.script.values import Native, Value
 
 _LEADING_DTYPES = ("float32", "float16", "bfloat16", "int32", "int64", "bool")

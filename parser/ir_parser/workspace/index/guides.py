@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import cache
 
-from ir_parser.script.guide import Guide
+from ir_parser.script.assistance.guide import Guide
 from ir_parser.workspace.language import guide_modules
 
 

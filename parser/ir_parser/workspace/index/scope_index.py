@@ -11,9 +11,9 @@ from typing import NamedTuple
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import IRModule
-from ir_parser.script.cursor_scope import CursorScope, Level
+from ir_parser.script.assistance.cursor_scope import CursorScope, Level
+from ir_parser.script.assistance.guide import BoundName
 from ir_parser.script.frames import Binding, Frame, Globals
-from ir_parser.script.guide import BoundName
 from ir_parser.script.incremental.units import Record
 from ir_parser.script.run import Run
 from ir_parser.script.state import PYTHON

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ir_lsp.features.navigation.outline import OutlineItem, flattened, outline
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
-from ir_lsp.features.navigation.variables import variable
+from ir_lsp.features.navigation.resolution.variables import variable
 from ir_parser import Position, Range
 from ir_parser.queries.names import DefinitionKind, FileRange, covers, normal
 

@@ -9,7 +9,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from ir_lsp.features.navigation.imports import Imports
+from ir_lsp.features.navigation.resolution.imports import Imports
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 
 from ir_lsp.features.navigation.project import Project, ProjectFile
-from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
+from ir_lsp.features.navigation.resolution.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Position
 from ir_parser.queries.names import Mention, MentionKind
 from ir_parser.queries.packages import Entry

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ir_lsp.features.navigation.obstacles import leftovers, obstacles, on_line, where
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import variable_at
-from ir_lsp.features.navigation.variables import FileMention, Variable, mention_at, variable
+from ir_lsp.features.navigation.resolution.variables import FileMention, Variable, mention_at, variable
 from ir_parser import Analysis, Diagnostic, Position, Range, Severity
 from ir_parser.queries.names import FileRange, Mention, Suite, flow, normal
 from ir_parser.queries.syntax import Text

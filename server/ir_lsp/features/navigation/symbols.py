@@ -5,8 +5,8 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
-from ir_lsp.features.navigation.imports import Digests, saved_text
 from ir_lsp.features.navigation.project import Project
+from ir_lsp.features.navigation.resolution.imports import Digests, saved_text
 
 _NAMED = re.compile(r"""\b(?:def|class)[ \t]+(\w+)|\bwith [\w.]+\((?:name=)?(f?["'][^"'\n]*)""")
 _DECORATED = re.compile(r"^[ \t]*@", re.MULTILINE)

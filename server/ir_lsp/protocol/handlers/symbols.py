@@ -6,9 +6,9 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.navigation.imports import Digests
 from ir_lsp.features.navigation.object_paths import matches, queried
 from ir_lsp.features.navigation.outline import outline
+from ir_lsp.features.navigation.resolution.imports import Digests
 from ir_lsp.features.navigation.symbols import Candidates, Query
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.outline import flat_symbols

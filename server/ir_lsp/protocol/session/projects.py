@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from ir_lsp.features.navigation.imports import Imports
 from ir_lsp.features.navigation.project import Project
+from ir_lsp.features.navigation.resolution.imports import Imports
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document, path_of

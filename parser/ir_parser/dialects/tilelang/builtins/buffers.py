@@ -19,9 +19,9 @@ from ir_parser.dialects.tilelang.values import (
     is_device_value,
     memory_of,
 )
-from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.convert import defined_here, reject, to_string
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span

@@ -16,8 +16,9 @@ from ir_parser.dialects.tilelang.convert import (
     to_operand,
 )
 from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
-from ir_parser.dialects.tir import access, arithmetic
+from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir import convert as tir
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import VOID

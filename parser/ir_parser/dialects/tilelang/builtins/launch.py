@@ -20,10 +20,10 @@ from ir_parser.dialects.tilelang.builder import (
 from ir_parser.dialects.tilelang.checks import memory
 from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tilelang.values import is_device_value
-from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import TirScope, builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import defined_here, to_integer
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr, Opaque, Range, Role, Var
 from ir_parser.ir.stmt import Stmt
 from ir_parser.ir.types import INT32

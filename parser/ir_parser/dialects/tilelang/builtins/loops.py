@@ -9,10 +9,10 @@ from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang.builder import ParallelScope, dialect, forbid_in_parallel, short_name
 from ir_parser.dialects.tilelang.checks.memory import STAGES
 from ir_parser.dialects.tilelang.convert import number
-from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import to_integer, to_list
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Opaque, Range, Role, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Stmt, Undecided

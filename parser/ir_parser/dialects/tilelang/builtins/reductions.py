@@ -15,7 +15,7 @@ from ir_parser.dialects.tilelang.convert import (
     to_operand,
 )
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
-from ir_parser.dialects.tir import access
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field, replace
 
 from ir_parser.diagnostics.findings import Fault, are, count
-from ir_parser.dialects.tir import access, migration, rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.builder import TirScope, UnknownScope, at_top_of, builder_of, dialect, sequence
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import (
@@ -19,6 +19,7 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_string,
 )
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Range, Role, TensorLoad, TensorRegion, Var
 from ir_parser.ir.printer import show
 from ir_parser.ir.span import Span

@@ -9,7 +9,7 @@ from ir_parser.affine.linear import constant_difference
 from ir_parser.affine.polynomial import product
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tir import access, migration, rules
+from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
 from ir_parser.dialects.tir.builtins.loops import annotations_of
@@ -23,6 +23,7 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_string,
 )
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import (
     Buffer,
     BufferType,

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 
 from ir_parser.affine.linear import constant_difference, surely_varies
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import rules
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, Expr, IntImm, TensorRegion
 from ir_parser.ir.printer import show_shape
 from ir_parser.script.parser import BuiltinCall

@@ -5,10 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.arithmetic import cast
 from ir_parser.dialects.tir.builder import TirScope, dialect
 from ir_parser.dialects.tir.convert import reject, to_dtype, to_integer, to_mapping, to_number, to_string
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr, Range, Role, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, IterVar, Stmt

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from ir_parser.dialects.tir import access
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.builtins.buffers import declare, to_shape, without_floats
 from ir_parser.dialects.tir.convert import to_dtype, to_number
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Opaque
 from ir_parser.ir.types import PointerType

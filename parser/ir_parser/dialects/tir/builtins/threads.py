@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from ir_parser.affine.linear import constant_difference
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import builder_of, dialect, emit
 from ir_parser.dialects.tir.builtins.control import AttrScope
 from ir_parser.dialects.tir.builtins.loops import index_dtype
 from ir_parser.dialects.tir.convert import reject, to_dtype, to_integer, to_list, to_number, to_string
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr, IntImm, Range, Role, Var
 from ir_parser.ir.printer import show
 from ir_parser.ir.stmt import DEVICE_ENTRY, IterVar, ScopeIdDef, ScopeIdDefStmt

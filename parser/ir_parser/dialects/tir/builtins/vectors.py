@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_dtype, to_number, to_operand
+from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Ramp
 from ir_parser.ir.types import DType
 from ir_parser.script.parser import BuiltinCall, Category

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 
 from ir_parser.diagnostics.findings import Fault, count
-from ir_parser.dialects.tir import access, rules
+from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.builtins.buffers import declare
@@ -20,7 +20,8 @@ from ir_parser.dialects.tir.convert import (
     to_number,
     to_operand,
 )
-from ir_parser.dialects.tir.operands import buffer_data
+from ir_parser.dialects.tir.handlers import access
+from ir_parser.dialects.tir.handlers.operands import buffer_data
 from ir_parser.dialects.tir.values import SubIndexer
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque
 from ir_parser.ir.expr import Call as CallNode

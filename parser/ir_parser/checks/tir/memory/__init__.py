@@ -1,0 +1,1 @@
+"""Checks of which elements a function reads and writes."""

@@ -1,0 +1,1 @@
+"""Checks of how threads are launched and synchronised."""

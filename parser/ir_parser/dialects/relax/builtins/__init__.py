@@ -1,0 +1,1 @@
+"""The builtins of Relax other than its tensor operators: annotations, literals and calls."""

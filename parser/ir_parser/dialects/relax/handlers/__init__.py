@@ -1,0 +1,1 @@
+"""How Relax reads Python's syntax: functions, statements and operators."""

@@ -1,0 +1,1 @@
+"""How TileLang reads Python's syntax: decorators, functions, statements and operators."""

@@ -1,0 +1,1 @@
+"""How TIR reads Python's syntax: decorators, functions, statements and operators."""

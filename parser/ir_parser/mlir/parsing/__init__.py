@@ -1,0 +1,1 @@
+"""The parser, which turns MLIR text into the nodes of `mlir.nodes`."""

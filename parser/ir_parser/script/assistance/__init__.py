@@ -1,0 +1,1 @@
+"""What the core and the dialects offer to an editor while a script is being typed."""

@@ -1,0 +1,99 @@
+"""What a dialect tells an editor about writing it: members, signatures, strings, snippets and hints."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
+from typing import NamedTuple
+
+from ir_parser.catalog.model import Entry, Parameter, ParameterKind
+from ir_parser.script.assistance.cursor_scope import CursorScope
+from ir_parser.script.values import Value
+
+_WORD = re.compile(r"\w+")
+
+
+class CallForm(NamedTuple):
+    """What goes between the brackets of a call or subscript."""
+
+    parameters: Sequence[Parameter]
+    types: Mapping[str, str] = MappingProxyType({})
+    """By parameter."""
+    result: str = ""
+
+    @staticmethod
+    def positional(types: Mapping[str, str], result: str = "") -> CallForm:
+        return CallForm([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in types], types, result)
+
+
+class Choices(NamedTuple):
+    """The strings that a parameter takes, commonest first."""
+
+    noun: str
+    strings: Sequence[str]
+
+
+class Snippet(NamedTuple):
+    label: str
+    summary: str
+    lines: Sequence[str]
+    """With `${1:default}` for each placeholder, `$0` for the end, and a tab for each level of indentation."""
+
+
+class BoundName(NamedTuple):
+    """A name where it is bound, or the result of a function."""
+
+    value: Value
+    statement: str
+    annotation: str = ""
+
+    def says(self, text: str, but: Iterable[str] = ()) -> bool:
+        """Whether the statement has the words of `text` in a row, apart from those to overlook."""
+        overlooked = set(but)
+        own, wanted = (
+            " ".join(word for word in _WORD.findall(source) if word not in overlooked)
+            for source in (self.statement, text)
+        )
+        return f" {wanted} " in f" {own} "
+
+
+class Inlay(NamedTuple):
+    kind: str
+    """Its name in the `inlayHints` setting."""
+    text: str
+
+
+class Guide:
+    """Every guide is asked about every value, since dialects share them. It passes over those of others."""
+
+    namespace = ""
+    """Where the catalog has the dialect's statements."""
+    annotations: Sequence[str] = ()
+    """The builtins that are types."""
+    confined: Mapping[str, str] = MappingProxyType({})
+    """The builtins that may stand only in one kind of scope."""
+
+    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
+        return ()
+
+    def call(self, place: CursorScope, value: Value) -> CallForm | None:
+        return None
+
+    def subscript(self, value: Value) -> CallForm | None:
+        return None
+
+    def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
+        return None
+
+    def snippets(self, place: CursorScope) -> Iterable[Snippet]:
+        """Return those that can start a statement, in the guide's own dialect."""
+        return ()
+
+    def inlays(self, definition: BoundName) -> Iterable[Inlay]:
+        """Return what is known of a definition, and not written in it."""
+        return ()
+
+    def annotation(self, place: CursorScope, definition: BoundName) -> str | None:
+        """Return the source of a type that can be added to a definition without changing its meaning."""
+        return None

@@ -1,0 +1,1 @@
+"""Finds every mention of a variable, within a file and across files."""

@@ -1,0 +1,199 @@
+"""A variable with all its mentions, in whichever files they are."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from ir_lsp.features.navigation.project import MOST_FILES, Project, ProjectFile
+from ir_lsp.features.navigation.resolution.imports import saved_text
+from ir_lsp.features.navigation.resolution.links import Links
+from ir_lsp.features.navigation.resolution.targets import Targets
+from ir_parser import Position
+from ir_parser.queries.names import (
+    WORD,
+    FileRange,
+    Function,
+    Key,
+    Mention,
+    MentionKind,
+    PythonScope,
+    covers,
+    holds_word,
+    normal,
+)
+from ir_parser.queries.values import Unknown, Value
+
+MOST_IMPORTERS = 200
+"""The most files that one search analyses."""
+
+_FROM_OUTSIDE = frozenset(
+    [MentionKind.IMPORT, MentionKind.ALIASED, MentionKind.ATTRIBUTE, MentionKind.KEYWORD, MentionKind.STRING]
+)
+
+
+class FileMention(NamedTuple):
+    """A mention, with what is known of its file."""
+
+    links: Links
+    mention: Mention
+
+    @property
+    def source(self) -> ProjectFile:
+        return self.links.source
+
+    @property
+    def place(self) -> FileRange:
+        return FileRange(self.source.path, self.mention.range)
+
+    @property
+    def values(self) -> list[Value]:
+        meanings = self.links.meanings.get(self.mention, ())
+        return [meaning.value for meaning in meanings if not isinstance(meaning.value, Unknown)]
+
+    @property
+    def start(self) -> tuple[Path | None, Position]:
+        return self.source.path, self.mention.start
+
+    @property
+    def writes(self) -> bool:
+        return self.mention.writes or self.declares
+
+    @property
+    def defines(self) -> bool:
+        return self.mention.binds or self.declares
+
+    @property
+    def declares(self) -> bool:
+        """Whether the variable starts here, rather than being stored to or imported."""
+        meanings = self.links.meanings.get(self.mention, ())
+        if definitions := [place for meaning in meanings for place in meaning.definitions]:
+            return all(
+                path == self.source.path and covers(at, self.mention.start) for path, at in definitions
+            )
+        return self.mention.form in (MentionKind.BINDING, MentionKind.PARAMETER)
+
+
+@dataclass
+class Variable:
+    name: str
+    sites: list[FileMention]
+    others: list[FileMention]
+    """The mentions of the same spelling, in the files that were read, that are not of this variable."""
+    unplaced: list[Key]
+    """Where the parser read the name, though the text there does not spell it."""
+    exported_by: set[Path]
+    """The files through which other files could import the variable."""
+    complete: bool
+    """Whether every file that may use the variable was read."""
+
+
+def mention_at(source: ProjectFile, position: Position) -> tuple[str, Mention] | None:
+    """Return the name at or just before a position, if that is in a script."""
+    if not any(covers(script, position) for script in source.analysis.script_ranges):
+        return None
+    words = WORD.finditer(source.tree.text.line(position.line))
+    word = next((word for word in words if word.start() <= position.column <= word.end()), None)
+    if word is None or not word[0].isidentifier():
+        return None
+    name = normal(word[0])
+    mention = source.mentions(name).at.get(Position(position.line, word.start()))
+    return (name, mention) if mention else None
+
+
+def variable(project: Project, source: ProjectFile, name: str, start: Position) -> Variable:
+    """Return the variable that is mentioned at a place."""
+    return _Search(project, name).run(Key(source.path, start))
+
+
+class _Search:
+    """Collects the linked mentions. It reads a file that a link enters, or that may import the name."""
+
+    def __init__(self, project: Project, name: str) -> None:
+        self._project, self._name = project, name
+        self._targets = Targets(project)
+        self._files: dict[Path | None, Links | None] = {}
+        self._linked: defaultdict[Key, list[Key]] = defaultdict(list)
+        self._searched: set[Path] = set()
+        self._complete = True
+
+    def run(self, start: Key) -> Variable:
+        while True:
+            known, keys = len(self._files), self._connected(start)
+            for path in dict.fromkeys(key.path for key in keys):
+                self._read(path)
+            sites = [
+                FileMention(links, mention)
+                for links in self._files.values()
+                if links
+                for mention in links.mentions
+            ]
+            own = [site for site in sites if site.links.key(site.mention) in keys]
+            for site in own:
+                if site.source.path and site.source.path not in self._searched and _is_exposed(site):
+                    self._read_importers(site.source.path, _is_open(site))
+            if len(self._files) == known:
+                break
+        spelt = {site.links.key(site.mention) for site in own}
+        unplaced = [key for key in keys - spelt if not key.is_scope and self._files[key.path]]
+        others = [site for site in sites if site.links.key(site.mention) not in keys]
+        return Variable(self._name, own, others, unplaced, self._searched, self._complete)
+
+    def _connected(self, start: Key) -> set[Key]:
+        found, pending = {start}, [start]
+        while pending:
+            new = set(self._linked[pending.pop()]) - found
+            found |= new
+            pending += new
+        return found
+
+    def _read(self, path: Path | None) -> None:
+        if path not in self._files:
+            source = self._project.source(path)
+            links = self._files[path] = Links(source, self._name, self._targets) if source else None
+            for first, second in links or ():
+                self._linked[first].append(second)
+                self._linked[second].append(first)
+
+    def _read_importers(self, path: Path, is_open: bool) -> None:
+        project = self._project
+        self._searched.add(path)
+        self._complete &= len(project.files) <= MOST_FILES
+        for importer in project.importers(path):
+            text = project.opened.get(importer)
+            if importer in self._files or not holds_word(
+                text.source if text else saved_text(importer), self._name
+            ):
+                continue
+            if len(project.sources) > MOST_IMPORTERS:
+                self._complete = False
+                return
+            source = project.source(importer)
+            if source and (is_open or source.stars or any(map(_reaches_out, source.mentions(self._name)))):
+                self._read(importer)
+
+
+def _reaches_out(mention: Mention) -> bool:
+    """Whether a mention could refer to something in another file, or override it."""
+    return mention.form in _FROM_OUTSIDE or mention.scope.is_class
+
+
+def _is_exposed(site: FileMention) -> bool:
+    """Whether another file could name what is mentioned here."""
+    mention = site.mention
+    if mention.form is MentionKind.PARAMETER:
+        return isinstance(mention.scope.node, Function) and _is_importable(mention.scope.parent)
+    return (mention.binds and _is_importable(mention.scope.owner())) or _is_open(site)
+
+
+def _is_importable(scope: PythonScope | None) -> bool:
+    return scope is None or (scope.node is None) or (scope.is_class and _is_importable(scope.parent))
+
+
+def _is_open(site: FileMention) -> bool:
+    """Whether the mention is in a macro that reads its callers' names."""
+    scope = site.mention.scope
+    is_free = site.mention.form is MentionKind.USE and not scope.bindings
+    return is_free and any(place.range.start == scope.key for place in site.source.meanings.unhygienic)
