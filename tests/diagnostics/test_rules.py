@@ -17,7 +17,7 @@ def test_the_example_breaks_its_rule_alone(code):
     assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
 
 
-# `tests/tile` asks TileLang about its own.
+# `tests/dialects/tilelang` asks TileLang about its own.
 TVM_ERRORS = [
     code
     for code, rule in PYTHON_RULES.items()

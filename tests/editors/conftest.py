@@ -1,4 +1,4 @@
-"""Real editors, which a test skips without. CI sets IR_LSP_REQUIRE_EDITORS, and then it fails instead."""
+"""The environment in which the tests run real editors."""
 
 import os
 import shutil
@@ -7,18 +7,11 @@ import venv
 
 import pytest
 
-
-@pytest.fixture(scope="session")
-def require():
-    def require(found, missing):
-        give_up = pytest.fail if os.environ.get("IR_LSP_REQUIRE_EDITORS") else pytest.skip
-        return found or give_up(missing)
-
-    return require
+from support.requirements import require
 
 
 @pytest.fixture(scope="session")
-def program(require):
+def program():
     return lambda name: require(shutil.which(name), f"this editor test needs `{name}` on PATH")
 
 

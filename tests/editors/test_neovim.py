@@ -10,6 +10,7 @@ import pytest
 
 from support.folders import ROOT
 from support.lsp_client import PATIENCE_SECONDS
+from support.requirements import require
 from support.scripts import kernel
 
 HERE = Path(__file__).parent
@@ -50,7 +51,7 @@ class Neovim:
 
 
 @pytest.fixture
-def neovim(require, program, environment, tmp_path):
+def neovim(program, environment, tmp_path):
     """Open a file with this text, and wait until the server has attached."""
     nvim, processes = program("nvim"), []
     check = [nvim, "--clean", "--headless", "+if !has('nvim-0.11') | cquit | endif", "+quit"]

@@ -14,6 +14,7 @@ import pytest
 
 from editors.workbench import BROWSER_FLAGS, Window, serving
 from support.folders import ROOT
+from support.requirements import require
 from support.scripts import kernel
 
 EXTENSION = ROOT / "editors/vscode"
@@ -66,7 +67,7 @@ def own_settings(profile):
 
 
 @pytest.fixture(scope="module")
-def open_window(require, program, environment, profile):
+def open_window(program, environment, profile):
     code_server, chromium, npm = map(program, ("code-server", "chromium", "npm"))
     require((EXTENSION / "node_modules").is_dir(), "this editor test needs `npm install` in editors/vscode")
     require(importlib.util.find_spec("playwright"), "this editor test needs the `editors` extra")

@@ -19,11 +19,10 @@ from ir_parser.mlir.values import simplify, to_integer
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.mlir import MlirAnalysis
 from oracles import real_mlir
+from support.effort import scaled
 from support.generators import affine_maps
 
-pytestmark = real_mlir.needs_mlir_opt
-
-CASES = int(os.environ.get("IR_LSP_MLIR_CASES", "600"))
+CASES = int(os.environ.get("IR_LSP_MLIR_CASES", scaled(150, 600)))
 GRID = [-17, -8, -3, -1, 0, 1, 2, 5, 12]
 _PYTHON = {"floordiv": "//", "ceildiv": "/", "mod": "%"}
 

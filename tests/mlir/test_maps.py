@@ -41,7 +41,6 @@ def test_a_case_gives_what_it_claims(name):
         assert blamed in ("", analysis.document.source(item.range)) and words in item.message
 
 
-@real_mlir.needs_mlir_opt
 def test_mlir_rejects_the_cases_that_claim_an_error():
     outputs = real_mlir.printed([*CASES.values()])
     rejected = [name for name, output in zip(CASES, outputs, strict=True) if output is None]
@@ -61,7 +60,6 @@ def test_the_example_breaks_its_rule_alone(code):
     assert codes(RULES[code].example) == [code]
 
 
-@real_mlir.needs_mlir_opt
 def test_mlir_rejects_the_example_of_an_error_alone():
     outputs = real_mlir.printed([rule.example for rule in MLIR_RULES.values()])
     assert [text is None for text in outputs] == [r.severity is Severity.ERROR for r in MLIR_RULES.values()]
@@ -98,7 +96,6 @@ def test_rewriting_keeps_the_meaning():
         assert written.terms == rewritten.terms, text.source
 
 
-@real_mlir.needs_mlir_opt
 def test_mlir_accepts_what_is_rewritten():
     assert all(real_mlir.printed([f"#a = {new}" for new in REWRITTEN.values()]))
 

@@ -1,23 +1,16 @@
 """The verdicts of the real `mlir-opt`, which is a dependency of the tests alone."""
 
-import os
 import re
 import shutil
 import subprocess
 
-import pytest
-
-MLIR_OPT = shutil.which("mlir-opt-22") or shutil.which("/usr/lib/llvm-22/bin/mlir-opt")
-
-needs_mlir_opt = pytest.mark.skipif(
-    not (MLIR_OPT or os.environ.get("IR_LSP_REQUIRE_MLIR")),
-    reason="mlir-opt 22 is not installed; Debian has it in mlir-22-tools",
-)
+from support.requirements import require
 
 
 def printed(sources):
     """Return how MLIR prints each source, or None where it rejects one. One process reads them all."""
-    assert MLIR_OPT, "mlir-opt 22 is required, and is not installed"
+    found = shutil.which("mlir-opt-22") or shutil.which("/usr/lib/llvm-22/bin/mlir-opt")
+    program = require(found, "mlir-opt 22 is not installed; Debian has it in mlir-22-tools")
     owners, sections = [], []
     for number, source in enumerate(sources):
         for section in source.split("// -----\n"):
@@ -29,7 +22,7 @@ def printed(sources):
         "--mlir-print-local-scope",
     ]
     result = subprocess.run(
-        [MLIR_OPT, *options],
+        [program, *options],
         input="// NEXT SECTION\n".join(sections).encode(),
         capture_output=True,
         check=False,

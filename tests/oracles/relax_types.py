@@ -1,15 +1,11 @@
 """TVM's type for each generated call, and ours, in one plain form that can be compared."""
 
-import faulthandler
-import importlib
-import multiprocessing
 import operator
-import os
-import warnings
 
 from ir_parser import Severity, analyze
 from ir_parser.ir import expr, relax_types
 from ir_parser.ir.types import DType
+from oracles import real_tvm, worker
 
 POINTS = [{"n": 12, "m": 6}, {"n": 5, "m": 7}, {"n": 1, "m": 2}]
 """Symbolic extents are compared by their values at these points."""
@@ -106,50 +102,13 @@ def _infer(case):
     return None, _their_type(call.ty), call.op.name
 
 
-def _serve(connection):
-    os.environ["TVM_TRACEBACK_LIMIT"] = "0"
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-    faulthandler.disable()
-    while True:
-        case = connection.recv()
-        try:
-            connection.send(_infer(case))
-        except Exception as error:
-            connection.send(RuntimeError(f"{case}: {error}"))
-
-
-class Tvm:
-    """Infers in a child process, because some operands crash TVM."""
-
-    def __init__(self):
-        for module in ("tvm.relax", "tvm.script.relax", "tvm.script.tirx"):
-            importlib.import_module(module)
-        self._start()
-
-    def _start(self):
-        context = multiprocessing.get_context("fork")
-        self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(theirs,), daemon=True)
-        with warnings.catch_warnings(action="ignore"):
-            self._process.start()
-        theirs.close()
-
-    def infer(self, case):
-        """Return the reason for rejection or None, the type and the operator."""
-        self._connection.send(case)
-        try:
-            answer = self._connection.recv()
-        except EOFError:
-            self._process.join()
-            self._start()
-            return "TVM crashed", None, None
-        if isinstance(answer, Exception):
-            raise answer
-        return answer
-
-    def close(self):
-        self._process.terminate()
-        self._process.join()
+def theirs(case):
+    """Return TVM's reason for rejection or None, the type and the operator."""
+    verdict = real_tvm.call(_infer, case)
+    if verdict == worker.CRASHED:
+        return verdict.detail, None, None
+    assert verdict.accepted, f"{case}: {verdict.detail}"
+    return verdict.detail
 
 
 def claims_hold(our, their, *, may_exceed=False):

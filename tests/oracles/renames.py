@@ -2,12 +2,11 @@
 
 import re
 import runpy
-import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from unittest.mock import patch
 
 from oracles import real_tvm
+from oracles.worker import importing_from
 
 
 def fresh(number, old):
@@ -35,24 +34,14 @@ def _parsed(folder):
     """Run a file, and return the IR of every script, those inside functions too."""
     from tvm.script.ir_builder import IRBuilder
 
-    found, loaded = [], set(sys.modules)
+    found = []
 
     def get(builder, real=IRBuilder.get):
         found.append(real(builder))
         return found[-1]
 
-    # TVM inspects each frame of the stack, which is slow under pytest, so this uses a thread's own.
-    try:
-        with (
-            patch.object(IRBuilder, "get", get),
-            patch.object(sys, "path", [str(folder), *sys.path]),
-            ThreadPoolExecutor(1) as pool,
-        ):
-            pool.submit(runpy.run_path, str(folder / "case.py")).result()
-    finally:
-        for name in set(sys.modules) - loaded:
-            if (getattr(sys.modules[name], "__file__", None) or "").startswith(str(folder)):
-                del sys.modules[name]
+    with patch.object(IRBuilder, "get", get), importing_from(folder):
+        runpy.run_path(str(folder / "case.py"))
     return found
 
 

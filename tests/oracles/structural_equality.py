@@ -2,7 +2,6 @@
 
 import re
 import sys
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from types import ModuleType
 from typing import NamedTuple
@@ -31,13 +30,11 @@ def compare(left, right):
 
 
 def _run(file):
-    """TVM inspects each frame of the stack, which is slow under pytest, so this uses a thread's own."""
     source = file.read_text(encoding="utf-8")
     if source not in _modules:
         module = sys.modules[file.stem] = ModuleType(file.stem)
         module.__file__ = str(file)
-        with ThreadPoolExecutor(1) as pool:
-            pool.submit(exec, compile(source, str(file), "exec"), vars(module)).result()
+        exec(compile(source, str(file), "exec"), vars(module))
         _modules[source] = vars(module)
     return _modules[source]
 

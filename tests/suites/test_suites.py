@@ -7,7 +7,7 @@ import pytest
 from ir_lsp.features.assistance.hover import hover
 from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
-from oracles import real_tvm
+from oracles.tools import TOOLS
 from support.suites import CASES
 
 _EXPECTATION = re.compile(r"\[([\w-]+)\](?: at `(.+?)`(?= |$))? ?(.*)")
@@ -38,9 +38,7 @@ def test_diagnostics(case, tmp_path):
     analysis = analysed(case, tmp_path)
     markers = case.markers("error", "warning", "information", "hint")
     expected = [(line, kind, *_EXPECTATION.fullmatch(text).groups()) for line, kind, text in markers]
-    # Most cases leave their results unused.
-    is_about_use = any(claim[2] == "unused-variable" for claim in expected) or "unused" in case.name
-    found = [item for item in analysis.diagnostics if is_about_use or item.code != "unused-variable"]
+    found = analysis.diagnostics
     assert [(item.range.start.line, item.severity, item.code) for item in found] == [
         claim[:3] for claim in expected
     ], [item.message for item in found]
@@ -74,7 +72,21 @@ def test_definitions(case, tmp_path):
         assert found[start:end].isidentifier()
 
 
-@cases(lambda case: case.runnable)
-def test_tvm_agrees(case):
-    verdict = real_tvm.run(case.source, files=case.files)
+def error_lines(case):
+    return sorted({line for line, _, _ in case.markers("error")})
+
+
+@cases(lambda case: case.oracle)
+def test_the_real_tool_agrees(case):
+    verdict = TOOLS[case.oracle].run(case.source, files=case.files)
     assert verdict.accepted == case.valid, verdict.detail
+
+
+@cases(lambda case: case.oracle and len(error_lines(case)) > 1)
+def test_the_real_tool_rejects_each_error_by_itself(case):
+    """A tool stops at its first error, so its verdict on the whole case says nothing of the others."""
+    tool = TOOLS[case.oracle]
+    verdict = tool.run(case.mended(), files=case.files)
+    assert verdict.accepted, f"Give the faulty lines a `# mend:` comment, or split the case. {verdict.detail}"
+    for line in error_lines(case):
+        assert not tool.run(case.mended(but=line), files=case.files).accepted, case.mended(but=line)

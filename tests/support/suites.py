@@ -14,6 +14,8 @@ from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 """
 TILELANG_IMPORTS = "import tilelang\nimport tilelang.language as T\n"
+ORACLE_IMPORTS = {"tvm": IMPORTS, "tilelang": TILELANG_IMPORTS}
+"""The lines that start each case, by the oracle that its suite names."""
 _PARAMETERS = (
     'A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), h: T.handle, n: T.int32, '
     "m: T.int64, u: T.uint32, x: T.float32, half: T.float16, flag: T.bool"
@@ -39,7 +41,8 @@ WRAPPERS["module"] = "@I.ir_module\nclass Module:\n" + textwrap.indent(
     "    ",
 )
 _PIECE = re.compile(r"^#+ (.+)$|^```python ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
-_MARKER = re.compile(r"# (error|warning|information|hint|hover|goto|here): (.*?)(?=  # |$)")
+_ORACLE = re.compile(r"^<!-- oracle: (\w+) -->$", re.MULTILINE)
+_MARKER = re.compile(r"# (error|warning|information|hint|hover|goto|here|mend): (.*?)(?=  # |$)")
 
 
 @dataclass
@@ -47,10 +50,8 @@ class Case:
     name: str
     source: str
     files: dict = field(default_factory=dict)
-    runnable: bool = True
-    """Whether TVM's verdict on the file must match its markers."""
-    for_tilelang: bool = False
-    """Whether TileLang's must, on the `kernel` that it defines."""
+    oracle: str | None = "tvm"
+    """The name of the real tool whose verdict must match the markers, or None if no tool can judge it."""
 
     def markers(self, *kinds):
         """Yield the line, kind and text of each marker of these kinds."""
@@ -60,6 +61,19 @@ class Case:
     @property
     def valid(self):
         return not any(self.markers("error"))
+
+    @property
+    def runnable(self):
+        """Whether the TVM of the tests' own environment judges the case."""
+        return self.oracle == "tvm"
+
+    def mended(self, but=None):
+        """Return the source with each error taken out, except those on the line `but`."""
+        lines = self.source.split("\n")
+        mends = {number: text for number, _, text in self.markers("mend")}
+        for number in {number for number, _, _ in self.markers("error")} - {but}:
+            lines[number] = re.match(r"\s*", lines[number])[0] + mends.get(number, "pass")
+        return "\n".join(lines)
 
 
 def mistakes(analysis):
@@ -73,26 +87,28 @@ def wrap(body, style="tirx"):
     return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
 
 
-def _cases(name, words, code, files):
+def _cases(name, words, code, files, oracle):
     style = next((word for word in words if word in WRAPPERS), None)
     parts = re.split(r"\n\n+", code) if "each" in words else [code]
-    is_tilelang, is_run = name.startswith("tilelang"), "unchecked" not in words
     for number, part in enumerate(parts, 1):
-        imports = "" if "bare" in words else TILELANG_IMPORTS if is_tilelang else IMPORTS
+        imports = "" if "bare" in words else ORACLE_IMPORTS[oracle]
         source = (wrap(part, style) if style else imports + part).rstrip("\n") + "\n"
-        yield Case(f"{name}-{number}", source, files, is_run and not is_tilelang, is_run and is_tilelang)
+        yield Case(f"{name}-{number}", source, files, None if "unchecked" in words else oracle)
 
 
 def _read(path):
+    text = path.read_text(encoding="utf-8")
+    oracle = named[1] if (named := _ORACLE.search(text)) else "tvm"
     heading, files, blocks = "", {}, 0
-    for title, info, code in _PIECE.findall(path.read_text(encoding="utf-8")):
+    for title, info, code in _PIECE.findall(text):
         if title:
             heading, files, blocks = re.sub(r"\W+", "-", title.lower()).strip("-"), {}, 0
         elif info.startswith("file="):
             files = {**files, info.removeprefix("file="): code}
         else:
             blocks += 1
-            yield from _cases(f"{path.parent.name}/{path.stem}/{heading}-{blocks}", info.split(), code, files)
+            name = f"{path.parent.name}/{path.stem}/{heading}-{blocks}"
+            yield from _cases(name, info.split(), code, files, oracle)
 
 
 CASES = [case for path in sorted(SUITES.glob("*/*.md")) for case in _read(path)]

@@ -9,25 +9,19 @@ from oracles import relax_types
 from support.generators import operator_calls
 from support.generators.operator_recipes import RECIPES
 
-pytest.importorskip("tvm")
-
 _SHARERS = Counter(RECIPES.values())
 
 
 @pytest.fixture(scope="module")
 def verdicts():
     """Each operator's cases, with TVM's answer and ours. Operators with one recipe get fewer each."""
-    tvm = relax_types.Tvm()
-    try:
-        return {
-            name: [
-                (case, tvm.infer(case), relax_types.ours(case))
-                for case in operator_calls.generate(name, max(8, 40 // _SHARERS[recipe]))
-            ]
-            for name, recipe in RECIPES.items()
-        }
-    finally:
-        tvm.close()
+    return {
+        name: [
+            (case, relax_types.theirs(case), relax_types.ours(case))
+            for case in operator_calls.generate(name, max(8, 40 // _SHARERS[recipe]))
+        ]
+        for name, recipe in RECIPES.items()
+    }
 
 
 @pytest.mark.parametrize("name", RECIPES)
