@@ -2,6 +2,9 @@
 
 import subprocess
 import sys
+from pathlib import Path
+
+import pytest
 
 from support.lsp_client import PATIENCE_SECONDS, Client, at, command, frame
 from support.scripts import ONE_INDEX, VALID
@@ -46,6 +49,24 @@ def test_the_server_ends_with_its_editor_though_its_input_stays_open():
         client.initialize(processId=editor.pid).sync()
         editor.communicate()
         assert client.process.wait(PATIENCE_SECONDS) == 1
+
+
+def test_the_editor_may_be_named_on_the_command_line():
+    editor = subprocess.Popen([sys.executable, "-c", "import sys; sys.stdin.read()"], stdin=subprocess.PIPE)
+    arguments = command("--stdio", f"--clientProcessId={editor.pid}")
+    with editor, subprocess.Popen(arguments, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(frame(id=1, method="unknown"))
+        server.stdin.flush()
+        assert server.stdout.readline().startswith(b"Content-Length")
+        editor.communicate()
+        assert server.wait(PATIENCE_SECONDS) == 1
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it looks into /proc")
+def test_no_thread_waits_on_descriptor_0():
+    with Client() as client:
+        client.initialize().sync()
+        assert Path(f"/proc/{client.process.pid}/fd/0").readlink() == Path("/dev/null")
 
 
 def test_an_editor_that_cannot_be_seen_is_not_taken_for_dead(path):

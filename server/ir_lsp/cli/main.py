@@ -38,6 +38,9 @@ def _run(arguments: Sequence[str] | None) -> int:
         prog="ir-lsp", description="A language server and checker for TVMScript."
     )
     parser.add_argument("--stdio", action="store_true", help="serve an editor over standard input and output")
+    parser.add_argument(
+        "--clientProcessId", type=_process_id, metavar="PID", help="with --stdio: end when this process ends"
+    )
     parser.add_argument("--version", action="store_true", help="print the version")
     commands = parser.add_subparsers(dest="command", title="commands")
     checker = _add_check(commands.add_parser)
@@ -61,7 +64,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.stdio:
         from ir_lsp.protocol.transport.stdio import serve
 
-        serve(_version())
+        serve(_version(), options.clientProcessId)
 
     if options.command in ("locate", "diff"):
         return _run_path_command(options)
@@ -179,6 +182,12 @@ def _tvm_version(value: str) -> str:
 def _jobs(value: str) -> int:
     if not (value.isdecimal() and int(value)):
         raise argparse.ArgumentTypeError(f"must be a positive number, not {value!r}")
+    return int(value)
+
+
+def _process_id(value: str) -> int:
+    if not (value.isdecimal() and int(value) < 2**31):
+        raise argparse.ArgumentTypeError(f"must be the number of a process, not {value!r}")
     return int(value)
 
 

@@ -32,15 +32,28 @@ class _Output:
         self._stream.close()
 
 
-def serve(version: str) -> NoReturn:
-    """Serve one client, then end the process."""
-    output = _Output()
+def _take_input() -> int:
+    """Return a descriptor of the real standard input, and leave the null device in its place.
+
+    On Windows, loading numpy hangs while another thread waits on descriptor 0 (numpy's issue 24290).
+    """
+    descriptor, null = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(null, 0)
+    os.close(null)
+    return descriptor
+
+
+def serve(version: str, editor_process: int | None = None) -> NoReturn:
+    """Serve one client, then end the process. It also ends when the editor's process does."""
+    source, output = _take_input(), _Output()
+    if editor_process:
+        watch(editor_process, lambda: _exit(1))
     logging.basicConfig(format="%(levelname)s %(name)s: %(message)s")
     logging.getLogger("pygls").setLevel(logging.ERROR)  # It warns of races as ordinary as a late cancel.
-    asyncio.run(_serve(version, output))
+    asyncio.run(_serve(version, source, output))
 
 
-async def _serve(version: str, output: _Output) -> NoReturn:
+async def _serve(version: str, source: int, output: _Output) -> NoReturn:
     # Imported only now, when whatever an import prints is harmless.
     from ir_lsp.protocol.server import create_server
 
@@ -51,7 +64,9 @@ async def _serve(version: str, output: _Output) -> NoReturn:
     loop = asyncio.get_running_loop()
     inbox: asyncio.Queue[bytes | None] = asyncio.Queue()
     threading.Thread(
-        target=_read, args=[lambda body: loop.call_soon_threadsafe(inbox.put_nowait, body)], daemon=True
+        target=_read,
+        args=[source, lambda body: loop.call_soon_threadsafe(inbox.put_nowait, body)],
+        daemon=True,
     ).start()
 
     while not connection.exited and (body := await inbox.get()) is not None:
@@ -64,9 +79,9 @@ async def _serve(version: str, output: _Output) -> NoReturn:
     _exit(connection.exit_code)
 
 
-def _read(deliver: Callable[[bytes | None], object]) -> None:
+def _read(source: int, deliver: Callable[[bytes | None], object]) -> None:
     with contextlib.suppress(OSError):
-        for body in bodies(iter(lambda: os.read(0, 1 << 16), b"")):
+        for body in bodies(iter(lambda: os.read(source, 1 << 16), b"")):
             deliver(body)
     deliver(None)
 
