@@ -1,25 +1,17 @@
 """The TVM or TileLang of the user's interpreter, for a command that can go on without it."""
 
-import os
 import sys
 from functools import cache
-from importlib.util import find_spec
 from pathlib import Path
 
 from ir_lsp.cli.files import absolute
 from ir_lsp.cli.terminal import complain
-from ir_parser.queries.packages import TVM, Catalog
+from ir_parser.queries.packages import PACKAGES, Catalog, ExtractionError, load_installation
 
 
 @cache
 def installed_catalog(python: str | None, package: str) -> Catalog | None:
-    is_own = not (python or os.environ.get("VIRTUAL_ENV") or os.environ.get("CONDA_PREFIX"))
-    if is_own and find_spec(package) is None:
-        return None
-    # An explicit version has no use for the subprocess machinery.
-    from ir_parser.queries.packages import ExtractionError, load_installation
-
-    name = "TVM" if package == TVM else package
+    name = PACKAGES[package].title
 
     def progress(step: str) -> None:
         if sys.stderr.isatty():

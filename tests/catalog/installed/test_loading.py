@@ -75,6 +75,20 @@ def test_the_active_environment_is_the_default(environment, monkeypatch, variabl
     assert load_installation(None).version == "0.28.dev1"
 
 
+def test_the_interpreter_that_an_editor_selected_comes_before_the_environment(environment, monkeypatch):
+    environment.install()
+    monkeypatch.setenv("VIRTUAL_ENV", sys.prefix)
+    monkeypatch.setenv("IR_LSP_DEFAULT_PYTHON", environment.python)
+    assert load_installation(None).version == "0.28.dev1"
+
+
+def test_a_tool_in_an_environment_of_its_own_finds_the_tvm_on_the_path(environment, monkeypatch):
+    environment.install()
+    monkeypatch.setenv("PATH", str(Path(environment.python).parent))
+    monkeypatch.setitem(sys.modules, "tvm", None)
+    assert load_installation(None).version == "0.28.dev1"
+
+
 def test_a_command_is_found_only_on_absolute_entries_of_the_path(environment, monkeypatch):
     folder = Path(environment.python).parent
     monkeypatch.chdir(folder)

@@ -64,7 +64,7 @@ def load_installation(
 
     `progress` hears of each slow step, so of none if the cache answers. Raise `ExtractionError` on failure.
     """
-    interpreter = Interpreter(find_interpreter(python), seconds, cancelled)
+    interpreter = Interpreter(find_interpreter(python, package), seconds, cancelled)
     packages = interpreter.ask("locate").get("packages", {})
     if package not in packages:
         return None

@@ -12,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from importlib.util import find_spec
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,18 +21,21 @@ _POLL_SECONDS = 0.1
 _LONGEST_REASON = 300
 _LOG_TAIL_BYTES = 4096
 _IN_ENVIRONMENT = ("Scripts/python.exe", "python.exe") if os.name == "nt" else ("bin/python", "bin/python3")
+# On Windows, `python3` is often only a link to the app store.
+_COMMANDS = ("python",) if os.name == "nt" else ("python", "python3")
 
 
 class ExtractionError(Exception):
     """Why an installation cannot be read, as a clause for the user."""
 
 
-def find_interpreter(python: str | None) -> Path:
-    """Return the interpreter's path. Links stay unresolved, since a virtual environment uses one."""
+def find_interpreter(python: str | None, package: str) -> Path:
+    """Return the interpreter in which to look for a package.
+
+    Links stay unresolved, since a virtual environment uses one.
+    """
     if not python:
-        prefixes = (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
-        active = (prefix / name for prefix in prefixes if prefix.is_absolute() for name in _IN_ENVIRONMENT)
-        return next((path for path in active if shutil.which(path)), Path(sys.executable))
+        return _default_interpreter(package)
     named = os.path.expanduser(python)  # noqa: PTH111 (a Path would drop a leading `./`)
     if Path(named).name != named and not Path(named).is_absolute():
         raise ExtractionError(f"`python` must be an absolute path or a command on PATH, not `{python}`")
@@ -39,6 +43,20 @@ def find_interpreter(python: str | None) -> Path:
     if not found or not Path(found).is_absolute():
         raise ExtractionError(f"there is no interpreter `{python}`")
     return Path(found)
+
+
+def _default_interpreter(package: str) -> Path:
+    prefixes = (Path(os.environ.get(name, "")) for name in ("VIRTUAL_ENV", "CONDA_PREFIX"))
+    candidates = [
+        str(prefix / name) for prefix in prefixes if prefix.is_absolute() for name in _IN_ENVIRONMENT
+    ]
+    # An editor names the interpreter itself, since one prefix, such as /usr, may hold several.
+    candidates.insert(0, os.environ.get("IR_LSP_DEFAULT_PYTHON", ""))
+    if find_spec(package) is None:
+        # `uv tool` and `pipx` give us an environment of our own, and the user's packages are elsewhere.
+        candidates += _COMMANDS
+    found = (shutil.which(candidate, path=_absolute_entries("PATH")) for candidate in candidates)
+    return Path(next((path for path in found if path and Path(path).is_absolute()), sys.executable))
 
 
 class Interpreter:
