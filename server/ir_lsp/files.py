@@ -30,7 +30,7 @@ def source_files(
             continue
         folders[:] = sorted(inner for inner in folders if is_wanted(folder / inner, ignores, True))
         inherited.update((folder / inner, ignores) for inner in folders)
-        paths = (folder / file for file in sorted(files) if file.endswith(suffixes))
+        paths = (folder / file for file in sorted(files) if file.lower().endswith(suffixes))
         yield from (path for path in paths if is_wanted(path, ignores, False) and not _is_special(path))
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import struct
 import subprocess
 
 import pytest
@@ -61,6 +62,55 @@ def test_fix_keeps_links_and_permissions_and_writes_once(file):
     assert file.stat().st_ino == status.st_ino
 
 
+def test_fix_keeps_hard_links(file):
+    other = file.with_name("other.txt")
+    other.hardlink_to(file)
+    check(file, "--fix")
+    assert (other.samefile(file), other.read_text("utf-8")) == (True, NEW)
+    assert sorted(file.parent.iterdir()) == [file, other]
+
+
+# It lets user 1234 read. After the version, each row has a tag, the rights and an id.
+ACCESS_LIST = struct.pack("<I" + "HHi" * 5, 2, 1, 6, -1, 2, 4, 1234, 4, 4, -1, 16, 4, -1, 32, 4, -1)
+
+
+@pytest.mark.parametrize(
+    ("name", "value"), [("user.origin", b"here"), ("system.posix_acl_access", ACCESS_LIST)]
+)
+def test_fix_keeps_extended_attributes(file, name, value):
+    try:
+        os.setxattr(file, name, value)
+    except (AttributeError, OSError):
+        pytest.skip("this file system has no such attribute")
+    check(file, "--fix")
+    assert (os.getxattr(file, name), file.read_text("utf-8")) == (value, NEW)
+
+
+def test_a_write_in_place_that_fails_is_undone(file):
+    file.with_name("other.txt").hardlink_to(file)
+    patch = (
+        "import os\nresults = iter([0, 5, 0])\n"
+        "def fsync(descriptor):\n    if code := next(results): raise OSError(code, 'Bad disk')\n"
+        "os.fsync = fsync"
+    )
+    result = check(file, "--fix", patch=patch)
+    assert (result.returncode, file.read_text("utf-8")) == (2, OLD)
+    assert "cannot be written: Bad disk" in result.stderr
+
+
+@posix_only
+def test_diff_shows_escape_codes_as_text_only_on_a_terminal(run):
+    files = {"a.py": OLD.replace("# é", "# \x1b[2J")}
+    assert "# \x1b[2J" in run("check", "--diff", "a.py", files=files).stdout
+    screen, terminal = os.openpty()
+    run("check", "--diff", "a.py", stdout=terminal)
+    shown = os.read(screen, 4096)
+    os.close(screen)
+    os.close(terminal)
+    assert rb"# \x1b[2J" in shown
+    assert b"\x1b" not in shown
+
+
 def test_a_failed_write_leaves_the_file_and_nothing_else(file):
     patch = "import os\ndef full(descriptor): raise OSError(28, 'No space left')\nos.fsync = full"
     result = check(file, "--fix", patch=patch)
@@ -98,7 +148,7 @@ def test_a_broken_interpreter_is_told_once_and_the_spelling_decides(file):
 
 
 def test_an_explicit_version_asks_no_interpreter(file):
-    patch = "import sys; sys.modules['ir_parser.catalog.installed.installation'] = None"
+    patch = "import subprocess; subprocess.Popen = None"
     result = check(file, "--tvm-version", "0.19", patch=patch)
     assert (result.returncode, result.stderr) == (0, "")
 

@@ -50,7 +50,9 @@ def test_a_place_is_a_cell_and_a_line_in_it(run):
 
 def test_other_languages_are_passed_over_and_other_json_is_refused(run):
     files = {
-        "a.ipynb": "",
+        "a.ipynb": "{",
+        "blank.ipynb": "\n",
+        "new.ipynb": "",
         "b.ipynb": "[" * 100_000,
         "c.ipynb": '{"worksheets": []}',
         "d.ipynb": '{"cells": [{"cell_type": "code", "source": [1]}]}',
@@ -77,6 +79,21 @@ def test_fix_changes_the_code_and_nothing_else(run, tmp_path, layout):
     result = run("check", "--fix", ".", files={"a.ipynb": before})
     assert result.stdout == "Migrated 1 file. Checked 1 file: no errors.\n"
     assert (tmp_path / "a.ipynb").read_bytes().decode() == after
+
+
+def test_fix_leaves_an_output_that_repeats_the_source(run, tmp_path):
+    old = VALID.replace("tirx", "tir")
+    cell = {"cell_type": "code", "outputs": [{"data": {"application/json": {"source": old}}}], "source": old}
+    run("check", "--fix", ".", files={"a.ipynb": json.dumps({"metadata": {"source": old}, "cells": [cell]})})
+    after = json.loads((tmp_path / "a.ipynb").read_text())
+    assert (after["metadata"], after["cells"][0]["outputs"]) == ({"source": old}, cell["outputs"])
+    assert "import tirx as" in after["cells"][0]["source"]
+
+
+def test_suffixes_may_be_in_upper_case(run):
+    files = {"A.IPYNB": notebook(ONE_INDEX), "B.PY": ONE_INDEX, "C.MLIR": "#a = affine_map<(i) -> (j)>"}
+    found = places(run("check", ".", files=files))
+    assert found == ["A.IPYNB:cell 2:5:9", "B.PY:5:9", "C.MLIR:1:25"]
 
 
 def test_the_commands_that_cannot_name_a_cell_refuse_a_notebook(run):

@@ -75,7 +75,12 @@ def test_sarif(run):
     [note] = one_index["relatedLocations"]
     assert note["physicalLocation"]["artifactLocation"] == {"uri": "%C3%A9%20100%25.py"}
     [invocation] = only["invocations"]
-    assert (invocation["executionSuccessful"], len(invocation["toolExecutionNotifications"])) == (False, 1)
+    assert (invocation["executionSuccessful"], len(invocation["toolExecutionNotifications"])) == (True, 1)
+
+
+def test_a_sarif_run_fails_only_if_no_file_could_be_checked(run):
+    [only] = json.loads(run("check", "--format", "sarif", "gone.py").stdout)["runs"]
+    assert not only["invocations"][0]["executionSuccessful"]
 
 
 def test_sarif_has_fixes_and_keeps_users_text_from_becoming_a_link_or_a_placeholder(run):

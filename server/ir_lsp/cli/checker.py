@@ -45,7 +45,9 @@ class Checker:
 
     def _check(self, source: SourceFile, job: Job) -> FileResult:
         outcome, path = FileResult(), source.path
-        checked = self._mlir(source, job) if path.suffix == MLIR else self._python(source, job, outcome)
+        checked = (
+            self._mlir(source, job) if path.suffix.lower() == MLIR else self._python(source, job, outcome)
+        )
         if checked.text is not source.text:
             try:
                 outcome.rewrite = source.rewrite(checked.text)

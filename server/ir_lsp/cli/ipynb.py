@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ir_parser.queries.syntax import Text
 
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*"'
-_SOURCE = re.compile(rf'"source"\s*:\s*({_STRING}|\[(?:\s*+{_STRING}\s*+,?)*\s*\])')
+_SEPARATORS = re.compile(r"[\s,:]*")
 
 
 class Cell(NamedTuple):
@@ -20,28 +20,50 @@ class Cell(NamedTuple):
     """The offsets of the JSON value that holds the text."""
 
 
+class _JsonValue(NamedTuple):
+    """A value with its offsets, which `json.loads` does not keep."""
+
+    value: Any
+    start: int
+    end: int
+
+
 class Ipynb:
     def __init__(self, content: str) -> None:
         """Parse a notebook, or raise `ValueError`. A notebook in another language has no cells."""
         self._content = content
-        match json.loads(content):
+        # An editor creates a new notebook as an empty file.
+        match json.loads(content) if content.strip() else {"cells": []}:
             case {"metadata": {"kernelspec": {"language": str(language)}}} if language.lower() != "python":
                 self.cells: list[Cell] = []
-            case {"cells": list(cells)}:
-                self.cells = list(self._code_cells(cells))
+            case {"cells": []}:
+                self.cells = []
+            case {"cells": list()}:
+                self.cells = list(self._code_cells())
             case _:
                 raise ValueError("it is not a notebook of format 4")
 
-    def _code_cells(self, cells: list[object]) -> Iterator[Cell]:
-        # `json` keeps no positions. Metadata may have a "source" too, so the values are compared.
-        written = _SOURCE.finditer(self._content)
-        for number, cell in enumerate(cells, 1):
-            source = cell.get("source") if isinstance(cell, dict) else None
-            found = next((match for match in written if json.loads(match[1]) == source), None)
-            if found is None:
-                raise ValueError(f"cell {number} has no source")
-            if isinstance(cell, dict) and cell.get("cell_type") == "code":
-                yield Cell(number, Text("".join(source or ())), *found.span(1))
+    def _code_cells(self) -> Iterator[Cell]:
+        cells = self._members(self._content.index("{"))["cells"]
+        for number, cell in enumerate(self._items(cells.start), 1):
+            members = self._members(cell.start) if isinstance(cell.value, dict) else {}
+            match members.get("source"):
+                case (str() | list() as lines, start, end) if all(isinstance(line, str) for line in lines):
+                    if cell.value.get("cell_type") == "code":
+                        yield Cell(number, Text("".join(lines)), start, end)
+                case _:
+                    raise ValueError(f"cell {number} has no source")
+
+    def _items(self, opening: int) -> Iterator[_JsonValue]:
+        """Yield the items of the array that opens at an offset, or an object's keys and values in turn."""
+        decoder, end = json.JSONDecoder(), opening + 1
+        while (gap := _SEPARATORS.match(self._content, end)) and self._content[gap.end()] not in "]}":
+            value, end = decoder.raw_decode(self._content, gap.end())
+            yield _JsonValue(value, gap.end(), end)
+
+    def _members(self, opening: int) -> dict[str, _JsonValue]:
+        items = self._items(opening)
+        return {key.value: value for key, value in zip(items, items, strict=True)}
 
     def file_line(self, cell: Cell, line: int) -> int:
         """Return the line of the file that holds a line of a cell. Both count from 0."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.source import Rewrite
+from ir_lsp.cli.rewrite import Rewrite
 from ir_parser.queries.documents import Severity
 from ir_parser.queries.syntax import Range
 

@@ -20,7 +20,7 @@ class Misuse(Exception):
 
 
 def read(path: Path) -> Text:
-    if path.suffix == IPYNB:
+    if path.suffix.lower() == IPYNB:
         raise Misuse(f"{display(path)}: only `check` reads notebooks")
     try:
         return SourceFile.read(path).text

@@ -1,18 +1,13 @@
-"""Read a file exactly as it is, and replace it safely."""
+"""Reads a file exactly as it is."""
 
 import codecs
-import difflib
 import errno
-import io
-import os
-import shutil
-import tempfile
 import tokenize
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from ir_lsp.cli.ipynb import Ipynb
+from ir_lsp.cli.rewrite import Rewrite
 from ir_parser.queries.syntax import Notebook, Text
 
 MLIR, IPYNB = ".mlir", ".ipynb"
@@ -42,7 +37,7 @@ class SourceFile:
         except (SyntaxError, ValueError, LookupError, RecursionError) as error:
             raise Unreadable(f"cannot be decoded: {error}") from None
 
-    def rewrite(self, text: Text) -> "Rewrite":
+    def rewrite(self, text: Text) -> Rewrite:
         """Return this file with another text. Raise `UnicodeError` if its encoding cannot hold that."""
         if self.content.decode(self.encoding).encode(self.encoding) != self.content:
             raise UnicodeError(f"{self.encoding} would change its other characters")
@@ -62,52 +57,13 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _decode(path: Path, content: bytes) -> SourceFile:
-    if path.suffix in (MLIR, IPYNB):
+    if path.suffix.lower() in (MLIR, IPYNB):
         encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
     else:
         # Unlike `readline`, `splitlines` ends a line at a lone CR, as Python does.
         encoding, _ = tokenize.detect_encoding(iter(content.splitlines(keepends=True)).__next__)
     source = content.decode(encoding)
-    if path.suffix != IPYNB:
+    if path.suffix.lower() != IPYNB:
         return SourceFile(path, content, encoding, Text(source))
     ipynb = Ipynb(source)
     return SourceFile(path, content, encoding, Notebook(cell.text for cell in ipynb.cells), ipynb)
-
-
-@dataclass(frozen=True, slots=True)
-class Rewrite:
-    path: Path
-    old: bytes
-    new: bytes
-
-    def write(self) -> None:
-        """Replace the file, so that a reader sees all of the old one or all of the new."""
-        target = self.path.resolve()
-        if not os.access(target, os.W_OK):
-            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES))
-        descriptor, name = tempfile.mkstemp(prefix=".ir-lsp-", dir=target.parent)
-        temporary = Path(name)
-        try:
-            with os.fdopen(descriptor, "wb") as stream:
-                stream.write(self.new)
-                stream.flush()
-                os.fsync(descriptor)
-            status = target.stat()
-            if hasattr(os, "chown"):
-                with suppress(OSError):  # Only some users may give a file away.
-                    os.chown(temporary, status.st_uid, status.st_gid)
-            shutil.copymode(target, temporary)
-            if target.read_bytes() not in (self.old, self.new):  # A link to it may have come first.
-                raise OSError(errno.EBUSY, "it was changed meanwhile")
-            temporary.replace(target)
-        finally:
-            temporary.unlink(missing_ok=True)
-
-    def diff(self, name: str) -> bytes:
-        """Return a patch in the file's own bytes."""
-        old, new = (io.BytesIO(side).readlines() for side in (self.old, self.new))
-        label = os.fsencode(name)
-        lines = difflib.diff_bytes(difflib.unified_diff, old, new, label, label)
-        return b"".join(
-            line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
-        )

@@ -50,3 +50,13 @@ def complain(level: str, message: str, details: str = "") -> None:
     sys.stdout.flush()  # Keeps the order where both streams go to one log.
     headline = f"{paint(level, level, sys.stderr)}: {harmless(message)}"
     print(headline, *map(harmless, details.splitlines()), sep="\n", file=sys.stderr)
+
+
+def write_patch(patch: bytes) -> None:
+    """Write a patch to standard output. A pipe gets the exact bytes, so that the patch applies."""
+    if not sys.stdout.isatty():
+        sys.stdout.buffer.write(patch)
+        return
+    tolerate_any_character()
+    for line in patch.splitlines():
+        print(harmless(line.decode(errors="backslashreplace")))

@@ -2,7 +2,6 @@
 
 import functools
 import os
-import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -14,7 +13,7 @@ from ir_lsp.cli.environment import installed_catalog
 from ir_lsp.cli.files import absolute, display
 from ir_lsp.cli.results import FileResult, Problem, Results
 from ir_lsp.cli.source import MLIR, SUFFIXES, SourceFile, Unreadable, read_bytes
-from ir_lsp.cli.terminal import complain
+from ir_lsp.cli.terminal import complain, write_patch
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.queries.documents import Severity
@@ -52,7 +51,7 @@ def exit_code(results: Results, options: Options) -> int:
 
 def _packages(jobs: list[Job]) -> list[str]:
     """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
-    used = [(job, _package_of(job.path)) for job in jobs if job.path.suffix != MLIR]
+    used = [(job, _package_of(job.path)) for job in jobs if job.path.suffix.lower() != MLIR]
     others = {name for _, name in used} - {TVM}
     others |= {base for name in others if (base := PACKAGES[name].built_on) and base in PACKAGES}
     # The other packages need no TVM, so the lack of one is no news to a project that never names it.
@@ -134,7 +133,7 @@ class _Run:
         """Write or show what a migration changed."""
         if rewrite := outcome.rewrite:
             if self._options.diff:
-                sys.stdout.buffer.write(rewrite.diff(display(rewrite.path)))
+                write_patch(rewrite.diff(display(rewrite.path)))
             else:
                 try:
                     rewrite.write()

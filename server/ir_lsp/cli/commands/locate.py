@@ -19,7 +19,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 def locate(file: Path, written: str | None, wanted: str | None, reader: ScriptReader) -> int:
     """Show where each path leads. Return 1 if one leads nowhere."""
     paths = _paths_in_input() if written in (None, "-") else _paths_in(written or "")
-    if file.suffix == MLIR:
+    if file.suffix.lower() == MLIR:
         from ir_lsp.cli.commands.locate_mlir import locate_in_maps
 
         return locate_in_maps(absolute(file), paths, wanted)

@@ -29,11 +29,11 @@ def report(results: Results) -> None:
         }
         for path, message, _ in results.problems
     ]
+    # GitHub drops all the results of a run that failed, so one unreadable file must not fail it.
+    has_run = bool(results.files or not notifications)
     run = {
         "tool": {"driver": driver},
-        "invocations": [
-            {"executionSuccessful": not notifications, "toolExecutionNotifications": notifications}
-        ],
+        "invocations": [{"executionSuccessful": has_run, "toolExecutionNotifications": notifications}],
         "columnKind": "unicodeCodePoints",
         "results": [_result(mistake, codes.index(mistake.code)) for mistake in results.mistakes],
     }

@@ -51,7 +51,7 @@ class Document:
 
 def language_of(uri: str, language_id: str) -> str | None:
     """Return the language of a document that we serve. An editor may know no id for `.mlir`, or another."""
-    if language_id == MLIR or uri.partition("?")[0].endswith(".mlir"):
+    if language_id == MLIR or uri.partition("?")[0].lower().endswith(".mlir"):
         return MLIR
     return PYTHON if language_id == PYTHON else None
 
