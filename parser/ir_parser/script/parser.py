@@ -21,7 +21,8 @@ from ir_parser.script import rules, syntax_facts
 from ir_parser.script.binder import Arguments, Bound, Options, callee_text, defaults_of
 from ir_parser.script.budget import ITEMS_PER_COST, TOO_LARGE
 from ir_parser.script.frames import STAR, Binding, Frame
-from ir_parser.script.incremental.steps import Compact, Recorder, Replay
+from ir_parser.script.incremental.hooks import Replay
+from ir_parser.script.incremental.recorder import Compact, Recorder
 from ir_parser.script.incremental.units import OuterScopes, Unit
 from ir_parser.script.state import PYTHON, Flow, ParseState
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Description, Function, Value
@@ -71,11 +72,11 @@ class Parser(ParseState):
             return Flow.NEXT
 
     @contextmanager
-    def replayable(self, premises: object = None, compact: Compact | None = None) -> Iterator[None]:
-        """Parse a function in steps, which the next parse may replay if its `premises` are equal."""
+    def replayable(self, assumptions: object = None, compact: Compact | None = None) -> Iterator[None]:
+        """Parse a function in steps, which the next parse may replay if its `assumptions` are equal."""
         fragment = self.origin.fragment
         if fragment.lineage.is_edited or (self.run.expects_edits and len(fragment.lines) >= fragments.LONG):
-            self.replay = Recorder(self, (premises, syntax_facts.facts(fragment)), compact)
+            self.replay = Recorder(self, (assumptions, syntax_facts.facts(fragment)), compact)
         yield
         if isinstance(self.replay, Recorder):
             self.replay.finish()
@@ -119,7 +120,7 @@ class Parser(ParseState):
     def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
         frame = Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
         frame.token = self.token
-        return self.replay.adopt(frame) if node else frame
+        return self.replay.reuse_frame(frame) if node else frame
 
     @contextmanager
     def inside(self, frame: Frame) -> Iterator[Frame]:
@@ -177,12 +178,12 @@ class Builtin:
     rule: Callable[[BuiltinCall], Value]
     summary: str = ""
     concise: bool = False
-    """Whether a scope may be written as a statement, which covers the rest of the enclosing scope."""
+    """A concise scope may be written as a statement, and then covers the rest of the enclosing scope."""
 
 
 @dataclass(slots=True)
 class BuiltinCall:
-    """A call to a builtin, as its rule sees it."""
+    """Gives a builtin's rule the parser and the arguments of one call."""
 
     parser: Parser
     entry: Entry
@@ -192,7 +193,7 @@ class BuiltinCall:
 
     @property
     def name(self) -> str:
-        """The builtin as the author spelt it."""
+        """Return the builtin's name as the author spelt it."""
         return callee_text(self.span)
 
     def __getitem__(self, name: str) -> Argument:
@@ -212,7 +213,7 @@ class BuiltinCall:
 
 
 class Behaviour(Generic[V]):
-    """How Python's syntax applies to a dialect's values. `NotImplemented` means that it does not."""
+    """Applies Python's syntax to a dialect's values. A method returns `NotImplemented` if it cannot."""
 
     def describe(self, value: V) -> Description:
         raise NotImplementedError
@@ -244,15 +245,15 @@ class Behaviour(Generic[V]):
         return False
 
     def varies(self, value: V) -> bool:
-        """Whether the value is surely known only when the compiled code runs."""
+        """Return True if the value is certainly not known until the compiled code runs."""
         return False
 
     def join(self, first: V, second: V) -> Value:
-        """Return a value that can stand for either."""
+        """Return a value that can stand for both `first` and `second`."""
         return UNKNOWN
 
     def named(self, value: V, name: str, span: Span) -> None:
-        """Learn of a name to which the value was assigned."""
+        """Take note that the value was assigned to `name`."""
 
 
 @dataclass(frozen=True)
@@ -261,7 +262,7 @@ class FunctionDecorator:
     apply: Callable[[Parser, Function, Options], Value]
     """Returns what the function's name is bound to."""
     declare: Callable[[Parser, Function], Value] | None = None
-    """Returns the function as other members of a module see it. None if it cannot be a member."""
+    """Returns the function as a module's other members see it. Without this, it cannot be a member."""
 
 
 @dataclass(frozen=True)
@@ -345,11 +346,11 @@ class Examples:
 
 
 class RunContext(OuterScopes, Protocol):
-    """The run of which a parse is part."""
+    """Gives a parser what all units of one run share. `Run` implements it."""
 
     language: Language
     examples: Examples
     expects_edits: bool
 
     def wants(self, fragment: Fragment) -> bool:
-        """Whether the scripts in this function are to be analysed."""
+        """Return whether the scripts in this function are to be analysed."""

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Mapping, Sized
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, is_dataclass
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry
@@ -209,7 +209,7 @@ def is_function(value: Value) -> bool:
 
 
 def same(first: Value, second: Value) -> bool:
-    """Whether nothing that reads one value could tell it from the other. Errs towards False."""
+    """Return True only if no reader could tell the values apart. `==` is too weak, since 1 equals 1.0."""
     pending = [(first, second)]
     for _ in range(LARGEST):
         if not pending:
@@ -231,14 +231,21 @@ def same(first: Value, second: Value) -> bool:
 
 
 def _parts(value: Value) -> list[Value] | None:
-    if isinstance(value, tuple | list):
+    """Return the values by which `same` compares this one, or None if `==` is exact for it."""
+    if isinstance(value, tuple | list | set | frozenset):
         return list(value)
+    if isinstance(value, float | complex):
+        return [repr(value)]
+    if isinstance(value, range | slice):
+        return [value.start, value.stop, value.step]
     if isinstance(value, dict):
         return list(value.items())
     if isinstance(value, Frame):
         return None if value.key is value else [value.key]
     if isinstance(value, Function | Macro | Class | Partial | BuiltinMethod | Configured):
         return [getattr(value, member.name) for member in fields(value)]
+    if is_dataclass(value) and value.__dataclass_params__.eq:  # type: ignore[union-attr]
+        return [getattr(value, member.name) for member in fields(value) if member.compare]
     return None
 
 

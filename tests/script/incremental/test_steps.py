@@ -262,8 +262,8 @@ def follow_edits(seed, source, steps=10):
 
 @pytest.mark.parametrize("seed", range(25))
 def test_any_edits_end_in_a_fresh_analysis(seed, monkeypatch):
-    monkeypatch.setattr("ir_parser.script.incremental.steps._GROUPED_FROM", 2 + seed % 3 * 20)
-    monkeypatch.setattr("ir_parser.script.incremental.steps._GROUP_SIZE", 3)
+    monkeypatch.setattr("ir_parser.script.incremental.recorder._GROUPED_FROM", 2 + seed % 3 * 20)
+    monkeypatch.setattr("ir_parser.script.incremental.recorder._GROUP_SIZE", 3)
     monkeypatch.setattr(fragments, "LONG", 1)
     programs = [case.source for case in CASES if case.source.count("\n") > 18]
     follow_edits(seed, (SOURCE, GRAPH, TILES, *random.Random(seed).sample(programs, 2))[seed % 5])

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.relations import shapes_in, variables_in
-from ir_parser.dialects.relax.replay import GraphFollower
 from ir_parser.ir.expr import Expr, Role, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import (
@@ -28,7 +28,8 @@ from ir_parser.ir.relax_types import RelaxType
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
 from ir_parser.script.binder import callee_text
-from ir_parser.script.incremental.trace import BuilderChange, Resumable
+from ir_parser.script.incremental.hooks import BuilderChange, ReplayableBuilder
+from ir_parser.script.incremental.snapshot import APPENDED, WRITTEN, FieldChange, FieldTracker
 from ir_parser.script.parser import Parser
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import Value
@@ -42,7 +43,7 @@ class Dataflow(BuiltinScope):
     exported: list[str] | None = field(default_factory=list)
     """The names that outlive the block. None if that cannot be known."""
     ended_at: Span | None = None
-    variables: set[RelaxVar | Expr] = field(default_factory=set)
+    variables: dict[RelaxVar | Expr, None] = field(default_factory=dict, metadata=APPENDED)
 
     def enter(self, parser: Parser) -> Value:
         graph = graph_of(parser)
@@ -69,7 +70,7 @@ class Dataflow(BuiltinScope):
 
 
 @dataclass(eq=False)
-class Graph(Resumable):
+class Graph(ReplayableBuilder):
     """The state of one function, or of code whose function is unknown."""
 
     depth: int | None = None
@@ -77,24 +78,32 @@ class Graph(Resumable):
     checked: bool = False
     """Whether TVM will check the function for well-formedness."""
     private: bool = False
-    blocks: list[BindingBlock] = field(default_factory=list)
-    bindings: list[VarBinding] = field(default_factory=list)
-    dataflow: Dataflow | None = None
+    blocks: list[BindingBlock] = field(default_factory=list, metadata=APPENDED)
+    bindings: list[VarBinding] = field(default_factory=list, metadata=APPENDED)
+    dataflow: Dataflow | None = field(default=None, compare=False)
     in_branch: bool = False
-    last: tuple[str, Value, Span] | None = None
+    last: tuple[str, Value, Span] | None = field(default=None, metadata=WRITTEN)
     """The latest name to be bound, which is the result of a branch."""
-    result: tuple[Operand, Span] | None = None
-    attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict)
-    impure_calls: list[Span] = field(default_factory=list)
+    result: tuple[Operand, Span] | None = field(default=None, metadata=WRITTEN)
+    attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict, metadata=APPENDED)
+    impure_calls: list[Span] = field(default_factory=list, metadata=APPENDED)
     dimensions: dict[Var, None] = field(default_factory=dict)
     """The primitive variables that have a value."""
     may_define_any: bool = False
-    has_unknown_attrs: bool = False
-    undefined: list[tuple[Var, Span]] = field(default_factory=list)
-    flattened: dict[Operand, Operand] = field(default_factory=dict)
+    has_unknown_attrs: bool = field(default=False, metadata=WRITTEN)
+    undefined: list[tuple[Var, Span]] = field(default_factory=list, metadata=APPENDED)
+    flattened: dict[Operand, Operand] = field(default_factory=dict, metadata=APPENDED)
 
-    def follow(self) -> Callable[[], BuilderChange | None]:
-        return GraphFollower(self).change
+    def track(self) -> Callable[[], BuilderChange | None]:
+        own, block = FieldTracker(self), FieldTracker(self.dataflow) if self.dataflow else None
+
+        def change() -> _GraphChange | None:
+            # `return` and `R.output` read what earlier steps appended, so they are never replayed.
+            has_ended = self.result or (self.dataflow and self.dataflow.ended_at)
+            fields = None if has_ended else own.change()
+            return _GraphChange(fields, block.change() if block else None) if fields else None
+
+        return change
 
     def end_block(self) -> None:
         if self.bindings:
@@ -124,6 +133,23 @@ class Graph(Resumable):
         self.undefined += ((var, span) for var in variables_in(extents) if var not in self.dimensions)
 
 
+class _GraphChange(NamedTuple):
+    """Describes what a step did to a graph, and to its open dataflow block, which is new in each parse."""
+
+    graph: FieldChange
+    block: FieldChange | None
+
+    def fits(self, graph: Graph) -> bool:
+        if self.block and graph.dataflow:
+            return self.graph.fits(graph) and self.block.fits(graph.dataflow)
+        return not (self.block or graph.dataflow) and self.graph.fits(graph)
+
+    def apply(self, graph: Graph) -> None:
+        self.graph.apply(graph)
+        if self.block:
+            self.block.apply(graph.dataflow)
+
+
 def graph_of(parser: Parser) -> Graph:
     return parser.builder_as(Graph, Graph)
 
@@ -148,7 +174,7 @@ def emit(
         MatchCast(span, variable, value, ty) if is_cast else VarBinding(span, variable, value)
     )
     if dataflow := graph.dataflow:
-        dataflow.variables.add(variable)
+        dataflow.variables[variable] = None
         if dataflow.ended_at:
             ended = dataflow.ended_at, "the block's `R.output`"
             message = "nothing can be bound after `R.output`; move this above it, or out of the block"

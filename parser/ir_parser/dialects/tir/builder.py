@@ -8,13 +8,13 @@ from dataclasses import dataclass, field
 from typing import ClassVar, TypeVar
 
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.replay import StackFollower
+from ir_parser.dialects.tir.replay import StackTracker
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
 from ir_parser.ir.types import INT32
+from ir_parser.script.incremental.hooks import BuilderChange, ReplayableBuilder
 from ir_parser.script.incremental.snapshot import restore, snapshot
-from ir_parser.script.incremental.trace import BuilderChange, Resumable
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.registry import BuiltinScope, Dialect
 from ir_parser.script.values import Argument, Value
@@ -128,23 +128,23 @@ class FunctionScope(TirScope):
     """The value of each such string, by its syntax node."""
 
 
-class Builder(Resumable):
+class Builder(ReplayableBuilder):
     def __init__(self, root: TirScope) -> None:
         self.function = root if isinstance(root, FunctionScope) else None
         self.scopes = [root]
-        """For opening, closing and emitting. To look at them, use `stack`."""
-        self.followers: list[StackFollower] = []
-        """Those of the running steps that have not yet looked at the scopes."""
+        """Use this list only to open, close and emit. Code that reads the scopes must use `stack`."""
+        self.trackers: list[StackTracker] = []
+        """These trackers belong to the running steps that have not yet read `stack`."""
 
     @property
     def stack(self) -> list[TirScope]:
         """The open scopes. A statement that reads this is parsed again when one of them changes."""
-        while self.followers:
-            self.followers.pop().look()
+        while self.trackers:
+            self.trackers.pop().look()
         return self.scopes
 
-    def follow(self) -> Callable[[], BuilderChange | None]:
-        return StackFollower(self).change
+    def track(self) -> Callable[[], BuilderChange | None]:
+        return StackTracker(self).change
 
     @property
     def s_tir(self) -> bool | None:

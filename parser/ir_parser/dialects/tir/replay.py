@@ -1,4 +1,4 @@
-"""What one step did to the stack of scopes, so that a later parse can do it again."""
+"""Records what a step does to the stack of open scopes, so that a later parse can replay it."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from ir_parser.ir.stmt import Stmt
-from ir_parser.script.incremental.snapshot import Snapshot, matches, restore, snapshot
+from ir_parser.script.incremental.snapshot import FieldChange, FieldTracker, Snapshot, restore, snapshot
 from ir_parser.script.registry import BuiltinScope
 
 if TYPE_CHECKING:
@@ -37,13 +37,12 @@ def _restore(scope: TirScope, state: Snapshot, stack: Sequence[TirScope]) -> Non
     )
 
 
-def _shown(stack: Sequence[TirScope]) -> list[TirScope]:
-
+def _nesting(stack: Sequence[TirScope]) -> list[TirScope]:
     return [scope for scope in stack if not scope.is_flat]
 
 
 def _states(stack: Sequence[TirScope]) -> _States:
-    """Of several declarations in a row, only the first can be told from the others."""
+    """Return the state of each scope. A run of flat scopes counts as one, since no rule sees the rest."""
     return [
         (type(scope), _state(scope, stack))
         for index, scope in enumerate(stack)
@@ -53,10 +52,10 @@ def _states(stack: Sequence[TirScope]) -> _States:
 
 @dataclass(slots=True)
 class StackChange:
-    function: Snapshot | None
+    function: FieldChange | None
     undecided: bool
-    surroundings: _States | None
-    """Every open scope, if the step looked at any but the function."""
+    scopes: _States | None
+    """This holds the state of every open scope if the step read `Builder.stack`, and is None otherwise."""
     updates: list[tuple[int, Snapshot]]
     emitted: list[Stmt]
     opened: list[tuple[TirScope, Snapshot, list[Stmt]]]
@@ -65,15 +64,17 @@ class StackChange:
         root = builder.function
         return (
             builder.undecided == self.undecided
-            and (matches(root, self.function) if root and self.function else not (root or self.function))
-            and (self.surroundings is None or _states(builder.stack) == self.surroundings)
+            and (self.function.fits(root) if root and self.function else not (root or self.function))
+            and (self.scopes is None or _states(builder.stack) == self.scopes)
         )
 
     def apply(self, builder: Builder) -> None:
+        if self.function:
+            self.function.apply(builder.function)
         stack = builder.scopes
-        shown = _shown(stack) if self.updates else []
+        nesting = _nesting(stack) if self.updates else []
         for index, state in self.updates:
-            _restore(shown[index], state, stack)
+            _restore(nesting[index], state, stack)
         stack[-1].statements.extend(self.emitted)
         for scope, state, statements in self.opened:
             _restore(scope, state, stack)
@@ -81,39 +82,42 @@ class StackChange:
             stack.append(scope)
 
 
-class StackFollower:
-    """Notes a builder's state as a step begins. The scopes can wait until it looks at them."""
+class StackTracker:
+    """Notes a builder's state as a step begins. The scopes are noted only if the step reads them."""
 
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._depth, self._top = len(builder.scopes), builder.scopes[-1]
         self._emitted = len(self._top.statements)
         self._undecided = builder.undecided
-        self._function = snapshot(builder.function) if builder.function else None
-        self._surroundings: _States | None = None
-        builder.followers.append(self)
+        self._function = FieldTracker(builder.function) if builder.function else None
+        self._scopes: _States | None = None
+        builder.trackers.append(self)
 
     def look(self) -> None:
-        self._surroundings = _states(self._builder.scopes[: self._depth])
-        if self._function:  # It may have changed already.
-            self._surroundings[0] = self._surroundings[0][0], self._function
+        self._scopes = _states(self._builder.scopes[: self._depth])
+        if self._function:  # The step may have changed the function's scope already.
+            self._scopes[0] = self._scopes[0][0], self._function.before
 
     def change(self) -> StackChange | None:
         builder, stack = self._builder, self._builder.scopes
-        if self in builder.followers:
-            builder.followers.remove(self)
+        if self in builder.trackers:
+            builder.trackers.remove(self)
         if stack[self._depth - 1 : self._depth] != [self._top]:
             return None
         updates = []
-        if builder.function and self._function and not matches(builder.function, self._function):
-            updates.append((0, snapshot(builder.function)))
-        if self._surroundings:
-            before = (state for kind, state in self._surroundings if not kind.is_flat)
-            after = (_state(scope, stack) for scope in _shown(stack[: self._depth]))
-            updates += [(index, new) for index, new in enumerate(after) if new != next(before)]
+        if self._scopes:
+            before = (state for kind, state in self._scopes if not kind.is_flat)
+            after = (_state(scope, stack) for scope in _nesting(stack[: self._depth]))
+            updates = [
+                (index, new)
+                for index, new in enumerate(after)
+                if new != next(before) and (index or not self._function)
+            ]
         opened = [
             (scope, _state(scope, stack), [] if scope.is_flat else list(scope.statements))
             for scope in stack[self._depth :]
         ]
         emitted = self._top.statements[self._emitted :]
-        return StackChange(self._function, self._undecided, self._surroundings, updates, emitted, opened)
+        function = self._function.change() if self._function else None
+        return StackChange(function, self._undecided, self._scopes, updates, emitted, opened)
