@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.types import DType, OpaqueType, PointerType
 
@@ -34,7 +35,7 @@ class Range(Node):
 class Role:
     """What a variable is for, in the user's terms."""
 
-    kind: str
+    kind: NameKind
     domain: Range | None = None
     detail: str = ""
 
@@ -44,7 +45,7 @@ class Var(Expr):
     """A variable. All its uses share this one node, and its span is the definition."""
 
     name: str = field(default="", metadata=IGNORED)
-    role: Role = field(default=Role("variable"), metadata=NOTE)
+    role: Role = field(default=Role(NameKind.VARIABLE), metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)
@@ -67,7 +68,7 @@ class Buffer(Node):
 
     ty: BufferType
     name: str = field(default="", metadata=IGNORED)
-    kind: str = field(default="buffer", metadata=NOTE)
+    kind: NameKind = field(default=NameKind.BUFFER, metadata=NOTE)
     is_borrowed: bool = field(default=False, metadata=NOTE)
     """Whether the buffer was declared over a pointer, so its memory may be larger than its shape."""
     hides: Var | None = field(default=None, metadata=NOTE)

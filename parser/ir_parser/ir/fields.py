@@ -114,8 +114,7 @@ def kind_of(value: object) -> str:
         return "DataflowVar" if value.is_dataflow else "Var"
     if isinstance(value, DType):
         return "PrimType"
-    kind = next(kind for kind in type(value).__mro__ if not kind.__module__.startswith("ir_parser.dialects"))
-    return kind.__name__.removeprefix("Relax")
+    return getattr(value, "ir_class", "") or type(value).__name__.removeprefix("Relax")
 
 
 def is_inferred(owner: object, name: object) -> bool:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields
 from enum import Enum
 from functools import cache
+from typing import ClassVar
 
 from ir_parser.ir.span import Span
 
@@ -33,6 +34,8 @@ class Node:
     """A piece of IR. Nodes compare by identity, and their fields have TVM's names."""
 
     span: Span
+    ir_class: ClassVar[str] = ""
+    """In a subclass that only the parser tells apart, this is the class that users see."""
 
 
 @cache

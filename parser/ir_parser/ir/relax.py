@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from ir_parser.ir.expr import Expr
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.omission import Omission
 from ir_parser.ir.relax_types import RelaxType, Shape
@@ -25,7 +26,7 @@ class RelaxVar(RelaxExpr):
     ty: RelaxType | None = field()
     name: str = field(default="", metadata=IGNORED)
     is_dataflow: bool = field(default=False, metadata=NOTE)
-    kind: str = field(default="variable", metadata=NOTE)
+    kind: NameKind = field(default=NameKind.VARIABLE, metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)

@@ -168,6 +168,11 @@ class TilePrimitiveCall(Stmt):
     op: str
     args: tuple[Node, ...]
 
+    @property
+    def name(self) -> str:
+        """The operation without its namespace, which says only which threads run it."""
+        return self.op.rpartition(".")[2]
+
 
 class Hazard(Flag):
     """A kind of bug that the function's compiler does not prevent, so the checks look for it."""

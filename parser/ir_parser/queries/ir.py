@@ -2,6 +2,7 @@
 
 from ir_parser.ir.expr import Buffer, TensorLoad, TensorRegion, Var
 from ir_parser.ir.fields import kind_of
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.object_path import mentions
 from ir_parser.ir.relax import RelaxVar

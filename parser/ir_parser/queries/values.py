@@ -20,6 +20,7 @@ from ir_parser.script.values import (
     Partial,
     Unknown,
     Value,
+    ValueKind,
     leaves,
 )
 from ir_parser.workspace.index.guides import guides

@@ -5,6 +5,7 @@ from __future__ import annotations
 import reprlib
 
 from ir_parser.catalog.model import Entry
+from ir_parser.ir.kinds import Kind, NameKind
 from ir_parser.script.parser import Language, Parser
 from ir_parser.script.signatures import signature_of
 from ir_parser.script.values import (
@@ -21,6 +22,7 @@ from ir_parser.script.values import (
     TypeVariable,
     Unknown,
     Value,
+    ValueKind,
     is_plain,
 )
 
@@ -34,11 +36,11 @@ def describe(language: Language, value: Value) -> Description:
         return behaviour.describe(value)
     match value:
         case Unknown():
-            return Description("unknown", complete=False)
+            return Description(ValueKind.UNKNOWN, complete=False)
         case Entry() | BuiltinMethod():
             return _describe_entry(language, value if isinstance(value, Entry) else value.entry)
         case Macro(function=function, kind=kind):
-            return Description(kind.label, signature=str(signature_of(function)))
+            return Description(kind.value_kind, signature=str(signature_of(function)))
         case Function():
             return Description("Python function", signature=str(signature_of(value)))
         case Partial(callee=callee):
@@ -48,9 +50,9 @@ def describe(language: Language, value: Value) -> Description:
         case Instance(cls=cls):
             return Description("object", cls.name)
         case Module() | Native():
-            return Description("module" if isinstance(value, Module) else "Python builtin")
+            return Description(ValueKind.MODULE if isinstance(value, Module) else "Python builtin")
         case TypeVariable():
-            return Description("symbolic dimension", "int64")
+            return Description(NameKind.DIMENSION, "int64")
         case _ if is_plain(value):
             return Description("constant", type(value).__name__, value=_SHORT.repr(value))
         case tuple() | list():
@@ -72,8 +74,8 @@ def _describe_entry(language: Language, entry: Entry) -> Description:
         notes.append("Written as a statement, it covers the rest of the enclosing scope.")
     if entry.deprecated:
         notes.append(f"Deprecated in favour of {entry.deprecated}.")
-    plain = "builtin" if entry.callable or not entry.members else "namespace"
-    kind = "decorator" if decorator else builtin.category.value if builtin else plain
+    plain: Kind | str = "builtin" if entry.callable or not entry.members else ValueKind.NAMESPACE
+    kind = "decorator" if decorator else builtin.category if builtin else plain
     return Description(kind, notes=tuple(notes), signature=str(entry.signature or ""), entry=entry)
 
 
@@ -92,7 +94,7 @@ def noun(parser: Parser, value: Value) -> str:
         shown = head if head == description.type else head.lower()
         phrase = (
             f"{shown} {description.kind}"
-            if shown.isidentifier() and shown not in description.kind
-            else description.kind
+            if shown.isidentifier() and shown not in str(description.kind)
+            else str(description.kind)
         )
     return f"{'an' if phrase[0] in 'aeio' or phrase.startswith('unk') else 'a'} {phrase}"

@@ -9,12 +9,25 @@ from pathlib import Path
 from typing import Any
 
 from ir_parser.diagnostics.findings import PendingFix
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Span
 
 next_serial = count().__next__
 
 STAR = "*"
 """Bound to the sources of `from ... import *`, which supply any name that is not found."""
+
+
+class ScopeKind(Kind):
+    """The scopes that several dialects have. A dialect declares its others in a `Kind` of its own."""
+
+    PLAIN = "scope"
+    FUNCTION = "function"
+    MACRO = "macro"
+    LOOP = "loop"
+    BRANCH = "branch"
+    BLOCK = "block"
+    WITH = "`with` statement"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -32,14 +45,17 @@ class Frame:
     """One scope. `owner` identifies the unit of analysis that opened it."""
 
     def __init__(
-        self, parent: Frame | None, owner: object = None, kind: str = "", span: Span | None = None
+        self,
+        parent: Frame | None,
+        owner: object = None,
+        kind: Kind = ScopeKind.PLAIN,
+        span: Span | None = None,
     ) -> None:
         self.serial = next_serial()
         """Orders the opening of frames and the beginning of steps."""
         self.parent = parent
         self.owner = owner
         self.kind = kind
-        """What the user would call the scope: "loop", "block", "function"..."""
         self.span = span
         self.advice = ""
         """What to do to use one of its names after it has ended."""

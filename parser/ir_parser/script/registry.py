@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases.profile import Profile
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Span
 from ir_parser.script.parser import (
     Behaviour,
@@ -37,7 +38,7 @@ class BuiltinScope:
     """What a `with` or `for` builtin gives. A dialect says what entering and leaving mean."""
 
     span: Span
-    kind: str
+    kind: Kind
     builtin: Builtin | None = field(default=None, init=False)
 
     def enter(self, parser: Parser) -> Value:

@@ -23,7 +23,7 @@ def enter_concisely(parser: Parser, scope: BuiltinScope) -> Value:
 def report_misuse(parser: Parser, header: Argument, wanted: str) -> None:
     """Report what follows `in` or `with` as not being the scope that is wanted there."""
     value, span = header
-    found = f"a {value.builtin.category.value}" if isinstance(value, BuiltinScope) and value.builtin else None
+    found = f"a {value.builtin.category}" if isinstance(value, BuiltinScope) and value.builtin else None
     if found is None:
         found = "a statement of its own" if value is None else noun(parser, value)
     parser.report(rules.SCOPE_KIND, f"expected {wanted}, but `{span.text()}` is {found}", span)

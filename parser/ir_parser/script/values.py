@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, fields, is_dataclass
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.script.frames import Frame, Globals
@@ -97,9 +98,19 @@ class Function:
         )
 
 
+class ValueKind(Kind):
+    """The kinds of value, other than variables and buffers, that some code must tell apart."""
+
+    UNKNOWN = "unknown"
+    NAMESPACE = "namespace"
+    MODULE = "module"
+    MACRO = "macro"
+    INLINE_FUNCTION = "inline function"
+
+
 @dataclass(frozen=True, slots=True)
 class MacroKind:
-    label: str
+    value_kind: ValueKind
     token: str
     hygienic: bool
 
@@ -185,7 +196,8 @@ class Configured:
 class Description(NamedTuple):
     """A value in the user's terms."""
 
-    kind: str
+    kind: Kind | str
+    """A plain string is only for display. A kind that any code tests must be a `Kind`."""
     type: str = ""
     notes: tuple[str, ...] = ()
     complete: bool = True
@@ -193,7 +205,8 @@ class Description(NamedTuple):
     signature: str = ""
     value: str = ""
     entry: Entry | None = None
-    """The catalog's record, for one of TVM's own objects."""
+    """The catalog's record, if the value is one of a package's own objects."""
+    is_callable: bool = False
 
 
 class Remark(NamedTuple):

@@ -11,7 +11,6 @@ from ir_parser.checks.effects.reader import DIVISIONS, IntegerReader, choice
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.checks.effects.summary import is_pure, operands
 from ir_parser.checks.well_formed.verifier import use_in
-from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import (
     Binary,
     Broadcast,
@@ -29,6 +28,7 @@ from ir_parser.ir.expr import (
     TensorRegion,
     Var,
 )
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.span import Span
@@ -80,7 +80,7 @@ class Access:
 
     @property
     def is_scalar(self) -> bool:
-        return self.buffer.kind == SCALAR
+        return self.buffer.kind is NameKind.SCALAR
 
     @property
     def is_update(self) -> bool:
@@ -193,7 +193,7 @@ class Evaluation:
     def _below(self, node: Node, reader: IntegerReader) -> list[tuple[Node, IntegerReader]]:
         if isinstance(node, TensorLoad):
             # One node serves every load of a scalar.
-            span = self._statement if node.source.kind == SCALAR else node.span
+            span = self._statement if node.source.kind is NameKind.SCALAR else node.span
             self.loads.append(Access(node.source, *element_of(node.indices, reader), span, node.indices))
             return [(index, reader) for index in node.indices]
         if len(reader.scope.guards) > _MOST_GUARDS:

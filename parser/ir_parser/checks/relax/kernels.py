@@ -69,7 +69,8 @@ def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
         ]
         inputs = frozenset(index for index in given if index not in overwritten)
         # An index that is unknown or faulty may stand for any argument.
-        if len(inputs) + len(overwritten) == len(given) and bool(overwritten) == call.op.endswith("inplace"):
+        is_inplace = call.op == "relax.call_tir_inplace"
+        if len(inputs) + len(overwritten) == len(given) and bool(overwritten) == is_inplace:
             yield _KernelCall(kernel.name_hint, inputs, len(inputs) + outputs, call.span)
 
 

@@ -34,6 +34,7 @@ from ir_parser.ir.stmt import (
     TilePrimitiveCall,
 )
 
+_ASYNCHRONOUS = ("copy_async", "gemm_async", "async_copy")
 _BAD_INDICES = (rules.OUT_OF_BOUNDS, rules.AXIS_EXTENT, rules.SHADOWED_LOOP_VARIABLE)
 
 
@@ -149,5 +150,5 @@ def _unguarded(access: Access, wanted: _Wanted) -> Sequence[int]:
 
 def _may_overhang(statement: Stmt, region: Access) -> bool:
     """The hardware clips an asynchronous copy to the tensor in global memory."""
-    is_bulk = isinstance(statement, TilePrimitiveCall) and "async" in statement.op
+    is_bulk = isinstance(statement, TilePrimitiveCall) and statement.name in _ASYNCHRONOUS
     return is_bulk and region.buffer.ty.storage_scope == "global"

@@ -9,10 +9,10 @@ from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import Referenced
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding
-from ir_parser.dialects.tir.values import PARAMETER
 from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.kinds import NameKind
 
-_ASSIGNED = ("binding", PARAMETER)
+_ASSIGNED = (NameKind.BINDING, NameKind.PARAMETER)
 _ASSIGNMENT = re.compile(r"\s*(\w+)(\[.*\])?\s*(:|=(?!=))")
 _COMMENT = re.compile(r"#[^\"']*$")
 _WORD = re.compile(r"\w+")

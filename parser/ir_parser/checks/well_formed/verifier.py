@@ -11,6 +11,7 @@ from ir_parser.checks.well_formed.variable_use import Usage, Variable, usage_of,
 from ir_parser.diagnostics.findings import Finding, Note, Rule
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.ir.expr import Buffer, Let, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node, children
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import (
@@ -34,10 +35,10 @@ from ir_parser.ir.stmt import (
 Step = Callable[[], None]
 
 _NEVER_DEFINED = {
-    "thread index": "is not launched here; put this inside its `T.launch_thread`",
-    "buffer field": "has no value, since only a parameter or `T.match_buffer` can supply one",
-    "variable": "is used but never given a value; make it a parameter, or an extent of one",
-    "buffer": "is not declared; make it with `T.decl_buffer` or `T.alloc_buffer`",
+    NameKind.THREAD_INDEX: "is not launched here; put this inside its `T.launch_thread`",
+    NameKind.BUFFER_FIELD: "has no value, since only a parameter or `T.match_buffer` can supply one",
+    NameKind.VARIABLE: "is used but never given a value; make it a parameter, or an extent of one",
+    NameKind.BUFFER: "is not declared; make it with `T.decl_buffer` or `T.alloc_buffer`",
 }
 
 
@@ -220,12 +221,12 @@ class _Verifier:
 
     def _report_missing(self, variable: Variable, context: Span) -> None:
         unaccounted = self._function.unaccounted
-        kind = variable.role.kind if isinstance(variable, Var) else "buffer"
-        is_free = variable not in self._ever or kind == "thread index"
+        kind = variable.role.kind if isinstance(variable, Var) else NameKind.BUFFER
+        is_free = variable not in self._ever or kind is NameKind.THREAD_INDEX
         if is_free and (unaccounted is None or variable in unaccounted):
             return
         declared = variable.span
-        if is_free and kind == "variable" and variable.name and declared.origin == context.origin:
+        if is_free and kind is NameKind.VARIABLE and variable.name and declared.origin == context.origin:
             used = use_in(context, variable), "used here"
             self._findings.append(
                 Finding(UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,))

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.node import Node
 from ir_parser.ir.relax import RelaxFunction
 from ir_parser.ir.relax_types import FuncType, RelaxType, TensorType, TupleType
@@ -12,11 +13,18 @@ from ir_parser.ir.stmt import PrimFunc
 from ir_parser.ir.types import DType
 
 
+class CalleeKind(Kind):
+    PRIM_FUNC = "PrimFunc"
+    RELAX_FUNCTION = "Relax function"
+    FUNCTION = "function"
+    """A member of a module whose dialect is not known."""
+
+
 @dataclass(frozen=True)
 class Callee:
     module: str
     name: str
-    kind: str
+    kind: CalleeKind
     type: FuncType = field(compare=False)
     fingerprint: object = field(init=False)
     """Stands for the type, whose variables are new each time that the function is parsed."""
@@ -42,11 +50,11 @@ def _fingerprint(ty: RelaxType | None) -> object:
 
 def defined(module: str, function: Node) -> Callee | None:
     if isinstance(function, RelaxFunction) and isinstance(function.ty, FuncType):
-        return Callee(module, function.name, "Relax function", function.ty)
+        return Callee(module, function.name, CalleeKind.RELAX_FUNCTION, function.ty)
     if not isinstance(function, PrimFunc):
         return None
     ty = FuncType(tuple(map(_parameter_type, function.params)), function.ret_type or TupleType())
-    return Callee(module, function.name, "PrimFunc", ty)
+    return Callee(module, function.name, CalleeKind.PRIM_FUNC, ty)
 
 
 def _parameter_type(param: Var | Buffer) -> RelaxType | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ir_parser.diagnostics.findings import Fault, Suggestion
 from ir_parser.dialects.module import callees
-from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.callees import Callee, CalleeKind
 from ir_parser.dialects.module.omissions import dropped
 from ir_parser.dialects.module.rules import MODULE_MEMBER
 from ir_parser.ir.node import Node
@@ -38,6 +38,7 @@ from ir_parser.script.values import (
     Function,
     Native,
     Value,
+    ValueKind,
     name_piece,
 )
 
@@ -61,7 +62,7 @@ class ModuleUnderConstruction:
 @dialect.behaviour(ModuleUnderConstruction)
 class _ModuleBehaviour(Behaviour[ModuleUnderConstruction]):
     def describe(self, value: ModuleUnderConstruction) -> Description:
-        return Description("module", "IRModule")
+        return Description(ValueKind.MODULE, "IRModule")
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         module = owner.value
@@ -137,7 +138,7 @@ def _publish(parser: Parser, module: str, member: _Member, node: Node | None) ->
     function, callee = member.function, callees.defined(module, node) if node else None
     arguments = function.node.args.args
     if callee is None or function.span.damaged or len(callee.type.params or ()) != len(arguments):
-        callee = Callee(module, function.name, "function", FuncType())
+        callee = Callee(module, function.name, CalleeKind.FUNCTION, FuncType())
     parser.frame.add(Binding(f"{module}.{function.name}", callee, function.span))
     for index, argument in enumerate(arguments):
         span = Span(function.span.origin, argument)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from ir_parser.dialects.relax import rules
 from ir_parser.dialects.relax.relations import shapes_in, variables_in
 from ir_parser.ir.expr import Expr, Role, Var
+from ir_parser.ir.kinds import Kind, NameKind
 from ir_parser.ir.node import walk
 from ir_parser.ir.relax import (
     BindingBlock,
@@ -35,7 +36,11 @@ from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import Value
 
 Variable = RelaxVar | Var
-_PRIMITIVE = Role("primitive value")
+_PRIMITIVE = Role(NameKind.PRIMITIVE)
+
+
+class RelaxScopeKind(Kind):
+    DATAFLOW = "dataflow block"
 
 
 @dataclass(eq=False)

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.callees import Callee, CalleeKind
+from ir_parser.dialects.relax.builder import RelaxScopeKind
 from ir_parser.dialects.relax.builtins.annotations import Annotation
 from ir_parser.dialects.relax.relations import extents_of, is_complete
 from ir_parser.ir.expr import Binary, Expr, IntImm, Var
@@ -24,7 +25,7 @@ _OPERATORS = ("Add", "Sub", "Mul", "FloorDiv", "FloorMod")
 class RelaxGuide(Guide):
     namespace = "R"
     annotations = ("R.Tensor", "R.Shape", "R.Tuple", "R.Callable", "R.Any", "R.Object", "R.Prim", "T.int64")
-    confined = dict.fromkeys(["R.output"], "dataflow block")
+    confined = dict.fromkeys(["R.output"], RelaxScopeKind.DATAFLOW)
 
     def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         if isinstance(value, RelaxExpr):
@@ -41,13 +42,13 @@ class RelaxGuide(Guide):
         return CallForm.positional(types, str(ty.ret or ""))
 
     def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        is_inside = any(level.kind == "dataflow block" for level in place.levels)
+        is_inside = any(level.kind is RelaxScopeKind.DATAFLOW for level in place.levels)
         if not is_inside and (dataflow := place.spell("R.dataflow")) and (output := place.spell("R.output")):
             lines = f"with {dataflow}():", "\t${1:y} = $0", f"\t{output}(${{1:y}})"
             yield Snippet("dataflow", "A dataflow block with its output", lines)
         for binding in place.names.values():
             kernel = binding.value
-            if isinstance(kernel, Callee) and kernel.kind == "PrimFunc" and "." in binding.name:
+            if isinstance(kernel, Callee) and kernel.kind is CalleeKind.PRIM_FUNC and "." in binding.name:
                 yield from _call_tir(place, kernel)
 
     def inlays(self, definition: BoundName) -> Iterator[Inlay]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tilelang.builder import CUDA, dialect
-from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED, Dtype, Tile
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED, Dtype, Tile, TileLangScopeKind
 from ir_parser.ir.expr import Expr, TensorRegion
 from ir_parser.ir.types import COMMON_DTYPES
 from ir_parser.script.assistance.cursor_scope import CursorScope
@@ -47,7 +47,7 @@ class TileLangGuide(Guide):
         return _SCOPES if parameter == "scope" else None
 
     def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        for name, summary, header in _LOOPS if place.may_be_within("kernel") else [_LAUNCH]:
+        for name, summary, header in _LOOPS if place.may_be_within(TileLangScopeKind.KERNEL) else [_LAUNCH]:
             if spelt := place.spell(f"{CUDA}.{name}"):
                 yield Snippet(name, summary, (header.format(spelt), "\t$0"))
 

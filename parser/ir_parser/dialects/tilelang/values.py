@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 
-from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, Select, TensorLoad, Var
+from ir_parser.ir.kinds import Kind, NameKind
 from ir_parser.ir.node import NOTE, Node, children
 from ir_parser.script.values import Unknown, Value
 
@@ -14,14 +14,19 @@ SHARED = ("shared", "shared.dyn")
 FRAGMENT = "local.fragment"
 LOCAL = "local"
 REDUCER = "local.reducer"
-OUTPUT = "output"
-"""The kind of a buffer from `T.empty`."""
 
 _MOST_NODES = 64
 
 
+class TileLangScopeKind(Kind):
+    KERNEL = "kernel"
+    WARP_GROUP = "warp group"
+
+
 class Dtype(str):
     """`T.float16`: a string, which also casts what it is called with."""
+
+    ir_class = "str"
 
     __slots__ = ()
 
@@ -29,6 +34,8 @@ class Dtype(str):
 @dataclass(eq=False, slots=True)
 class Tile(Buffer):
     """A buffer of any scope, which keeps the author's words for what cannot be known."""
+
+    ir_class = "Buffer"
 
     spelt_shape: str = field(default="?", metadata=NOTE)
     spelt_dtype: str = field(default="?", metadata=NOTE)
@@ -48,7 +55,7 @@ def dtype_of(buffer: Buffer) -> Value:
 
 def variable_in(value: Value) -> Buffer | None:
     """Return the buffer behind a name from `T.alloc_var`."""
-    return value.source if isinstance(value, TensorLoad) and value.source.kind == SCALAR else None
+    return value.source if isinstance(value, TensorLoad) and value.source.kind is NameKind.SCALAR else None
 
 
 def is_device_value(value: Value) -> bool:

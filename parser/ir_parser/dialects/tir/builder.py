@@ -9,6 +9,7 @@ from typing import ClassVar, TypeVar
 
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.replay import StackTracker
+from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
@@ -167,7 +168,8 @@ class Builder(ReplayableBuilder):
 def builder_of(parser: Parser) -> Builder:
     """Return the function's builder. Code without a function gets one whose IR is dropped."""
     return parser.builder_as(
-        Builder, lambda: Builder(UnknownScope(parser.span(parser.origin.fragment.body[0]), "caller"))
+        Builder,
+        lambda: Builder(UnknownScope(parser.span(parser.origin.fragment.body[0]), TirScopeKind.CALLER)),
     )
 
 

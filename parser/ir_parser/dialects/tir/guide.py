@@ -11,11 +11,12 @@ from ir_parser.dialects.tir.handlers.dimensions import DIMENSION
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
 from ir_parser.dialects.tir.values import Foreign
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show, show_range
 from ir_parser.ir.types import COMMON_DTYPES, INT32, DType
 from ir_parser.script.assistance.cursor_scope import CursorScope
 from ir_parser.script.assistance.guide import BoundName, CallForm, Choices, Guide, Inlay, Snippet
-from ir_parser.script.frames import Binding
+from ir_parser.script.frames import Binding, ScopeKind
 from ir_parser.script.values import Native, Value
 
 _LEADING_DTYPES = ("float32", "float16", "bfloat16", "int32", "int64", "bool")
@@ -29,13 +30,21 @@ _RANGE = CallForm(
     ]
 )
 _DTYPE_PARAMETER = re.compile(r"(?:\w+_)?dtype(?:_str)?")
+_AXES = {
+    NameKind.SPATIAL_AXIS: "spatial",
+    NameKind.REDUCTION_AXIS: "reduction",
+    NameKind.SCAN_AXIS: "scan",
+    NameKind.OPAQUE_AXIS: "opaque",
+}
 _NAMES_ITS_KIND = re.compile(r"\b(?:spatial|reduce|scan|opaque|S|R)\s*\(")
 
 
 class TirGuide(Guide):
     namespace = "T"
     annotations = ("T.Buffer", "T.handle", "T.let", "T.constexpr", *(f"T.{name}" for name in _DTYPES.strings))
-    confined = dict.fromkeys(("T.axis", "T.reads", "T.writes", "T.where", "T.init", "T.sblock_attr"), "block")
+    confined = dict.fromkeys(
+        ("T.axis", "T.reads", "T.writes", "T.where", "T.init", "T.sblock_attr"), ScopeKind.BLOCK
+    )
 
     def members(self, place: CursorScope, value: Value) -> Iterable[str]:
         catalog = place.language.catalog
@@ -91,7 +100,7 @@ class TirGuide(Guide):
         if binding := place.spell("T.thread_binding"):
             header = f'for ${{1:tx}} in {binding}(${{2:128}}, thread="${{3:threadIdx.x}}"):'
             yield Snippet("thread_binding", "A loop over GPU threads", (header, "\t$0"))
-        if (init := place.spell("T.init")) and place.may_be_within("block"):
+        if (init := place.spell("T.init")) and place.may_be_within(ScopeKind.BLOCK):
             yield Snippet("init", "The first value of a reduction", (f"with {init}():", "\t$0"))
 
     def inlays(self, definition: BoundName) -> Iterator[Inlay]:
@@ -100,14 +109,13 @@ class TirGuide(Guide):
             return
         if definition.annotation.rpartition(".")[2] not in ("", "let"):
             return
-        is_index = isinstance(value, Var) and (value.role.domain or value.role.kind.endswith("axis"))
+        is_index = isinstance(value, Var) and (value.role.domain or value.role.kind in _AXES)
         if value.dtype and not (is_index and value.dtype == INT32) and not _names(definition, value.dtype):
             yield Inlay("dtypes", str(value.dtype))
         if isinstance(value, Var) and is_index:
-            kind = value.role.kind.removesuffix(" axis")
-            is_axis = kind != value.role.kind and not _NAMES_ITS_KIND.search(definition.statement)
+            is_axis = value.role.kind in _AXES and not _NAMES_ITS_KIND.search(definition.statement)
             if is_axis:
-                yield Inlay("axes", kind)
+                yield Inlay("axes", _AXES[value.role.kind])
             if (domain := value.role.domain) and _is_news(domain, definition, is_axis):
                 yield Inlay("axes", show_range(domain))
 
@@ -137,7 +145,7 @@ def _operands(form: str) -> CallForm:
 def _counts(binding: Binding) -> bool:
     """Whether it is a loop's variable. Those of a loop that has no body yet are Unknown."""
     if isinstance(binding.value, Var):
-        return binding.value.role.kind == "loop variable" and binding.value.name == binding.name
+        return binding.value.role.kind is NameKind.LOOP_VARIABLE and binding.value.name == binding.name
     return binding.span is not None and binding.span.damaged
 
 
@@ -145,8 +153,8 @@ def _block(place: CursorScope, block: str, remap: str) -> Snippet:
     loops: list[str] = []
     for level in place.levels:
         # A block's axes cannot reach past the block around it.
-        loops = [] if level.kind == "block" else loops
-        if level.kind == "loop":
+        loops = [] if level.kind is ScopeKind.BLOCK else loops
+        if level.kind is ScopeKind.LOOP:
             loops += (
                 item.name for item in level.bindings if _counts(item) and place.names[item.name] is item
             )

@@ -5,19 +5,29 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ir_parser.ir.expr import Buffer, TensorLoad, Type
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.omission import Made
 from ir_parser.ir.types import DType
 from ir_parser.script.values import Argument, Value
 
-PARAMETER = "parameter"
-OPTIONAL_PARAMETER = "optional parameter"
-SCALAR = "mutable scalar"
-"""The kind of the one-element buffer that holds one."""
+
+class TirScopeKind(Kind):
+    ASSERTION = "assertion"
+    DECLARATION = "buffer declaration"
+    CALLER = "caller"
+    ATTR = "`T.attr`"
+    HINT = "`T.hint`"
+    IF = "`T.If`"
+    INIT = "`T.init`"
+    LAUNCH_THREAD = "`T.launch_thread`"
+    DEVICE_ENTRY = "`T.device_entry`"
 
 
 @dataclass(eq=False, slots=True)
 class NewScalar(TensorLoad):
     """A scalar that was just allocated. Assigning it names it, where any other load would be copied."""
+
+    ir_class = "TensorLoad"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +66,7 @@ class SubIndexer:
 class Foreign(Made):
     """An object of TVM's, such as a layout, of which only the class is known."""
 
-    kind: str
+    label: str
     catalog_type: str = ""
 
 

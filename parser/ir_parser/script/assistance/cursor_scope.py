@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Origin, Reach
-from ir_parser.script.frames import STAR, Binding
+from ir_parser.script.frames import STAR, Binding, ScopeKind
 from ir_parser.script.incremental.units import Record, Unit
 from ir_parser.script.parser import Category, Parser
 from ir_parser.script.python import expressions
@@ -25,7 +26,7 @@ _LONGEST_EXPRESSION = 500
 class Level(NamedTuple):
     """A scope around the place, with what it has bound so far."""
 
-    kind: str
+    kind: Kind
     bindings: Sequence[Binding]
 
 
@@ -49,9 +50,9 @@ class CursorScope:
         self.names |= outer
         self.names |= {binding.name: binding for level in levels for binding in level.bindings}
 
-    def may_be_within(self, kind: str) -> bool:
+    def may_be_within(self, kind: Kind) -> bool:
         """A macro may be called anywhere."""
-        return any(level.kind in (kind, "macro") for level in self.levels)
+        return any(level.kind in (kind, ScopeKind.MACRO) for level in self.levels)
 
     def evaluate(self, source: str) -> Value:
         """Return the value of an expression, or Unknown if finding it could change what is cached."""

@@ -8,6 +8,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry, Parameter, ParameterKind
+from ir_parser.ir.kinds import Kind
 from ir_parser.script.assistance.cursor_scope import CursorScope
 from ir_parser.script.values import Value
 
@@ -71,7 +72,7 @@ class Guide:
     """Where the catalog has the dialect's statements."""
     annotations: Sequence[str] = ()
     """The builtins that are types."""
-    confined: Mapping[str, str] = MappingProxyType({})
+    confined: Mapping[str, Kind] = MappingProxyType({})
     """The builtins that may stand only in one kind of scope."""
 
     def members(self, place: CursorScope, value: Value) -> Iterable[str]:

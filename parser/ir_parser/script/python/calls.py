@@ -14,7 +14,7 @@ from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.script import rules, syntax_facts
 from ir_parser.script.binder import Arguments, Bound, bind, callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.frames import Binding, Frame, ScopeKind
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.python import standard_library
 from ir_parser.script.python.members import class_member
@@ -189,7 +189,7 @@ def _entered(
     try:
         with (
             parser.switched(token=token, origin=origin),
-            parser.inside(parser.new_frame(outer, "macro")) as frame,
+            parser.inside(parser.new_frame(outer, ScopeKind.MACRO)) as frame,
         ):
             for node in parameter_nodes(spec):
                 value, where = values.get(node.arg, UNKNOWN), parser.span(leading_name(node))
@@ -248,7 +248,7 @@ def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -
 def parse_uncalled(parser: Parser, macro: Macro) -> None:
     """Parse a macro's body for its own sake, with Unknown arguments."""
     function = macro.function
-    frame = parser.new_frame(function.closure, "macro")
+    frame = parser.new_frame(function.closure, ScopeKind.MACRO)
     frame.captured = True
     builder, parser.builder, known = parser.builder, None, len(parser.omissions)
     origin = Origin(function.fragment, parser.origin.reach)

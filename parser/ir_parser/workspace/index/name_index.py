@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.expr import Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Reach, Span, TextExtent
 from ir_parser.ir.stmt import IRModule
 from ir_parser.script.incremental.units import Occurrence, Record
@@ -58,7 +59,7 @@ def function_of(value: Value) -> Function | None:
 
 
 def is_dimension(value: Value) -> bool:
-    return isinstance(value, Var) and value.role.kind == "symbolic dimension"
+    return isinstance(value, Var) and value.role.kind is NameKind.DIMENSION
 
 
 class NameIndex:

@@ -13,7 +13,7 @@ from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import IRModule
 from ir_parser.script.assistance.cursor_scope import CursorScope, Level
 from ir_parser.script.assistance.guide import BoundName
-from ir_parser.script.frames import Binding, Frame, Globals
+from ir_parser.script.frames import Binding, Frame, Globals, ScopeKind
 from ir_parser.script.incremental.units import Record
 from ir_parser.script.run import Run
 from ir_parser.script.state import PYTHON
@@ -120,7 +120,9 @@ class ScopeIndex:
         if frame.span and isinstance(frame.span.node, ast.FunctionDef):
             line = max(line, statement_from(self._text, self._line(frame.span)).end)
         bindings = [binding for binding in frame.history if self._line(binding.span) < line]
-        return [self._as_called(binding) for binding in bindings] if frame.kind == "macro" else bindings
+        return (
+            [self._as_called(binding) for binding in bindings] if frame.kind is ScopeKind.MACRO else bindings
+        )
 
     def _as_called(self, binding: Binding) -> Binding:
         """Give a macro's name the value that it has at some call, as hover does."""

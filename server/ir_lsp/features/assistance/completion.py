@@ -25,6 +25,7 @@ from ir_parser.queries.values import (
     Language,
     Unknown,
     Value,
+    ValueKind,
     describe,
     entry_of,
     guides,
@@ -35,7 +36,7 @@ _REST_OF_STRING = re.compile(r"[\w.]*")
 _PLACEHOLDER = re.compile(r"\$\{\d+:([^}]*)\}|\$0")
 
 
-Kind = Literal["variable", "constant", "function", "namespace", "type", "keyword", "string", "snippet"]
+ItemKind = Literal["variable", "constant", "function", "namespace", "type", "keyword", "string", "snippet"]
 
 
 class _Rank(IntEnum):
@@ -50,7 +51,7 @@ class _Rank(IntEnum):
 
 class CompletionItem(NamedTuple):
     label: str
-    kind: Kind
+    kind: ItemKind
     detail: str = ""
     notes: tuple[str, ...] = ()
     entry: Entry | None = None
@@ -111,17 +112,17 @@ def complete(analysis: Analysis, position: Position) -> Completions | None:
 
 def _item(label: str, description: Description) -> CompletionItem:
     entry, typed = description.entry, description.type
-    kind: Kind
+    kind: ItemKind
     if entry and entry.dtype:
         kind = "type"
-    elif description.kind in ("namespace", "module"):
+    elif description.kind in (ValueKind.NAMESPACE, ValueKind.MODULE):
         kind = "namespace"
-    elif entry or description.signature or typed.startswith("Callable"):
+    elif entry or description.signature or description.is_callable:
         kind = "function"
     else:
         kind = "constant" if description.value else "variable"
     detail = description.signature or " = ".join(filter(None, (typed, description.value)))
-    return CompletionItem(label, kind, detail or description.kind, description.notes, entry)
+    return CompletionItem(label, kind, detail or str(description.kind), description.notes, entry)
 
 
 @lru_cache(maxsize=4096)

@@ -12,7 +12,7 @@ from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.queries.documents import Symbol
 from ir_parser.queries.packages import Installation
-from ir_parser.queries.values import index_range
+from ir_parser.queries.values import ValueKind, index_range
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,7 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
             _examples(example),
         ]
         symbol = example
-    elif symbol.description.kind == "unknown":
+    elif symbol.description.kind is ValueKind.UNKNOWN:
         notes.append("Its value is not known until the file runs.")
     if symbol.call and symbol.call.path is None:
         notes.append(f"As called on {analysis.text.name_line(symbol.call.range.start.line)}.")
@@ -81,7 +81,7 @@ def _code(analysis: Analysis, symbol: Symbol) -> str:
     (line, start), (_, end) = symbol.range
     description, text = symbol.description, analysis.text.line(line)
     name = text[start:end]
-    if description.signature or description.kind == "namespace":
+    if description.signature or description.kind is ValueKind.NAMESPACE:
         name = (re.findall(r"[\w.]*$", text[:start])[0] if text[start - 1 : start] == "." else "") + name
     typed = f": {description.type}" if description.type else ""
     valued = f" = {description.value}" if description.value else ""

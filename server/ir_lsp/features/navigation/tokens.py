@@ -6,11 +6,21 @@ import ast
 from enum import IntEnum, IntFlag, auto
 
 from ir_parser import Analysis
-from ir_parser.queries.ir import Buffer, FuncType, Node, RelaxVar, TensorLoad, TensorRegion, TensorType, Var
+from ir_parser.queries.ir import (
+    Buffer,
+    FuncType,
+    NameKind,
+    Node,
+    RelaxVar,
+    TensorLoad,
+    TensorRegion,
+    TensorType,
+    Var,
+)
 from ir_parser.queries.names import WORD, DefinitionKind
 from ir_parser.queries.packages import Entry
 from ir_parser.queries.syntax import Encoding, Text, width
-from ir_parser.queries.values import Language, Macro, Partial, Unknown, Value, describe
+from ir_parser.queries.values import Language, Macro, Partial, Unknown, Value, ValueKind, describe
 
 
 class Type(IntEnum):
@@ -43,25 +53,22 @@ Style = tuple[int, int]
 Token = tuple[int, int, int, int, int]
 """A line, a column, a length, a `Type` and `Modifier`s. Columns count in the encoding that was asked for."""
 
-_BY_ROLE: dict[str, Style] = {
-    "loop variable": (Type.VARIABLE, Modifier.LOOP | Modifier.READONLY),
-    "thread index": (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
-    "block index": (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
-    "scope id": (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
-    "spatial axis": (Type.ENUM_MEMBER, Modifier.SPATIAL),
-    "reduction axis": (Type.ENUM_MEMBER, Modifier.REDUCTION),
-    "scan axis": (Type.ENUM_MEMBER, 0),
-    "opaque axis": (Type.ENUM_MEMBER, 0),
-    "symbolic dimension": (Type.TYPE_PARAMETER, Modifier.DIMENSION),
-    "dynamic extent": (Type.TYPE_PARAMETER, Modifier.DIMENSION),
-    "mutable scalar": (Type.VARIABLE, Modifier.MUTABLE),
-    "parameter": (Type.PARAMETER, 0),
-    "optional parameter": (Type.PARAMETER, 0),
-    "PrimFunc": (Type.FUNCTION, 0),
-    "Relax function": (Type.FUNCTION, 0),
-    "function": (Type.FUNCTION, 0),
-    "module": (Type.CLASS, 0),
+_BY_ROLE: dict[NameKind, Style] = {
+    NameKind.LOOP_VARIABLE: (Type.VARIABLE, Modifier.LOOP | Modifier.READONLY),
+    NameKind.THREAD_INDEX: (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
+    NameKind.BLOCK_INDEX: (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
+    NameKind.SCOPE_ID: (Type.VARIABLE, Modifier.THREAD | Modifier.READONLY),
+    NameKind.SPATIAL_AXIS: (Type.ENUM_MEMBER, Modifier.SPATIAL),
+    NameKind.REDUCTION_AXIS: (Type.ENUM_MEMBER, Modifier.REDUCTION),
+    NameKind.SCAN_AXIS: (Type.ENUM_MEMBER, 0),
+    NameKind.OPAQUE_AXIS: (Type.ENUM_MEMBER, 0),
+    NameKind.DIMENSION: (Type.TYPE_PARAMETER, Modifier.DIMENSION),
+    NameKind.DYNAMIC_EXTENT: (Type.TYPE_PARAMETER, Modifier.DIMENSION),
+    NameKind.SCALAR: (Type.VARIABLE, Modifier.MUTABLE),
+    NameKind.PARAMETER: (Type.PARAMETER, 0),
+    NameKind.OPTIONAL_PARAMETER: (Type.PARAMETER, 0),
 }
+_PARAMETERS = (NameKind.PARAMETER, NameKind.OPTIONAL_PARAMETER)
 _BY_KIND = {
     DefinitionKind.MODULE: Type.CLASS,
     DefinitionKind.FUNCTION: Type.FUNCTION,
@@ -76,21 +83,25 @@ def _style(language: Language, value: Value, is_defined: bool) -> Style | None:
         case Var(role=role):
             return _BY_ROLE.get(role.kind, (Type.VARIABLE, Modifier.READONLY))
         case Buffer(kind=kind):
-            return Type.PARAMETER if kind.endswith("parameter") else Type.VARIABLE, Modifier.BUFFER
+            return Type.PARAMETER if kind in _PARAMETERS else Type.VARIABLE, Modifier.BUFFER
         case TensorRegion():
             return Type.VARIABLE, Modifier.BUFFER
-        case TensorLoad(source=buffer) if buffer.kind == "mutable scalar":
+        case TensorLoad(source=buffer) if buffer.kind is NameKind.SCALAR:
             return _BY_ROLE[buffer.kind]
         case RelaxVar(ty=FuncType()):
             return Type.FUNCTION, 0
         case RelaxVar(ty=ty, kind=kind):
             modifiers = Modifier.TENSOR if isinstance(ty, TensorType) else 0
-            return Type.PARAMETER if kind == "parameter" else Type.VARIABLE, modifiers
+            return Type.PARAMETER if kind is NameKind.PARAMETER else Type.VARIABLE, modifiers
         case Macro() | Partial(callee=Macro()):
             return Type.MACRO, 0
     # What is left of interest is a module or its function. Describing every other value would be slow.
-    is_described = is_defined and not isinstance(value, Node) and language.behaviour(value)
-    return _BY_ROLE.get(describe(language, value).kind) if is_described else None
+    if not is_defined or isinstance(value, Node) or not language.behaviour(value):
+        return None
+    description = describe(language, value)
+    if description.kind is ValueKind.MODULE:
+        return Type.CLASS, 0
+    return (Type.FUNCTION, 0) if description.is_callable else None
 
 
 def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:

@@ -14,8 +14,8 @@ from ir_parser.checks.effects.witness import witness
 from ir_parser.checks.tir import rules
 from ir_parser.checks.tir.numeric.overflow_search import Inputs, excessive_sum, find_overflow
 from ir_parser.diagnostics.findings import Finding
-from ir_parser.dialects.tir.values import PARAMETER
 from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.types import DType
 
@@ -82,7 +82,7 @@ def _has_fraction(value: Expr, history: History) -> bool:
                 pending += [access.value for access in life.accesses if access.value]
             case Var() if home := history.definitions.get(subject):
                 pending += filter(None, [home.value])
-            case Var() if subject.role.kind == PARAMETER:
+            case Var() if subject.role.kind is NameKind.PARAMETER:
                 return True
             case Buffer() | Binary(op="Div"):
                 return True

@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
-from ir_parser.dialects.relax.builder import Dataflow, Variable, computes, emit, graph_of
+from ir_parser.dialects.relax.builder import Dataflow, RelaxScopeKind, Variable, computes, emit, graph_of
 from ir_parser.dialects.relax.builtins.annotations import resolve, to_annotation, to_type
 from ir_parser.dialects.relax.builtins.literals import constant
 from ir_parser.dialects.relax.convert import dialect, to_operand
@@ -215,7 +215,7 @@ def _emit(call: BuiltinCall) -> Value:
 
 @dialect.builtin(Category.WITH, {"R.dataflow": "A block of pure bindings. Only its `R.output`s outlive it."})
 def _dataflow(call: BuiltinCall) -> Value:
-    return Dataflow(call.span, "dataflow block")
+    return Dataflow(call.span, RelaxScopeKind.DATAFLOW)
 
 
 @dialect.builtin(

@@ -7,7 +7,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from ir_parser.dialects.module.callees import Callee
+from ir_parser.dialects.module.callees import Callee, CalleeKind
 from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.dialects.relax import rules
@@ -26,20 +26,30 @@ from ir_parser.dialects.tir.handlers.dimensions import (
     parse_dimension,
 )
 from ir_parser.ir.expr import Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.relax import RelaxFunction, RelaxOpaque, RelaxVar
 from ir_parser.ir.relax_types import AnyType, FuncType, RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.ir.types import INT64, DType
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Options, callee_text, read_flag
-from ir_parser.script.frames import Binding
+from ir_parser.script.frames import Binding, ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, FunctionDecorator, Parser
 from ir_parser.script.python import names
 from ir_parser.script.python.definitions import define_macro, make_function, read_decorators, run_script
 from ir_parser.script.signatures import leading_name
-from ir_parser.script.values import FAILED, UNKNOWN, Configured, Function, MacroKind, Unknown, Value
+from ir_parser.script.values import (
+    FAILED,
+    UNKNOWN,
+    Configured,
+    Function,
+    MacroKind,
+    Unknown,
+    Value,
+    ValueKind,
+)
 
-_PARAMETER = Role("parameter")
+_PARAMETER = Role(NameKind.PARAMETER)
 _FORCE_PURE = "relax.force_pure"
 
 
@@ -63,7 +73,9 @@ def parse_signature(
         span, ty = parser.span(leading_name(arg)), resolve(parser, annotation, in_signature=True)
         earlier = parser.frame.bindings.get(arg.arg)
         is_declared = earlier and isinstance(earlier.value, Var) and earlier.value.role is _PARAMETER
-        param = earlier.value if earlier and is_declared else RelaxVar(span, ty, arg.arg, kind="parameter")
+        param = (
+            earlier.value if earlier and is_declared else RelaxVar(span, ty, arg.arg, kind=NameKind.PARAMETER)
+        )
         assert isinstance(param, Var | RelaxVar)
         graph.define(ty)
         graph.may_define_any |= not annotation.exact
@@ -119,7 +131,7 @@ def parse_function(
         graph.dimensions, graph.may_define_any = dict(outer.dimensions), outer.may_define_any
     with (
         nullcontext() if outer else parser.replayable(compact=compact_omissions),
-        parser.scope("function", node),
+        parser.scope(ScopeKind.FUNCTION, node),
     ):
         params, annotation, declared = parser.replay.step(
             node, node.args, partial(parse_signature, parser, function, graph)
@@ -255,7 +267,9 @@ def _function(parser: Parser, function: Function, options: Options) -> Value:
 def _declare(parser: Parser, function: Function) -> Value:
     decorator = read_decorators(parser, function)[0]
     options = decorator.options if isinstance(decorator, Configured) else {}
-    return Callee("", function.name, "Relax function", _declared_type(parser, function, options, AnyType()))
+    return Callee(
+        "", function.name, CalleeKind.RELAX_FUNCTION, _declared_type(parser, function, options, AnyType())
+    )
 
 
 def _macro(parser: Parser, function: Function, options: Options) -> Value:
@@ -265,7 +279,7 @@ def _macro(parser: Parser, function: Function, options: Options) -> Value:
     if not isinstance(function.body[-1], ast.Return) and not function.fragment.damaged:
         with parser.reporting():
             parser.report(rules.GRAPH_RESULT, "a Relax macro must end with a `return`", function.span)
-    return define_macro(parser, function, MacroKind("macro", dialect.token, hygienic))
+    return define_macro(parser, function, MacroKind(ValueKind.MACRO, dialect.token, hygienic))
 
 
 _FUNCTION = FunctionDecorator(

@@ -13,6 +13,7 @@ from ir_parser.dialects.relax.builtins.calls import call_function
 from ir_parser.dialects.relax.builtins.literals import field_of
 from ir_parser.dialects.relax.convert import dialect
 from ir_parser.dialects.relax.relations import is_complete
+from ir_parser.ir.kinds import Kind, NameKind
 from ir_parser.ir.relax import RelaxExpr, RelaxVar, ShapeExpr
 from ir_parser.ir.relax_types import FuncType, ShapeType, TensorType, TupleType
 from ir_parser.ir.span import Span
@@ -56,12 +57,15 @@ def _operator(parser: Parser, op: type[ast.AST], operands: list[Argument], span:
 @dialect.behaviour(RelaxExpr)
 class _ExprBehaviour(Behaviour[RelaxExpr]):
     def describe(self, value: RelaxExpr) -> Description:
-        kind = next((word for kind, word in _KINDS.items() if isinstance(value.ty, kind)), "value")
+        kind: Kind | str = next(
+            (word for kind, word in _KINDS.items() if isinstance(value.ty, kind)), "value"
+        )
         notes: tuple[str, ...] = ()
         if isinstance(value, RelaxVar):
-            kind = "parameter" if value.kind == "parameter" else kind
+            kind = value.kind if value.kind is NameKind.PARAMETER else kind
             notes = ("Local to its dataflow block.",) if value.is_dataflow else ()
-        return Description(kind, str(value.ty or ""), notes, is_complete(value.ty))
+        is_callable = isinstance(value.ty, FuncType)
+        return Description(kind, str(value.ty or ""), notes, is_complete(value.ty), is_callable=is_callable)
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         value = owner.value
@@ -119,7 +123,9 @@ class _ExprBehaviour(Behaviour[RelaxExpr]):
 @dialect.behaviour(Callee)
 class _CalleeBehaviour(Behaviour[Callee]):
     def describe(self, value: Callee) -> Description:
-        return Description(value.kind, str(value.type) if value.type.params is not None else "")
+        return Description(
+            value.kind, str(value.type) if value.type.params is not None else "", is_callable=True
+        )
 
     def call(self, parser: Parser, value: Callee, arguments: Arguments, span: Span) -> Value:
         if parser.token != dialect.token:

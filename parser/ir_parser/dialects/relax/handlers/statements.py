@@ -8,7 +8,7 @@ from functools import partial
 
 from ir_parser.diagnostics.findings import Fault, PendingFix
 from ir_parser.dialects.relax import rules
-from ir_parser.dialects.relax.builder import Dataflow, Graph, emit, graph_of, leaf
+from ir_parser.dialects.relax.builder import Dataflow, Graph, RelaxScopeKind, emit, graph_of, leaf
 from ir_parser.dialects.relax.convert import dialect, to_operand
 from ir_parser.dialects.relax.handlers.bindings import PendingCast
 from ir_parser.dialects.relax.relations import common, restrict
@@ -23,7 +23,7 @@ from ir_parser.script import edits
 from ir_parser.script import rules as core
 from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.frames import Binding
+from ir_parser.script.frames import Binding, ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
@@ -79,7 +79,7 @@ def _with(parser: Parser, node: ast.With) -> None:
     context = value, span = parser.argument(item.context_expr)
     if not isinstance(value, BuiltinScope) and is_understood(value):
         report_misuse(parser, context, "`R.dataflow()`")
-    block = value if isinstance(value, Dataflow) else Dataflow(span, "block", exported=None)
+    block = value if isinstance(value, Dataflow) else Dataflow(span, ScopeKind.BLOCK, exported=None)
     if block is not value:
         parser.gap(span)
     outer, checked = graph.dataflow, graph.checked
@@ -133,7 +133,7 @@ def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt])
         start.lineno, start.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0
     )
     parser.builder = inner
-    with parser.scope("branch", extent) as frame:
+    with parser.scope(ScopeKind.BRANCH, extent) as frame:
         frame.advice = "; an `if` gives only the last name that both its branches bind"
         parser.execute(body)
     parser.builder = graph
@@ -154,7 +154,7 @@ def _branch(parser: Parser, graph: Graph, start: ast.stmt, body: list[ast.stmt])
 def _if(parser: Parser, node: ast.If) -> None:
     parser.replay.forbid()  # Its verdict depends on damage anywhere in the function.
     graph, test = graph_of(parser), parser.argument(node.test)
-    if graph.dataflow and graph.dataflow.kind != "block":
+    if graph.dataflow and graph.dataflow.kind is RelaxScopeKind.DATAFLOW:
         parser.report(
             rules.DATAFLOW,
             "a dataflow block cannot hold an `if`",

@@ -22,8 +22,8 @@ from ir_parser.dialects.tilelang.values import (
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.convert import defined_here, reject, to_string
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.dialects.tir.values import SCALAR
 from ir_parser.ir.expr import Buffer
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer
 from ir_parser.script import rules as core
@@ -123,7 +123,7 @@ def _variable(call: BuiltinCall) -> Value:
             access.store(parser, tile, Argument(0, call.span), value, call.span)
     if scope != "local.var":
         return tile if scope else UNKNOWN
-    tile.kind = SCALAR
+    tile.kind = NameKind.SCALAR
     return access.scalar_of(tile)
 
 

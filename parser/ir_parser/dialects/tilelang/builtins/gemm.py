@@ -27,6 +27,7 @@ from ir_parser.dialects.tir.builder import Branch, builder_of
 from ir_parser.dialects.tir.builtins.control import IfScope, WhileScope
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import walk
 from ir_parser.script import edits
 from ir_parser.script.parser import BuiltinCall, Category
@@ -44,7 +45,7 @@ _ACCUMULATORS = {
     "uint8": ("int32",),
 }
 """The dtypes in which the tensor cores can add up the products of each dtype."""
-_UNIFORM = ("loop variable", "block index", "parameter", "dynamic extent")
+_UNIFORM = (NameKind.LOOP_VARIABLE, NameKind.BLOCK_INDEX, NameKind.PARAMETER, NameKind.DYNAMIC_EXTENT)
 """The kinds of variable that are the same in every thread of a block."""
 
 

@@ -19,19 +19,20 @@ from ir_parser.dialects.tilelang.builder import (
 )
 from ir_parser.dialects.tilelang.checks import memory
 from ir_parser.dialects.tilelang.convert import number
-from ir_parser.dialects.tilelang.values import is_device_value
+from ir_parser.dialects.tilelang.values import TileLangScopeKind, is_device_value
 from ir_parser.dialects.tir.builder import TirScope, builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import defined_here, to_integer
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr, Opaque, Range, Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.stmt import Stmt
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
-THREAD_INDEX = "thread index"
 _AXES = "xyz"
 _DEFAULT_THREADS = 128
 _MOST_THREADS = 1024
@@ -92,13 +93,13 @@ class _Kernel(LaunchScope):
     def wrap(self, body: Stmt) -> Stmt:
         for unit, indices in (("threadIdx", self.threads), ("blockIdx", self.blocks or ())):
             for axis, index in reversed([*zip(_AXES, indices, strict=False)]):
-                body = LoopScope(self.span, "loop", (index,), "thread_binding", thread=f"{unit}.{axis}").wrap(
-                    body
-                )
+                body = LoopScope(
+                    self.span, ScopeKind.LOOP, (index,), "thread_binding", thread=f"{unit}.{axis}"
+                ).wrap(body)
         return body
 
 
-def _indices(parser: Parser, extents: Sequence[Argument], kind: str, unit: str) -> tuple[Var, ...]:
+def _indices(parser: Parser, extents: Sequence[Argument], kind: NameKind, unit: str) -> tuple[Var, ...]:
     found = []
     for axis, given in zip(_AXES, extents, strict=False):
         extent = to_integer(parser, given, "an extent")
@@ -144,15 +145,17 @@ def _kernel(call: BuiltinCall) -> Value:
     extents = [Argument(UNKNOWN, call.span)] * len(_AXES)
     with parser.recovering(call.span.node):
         extents = _threads(call)
-    threads = _indices(parser, extents, THREAD_INDEX, "threadIdx")
+    threads = _indices(parser, extents, NameKind.THREAD_INDEX, "threadIdx")
     total, given = count_of(threads), call.given("threads")
     if given and total and total > _MOST_THREADS and is_for_cuda(parser):
         message = f"a block has at most {_MOST_THREADS:,} threads, so a launch with {total:,} fails"
         parser.report(rules.BLOCK_LIMIT, message, given.span)
     text = str(total) if total and not (given and isinstance(given.value, tuple | list)) else ""
-    blocks = None if grid is None else _indices(parser, grid, "block index", "blockIdx")
+    blocks = None if grid is None else _indices(parser, grid, NameKind.BLOCK_INDEX, "blockIdx")
     spelt = [_text(extent) for extent in grid or ()]
-    return _Kernel(call.span, "kernel", blocks, threads, spelt, text or call["threads"].span.text())
+    return _Kernel(
+        call.span, TileLangScopeKind.KERNEL, blocks, threads, spelt, text or call["threads"].span.text()
+    )
 
 
 @dialect.builtin(

@@ -14,11 +14,13 @@ from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import to_integer, to_list
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Opaque, Range, Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Stmt, Undecided
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Value
 
@@ -31,7 +33,7 @@ def _variable(parser: Parser, start: Argument | None, stop: Argument, detail: st
     domain = access.between(first, last, stop.span) if start else Range(stop.span, first, last)
     # An extent that cannot be known is all but always a Python integer.
     dtype = max(first.dtype or INT32, last.dtype or INT32, key=lambda dtype: dtype.bits)
-    return Var(stop.span, dtype, role=Role("loop variable", domain, f"Loop: {detail}"))
+    return Var(stop.span, dtype, role=Role(NameKind.LOOP_VARIABLE, domain, f"Loop: {detail}"))
 
 
 def _counted(parser: Parser, bounds: Sequence[Argument | None], kind: str, span: Span) -> LoopScope:
@@ -44,9 +46,15 @@ def _counted(parser: Parser, bounds: Sequence[Argument | None], kind: str, span:
     variable = _variable(parser, second and first, second or first, detail)
     if step and (number(step) or 0) < 1:
         # It may count down, which TIR's loops cannot say.
-        variable.role = Role("loop variable", Range(span, Opaque(span, INT32), Opaque(span, INT32)), detail)
+        variable.role = Role(
+            NameKind.LOOP_VARIABLE, Range(span, Opaque(span, INT32), Opaque(span, INT32)), detail
+        )
     return LoopScope(
-        span, "loop", (variable,), _KINDS.get(kind, kind), None if step and number(step) == 1 else step
+        span,
+        ScopeKind.LOOP,
+        (variable,),
+        _KINDS.get(kind, kind),
+        None if step and number(step) == 1 else step,
     )
 
 
@@ -105,13 +113,15 @@ def _parallel(call: BuiltinCall) -> Value:
     outer = builder.nearest(ParallelScope)
     if outer and not builder.undecided_within(outer):
         outer.nested.append(call.span)
-    return ParallelScope(call.span, "loop", _nest(call, call.bound.rest, "parallel"), "parallel")
+    return ParallelScope(call.span, ScopeKind.LOOP, _nest(call, call.bound.rest, "parallel"), "parallel")
 
 
 @dialect.builtin(Category.FOR, {"grid": "Nested serial loops, one for each extent."})
 def _grid(call: BuiltinCall) -> Value:
     extents = call.bound.rest
-    return UNKNOWN if extents is None else LoopScope(call.span, "loop", _nest(call, extents, "serial"))
+    return (
+        UNKNOWN if extents is None else LoopScope(call.span, ScopeKind.LOOP, _nest(call, extents, "serial"))
+    )
 
 
 @dataclass(eq=False)
@@ -124,4 +134,8 @@ class _Persistent(LoopScope):
 @dialect.builtin(Category.FOR, {"Persistent": "A loop over the tiles of a domain that fall to this block."})
 def _persistent(call: BuiltinCall) -> Value:
     extents = to_list(call.parser, call["domain"], "a list of extents")
-    return UNKNOWN if extents is None else _Persistent(call.span, "loop", _nest(call, extents, "persistent"))
+    return (
+        UNKNOWN
+        if extents is None
+        else _Persistent(call.span, ScopeKind.LOOP, _nest(call, extents, "persistent"))
+    )

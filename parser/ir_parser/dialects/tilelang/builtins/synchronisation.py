@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
 from ir_parser.dialects.tilelang.convert import to_operand
-from ir_parser.dialects.tilelang.values import memory_of
+from ir_parser.dialects.tilelang.values import TileLangScopeKind, memory_of
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import UnknownScope, emit
 from ir_parser.ir.expr import Buffer
@@ -60,4 +60,4 @@ def _annotate_layout(call: BuiltinCall) -> Value:
 def _warp_groups(call: BuiltinCall) -> Value:
     for group in call.bound.rest or ():
         tir.to_integer(call.parser, group, "a warp group")
-    return UnknownScope(call.span, "warp group")
+    return UnknownScope(call.span, TileLangScopeKind.WARP_GROUP)

@@ -9,11 +9,12 @@ from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
 from ir_parser.dialects.tilelang.convert import to_dtype, to_shape, to_tile
-from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, OUTPUT, Dtype, memory_of
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, Dtype, memory_of
 from ir_parser.dialects.tir.builder import builder_of
 from ir_parser.dialects.tir.convert import to_string
 from ir_parser.ir.expr import Buffer, Role, Var
 from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.types import parse_dtype
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import BuiltinCall, Category, Parser
@@ -29,7 +30,7 @@ _TYPES = {
     "FragmentBuffer": "The type of a macro's parameter that is a fragment.",
     "LocalBuffer": "The type of a macro's parameter that is private to each thread.",
 }
-_DYNAMIC = Role("dynamic extent", detail="It is read from the tensors at each call.")
+_DYNAMIC = Role(NameKind.DYNAMIC_EXTENT, detail="It is read from the tensors at each call.")
 
 
 def _float32(call: BuiltinCall) -> Argument:
@@ -105,7 +106,7 @@ def _empty(call: BuiltinCall) -> Value:
     else:
         shape = Argument(Unknown("?") if given is None else tuple(map(_labelled, given)), call.span)
     tile = to_tile(call, shape, dtype, GLOBAL)
-    tile.kind = OUTPUT
+    tile.kind = NameKind.OUTPUT
     if program := program_of(call.parser):
         program.params.append(tile)
         program.outputs += [] if builder_of(call.parser).undecided else [tile]

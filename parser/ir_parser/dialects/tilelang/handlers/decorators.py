@@ -14,7 +14,7 @@ from ir_parser.script.binder import Options
 from ir_parser.script.parser import FunctionDecorator, Parser
 from ir_parser.script.python.definitions import define_macro, postpone_host, run_script
 from ir_parser.script.syntax_facts import dotted
-from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
+from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value, ValueKind
 
 
 def _build(parser: Parser, function: Function, is_eager: bool = True) -> None:
@@ -58,7 +58,7 @@ def _jit(parser: Parser, function: Function, options: Options) -> Value:
 
 
 def _macro(parser: Parser, function: Function, options: Options) -> Value:
-    return define_macro(parser, function, MacroKind("macro", dialect.token, hygienic=True))
+    return define_macro(parser, function, MacroKind(ValueKind.MACRO, dialect.token, hygienic=True))
 
 
 dialect.decorators |= {

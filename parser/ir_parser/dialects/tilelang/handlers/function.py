@@ -17,6 +17,7 @@ from ir_parser.dialects.tir.builder import Builder, sequence
 from ir_parser.dialects.tir.handlers.function import compact_logs, variables_held_by
 from ir_parser.ir.expr import Buffer, Opaque
 from ir_parser.ir.stmt import Hazard, PrimFunc
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.values import UNKNOWN, Function
 
@@ -30,11 +31,11 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
     assert isinstance(node, ast.FunctionDef)
     span = parser.span(function.span.node)
     program = ProgramScope(
-        span, "function", parser.span(node.decorator_list[-1]), source=function, is_eager=is_eager
+        span, ScopeKind.FUNCTION, parser.span(node.decorator_list[-1]), source=function, is_eager=is_eager
     )
     builder = parser.builder = Builder(program)
     later = typed_later(function)
-    with parser.replayable(later, compact_logs), parser.scope("function", node):
+    with parser.replayable(later, compact_logs), parser.scope(ScopeKind.FUNCTION, node):
         parser.replay.step(node, node.args, partial(parse_signature, parser, function, program, later))
         parser.execute(node.body)
         for where in program.untyped.values():

@@ -13,16 +13,16 @@ from dataclasses import dataclass
 from ir_parser.diagnostics.findings import LastLine
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect
-from ir_parser.dialects.tilelang.values import is_device_value
+from ir_parser.dialects.tilelang.values import TileLangScopeKind, is_device_value
 from ir_parser.ir.expr import Expr, Var
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Extent, Span
 from ir_parser.script import rules as core
-from ir_parser.script.frames import Binding, Frame
+from ir_parser.script.frames import Binding, Frame, ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import names
 from ir_parser.script.values import FAILED, UNKNOWN, Unknown, Value, is_plain, same
 
-KERNEL, LOOP, BRANCH = "kernel", "loop", "branch"
 _ADVICE = "; to carry a value out, assign to a `T.alloc_var` that is made before it"
 _PYTHON = (tuple, list, int, float, str)
 
@@ -43,9 +43,9 @@ class _Suspect(Binding):
 
 
 @contextmanager
-def region(parser: Parser, kind: str, node: Extent) -> Iterator[Frame]:
+def region(parser: Parser, kind: Kind, node: Extent) -> Iterator[Frame]:
     with parser.scope(kind, node) as frame:
-        frame.advice = "" if kind == KERNEL else _ADVICE
+        frame.advice = "" if kind is TileLangScopeKind.KERNEL else _ADVICE
         yield frame
     for binding in frame.bindings.values():
         if left := _left_behind(parser, frame, binding):
@@ -63,7 +63,11 @@ def _left_behind(parser: Parser, frame: Frame, binding: Binding) -> Binding | No
     earlier = [item for item in frame.history if item.name == name][:-1]
     if outer and names.is_local(parser, outer) and not isinstance(outer, _Ended):
         earlier.append(outer)
-    if frame.kind == BRANCH and is_plain(value) and any(_differs(item.value, value) for item in earlier):
+    if (
+        frame.kind is ScopeKind.BRANCH
+        and is_plain(value)
+        and any(_differs(item.value, value) for item in earlier)
+    ):
         problem = (
             f"`{name}` becomes {value!r} while the kernel is built, whether or not the branch is taken; "
             "make it a `T.alloc_var`"
@@ -122,7 +126,7 @@ def live_binding(parser: Parser, name: str) -> Binding | None:
     while frame and frame.owner is parser.unit.owner:
         if binding := frame.bindings.get(name):
             return None if isinstance(binding, _Ended) else binding
-        frame = None if frame.kind in ("function", "macro") else frame.parent
+        frame = None if frame.kind in (ScopeKind.FUNCTION, ScopeKind.MACRO) else frame.parent
     return None
 
 
@@ -131,7 +135,7 @@ def loop_since(parser: Parser, binding: Binding) -> Frame | None:
     parser.replay.forbid()
     frame, loop = parser.frame, None
     while frame.bindings.get(binding.name) is not binding and frame.parent:
-        frame, loop = frame.parent, frame if frame.kind == LOOP else loop
+        frame, loop = frame.parent, frame if frame.kind is ScopeKind.LOOP else loop
     return loop
 
 

@@ -10,8 +10,8 @@ from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tilelang.builder import ProgramScope, program_of
 from ir_parser.dialects.tilelang.values import Dtype, Tile
 from ir_parser.dialects.tir import rules as tir_rules
-from ir_parser.dialects.tir.values import PARAMETER
 from ir_parser.ir.expr import Buffer, Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import PointerType, parse_dtype
 from ir_parser.script import syntax_facts
@@ -54,13 +54,13 @@ def _instance(annotation: Argument) -> Var | Tile | None:
     """Return a parameter of the type that an annotation stands for, if it is one of TileLang's."""
     match annotation.value:
         case Tile() as tile:
-            return replace(tile, span=annotation.span, name="", kind=PARAMETER)
+            return replace(tile, span=annotation.span, name="", kind=NameKind.PARAMETER)
         case Dtype() as dtype:
-            return Var(annotation.span, parse_dtype(dtype), role=Role(PARAMETER))
+            return Var(annotation.span, parse_dtype(dtype), role=Role(NameKind.PARAMETER))
         case Var(ty=ty):
-            return Var(annotation.span, ty, role=Role(PARAMETER))
+            return Var(annotation.span, ty, role=Role(NameKind.PARAMETER))
         case Entry(name=name) if name.endswith((".ptr", ".handle")):
-            return Var(annotation.span, PointerType(), role=Role(PARAMETER))
+            return Var(annotation.span, PointerType(), role=Role(NameKind.PARAMETER))
     return None
 
 

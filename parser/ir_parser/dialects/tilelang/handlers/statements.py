@@ -15,19 +15,20 @@ from ir_parser.dialects.tilelang.builtins.loops import range_loop
 from ir_parser.dialects.tilelang.handlers import lifetimes
 from ir_parser.dialects.tilelang.handlers.assignment import bind
 from ir_parser.dialects.tilelang.handlers.conditions import decide
-from ir_parser.dialects.tilelang.values import OUTPUT
+from ir_parser.dialects.tilelang.values import TileLangScopeKind
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, emit
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import is_understood, opaque
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Buffer, Expr, Opaque, TensorRegion, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.script import rules as core
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Arguments
-from ir_parser.script.frames import Binding
+from ir_parser.script.frames import Binding, ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import branches, calls, names
 from ir_parser.script.python.definitions import make_function
@@ -87,17 +88,17 @@ def _if(parser: Parser, node: ast.If) -> Flow:
         return branches.take(parser, node, condition)
     if isinstance(condition, Unknown):
         arms = [
-            partial(_undecided, parser, Branch(test.span, "branch"), body)
+            partial(_undecided, parser, Branch(test.span, ScopeKind.BRANCH), body)
             for body in (node.body, node.orelse)
         ]
         return branches.either(parser, arms, Reach.CERTAIN if condition is FAILED else Reach.MAYBE)
-    scope = IfScope(test.span, lifetimes.BRANCH, condition)
-    with lifetimes.region(parser, lifetimes.BRANCH, node) as frame:
+    scope = IfScope(test.span, ScopeKind.BRANCH, condition)
+    with lifetimes.region(parser, ScopeKind.BRANCH, node) as frame:
         scope.enter(parser)
-        _run(parser, Arm(test.span, lifetimes.BRANCH, scope, is_else=False), node.body)
+        _run(parser, Arm(test.span, ScopeKind.BRANCH, scope, is_else=False), node.body)
         if node.orelse:
             lifetimes.enter_else(frame)
-            _run(parser, Arm(test.span, lifetimes.BRANCH, scope, is_else=True), node.orelse)
+            _run(parser, Arm(test.span, ScopeKind.BRANCH, scope, is_else=True), node.orelse)
         scope.exit(parser)
     return Flow.NEXT
 
@@ -134,7 +135,7 @@ def _for(parser: Parser, node: ast.For) -> Flow:
     _forbid_else(parser, node)
     source = loop, span = _header(parser, node.iter, partial(_iterable, parser))
     if isinstance(loop, LoopScope):
-        with lifetimes.region(parser, lifetimes.LOOP, node):
+        with lifetimes.region(parser, ScopeKind.LOOP, node):
             names.unpack(parser, node.target, Argument(loop.enter(parser), span), partial(bind, parser))
             parser.execute(node.body)
             loop.exit(parser)
@@ -169,7 +170,7 @@ def _any_iteration(parser: Parser, node: ast.For, item: Unknown) -> None:
     def iterate() -> Flow:
         span = parser.span(node.iter)
         names.unpack(parser, node.target, Argument(item, span), partial(bind, parser))
-        return _run(parser, UnknownScope(span, lifetimes.LOOP), node.body)
+        return _run(parser, UnknownScope(span, ScopeKind.LOOP), node.body)
 
     branches.either(parser, [iterate, lambda: Flow.NEXT], Reach.CERTAIN if item.failed else Reach.MAYBE)
 
@@ -181,8 +182,8 @@ def _while(parser: Parser, node: ast.While) -> None:
     if condition is True:
         message = f"`{test.span.text()}` is always true while the kernel is built, which TileLang refuses; "
         parser.report(rules.KERNEL_STRUCTURE, message + "test a `T.alloc_var`", test.span)
-    scope = WhileScope(test.span, lifetimes.LOOP, condition if isinstance(condition, Expr) else opaque(test))
-    with lifetimes.region(parser, lifetimes.LOOP, node):
+    scope = WhileScope(test.span, ScopeKind.LOOP, condition if isinstance(condition, Expr) else opaque(test))
+    with lifetimes.region(parser, ScopeKind.LOOP, node):
         _run(parser, scope, node.body)
 
 
@@ -193,9 +194,9 @@ def _with(parser: Parser, node: ast.With) -> Flow:
             context = value, span = _header(parser, item.context_expr, parser.evaluate)
             if not isinstance(value, BuiltinScope) and is_understood(value):
                 report_misuse(parser, context, "a scope such as `T.Kernel`")
-            scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, "`with` statement")
+            scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, ScopeKind.WITH)
             if isinstance(scope, LaunchScope):
-                stack.enter_context(lifetimes.region(parser, lifetimes.KERNEL, node))
+                stack.enter_context(lifetimes.region(parser, TileLangScopeKind.KERNEL, node))
             bound = Argument(scope.enter(parser) or UNKNOWN, span)
             stack.callback(scope.exit, parser)
             if item.optional_vars:
@@ -218,16 +219,16 @@ def _return(parser: Parser, node: ast.Return) -> Flow:
     result = parser.argument(node.value) if node.value else Argument((), span)
     parser.replay.forbid()  # It depends on the kinds of the frames.
     frame = parser.frame
-    while frame.kind == lifetimes.KERNEL and frame.parent:
+    while frame.kind is TileLangScopeKind.KERNEL and frame.parent:
         frame = frame.parent
-    if frame.kind in (lifetimes.LOOP, lifetimes.BRANCH):
+    if frame.kind in (ScopeKind.LOOP, ScopeKind.BRANCH):
         advice = "assign to a `T.alloc_var`" if node.value else "put the rest under an `if`"
         message = f"TileLang cannot return from a {frame.kind} of the kernel; {advice}"
         if span.origin.call:
             # Only a call shows that the branch is the kernel's, but it is the macro that must change.
             parser.report(rules.KERNEL_STRUCTURE, message, Span(replace(span.origin, call=None), node))
         raise Fault(rules.KERNEL_STRUCTURE, message)
-    if frame.kind == "macro":
+    if frame.kind is ScopeKind.MACRO:
         parser.returned[:] = [reduce(partial(names.join, parser), parser.returned, result.value)]
     else:
         _return_outputs(parser, result, span)
@@ -241,7 +242,7 @@ def _return_outputs(parser: Parser, result: Argument, span: Span) -> None:
         if (
             is_understood(value)
             and value is not None
-            and not (isinstance(value, Buffer) and value.kind == OUTPUT)
+            and not (isinstance(value, Buffer) and value.kind is NameKind.OUTPUT)
         ):
             raise Fault(rules.KERNEL_STRUCTURE, "a kernel can return only tensors from `T.empty`", where)
     if program:

@@ -20,19 +20,22 @@ from ir_parser.dialects.tir.convert import (
     to_string,
 )
 from ir_parser.dialects.tir.handlers import access
+from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Range, Role, TensorLoad, TensorRegion, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IterVar, MatchBufferRegion, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL, DType
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Value, is_plain
 
 _AXES = {
-    "spatial": ("DataPar", "spatial axis"),
-    "reduce": ("CommReduce", "reduction axis"),
-    "scan": ("Ordered", "scan axis"),
-    "opaque": ("Opaque", "opaque axis"),
+    "spatial": ("DataPar", NameKind.SPATIAL_AXIS),
+    "reduce": ("CommReduce", NameKind.REDUCTION_AXIS),
+    "scan": ("Ordered", NameKind.SCAN_AXIS),
+    "opaque": ("Opaque", NameKind.OPAQUE_AXIS),
 }
 _LETTERS = {"S": "spatial", "R": "reduce"}
 
@@ -108,7 +111,7 @@ def _block(call: BuiltinCall) -> Value:
         if function.check_well_formed:
             require_schedulable(call)
     name = to_string(call.parser, call["name"], "the block's name")
-    return BlockScope(call.span, "block", name, realized=call["no_realize"].value is not True)
+    return BlockScope(call.span, ScopeKind.BLOCK, name, realized=call["no_realize"].value is not True)
 
 
 def _once(call: BuiltinCall) -> BlockScope | None:
@@ -128,7 +131,7 @@ def _once(call: BuiltinCall) -> BlockScope | None:
     Category.WITH, {"T.init": "Runs before the first step of the block's reduction."}, concise=True
 )
 def _init(call: BuiltinCall) -> Value:
-    return InitScope(call.span, "`T.init`", _once(call))
+    return InitScope(call.span, TirScopeKind.INIT, _once(call))
 
 
 @dialect.builtin(Category.SPECIAL, {"T.where": "Runs the block only where a condition on its loops holds."})
@@ -197,8 +200,8 @@ def _add_axis(
     binding: Expr,
     dtype: DType | None,
 ) -> Var:
-    iter_type, label = _AXES[kind]
-    var = Var(call.span, dtype, role=Role(label, domain, f"Bound to {show(binding)}"))
+    iter_type, role = _AXES[kind]
+    var = Var(call.span, dtype, role=Role(role, domain, f"Bound to {show(binding)}"))
     if block:
         block.axes.append(IterVar(call.span, domain, var, iter_type))
         block.bindings.append(binding)

@@ -24,6 +24,7 @@ from ir_parser.dialects.tir.convert import (
     to_string,
 )
 from ir_parser.dialects.tir.handlers import access
+from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.ir.expr import (
     Buffer,
     BufferType,
@@ -37,6 +38,7 @@ from ir_parser.ir.expr import (
     Var,
 )
 from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, DeclBuffer, MatchBufferRegion
@@ -48,7 +50,7 @@ from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
 from ir_parser.script.values import Argument, Unknown, Value
 
-_IMPLIED = Role("buffer field", detail="Only a parameter or T.match_buffer can give it a value.")
+_IMPLIED = Role(NameKind.BUFFER_FIELD, detail="Only a parameter or T.match_buffer can give it a value.")
 
 
 def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
@@ -223,7 +225,7 @@ def _give_to_block(call: BuiltinCall) -> Buffer:
 def declare(parser: Parser, buffer: Buffer, data: Expr | None, span: Span) -> Buffer:
     """Emit a buffer over existing memory, or over its own if there is no `data`."""
     emit(parser, DeclBuffer(span, buffer, data) if data else AllocBuffer(span, buffer))
-    Marker(span, "buffer declaration").enter(parser)
+    Marker(span, TirScopeKind.DECLARATION).enter(parser)
     return buffer
 
 

@@ -27,13 +27,14 @@ from ir_parser.dialects.tir.convert import (
     to_operand,
     to_string,
 )
-from ir_parser.dialects.tir.values import Foreign
+from ir_parser.dialects.tir.values import Foreign, TirScopeKind
 from ir_parser.ir.expr import Buffer, Expr, IntImm, Opaque, StringImm
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AssertStmt, AttrStmt, Evaluate, IfThenElse, Return, Stmt, While
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python.operators import truth
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value, is_plain
@@ -107,18 +108,18 @@ def _attribute(call: BuiltinCall) -> Value:
             str(name): _attribute_value(parser, Argument(item, subject.span))
             for name, item in subject.value.items()
         }
-        return _AttrsScope(call.span, "`T.attr`", attrs)
+        return _AttrsScope(call.span, TirScopeKind.ATTR, attrs)
     if key is None or value is None:
         if not isinstance(subject.value, Unknown):
             parser.report(
                 core.ARGUMENTS, f"`{call.name}` takes a node, a key and a value, or one dictionary", call.span
             )
-        return _AttrsScope(call.span, "`T.attr`", {})
+        return _AttrsScope(call.span, TirScopeKind.ATTR, {})
     if isinstance(subject.value, Unknown) and (function := builder_of(parser).function):
         function.may_define_any = True
     node = subject.value if isinstance(subject.value, Expr) and subject.value.dtype else None
     name = to_string(parser, key, "the attribute's name")
-    return AttrScope(call.span, "`T.attr`", node, name, _attribute_value(parser, value))
+    return AttrScope(call.span, TirScopeKind.ATTR, node, name, _attribute_value(parser, value))
 
 
 def _attribute_value(parser: Parser, argument: Argument) -> Expr:
@@ -127,7 +128,7 @@ def _attribute_value(parser: Parser, argument: Argument) -> Expr:
 
 @dialect.builtin(Category.WITH, {"T.hint": "Attaches a hint to the statements in its scope."}, concise=True)
 def _hint(call: BuiltinCall) -> Value:
-    return AttrScope(call.span, "`T.hint`", None, "tirx_hint", IntImm(call.span, INT32, 1))
+    return AttrScope(call.span, TirScopeKind.HINT, None, "tirx_hint", IntImm(call.span, INT32, 1))
 
 
 @dialect.builtin(Category.SPECIAL, {"T.func_attr": "Sets attributes of the function."})
@@ -166,12 +167,12 @@ def _return(call: BuiltinCall) -> Value:
 
 @dialect.builtin(Category.WITH, {"T.While": "Repeats its body, as `while` does."}, concise=True)
 def _while(call: BuiltinCall) -> Value:
-    return WhileScope(call.span, "loop", to_number(call.parser, call["condition"], "a condition"))
+    return WhileScope(call.span, ScopeKind.LOOP, to_number(call.parser, call["condition"], "a condition"))
 
 
 @dialect.builtin(Category.WITH, {"T.If": "Opens a condition, for T.Then and T.Else to fill."}, concise=True)
 def _if(call: BuiltinCall) -> Value:
-    return IfScope(call.span, "`T.If`", to_number(call.parser, call["condition"], "a condition"))
+    return IfScope(call.span, TirScopeKind.IF, to_number(call.parser, call["condition"], "a condition"))
 
 
 @dialect.builtin(
@@ -180,7 +181,9 @@ def _if(call: BuiltinCall) -> Value:
     concise=True,
 )
 def _arm(call: BuiltinCall) -> Value:
-    return Arm(call.span, "branch", at_top_of(call, IfScope, "`T.If`"), is_else=call.entry.name == "T.Else")
+    return Arm(
+        call.span, ScopeKind.BRANCH, at_top_of(call, IfScope, "`T.If`"), is_else=call.entry.name == "T.Else"
+    )
 
 
 def assertion(
@@ -195,7 +198,7 @@ def assertion(
     parts = [_string(part, place) for part in (text if isinstance(text, tuple | list) else [text])]
     known = tuple(filter(None, parts)) if all(parts) else None
     emit(parser, AssertStmt(span, to_condition(parser, condition), _string(kind, place), known))
-    return Marker(span, "assertion")
+    return Marker(span, TirScopeKind.ASSERTION)
 
 
 def _string(value: Value, span: Span) -> StringImm | None:

@@ -11,11 +11,13 @@ from ir_parser.dialects.tir.builder import TirScope, dialect
 from ir_parser.dialects.tir.convert import reject, to_dtype, to_integer, to_mapping, to_number, to_string
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr, Range, Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import For, IterVar, Stmt
 from ir_parser.ir.types import INT32, UINT32, DType
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
@@ -65,7 +67,7 @@ class LoopScope(TirScope):
 
 
 def _variable(domain: Range, dtype: DType | None, detail: str) -> Var:
-    return Var(domain.span, dtype, role=Role("loop variable", domain, detail))
+    return Var(domain.span, dtype, role=Role(NameKind.LOOP_VARIABLE, domain, detail))
 
 
 def index_dtype(call: BuiltinCall) -> DType | None:
@@ -123,7 +125,7 @@ def _loop(call: BuiltinCall) -> Value:
         start, stop = cast(start, dtype, start.span), cast(stop, dtype, stop.span)
     detail = f"Loop: {kind}" + (f", in steps of {given.span.text()}" if given else "")
     variable = _variable(access.between(start, stop, call.span), dtype, detail)
-    return LoopScope(call.span, "loop", (variable,), kind, step, annotations=annotations)
+    return LoopScope(call.span, ScopeKind.LOOP, (variable,), kind, step, annotations=annotations)
 
 
 def range_loop(parser: Parser, arguments: Arguments, span: Span) -> Value:
@@ -157,7 +159,7 @@ def _thread_loop(call: BuiltinCall) -> Value:
         access.between(first, last, call.span), _common_dtype(first, last), f"Thread: {tag or 'unknown'}"
     )
     return LoopScope(
-        call.span, "loop", (variable,), "thread_binding", thread=tag, annotations=annotations_of(call)
+        call.span, ScopeKind.LOOP, (variable,), "thread_binding", thread=tag, annotations=annotations_of(call)
     )
 
 
@@ -177,4 +179,4 @@ def _grid(call: BuiltinCall) -> Value:
             start = access.integer(0, item.span, extent)
         dtype = asked if call.given("dtype") else extent.dtype and start.dtype
         variables.append(_variable(Range(item.span, start, extent), dtype, "Loop: serial"))
-    return LoopScope(call.span, "loop", tuple(variables))
+    return LoopScope(call.span, ScopeKind.LOOP, tuple(variables))

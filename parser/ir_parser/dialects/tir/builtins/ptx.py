@@ -15,7 +15,7 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.types import VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Behaviour, Parser
-from ir_parser.script.values import UNKNOWN, Argument, Description, Unknown, Value
+from ir_parser.script.values import UNKNOWN, Argument, Description, Unknown, Value, ValueKind
 
 _LISTED = 8
 
@@ -56,7 +56,9 @@ def _operand(argument: Argument) -> PtxOperand:
 class _InstructionBehaviour(Behaviour[Instruction]):
     def describe(self, value: Instruction) -> Description:
         if value.match is None:
-            return Description("namespace", notes=("PTX instructions, with a modifier after each dot.",))
+            return Description(
+                ValueKind.NAMESPACE, notes=("PTX instructions, with a modifier after each dot.",)
+            )
         return Description(
             "PTX instruction", notes=tuple(value.match.name + form for form in value.match.forms)
         )

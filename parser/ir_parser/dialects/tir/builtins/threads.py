@@ -10,7 +10,9 @@ from ir_parser.dialects.tir.builtins.control import AttrScope
 from ir_parser.dialects.tir.builtins.loops import index_dtype
 from ir_parser.dialects.tir.convert import reject, to_dtype, to_integer, to_list, to_number, to_string
 from ir_parser.dialects.tir.handlers import access
+from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.ir.expr import Expr, IntImm, Range, Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show
 from ir_parser.ir.stmt import DEVICE_ENTRY, IterVar, ScopeIdDef, ScopeIdDefStmt
 from ir_parser.ir.types import BOOL, DType
@@ -32,7 +34,7 @@ _SCOPE_IDS = {
 
 
 def _new_thread(call: BuiltinCall, tag: str | None, dtype: DType | None) -> IterVar:
-    var = Var(call.span, dtype, role=Role("thread index", detail=f"Thread: {tag or 'unknown'}"))
+    var = Var(call.span, dtype, role=Role(NameKind.THREAD_INDEX, detail=f"Thread: {tag or 'unknown'}"))
     thread = IterVar(call.span, None, var, "ThreadIndex", tag)
     if function := builder_of(call.parser).function:
         function.threads[var] = thread
@@ -57,7 +59,7 @@ def _launch(call: BuiltinCall) -> Value:
     elif thread is None and not isinstance(given.value, Var):
         reject(parser, given, 'a thread such as "threadIdx.x", or a `T.env_thread`')
     if thread is None:
-        return AttrScope(call.span, "`T.launch_thread`", None, "thread_extent", extent, UNKNOWN)
+        return AttrScope(call.span, TirScopeKind.LAUNCH_THREAD, None, "thread_extent", extent, UNKNOWN)
     if thread.dom is None:
         parser.replay.will_mutate(thread)
         parser.replay.will_mutate(thread.var)
@@ -69,7 +71,7 @@ def _launch(call: BuiltinCall) -> Value:
             rules.THREAD_BINDING, message, call["extent"].span, (thread.dom.span, "first launched here")
         )
     key = "virtual_thread" if thread.thread_tag == "vthread" else "thread_extent"
-    return AttrScope(call.span, "`T.launch_thread`", thread, key, extent, thread.var)
+    return AttrScope(call.span, TirScopeKind.LAUNCH_THREAD, thread, key, extent, thread.var)
 
 
 def _declared_thread(call: BuiltinCall, var: Var) -> IterVar | None:
@@ -85,7 +87,7 @@ def _declared_thread(call: BuiltinCall, var: Var) -> IterVar | None:
 
 @dialect.builtin(Category.SPECIAL, {"T.device_entry": "Starts the code that runs on the device."})
 def _device_entry(call: BuiltinCall) -> Value:
-    AttrScope(call.span, "`T.device_entry`", None, DEVICE_ENTRY, IntImm(call.span, BOOL, 1)).enter(
+    AttrScope(call.span, TirScopeKind.DEVICE_ENTRY, None, DEVICE_ENTRY, IntImm(call.span, BOOL, 1)).enter(
         call.parser
     )
     return None
@@ -115,6 +117,8 @@ def _scope_id(call: BuiltinCall) -> Value:
         parser.report(rules.THREAD_BINDING, "only `T.cta_id_in_cluster` takes `preferred`", preferred.span)
     dtype, detail = index_dtype(call), f"Numbers each {scope[1]} within its {scope[0]}"
     domains = [Range(call.span, access.integer(0, call.span), extent) for extent in extents or ()]
-    ids = tuple(Var(call.span, dtype, role=Role("scope id", domain, detail)) for domain in domains or (None,))
+    ids = tuple(
+        Var(call.span, dtype, role=Role(NameKind.SCOPE_ID, domain, detail)) for domain in domains or (None,)
+    )
     emit(parser, ScopeIdDefStmt(call.span, ScopeIdDef(call.span, ids, extents, scope)))
     return ids[0] if len(ids) == 1 else ids

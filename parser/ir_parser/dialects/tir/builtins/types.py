@@ -18,6 +18,7 @@ from ir_parser.dialects.tir.convert import (
 )
 from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, Meta, OptionalAnnotation
 from ir_parser.ir.expr import Expr, FloatImm, Let, Opaque, Role, Type, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Bind
 from ir_parser.ir.types import VOID, OpaqueType, PointerType, parse_dtype
@@ -28,8 +29,8 @@ from ir_parser.script.parser import Builtin, BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
 from ir_parser.script.values import UNKNOWN, Argument, Native, Unknown, Value, nodes_in
 
-DECLARED = Role("variable", detail="It has no value until a buffer's shape or a binding gives it one.")
-_BINDING = Role("binding", detail="It cannot be assigned again.")
+DECLARED = Role(NameKind.VARIABLE, detail="It has no value until a buffer's shape or a binding gives it one.")
+_BINDING = Role(NameKind.BINDING, detail="It cannot be assigned again.")
 _TENSOR_MAPS = ("TensorMap", "tensormap", "CUtensorMap", "cuTensorMap")
 _TUPLE = OpaqueType("tuple")
 

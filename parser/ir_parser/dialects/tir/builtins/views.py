@@ -25,6 +25,7 @@ from ir_parser.dialects.tir.handlers.operands import buffer_data
 from ir_parser.dialects.tir.values import SubIndexer
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque
 from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType, PointerType
 from ir_parser.script import rules as core
@@ -44,7 +45,7 @@ def _receiver(call: BuiltinCall) -> Buffer:
 
 def _view(parser: Parser, buffer: Buffer, shape: Shape, dtype: DType | None, span: Span) -> Buffer:
     ty = BufferType(span, dtype, buffer.ty.storage_scope, shape, layout=UNKNOWN)
-    return declare(parser, Buffer(span, ty, kind="buffer view"), buffer_data(buffer, span), span)
+    return declare(parser, Buffer(span, ty, kind=NameKind.BUFFER_VIEW), buffer_data(buffer, span), span)
 
 
 def _product(extents: tuple[Expr, ...], span: Span) -> Expr:

@@ -8,8 +8,9 @@ from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.arithmetic import cast, operate, same_lanes
 from ir_parser.dialects.tir.builder import dialect, emit
 from ir_parser.dialects.tir.convert import defined_here, index_count, opaque, to_number
-from ir_parser.dialects.tir.values import SCALAR, NewScalar
+from ir_parser.dialects.tir.values import NewScalar
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Ramp, Range, TensorLoad, TensorRegion
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer, BufferStore
 from ir_parser.ir.types import INT32, VOID, DType
@@ -175,7 +176,7 @@ def _fit(value: Expr, dtype: DType | None, span: Span, target: Span) -> Expr:
 
 
 def scalar_buffer(dtype: DType | None, scope: str | None, span: Span) -> Buffer:
-    return Buffer(span, BufferType(span, dtype, scope, (integer(1, span),)), kind=SCALAR)
+    return Buffer(span, BufferType(span, dtype, scope, (integer(1, span),)), kind=NameKind.SCALAR)
 
 
 def scalar_of(buffer: Buffer) -> NewScalar:

@@ -14,8 +14,9 @@ from ir_parser.dialects.tir.builtins.buffers import to_shape, without_floats
 from ir_parser.dialects.tir.builtins.types import annotated_type, bind_value, let_value
 from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, literal, reject, to_number
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.dialects.tir.values import SCALAR, ArrayAnnotation, LetAnnotation, Meta, NewScalar
+from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, Meta, NewScalar
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, TensorLoad, TensorRegion, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AllocBuffer
 from ir_parser.ir.types import DType
@@ -94,7 +95,7 @@ def bind_targets(parser: Parser, target: ast.expr, source: Argument, prepare: Pr
 
 
 def _advice(earlier: Binding | None, value: Value) -> str:
-    if earlier is None or not (isinstance(value, TensorLoad) and value.source.kind == SCALAR):
+    if earlier is None or not (isinstance(value, TensorLoad) and value.source.kind is NameKind.SCALAR):
         return ""
     if isinstance(earlier.value, Var):
         return ", which cannot be assigned"

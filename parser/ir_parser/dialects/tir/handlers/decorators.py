@@ -16,7 +16,7 @@ from ir_parser.ir.types import parse_dtype
 from ir_parser.script.binder import Options
 from ir_parser.script.parser import ClassDecorator, FunctionDecorator, Parser
 from ir_parser.script.python.definitions import define_macro, make_class, run_script
-from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value
+from ir_parser.script.values import UNKNOWN, Function, MacroKind, Value, ValueKind
 
 
 def _prim_func(parser: Parser, function: Function, options: Options, jit: bool = False) -> Value:
@@ -45,14 +45,14 @@ def _declare(parser: Parser, function: Function) -> Value:
 
 
 def _inline(parser: Parser, function: Function, options: Options) -> Value:
-    return define_macro(parser, function, MacroKind("inline function", dialect.token, hygienic=True))
+    return define_macro(parser, function, MacroKind(ValueKind.INLINE_FUNCTION, dialect.token, hygienic=True))
 
 
 def _macro(parser: Parser, function: Function, options: Options) -> Value:
     hygienic = options.get("hygienic", True)
     if not isinstance(hygienic, int):
         return UNKNOWN
-    return define_macro(parser, function, MacroKind("macro", dialect.token, bool(hygienic)))
+    return define_macro(parser, function, MacroKind(ValueKind.MACRO, dialect.token, bool(hygienic)))
 
 
 def _meta_class(parser: Parser, node: ast.ClassDef, options: Options) -> Value:

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 
 from ir_parser.dialects.tir import rules
 from ir_parser.ir.expr import Role, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT64
 from ir_parser.script.frames import Binding
@@ -15,7 +16,7 @@ from ir_parser.script.python import names
 from ir_parser.script.python.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.values import Function, TypeVariable
 
-DIMENSION = Role("symbolic dimension")
+DIMENSION = Role(NameKind.DIMENSION)
 _LONGEST = 2000
 
 

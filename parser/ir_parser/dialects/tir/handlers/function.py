@@ -16,6 +16,7 @@ from ir_parser.ir.node import Node, walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
 from ir_parser.script.binder import Options, read_flag
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.state import ParseState
 from ir_parser.script.values import UNKNOWN, Function, Value, nodes_in
@@ -27,7 +28,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     span = parser.span(function.span.node)
     scope = FunctionScope(
         span,
-        "function",
+        ScopeKind.FUNCTION,
         parser.span(node.decorator_list[-1]),
         read_flag(options, "s_tir", False),
         bool(read_flag(options, "private", False)),
@@ -37,7 +38,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
         scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
-    with parser.replayable(compact=compact_logs), parser.scope("function", node):
+    with parser.replayable(compact=compact_logs), parser.scope(ScopeKind.FUNCTION, node):
         result = parser.replay.step(node, node.args, partial(parse_signature, parser, function, scope, jit))
         parser.execute(node.body)
     if scope.lacks_flag:

@@ -10,8 +10,6 @@ from ir_parser.dialects.tir.builder import TirScope, dialect
 from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, to_number, to_operand, wrong_kind
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.dialects.tir.values import (
-    OPTIONAL_PARAMETER,
-    SCALAR,
     Foreign,
     Meta,
     ModuleFunction,
@@ -32,6 +30,7 @@ from ir_parser.ir.expr import (
     Unary,
     Var,
 )
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show, show_range, show_shape
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import PointerType
@@ -85,9 +84,9 @@ def _name(value: Var | Buffer, name: str, span: Span) -> None:
 class ExprBehaviour(Behaviour[Expr]):
     def describe(self, value: Expr) -> Description:
         dtype, complete = str(value.ty or ""), value.ty is not None
-        if isinstance(value, TensorLoad) and value.source.kind == SCALAR:
+        if isinstance(value, TensorLoad) and value.source.kind is NameKind.SCALAR:
             scope = value.source.ty.storage_scope
-            return Description(SCALAR, dtype, (f"Scope: {scope or 'unknown'}",), complete)
+            return Description(NameKind.SCALAR, dtype, (f"Scope: {scope or 'unknown'}",), complete)
         if not isinstance(value, Var):
             kind = "pointer" if isinstance(value.ty, PointerType) else "expression"
             number = show(value) if isinstance(value, IntImm | FloatImm) else ""
@@ -161,7 +160,7 @@ class ExprBehaviour(Behaviour[Expr]):
         return arithmetic.operate("Mul", value, arithmetic.constant(-1, value.dtype.element, span), span)
 
     def may_be_none(self, value: Expr) -> bool:
-        return isinstance(value, Var) and value.role.kind == OPTIONAL_PARAMETER
+        return isinstance(value, Var) and value.role.kind is NameKind.OPTIONAL_PARAMETER
 
     def constant(self, value: Expr) -> Value:
         return value.value if isinstance(value, IntImm) else UNKNOWN
@@ -181,14 +180,14 @@ class ExprBehaviour(Behaviour[Expr]):
     def join(self, first: Expr, second: Expr) -> Value:
         if first.ty != second.ty or first.ty is None:
             return UNKNOWN
-        if isinstance(first, Var) or (isinstance(first, TensorLoad) and first.source.kind == SCALAR):
+        if isinstance(first, Var) or (isinstance(first, TensorLoad) and first.source.kind is NameKind.SCALAR):
             return first
         return Opaque(first.span, first.ty)
 
     def named(self, value: Expr, name: str, span: Span) -> None:
         if isinstance(value, Var):
             _name(value, name, span)
-        elif isinstance(value, TensorLoad) and value.source.kind == SCALAR:
+        elif isinstance(value, TensorLoad) and value.source.kind is NameKind.SCALAR:
             _name(value.source, name, span)
 
 
@@ -254,7 +253,7 @@ class BufferBehaviour(_NotANumber):
         return member(parser, owner, "Var", name, span)
 
     def may_be_none(self, value: Buffer | TensorRegion) -> bool:
-        return isinstance(value, Buffer) and value.kind == OPTIONAL_PARAMETER
+        return isinstance(value, Buffer) and value.kind is NameKind.OPTIONAL_PARAMETER
 
     def join(self, first: Buffer | TensorRegion, second: Buffer | TensorRegion) -> Value:
         return first if self.describe(first) == self.describe(second) else UNKNOWN
@@ -295,7 +294,7 @@ class RegionBehaviour(_NotANumber):
 @dialect.behaviour(Foreign)
 class _ForeignBehaviour(Behaviour[Foreign]):
     def describe(self, value: Foreign) -> Description:
-        return Description(value.kind)
+        return Description(value.label)
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         assert isinstance(owner.value, Foreign)
@@ -329,7 +328,7 @@ class _ScopeBehaviour(Behaviour[TirScope]):
 @dialect.behaviour(ModuleFunction)
 class _FunctionBehaviour(Behaviour[ModuleFunction]):
     def describe(self, value: ModuleFunction) -> Description:
-        return Description("PrimFunc", signature=value.signature)
+        return Description("PrimFunc", signature=value.signature, is_callable=True)
 
     def call(self, parser: Parser, value: ModuleFunction, arguments: Arguments, span: Span) -> Value:
         if arguments.keywords:

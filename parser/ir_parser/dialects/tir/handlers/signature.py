@@ -20,8 +20,9 @@ from ir_parser.dialects.tir.handlers.dimensions import (
     report_too_new,
     require_postponement,
 )
-from ir_parser.dialects.tir.values import OPTIONAL_PARAMETER, PARAMETER, OptionalAnnotation
+from ir_parser.dialects.tir.values import OptionalAnnotation
 from ir_parser.ir.expr import Buffer, Role, Type, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.types import INT32, parse_dtype
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding
@@ -128,9 +129,9 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
         return FAILED
     _read_shape_strings(parser, function, scope, arg.annotation)
     annotation = parser.argument(arg.annotation)
-    role = PARAMETER
+    role = NameKind.PARAMETER
     if isinstance(annotation.value, OptionalAnnotation):
-        role = OPTIONAL_PARAMETER
+        role = NameKind.OPTIONAL_PARAMETER
         if not jit:
             parser.report(
                 rules.ANNOTATION, "only a `@T.jit` function can have an optional parameter", annotation.span
@@ -149,7 +150,7 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
     return FAILED if value is FAILED else UNKNOWN
 
 
-def _scalar_parameter(scope: FunctionScope, name: str, var: Var, role: str) -> Var:
+def _scalar_parameter(scope: FunctionScope, name: str, var: Var, role: NameKind) -> Var:
     if name in scope.dimensions:
         return scope.dimensions[name]
     if not var.name:

@@ -23,7 +23,7 @@ from ir_parser.script import rules as core
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import callee_text
 from ir_parser.script.describe import noun
-from ir_parser.script.frames import Binding
+from ir_parser.script.frames import Binding, ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import branches, names
 from ir_parser.script.python.definitions import decorate, make_function
@@ -31,7 +31,7 @@ from ir_parser.script.python.expressions import evaluate_arguments
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
 from ir_parser.script.state import Flow
-from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value
+from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value, ValueKind
 
 
 def _keyword(parser: Parser, node: ast.stmt) -> Span:
@@ -100,7 +100,7 @@ def _unknown_variables(parser: Parser, node: ast.For, loop: Value) -> Value:
 
 @dialect.handles(ast.For)
 def _for(parser: Parser, node: ast.For) -> None:
-    with parser.scope("loop", node):
+    with parser.scope(ScopeKind.LOOP, node):
         scope = parser.replay.step(node, node.iter, partial(_open_loop, parser, node))
         parser.execute(node.body)
         scope.exit(parser)
@@ -118,7 +118,7 @@ def _open_loop(parser: Parser, node: ast.For) -> TirScope:
     if not isinstance(loop, LoopScope) and is_understood(loop):
         report_misuse(parser, Argument(loop, span), "`range` or a loop such as `T.serial` or `T.grid`")
         loop = FAILED
-    scope = loop if isinstance(loop, LoopScope) else UnknownScope(span, "loop")
+    scope = loop if isinstance(loop, LoopScope) else UnknownScope(span, ScopeKind.LOOP)
     variables = scope.enter(parser) or _unknown_variables(parser, node, loop)
     bind_targets(parser, node.target, Argument(variables, span), name_value)
     return scope
@@ -129,7 +129,7 @@ def _while(parser: Parser, node: ast.While) -> None:
     condition = parser.replay.step(
         node, node.test, lambda: to_number(parser, parser.argument(node.test), "a condition")
     )
-    _body(parser, WhileScope(parser.span(node.test), "loop", condition), node, node.body)
+    _body(parser, WhileScope(parser.span(node.test), ScopeKind.LOOP, condition), node, node.body)
 
 
 def _was_scope(parser: Parser, header: Span) -> bool:
@@ -143,7 +143,7 @@ def _was_scope(parser: Parser, header: Span) -> bool:
 
 @dialect.handles(ast.With)
 def _with(parser: Parser, node: ast.With) -> None:
-    with parser.scope("`with` statement", node) as frame, ExitStack() as stack:
+    with parser.scope(ScopeKind.WITH, node) as frame, ExitStack() as stack:
         for item in node.items:
             if scope := parser.replay.step(item.context_expr, item, partial(_open_item, parser, node, item)):
                 frame.kind = scope.kind
@@ -179,11 +179,11 @@ def _if(parser: Parser, node: ast.If) -> None:
     if isinstance(condition, bool):
         branches.take(parser, node, condition)
     elif isinstance(condition, Expr):
-        scope = IfScope(span, "branch", condition)
+        scope = IfScope(span, ScopeKind.BRANCH, condition)
         scope.enter(parser)
-        _body(parser, Arm(span, "branch", scope, is_else=False), node, node.body)
+        _body(parser, Arm(span, ScopeKind.BRANCH, scope, is_else=False), node, node.body)
         if node.orelse:
-            _body(parser, Arm(span, "branch", scope, is_else=True), node.orelse[0], node.orelse)
+            _body(parser, Arm(span, ScopeKind.BRANCH, scope, is_else=True), node.orelse[0], node.orelse)
         scope.exit(parser)
     else:
         arms = [partial(_undecided_arm, parser, span, body) for body in (node.body, node.orelse)]
@@ -192,7 +192,7 @@ def _if(parser: Parser, node: ast.If) -> None:
 
 def _undecided_arm(parser: Parser, span: Span, body: list[ast.stmt]) -> Flow:
     if body:
-        scope = Branch(span, "branch")
+        scope = Branch(span, ScopeKind.BRANCH)
         scope.enter(parser)
         parser.execute(body)
         scope.exit(parser)
@@ -230,7 +230,7 @@ def _jump(parser: Parser, node: ast.Break | ast.Continue) -> None:
 def _local_function(parser: Parser, node: ast.FunctionDef) -> None:
     function = make_function(parser, node)
     value = decorate(parser, function)
-    if isinstance(value, Function) or (isinstance(value, Macro) and value.kind.label != "inline function"):
+    if isinstance(value, Function) or (isinstance(value, Macro) and value.kind.value_kind is ValueKind.MACRO):
         message = f"`{node.name}` is defined inside a script, so it needs `@T.inline`"
         parser.report(core.UNSUPPORTED_SYNTAX, message, function.span)
         value = FAILED
