@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
-from typing import ClassVar, TypeVar
+from typing import TypeVar
 
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.replay import StackTracker
+from ir_parser.dialects.tir.replay import StackTracker, StatementScope
 from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
@@ -17,7 +17,7 @@ from ir_parser.ir.types import INT32
 from ir_parser.script.incremental.hooks import BuilderChange, ReplayableBuilder
 from ir_parser.script.incremental.snapshot import restore, snapshot
 from ir_parser.script.parser import BuiltinCall, Parser
-from ir_parser.script.registry import BuiltinScope, Dialect
+from ir_parser.script.registry import Dialect
 from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
@@ -40,11 +40,7 @@ def _does_nothing(statement: Stmt) -> bool:
 
 
 @dataclass(eq=False)
-class TirScope(BuiltinScope):
-    statements: list[Stmt] = field(default_factory=list, init=False, compare=False)
-    is_flat: ClassVar[bool] = False
-    """Whether its statements go straight to the scope around it."""
-
+class TirScope(StatementScope):
     def unfilled(self) -> TirScope:
         """Return a copy that shares no container with this scope, and has no statements."""
         twin = copy(self)

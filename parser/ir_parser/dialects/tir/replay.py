@@ -3,18 +3,36 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple, Protocol
 
 from ir_parser.ir.stmt import Stmt
 from ir_parser.script.incremental.snapshot import FieldChange, FieldTracker, Snapshot, restore, snapshot
 from ir_parser.script.registry import BuiltinScope
 
-if TYPE_CHECKING:
-    from ir_parser.dialects.tir.builder import Builder, TirScope
+
+@dataclass(eq=False)
+class StatementScope(BuiltinScope):
+    statements: list[Stmt] = field(default_factory=list, init=False, compare=False)
+    is_flat: ClassVar[bool] = False
+    """Whether the scope's statements go straight to the scope around it."""
 
 
-_States = list[tuple[type["TirScope"], Snapshot]]
+class ScopeStack(Protocol):
+    """The parts of TIR's builder that replay uses."""
+
+    scopes: list[Any]
+    trackers: list[StackTracker]
+
+    @property
+    def function(self) -> StatementScope | None: ...
+    @property
+    def stack(self) -> Sequence[StatementScope]: ...
+    @property
+    def undecided(self) -> bool: ...
+
+
+_States = list[tuple[type[StatementScope], Snapshot]]
 
 
 class _Level(NamedTuple):
@@ -23,7 +41,7 @@ class _Level(NamedTuple):
     depth: int
 
 
-def _state(scope: TirScope, stack: Sequence[TirScope]) -> Snapshot:
+def _state(scope: StatementScope, stack: Sequence[StatementScope]) -> Snapshot:
     state = snapshot(scope)
     for name, value in state.items():
         if isinstance(value, BuiltinScope) and value in stack:
@@ -31,17 +49,17 @@ def _state(scope: TirScope, stack: Sequence[TirScope]) -> Snapshot:
     return state
 
 
-def _restore(scope: TirScope, state: Snapshot, stack: Sequence[TirScope]) -> None:
+def _restore(scope: StatementScope, state: Snapshot, stack: Sequence[StatementScope]) -> None:
     restore(
         scope, {name: stack[item.depth] if type(item) is _Level else item for name, item in state.items()}
     )
 
 
-def _nesting(stack: Sequence[TirScope]) -> list[TirScope]:
+def _nesting(stack: Sequence[StatementScope]) -> list[StatementScope]:
     return [scope for scope in stack if not scope.is_flat]
 
 
-def _states(stack: Sequence[TirScope]) -> _States:
+def _states(stack: Sequence[StatementScope]) -> _States:
     """Return the state of each scope. A run of flat scopes counts as one, since no rule sees the rest."""
     return [
         (type(scope), _state(scope, stack))
@@ -58,9 +76,9 @@ class StackChange:
     """This holds the state of every open scope if the step read `Builder.stack`, and is None otherwise."""
     updates: list[tuple[int, Snapshot]]
     emitted: list[Stmt]
-    opened: list[tuple[TirScope, Snapshot, list[Stmt]]]
+    opened: list[tuple[StatementScope, Snapshot, list[Stmt]]]
 
-    def fits(self, builder: Builder) -> bool:
+    def fits(self, builder: ScopeStack) -> bool:
         root = builder.function
         return (
             builder.undecided == self.undecided
@@ -68,7 +86,7 @@ class StackChange:
             and (self.scopes is None or _states(builder.stack) == self.scopes)
         )
 
-    def apply(self, builder: Builder) -> None:
+    def apply(self, builder: ScopeStack) -> None:
         if self.function:
             self.function.apply(builder.function)
         stack = builder.scopes
@@ -85,7 +103,7 @@ class StackChange:
 class StackTracker:
     """Notes a builder's state as a step begins. The scopes are noted only if the step reads them."""
 
-    def __init__(self, builder: Builder) -> None:
+    def __init__(self, builder: ScopeStack) -> None:
         self._builder = builder
         self._depth, self._top = len(builder.scopes), builder.scopes[-1]
         self._emitted = len(self._top.statements)
