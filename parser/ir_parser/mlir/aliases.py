@@ -35,7 +35,7 @@ class Section:
         self.lines = lines
         self.aliases: dict[str, Alias] = {}
         """The first definition of each alias."""
-        self.meanings: dict[str, Attribute] = {}
+        self.attributes: dict[str, Attribute] = {}
         """The attribute that each alias stands for. An alias that is defined twice has no entry."""
         self.consulted: list[str] = []
         """The names that have been resolved since this list was last cleared."""
@@ -44,10 +44,10 @@ class Section:
         """Record a definition. Return the earlier definition of the same name, if there is one."""
         name = definition.name
         if earlier := self.aliases.get(name):
-            self.meanings.pop(name, None)
+            self.attributes.pop(name, None)
             return earlier
         value = self.resolve(definition.value, line)
-        self.aliases[name], self.meanings[name] = Alias(definition, line, value), value.attribute
+        self.aliases[name], self.attributes[name] = Alias(definition, line, value), value.attribute
         return None
 
     def value_of(self, mention: Mention, line: int) -> Value:
@@ -58,6 +58,6 @@ class Section:
         if not isinstance(attribute, Reference):
             return Value(attribute, line)
         self.consulted.append(attribute.name)
-        if attribute.name in self.meanings:
+        if attribute.name in self.attributes:
             return self.aliases[attribute.name].value
         return Value(OtherAttribute(attribute.range), line)

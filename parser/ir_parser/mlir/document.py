@@ -34,12 +34,12 @@ class MlirDocument:
         self.problems: list[Diagnostic] = []
         self.directives: list[Directive] = []
         self._undefined: dict[tuple[Section, str], Range] = {}
-        meaning = self.sections[-1].meanings.get
+        attribute_of = self.sections[-1].attributes.get
         for line, piece in self.pieces:
             quiet = piece.quiet_while
-            if not quiet or (quiet[0] and [*map(meaning, quiet[0])] != quiet[1]):
+            if not quiet or (quiet[0] and [*map(attribute_of, quiet[0])] != quiet[1]):
                 self._follow(line, piece)
-                meaning = self.sections[-1].meanings.get
+                attribute_of = self.sections[-1].attributes.get
         self.problems += self._undefined_aliases()
         if len(text.lines) > MOST_LINES:
             extent = Range(Position(MOST_LINES, 0), Position(MOST_LINES, len(text.line(MOST_LINES))))
@@ -103,14 +103,14 @@ class MlirDocument:
                 self.problems += uses.check(event, line, section)
             elif event.is_required:
                 names.append(event.name)
-                is_quiet = is_quiet and event.name in section.meanings
+                is_quiet = is_quiet and event.name in section.attributes
                 if event.name not in section.aliases:
                     self._undefined.setdefault((section, event.name), moved(event.range, line))
         if piece.problems or piece.directives:
             self.problems += (_moved(found, line) for found in piece.problems)
             self.directives += (found._replace(range=moved(found.range, line)) for found in piece.directives)
         if is_quiet and len(self.problems) == known:
-            piece.quiet_while = [*names], [*map(section.meanings.get, names)]
+            piece.quiet_while = [*names], [*map(section.attributes.get, names)]
         if piece.splits:
             start, stop = line + piece.length, section.lines.stop
             section.lines = range(section.lines.start, start)

@@ -9,18 +9,18 @@ import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from enum import Enum
 from typing import Any, Generic, NamedTuple, Protocol, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases.profile import Profile
 from ir_parser.diagnostics.findings import Fault, Finding
+from ir_parser.ir.kinds import Kind
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Origin, Reach, Span
 from ir_parser.script import rules, syntax_facts
 from ir_parser.script.binder import Arguments, Bound, Options, callee_text, defaults_of
 from ir_parser.script.budget import ITEMS_PER_COST, TOO_LARGE
-from ir_parser.script.frames import STAR, Binding, Frame
+from ir_parser.script.frames import STAR, Binding, Frame, ScopeKind
 from ir_parser.script.incremental.hooks import Replay
 from ir_parser.script.incremental.recorder import Compact, Recorder
 from ir_parser.script.incremental.units import OuterScopes, Unit
@@ -117,7 +117,7 @@ class Parser(ParseState):
         """Treat each undefined name in this frame as Unknown, since its definition may have been lost."""
         self.frame.add(Binding(STAR, (UNKNOWN,)))
 
-    def new_frame(self, parent: Frame, kind: str = "", node: Extent | None = None) -> Frame:
+    def new_frame(self, parent: Frame, kind: Kind = ScopeKind.PLAIN, node: Extent | None = None) -> Frame:
         frame = Frame(parent, self.unit.owner, kind, self.span(node) if node else None)
         frame.token = self.token
         return self.replay.reuse_frame(frame) if node else frame
@@ -136,7 +136,7 @@ class Parser(ParseState):
                 self.unit.record.frames.append(frame)
 
     @contextmanager
-    def scope(self, kind: str, node: Extent) -> Iterator[Frame]:
+    def scope(self, kind: Kind, node: Extent) -> Iterator[Frame]:
         with self.inside(self.new_frame(self.frame, kind, node)) as frame:
             yield frame
 
@@ -165,7 +165,7 @@ class Parser(ParseState):
             frame.bindings, self.builder, self.returned = bindings, builder, returned
 
 
-class Category(Enum):
+class Category(Kind):
     INTRINSIC = "intrinsic"
     WITH = "with scope"
     FOR = "for scope"

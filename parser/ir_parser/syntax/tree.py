@@ -161,25 +161,25 @@ def _fill_children(
 ) -> None:
     """Give each new chunk its functions. Reuse the unchanged functions of the `unused` chunks."""
     spare: defaultdict[Hashable, dict[int, Fragment]] = defaultdict(dict)
-    places: dict[Fragment, tuple[dict[int, Fragment], int]] = {}
-    grafted: dict[ast.AST, Fragment] = {}
+    slots: dict[Fragment, tuple[dict[int, Fragment], int]] = {}
+    kept: dict[ast.AST, Fragment] = {}
     lineages: dict[tuple[int, int], Lineage] = {}
     for chunk, chunk_shift in unused:
         for function, shift in chunk.walk(chunk_shift):
-            grafted |= function.children
+            kept |= function.children
             if function is not chunk:
                 equal, line = spare[function.content], function.first_lineno + shift
-                equal[line], places[function] = function, (equal, line)
+                equal[line], slots[function] = function, (equal, line)
                 lineages[line, function.first_lineno] = function.lineage
 
     def is_free(function: Fragment | None) -> TypeGuard[Fragment]:
         return function is not None and all(
-            inner in places and not inner.is_spent for inner, _ in function.walk(0)
+            inner in slots and not inner.is_spent for inner, _ in function.walk(0)
         )
 
     def take(function: Fragment) -> Fragment:
         for taken, _ in function.walk(0):
-            equal, line = places.pop(taken)
+            equal, line = slots.pop(taken)
             equal.pop(line, None)
         return function
 
@@ -188,7 +188,7 @@ def _fill_children(
 
     def add_children(parent: Fragment, body: Sequence[ast.stmt], shift: int) -> None:
         for node in outermost_functions(body):
-            if is_free(old := grafted.get(node)):
+            if is_free(old := kept.get(node)):
                 parent.children[node] = take(old)
                 continue
             child = parent.children[node] = read_function(parent, node)
@@ -211,7 +211,7 @@ def _fill_children(
         if child.damaged or child.source.count("def") > 1:
             assert isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)
             add_children(child, node.body, line - child.first_lineno)
-    unclaimed = {function.lineage for function in places}
+    unclaimed = {function.lineage for function in slots}
     for function, lineage in revised:
         if lineage in unclaimed:
             function.lineage, lineage.current, lineage.is_edited = lineage, function, True

@@ -82,7 +82,7 @@ UNKNOWN_THREAD = _warning(
 )
 UNKNOWN_SCOPE = _warning(
     "unknown-scope",
-    "A memory scope is not one that TVM can compile, or is a slip for one.",
+    "A memory scope is not one that TVM can compile, or is a misspelling of one.",
     'S = T.alloc_buffer((1,), "int32", scope="shard")\nS[0] = n\nB[0] = S[0]',
 )
 UNINITIALISED_READ = _warning(

@@ -13,31 +13,31 @@ from ir_parser.script.values import Value
 
 
 class ModuleGuide(Guide):
-    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
+    def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
         if not isinstance(value, ModuleUnderConstruction):
             return ()
         return [name.partition(".")[2] for name in value.frame.bindings if name.count(".") == 1]
 
-    def call(self, place: CursorScope, value: Value) -> CallForm | None:
+    def call(self, scope: CursorScope, value: Value) -> CallForm | None:
         if not isinstance(value, Callee) or value.type.params is None:
             return None
         types = {}
         for index, ty in enumerate(value.type.params):
-            name = place.names.get(value.parameter_key(index))
+            name = scope.names.get(value.parameter_key(index))
             types[str(name.value) if name else f"arg{index}"] = str(ty or "")
         result = value.type.ret
         is_void = isinstance(result, TupleType) and not result.fields
         return CallForm.positional(types, "" if is_void else str(result or ""))
 
-    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        if (decorator := place.spell("T.prim_func")) and (buffer := place.spell("T.Buffer")):
-            flag = "(s_tir=True)" if place.language.written.s_tir_flag else ""
+    def snippets(self, scope: CursorScope) -> Iterator[Snippet]:
+        if (decorator := scope.spell("T.prim_func")) and (buffer := scope.spell("T.Buffer")):
+            flag = "(s_tir=True)" if scope.language.written.s_tir_flag else ""
             parameters = (
                 f'A: {buffer}((${{2:128}},), "${{3:float32}}"), B: {buffer}((${{2:128}},), "${{3:float32}}")'
             )
             lines = f"@{decorator}{flag}", f"def ${{1:kernel}}({parameters}):", "\t$0"
             yield Snippet("prim_func", "A schedulable kernel", lines)
-        if (decorator := place.spell("R.function")) and (tensor := place.spell("R.Tensor")):
+        if (decorator := scope.spell("R.function")) and (tensor := scope.spell("R.Tensor")):
             lines = f"@{decorator}", f'def ${{1:main}}(x: {tensor}((${{2:128}},), "${{3:float32}}")):', "\t$0"
             yield Snippet("function", "A Relax function", lines)
 

@@ -27,39 +27,39 @@ class RelaxGuide(Guide):
     annotations = ("R.Tensor", "R.Shape", "R.Tuple", "R.Callable", "R.Any", "R.Object", "R.Prim", "T.int64")
     confined = dict.fromkeys(["R.output"], RelaxScopeKind.DATAFLOW)
 
-    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
+    def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
         if isinstance(value, RelaxExpr):
             methods = ["astype"] if isinstance(value.ty, TensorType) else []
-            return [*methods, "struct_info" if place.language.catalog.profile.struct_info else "ty"]
+            return [*methods, "struct_info" if scope.language.catalog.profile.struct_info else "ty"]
         is_tensor = isinstance(value, Annotation) and isinstance(value.base, TensorType)
         return ("dtype", "ndim", "shape") if is_tensor else ()
 
-    def call(self, place: CursorScope, value: Value) -> CallForm | None:
+    def call(self, scope: CursorScope, value: Value) -> CallForm | None:
         ty = value.ty if isinstance(value, RelaxExpr) else None
         if not isinstance(ty, FuncType) or ty.params is None:
             return None
         types = {f"arg{index}": str(param or "") for index, param in enumerate(ty.params)}
         return CallForm.positional(types, str(ty.ret or ""))
 
-    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        is_inside = any(level.kind is RelaxScopeKind.DATAFLOW for level in place.levels)
-        if not is_inside and (dataflow := place.spell("R.dataflow")) and (output := place.spell("R.output")):
+    def snippets(self, scope: CursorScope) -> Iterator[Snippet]:
+        is_inside = any(level.kind is RelaxScopeKind.DATAFLOW for level in scope.levels)
+        if not is_inside and (dataflow := scope.spell("R.dataflow")) and (output := scope.spell("R.output")):
             lines = f"with {dataflow}():", "\t${1:y} = $0", f"\t{output}(${{1:y}})"
             yield Snippet("dataflow", "A dataflow block with its output", lines)
-        for binding in place.names.values():
+        for binding in scope.names.values():
             kernel = binding.value
             if isinstance(kernel, Callee) and kernel.kind is CalleeKind.PRIM_FUNC and "." in binding.name:
-                yield from _call_tir(place, kernel)
+                yield from _call_tir(scope, kernel)
 
     def inlays(self, definition: BoundName) -> Iterator[Inlay]:
         ty = _inferred(definition)
         if ty and not all(definition.says(str(part), _SPELLING_ONLY) for part in _leaves(ty)):
             yield Inlay("types", str(ty))
 
-    def annotation(self, place: CursorScope, definition: BoundName) -> str | None:
+    def annotation(self, scope: CursorScope, definition: BoundName) -> str | None:
         ty = _inferred(definition)
         in_signature = isinstance(definition.value, RelaxFunction)
-        return _source(place, ty, in_signature) if is_complete(ty) else None
+        return _source(scope, ty, in_signature) if is_complete(ty) else None
 
 
 def _inferred(definition: BoundName) -> RelaxType | None:
@@ -81,17 +81,17 @@ def _leaves(ty: RelaxType | None) -> list[RelaxType]:
     return [ty] if ty else []
 
 
-def _source(place: CursorScope, ty: RelaxType | None, in_signature: bool) -> str | None:
+def _source(scope: CursorScope, ty: RelaxType | None, in_signature: bool) -> str | None:
     """Return a type as it must be written at a place, if it can be."""
     arguments: list[str | None]
     if isinstance(ty, TupleType):
-        name, arguments = "R.Tuple", [_source(place, field, in_signature) for field in ty.fields]
+        name, arguments = "R.Tuple", [_source(scope, field, in_signature) for field in ty.fields]
     elif isinstance(ty, ShapeType) or (
         isinstance(ty, TensorType) and ty.placement is None and not ty.vdevice
     ):
         name, arguments = "R.Tensor" if isinstance(ty, TensorType) else "R.Shape", []
         if (shape := extents_of(ty)) is not None:
-            extents = [text for extent in shape if (text := _extent(place, extent, in_signature))]
+            extents = [text for extent in shape if (text := _extent(scope, extent, in_signature))]
             written = f"({', '.join(extents)}{',' * (len(extents) == 1)})"
             arguments.append(written if len(extents) == len(shape) else None)
         if isinstance(ty, TensorType) and ty.dtype:
@@ -100,14 +100,14 @@ def _source(place: CursorScope, ty: RelaxType | None, in_signature: bool) -> str
             arguments.append(f"ndim={ty.ndim}")
     else:
         return None
-    spelt = place.spell(name)
+    spelt = scope.spell(name)
     return f"{spelt}({', '.join(filter(None, arguments))})" if spelt and all(arguments) else None
 
 
-def _extent(place: CursorScope, extent: Expr, in_signature: bool) -> str | None:
+def _extent(scope: CursorScope, extent: Expr, in_signature: bool) -> str | None:
     for node in walk([extent]):
         if isinstance(node, Var):
-            if node.name not in place.names or place.names[node.name].value is not node:
+            if node.name not in scope.names or scope.names[node.name].value is not node:
                 return None
         elif not (isinstance(node, IntImm) or (isinstance(node, Binary) and node.op in _OPERATORS)):
             return None
@@ -117,19 +117,19 @@ def _extent(place: CursorScope, extent: Expr, in_signature: bool) -> str | None:
     return f'"{text}"' if in_signature and not isinstance(extent, IntImm) else text
 
 
-def _call_tir(place: CursorScope, kernel: Callee) -> Iterator[Snippet]:
+def _call_tir(scope: CursorScope, kernel: Callee) -> Iterator[Snippet]:
     """Take a kernel's last parameter for its output."""
-    call, tensor = place.spell("R.call_tir"), place.spell("R.Tensor")
+    call, tensor = scope.spell("R.call_tir"), scope.spell("R.Tensor")
     *inputs, output = kernel.type.params or (None,)
-    names = [place.names.get(kernel.parameter_key(index)) for index in range(len(inputs))]
-    if not (call and tensor and isinstance(output, TensorType) and kernel.module in place.names):
+    names = [scope.names.get(kernel.parameter_key(index)) for index in range(len(inputs))]
+    if not (call and tensor and isinstance(output, TensorType) and kernel.module in scope.names):
         return
-    module = place.names[kernel.module].value
-    owner = [name for name, binding in place.names.items() if binding.value is module][-1]
+    module = scope.names[kernel.module].value
+    owner = [name for name, binding in scope.names.items() if binding.value is module][-1]
     given = ", ".join(f"${{{at}:{name.value if name else 'x'}}}" for at, name in enumerate(names, 2))
-    entry = place.language.catalog.find("R.call_tir")
+    entry = scope.language.catalog.find("R.call_tir")
     keyword = "out_ty" if entry and entry.takes("out_ty") else "out_sinfo"
-    ty = _source(place, output, False) or f"${{{len(names) + 2}:{tensor.removesuffix('Tensor')}{output}}}"
+    ty = _source(scope, output, False) or f"${{{len(names) + 2}:{tensor.removesuffix('Tensor')}{output}}}"
     line = f"${{1:y}} = {call}({owner}.{kernel.name}, ({given}{',' * (len(names) == 1)}), {keyword}={ty})$0"
     yield Snippet(f"call_tir {kernel.name}", f"A call of the kernel {kernel.name}", (line,))
 

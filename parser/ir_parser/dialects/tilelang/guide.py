@@ -31,10 +31,10 @@ class TileLangGuide(Guide):
         f"{CUDA}.{name}" for name in ("Tensor", "StridedTensor", "Ref", "ptr", *COMMON_DTYPES)
     )
 
-    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
+    def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
         match value:
             case Tile():
-                return ("shape", "dtype", "data", *place.language.libraries[dialect.token].fields("Buffer"))
+                return ("shape", "dtype", "data", *scope.language.libraries[dialect.token].fields("Buffer"))
             case TensorRegion():
                 return ("buffer",)
             case Expr():
@@ -46,9 +46,9 @@ class TileLangGuide(Guide):
     def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
         return _SCOPES if parameter == "scope" else None
 
-    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        for name, summary, header in _LOOPS if place.may_be_within(TileLangScopeKind.KERNEL) else [_LAUNCH]:
-            if spelt := place.spell(f"{CUDA}.{name}"):
+    def snippets(self, scope: CursorScope) -> Iterator[Snippet]:
+        for name, summary, header in _LOOPS if scope.may_be_within(TileLangScopeKind.KERNEL) else [_LAUNCH]:
+            if spelt := scope.spell(f"{CUDA}.{name}"):
                 yield Snippet(name, summary, (header.format(spelt), "\t$0"))
 
 

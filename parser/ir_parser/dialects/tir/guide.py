@@ -46,8 +46,8 @@ class TirGuide(Guide):
         ("T.axis", "T.reads", "T.writes", "T.where", "T.init", "T.sblock_attr"), ScopeKind.BLOCK
     )
 
-    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
-        catalog = place.language.catalog
+    def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
+        catalog = scope.language.catalog
         match value:
             case Buffer():
                 return ("data", "dtype", "shape", "ty", *catalog.fields("Var"))
@@ -63,7 +63,7 @@ class TirGuide(Guide):
                 return (match or catalog.ptx.resolve([])).expected
         return ()
 
-    def call(self, place: CursorScope, value: Value) -> CallForm | None:
+    def call(self, scope: CursorScope, value: Value) -> CallForm | None:
         match value:
             case Native(name="range"):
                 return _RANGE
@@ -92,15 +92,15 @@ class TirGuide(Guide):
             return _SCOPES
         return _DTYPES if _DTYPE_PARAMETER.fullmatch(parameter) else None
 
-    def snippets(self, place: CursorScope) -> Iterator[Snippet]:
-        if (block := place.spell("T.sblock")) and (remap := place.spell("T.axis.remap")):
-            yield _block(place, block, remap)
-        if grid := place.spell("T.grid"):
+    def snippets(self, scope: CursorScope) -> Iterator[Snippet]:
+        if (block := scope.spell("T.sblock")) and (remap := scope.spell("T.axis.remap")):
+            yield _block(scope, block, remap)
+        if grid := scope.spell("T.grid"):
             yield Snippet("grid", "Nested loops", (f"for ${{1:i, j}} in {grid}(${{2:128, 128}}):", "\t$0"))
-        if binding := place.spell("T.thread_binding"):
+        if binding := scope.spell("T.thread_binding"):
             header = f'for ${{1:tx}} in {binding}(${{2:128}}, thread="${{3:threadIdx.x}}"):'
             yield Snippet("thread_binding", "A loop over GPU threads", (header, "\t$0"))
-        if (init := place.spell("T.init")) and place.may_be_within(ScopeKind.BLOCK):
+        if (init := scope.spell("T.init")) and scope.may_be_within(ScopeKind.BLOCK):
             yield Snippet("init", "The first value of a reduction", (f"with {init}():", "\t$0"))
 
     def inlays(self, definition: BoundName) -> Iterator[Inlay]:
@@ -116,7 +116,7 @@ class TirGuide(Guide):
             is_axis = value.role.kind in _AXES and not _NAMES_ITS_KIND.search(definition.statement)
             if is_axis:
                 yield Inlay("axes", _AXES[value.role.kind])
-            if (domain := value.role.domain) and _is_news(domain, definition, is_axis):
+            if (domain := value.role.domain) and _is_informative(domain, definition, is_axis):
                 yield Inlay("axes", show_range(domain))
 
 
@@ -126,7 +126,7 @@ def _names(definition: BoundName, dtype: DType) -> bool:
     return definition.says(str(dtype)) or (not dtype.is_vector and definition.says(short))
 
 
-def _is_news(domain: Range, definition: BoundName, is_borrowed: bool) -> bool:
+def _is_informative(domain: Range, definition: BoundName, is_borrowed: bool) -> bool:
     """A symbolic extent that the statement gives is no news, even where it is printed in other words."""
     if not (isinstance(domain.min, IntImm) and isinstance(domain.extent, IntImm)):
         return is_borrowed and "?" not in show_range(domain)
@@ -142,28 +142,30 @@ def _operands(form: str) -> CallForm:
     return CallForm([Parameter(name, ParameterKind.POSITIONAL_ONLY) for name in names])
 
 
-def _counts(binding: Binding) -> bool:
+def _is_loop_variable(binding: Binding) -> bool:
     """Whether it is a loop's variable. Those of a loop that has no body yet are Unknown."""
     if isinstance(binding.value, Var):
         return binding.value.role.kind is NameKind.LOOP_VARIABLE and binding.value.name == binding.name
     return binding.span is not None and binding.span.damaged
 
 
-def _block(place: CursorScope, block: str, remap: str) -> Snippet:
+def _block(scope: CursorScope, block: str, remap: str) -> Snippet:
     loops: list[str] = []
-    for level in place.levels:
+    for level in scope.levels:
         # A block's axes cannot reach past the block around it.
         loops = [] if level.kind is ScopeKind.BLOCK else loops
         if level.kind is ScopeKind.LOOP:
             loops += (
-                item.name for item in level.bindings if _counts(item) and place.names[item.name] is item
+                item.name
+                for item in level.bindings
+                if _is_loop_variable(item) and scope.names[item.name] is item
             )
     header = f'with {block}("${{1:name}}"):'
     if not loops:
         return Snippet("block", "A block", (header, "\t$0"))
     axes: list[str] = []
     for name in loops:
-        while (name := f"v{name}") in place.names or name in axes:
+        while (name := f"v{name}") in scope.names or name in axes:
             pass
         axes.append(name)
     declaration = f'\t{", ".join(axes)} = {remap}("${{2:{"S" * len(loops)}}}", [{", ".join(loops)}])'

@@ -39,7 +39,7 @@ def namespace(span: Span) -> str | None:
     return None
 
 
-def schedulable_remedy(decorator: Span) -> PendingFix | None:
+def schedulable_fix(decorator: Span) -> PendingFix | None:
     node = decorator.node
     path = node.func if isinstance(node, ast.Call) else node
     keywords = node.keywords if isinstance(node, ast.Call) else []
@@ -53,10 +53,10 @@ def schedulable_remedy(decorator: Span) -> PendingFix | None:
 
 def report_unflagged(parser: Parser, decorator: Span) -> None:
     message = "since TVM 0.25, a function without `s_tir=True` is TIRx, which has layouts and no schedules"
-    parser.report(CHANGED_MEANING, message, decorator, fix=schedulable_remedy(decorator))
+    parser.report(CHANGED_MEANING, message, decorator, fix=schedulable_fix(decorator))
 
 
-def _callee_remedy(call: BuiltinCall, name: str) -> PendingFix | None:
+def _callee_fix(call: BuiltinCall, name: str) -> PendingFix | None:
     callee = getattr(call.span.node, "func", None)
     if not isinstance(call.span.node, ast.Call) or not isinstance(callee, ast.Attribute):
         return None
@@ -73,14 +73,14 @@ def report_block_allocation(call: BuiltinCall) -> None:
             f"since TVM 0.24, `{call.name}` is a statement, which schedules cannot move or inline; "
             "a block's buffer is `sblock_alloc_buffer`"
         )
-        fix = _callee_remedy(call, "sblock_alloc_buffer")
+        fix = _callee_fix(call, "sblock_alloc_buffer")
         call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
 def report_undeclared_buffer(call: BuiltinCall) -> None:
     if not target(call.parser).undeclared_buffers:
         message = f"since TVM 0.24, `{call.name}` declares nothing in a function's body; use `decl_buffer`"
-        fix = _callee_remedy(call, "decl_buffer")
+        fix = _callee_fix(call, "decl_buffer")
         call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 

@@ -76,7 +76,7 @@ class _Comparer:
         self._pending: list[Pair | Callable[[], None]] = []
         self._seen: set[tuple[Node, Node]] = set()
         self._difference: Comparison | None = None
-        self._doubt: Comparison | None = None
+        self._uncertain: Comparison | None = None
         self._function: Pair | None = None
         """The outermost pair of functions that is being compared. The next fields belong to it."""
         self._omissions: tuple[_Omissions, _Omissions] = defaultdict(list), defaultdict(list)
@@ -88,14 +88,14 @@ class _Comparer:
         while self._pending and not self._difference:
             task = self._pending.pop()
             self._compare(task) if isinstance(task, Pair) else task()
-        return self._difference or self._doubt or Comparison(Verdict.EQUAL)
+        return self._difference or self._uncertain or Comparison(Verdict.EQUAL)
 
     def _then(self, tasks: Iterable[Pair | Callable[[], None]]) -> None:
         self._pending += reversed([*tasks])
 
     def _undecided(self, pair: Pair, reason: str) -> None:
-        if self._doubt is None:
-            self._doubt = Comparison(Verdict.UNDECIDED, pair.path, pair.path, reason)
+        if self._uncertain is None:
+            self._uncertain = Comparison(Verdict.UNDECIDED, pair.path, pair.path, reason)
 
     def _differ(self, pair: Pair, reason: str, ends: Sequence[Step] = ()) -> None:
         """Record a difference if TVM would see it too. `ends` holds the last step of each path."""
@@ -248,11 +248,11 @@ class _Comparer:
         self._function, self._has_gap = None, False
 
     def _unmatched(self, side: int, omission: Omission) -> None:
-        if self._doubt is None and self._function:
+        if self._uncertain is None and self._function:
             paths = [self._function.path] * 2
             inner = PathFinder(self._function.sides[side]).path_at(omission.span)
             paths[side] = paths[side].extended(inner.steps[1:])
-            self._doubt = Comparison(Verdict.UNDECIDED, paths[0], paths[1], _why_omitted(omission))
+            self._uncertain = Comparison(Verdict.UNDECIDED, paths[0], paths[1], _why_omitted(omission))
 
 
 def _is_structured(value: object) -> bool:

@@ -29,6 +29,7 @@ from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
 
+_VSCALE = ("tirx.vscale", "prim.vscale")
 _ARITHMETIC = (Binary, Unary, Cast, Broadcast)
 _PRECISION = {64: 0.0, 32: 2e-7, 16: 0.01}
 _LOGICAL = ("And", "Or", "Not")
@@ -67,7 +68,7 @@ def _has_defaults(call: object) -> bool:
 
 def _is_scalable(value: object) -> bool:
     factors = (value.a, value.b) if isinstance(value, Binary) and value.op == "Mul" else ()
-    return any(isinstance(factor, Call) and factor.op.endswith("vscale") for factor in factors)
+    return any(isinstance(factor, Call) and factor.op in _VSCALE for factor in factors)
 
 
 def _is_one_device(pair: Pair) -> bool:

@@ -49,23 +49,23 @@ class PathFinder:
             Visit(function, DefRegion.NONE, None, ()), function.span.origin.lineage.renumberings
         )
 
-    def path_at(self, place: Span) -> ObjectPath:
-        """Return the path of the smallest node around a place. In a macro, `place` may name the call."""
+    def path_at(self, target: Span) -> ObjectPath:
+        """Return the path of the smallest node around a place. In a macro, `target` may name the call."""
         answers = _answers.setdefault(self._function, {})
-        if place not in answers:
-            answers[place] = self._search(place)
-        return answers[place]
+        if target not in answers:
+            answers[target] = self._search(target)
+        return answers[target]
 
-    def _search(self, place: Span) -> ObjectPath:
-        fragment = place.origin.fragment
-        for statement in reversed(statements_around(fragment, place.node)):
+    def _search(self, target: Span) -> ObjectPath:
+        fragment = target.origin.fragment
+        for statement in reversed(statements_around(fragment, target.node)):
             suite = getattr(statement, "body", None)
             last = max(suite[0].lineno - 1, statement.lineno) if suite else statement.end_lineno
             lines = range(statement.lineno, (last or statement.lineno) + 1)
             listed = [visit for line in lines for visit in self._root.at((fragment.lineage, line))]
-            if found := [visit for visit in listed if _is_expansion(visit.node.span, place)]:
-                return _smallest(found, place) or _whole(found).path
-        return self._search(place.origin.call) if place.origin.call else ObjectPath()
+            if found := [visit for visit in listed if _is_expansion(visit.node.span, target)]:
+                return _smallest(found, target) or _whole(found).path
+        return self._search(target.origin.call) if target.origin.call else ObjectPath()
 
 
 def _lines(node: Node, numbering: int) -> Set[_Line]:
@@ -146,9 +146,9 @@ class _Branch:
         return self._opened[index]
 
 
-def _is_expansion(span: Span, place: Span) -> bool:
-    """Whether a span belongs to the expansion that `place` is in, if it names one."""
-    mine, wanted = span.origin.call, place.origin.call
+def _is_expansion(span: Span, target: Span) -> bool:
+    """Whether a span belongs to the expansion that `target` is in, if it names one."""
+    mine, wanted = span.origin.call, target.origin.call
     while wanted and mine and mine.node is wanted.node:
         mine, wanted = mine.origin.call, wanted.origin.call
     return wanted is None
@@ -163,8 +163,8 @@ def _whole(visits: list[Visit]) -> Visit:
     return next((visit for visit in visits if not _is_group(visit.node)), visits[0])
 
 
-def _smallest(statements: list[Visit], place: Span) -> ObjectPath | None:
-    search = _Search(place)
+def _smallest(statements: list[Visit], target: Span) -> ObjectPath | None:
+    search = _Search(target)
     for statement in statements:
         search.within(statement)
     return search.best
@@ -173,9 +173,9 @@ def _smallest(statements: list[Visit], place: Span) -> ObjectPath | None:
 class _Search(Visitor):
     """Looks through the parts of a statement, but not those of the statements inside it."""
 
-    def __init__(self, place: Span) -> None:
+    def __init__(self, target: Span) -> None:
         self.best: ObjectPath | None = None
-        self._place = place
+        self._target = target
         self._best_span: Span | None = None
         self._prefix = ObjectPath()
         self._sources: dict[Visit, tuple[Span, Span | None]] = {}
@@ -216,9 +216,9 @@ class _Search(Visitor):
         return Walk.SKIP if variable and not is_defined else None
 
     def _consider(self, visit: Visit, span: Span | None) -> None:
-        place, best = self._place, self._best_span
-        if span is None or span.origin.fragment is not place.origin.fragment:
+        target, best = self._target, self._best_span
+        if span is None or span.origin.fragment is not target.origin.fragment:
             return
         # Of several nodes with one extent, the outermost is met first.
-        if contains(span.node, place.node) and not (best and contains(span.node, best.node)):
+        if contains(span.node, target.node) and not (best and contains(span.node, best.node)):
             self.best, self._best_span = self._prefix.extended(visit.path.steps[1:]), span

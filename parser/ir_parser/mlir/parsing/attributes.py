@@ -105,12 +105,12 @@ def _shaped(reader: RecoveringReader) -> Attribute:
 
 
 def _array(reader: RecoveringReader) -> Attribute:
-    opener, slips = reader.take(), reader.slips
+    opener, errors = reader.take(), reader.errors
     elements: list[Attribute] = []
     with reader.nested():
         while reader.peek().text != "]" and (not elements or reader.accept(",")):
             elements.append(read_item(reader, ","))
-    is_whole = reader.accept("]") and reader.slips == slips
+    is_whole = reader.accept("]") and reader.errors == errors
     extent = reader.since(opener.range.start)
     return Array(extent, tuple(elements)) if is_whole else OtherAttribute(extent)
 

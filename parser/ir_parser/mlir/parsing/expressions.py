@@ -58,7 +58,7 @@ class Expressions:
         reader.take()
         operands = reader.items("()", "the operands of `min`", self.expression, self.starts)
         if len(operands) < 2:
-            reader.slip("`min` takes two operands or more", token.range)
+            reader.syntax_error("`min` takes two operands or more", token.range)
         return Expression(reader.since(token.range.start), None, "min", tuple(operands))
 
     def constraint(self) -> Expression:
@@ -71,7 +71,7 @@ class Expressions:
         rhs = self.expression()
         extent = reader.since(lhs.range.start)
         while chained := self._comparison():
-            reader.slip("a constraint has one comparison; separate two with a comma", chained.range)
+            reader.syntax_error("a constraint has one comparison; separate two with a comma", chained.range)
             self.expression()
         larger, smaller = (rhs.folded, lhs.folded) if comparison.text == "<=" else (lhs.folded, rhs.folded)
         if larger is None or smaller is None or comparison.text not in (">=", "<=", "=="):
@@ -95,7 +95,9 @@ class Expressions:
         extent = reader.since(first.range.start)
         if text not in (">=", "<=", "=="):
             advice = Suggestion(text, _MISTAKEN_COMPARISONS.get(text))
-            reader.slip((f"a constraint compares with `>=`, `<=` or `==`, not `{text}`", advice), extent)
+            reader.syntax_error(
+                (f"a constraint compares with `>=`, `<=` or `==`, not `{text}`", advice), extent
+            )
         return MlirToken(TokenKind.PUNCTUATION, text, extent)
 
     def _product(self) -> Expression:
@@ -105,7 +107,7 @@ class Expressions:
             if token.text in PRODUCTS:
                 reader.take()
             elif meant := self._mistaken_operator(token):
-                reader.slip(
+                reader.syntax_error(
                     (f"there is no operator `{token.text}`", Suggestion(token.text, meant)), token.range
                 )
                 reader.discard()
@@ -242,7 +244,7 @@ class Expressions:
             with reader.nested():
                 return self._call(before, token)
         if token.text in DIVISIONS:
-            reader.slip(f"expected an operand, found `{token.text}`", token.range)
+            reader.syntax_error(f"expected an operand, found `{token.text}`", token.range)
             if self.starts(reader.peek()):
                 with reader.nested():
                     self._operand()
@@ -273,7 +275,7 @@ class Expressions:
         return Expression(reader.since(keyword.range.start), folded)
 
     def _call(self, before: MlirToken, callee: MlirToken) -> Expression:
-        reader, slips, separators = self._reader, self._reader.slips, []
+        reader, errors, separators = self._reader, self._reader.errors, []
 
         def argument() -> Expression:
             separators.append(reader.last)
@@ -284,9 +286,9 @@ class Expressions:
             reader.report(rules.SYNTAX, calls.why_not(callee.text), callee.range)
         operands = reader.items("()", f"the operands of {quoted(callee.text)}", argument, self.starts)
         extent = reader.since(callee.range.start)
-        if is_old and slips == reader.slips and len(operands) != 2:
+        if is_old and errors == reader.errors and len(operands) != 2:
             reader.report(rules.SYNTAX, f"`{callee.text}` takes two operands", callee.range)
-        if not is_old or slips != reader.slips or len(operands) != 2:
+        if not is_old or errors != reader.errors or len(operands) != 2:
             return Expression(extent)
         self.calls.append((callee.range, calls.infix(reader, before, callee, separators, operands)))
         return self._binary(callee, *operands)._replace(range=extent)

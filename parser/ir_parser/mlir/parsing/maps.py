@@ -23,18 +23,18 @@ _NO_SIZE = "today's maps have no `size`: take it out, and give the extents to th
 
 def read_map(reader: RecoveringReader) -> Map:
     """Read a map or set from its keyword."""
-    keyword, slips, known = reader.take(), reader.slips, len(reader.problems)
+    keyword, errors, known = reader.take(), reader.errors, len(reader.problems)
     found = Map(keyword.range, is_set=keyword.text == "affine_set")
     is_open = reader.expect("<", f"after `{keyword.text}`")
     expressions, size = _read_parts(reader, found, is_bare=False)
     if not reader.accept(">") and is_open:
-        # After an earlier slip, a list may only seem to have ended.
+        # After an earlier error, a list may only seem to have ended.
         rest = reader.sees(_UP_TO_THE_CLOSER)
-        if not rest or reader.slips == slips:
+        if not rest or reader.errors == errors:
             reader.expected(f"`>` to close the {found.kind}")
         if rest:
             reader.move(Position(reader.position.line, rest.end()))
-    _finish(reader, found, slips)
+    _finish(reader, found, errors)
     is_sound = _is_sound(reader, known)
     for callee, edits in expressions.calls:
         name = reader.source(callee)
@@ -48,10 +48,10 @@ def read_map(reader: RecoveringReader) -> Map:
 
 def read_bare_map(reader: RecoveringReader) -> Map:
     """Read `(i, j)[s0] -> (i + s0, j) size (10, min(20, s0))` from its first bracket."""
-    opener, slips, known = reader.peek(), reader.slips, len(reader.problems)
+    opener, errors, known = reader.peek(), reader.errors, len(reader.problems)
     found = Map(opener.range, is_set=False)
     expressions, size = _read_parts(reader, found, is_bare=True)
-    _finish(reader, found, slips)
+    _finish(reader, found, errors)
     if size and found.is_whole and len(found.sizes) != len(found.results):
         counts = f"{len(found.sizes)} for {len(found.results)}"
         reader.report(rules.RESULTS, f"`size` has one extent for each result, not {counts}", size.range)
@@ -72,9 +72,9 @@ def _is_sound(reader: RecoveringReader, known: int) -> bool:
     return all(problem.severity is not Severity.ERROR for problem in reader.problems[known:])
 
 
-def _finish(reader: RecoveringReader, found: Map, slips: int) -> None:
+def _finish(reader: RecoveringReader, found: Map, errors: int) -> None:
     found.range = reader.since(found.range.start)
-    found.is_whole, reader.is_in_step = reader.slips == slips, True
+    found.is_whole, reader.is_in_step = reader.errors == errors, True
     reader.maps.append(found)
 
 
@@ -109,7 +109,7 @@ def _read_arrow(reader: RecoveringReader, found: Map, is_bare: bool) -> None:
         is_set = token.text == ":"
         if is_set != found.is_set and not is_bare:
             wanted = "`:` and constraints" if found.is_set else "`->` and results"
-            reader.slip(f"`affine_{found.kind}` takes {wanted}, not `{token.text}`", token.range)
+            reader.syntax_error(f"`affine_{found.kind}` takes {wanted}, not `{token.text}`", token.range)
         found.is_set, reader.is_in_step = is_set, True
         reader.take()
         return

@@ -73,10 +73,10 @@ def _access(reader: RecoveringReader, _: str) -> None:
         reader.accept(",")
     if reader.last.kind is not TokenKind.VALUE or reader.peek().text != "[":
         return
-    start, slips, expressions = reader.peek().range.start, reader.slips, Expressions(reader, None)
+    start, errors, expressions = reader.peek().range.start, reader.errors, Expressions(reader, None)
     subscripts = reader.items("[]", "the subscripts", expressions.expression, expressions.starts)
     extent = reader.since(start)
-    if reader.slips == slips:
+    if reader.errors == errors:
         skip_to(reader, ":")
         if reader.accept(":"):
             reader.events.append(Subscripts(extent, len(subscripts), _type(reader, read_attribute(reader))))

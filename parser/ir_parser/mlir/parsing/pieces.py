@@ -45,7 +45,7 @@ class Piece:
     splits: bool
     """Whether a new section, with no aliases, starts after this piece."""
     quiet_while: tuple[list[str], list[Attribute | None]] | None = None
-    """The piece gives no diagnostics for as long as these aliases keep these meanings."""
+    """The piece gives no diagnostics for as long as these aliases keep these values."""
 
 
 Placed = tuple[int, Piece]

@@ -53,14 +53,14 @@ class RecoveringReader(TokenStream):
         self.maps: list[Map] = []
         self.events: list[Event] = []
         self.problems: list[Diagnostic] = []
-        self.slips = 0
+        self.errors = 0
         """The number of syntax errors so far, including those that were not reported."""
         self.in_dialect = False
         """Whether the reader is inside a dialect's attribute or type, where the dialect's rules apply."""
         self.is_in_step = True
         """Whether the reader has recovered from the last syntax error, at a comma, arrow or bracket."""
         self._depth = 0
-        self._slipped_at: Position | None = None
+        self._error_at: Position | None = None
 
     def report(
         self, rule: Rule, message: Advised, extent: Range, *notes: tuple[Range, str], fix: Fix | None = None
@@ -83,30 +83,30 @@ class RecoveringReader(TokenStream):
     @property
     def is_lost(self) -> bool:
         """Whether nothing has been understood since the last syntax error."""
-        return self._slipped_at == self.position
+        return self._error_at == self.position
 
-    def slip(self, message: Advised, extent: Range) -> None:
+    def syntax_error(self, message: Advised, extent: Range) -> None:
         """Report a syntax error, unless it may follow from the last one."""
-        self.slips += 1
+        self.errors += 1
         if self.is_in_step:
             self.report(rules.SYNTAX, message, extent)
-        self.is_in_step, self._slipped_at = False, self.position
+        self.is_in_step, self._error_at = False, self.position
 
     def discard(self) -> None:
         """Skip a token that has been reported as wrong."""
         self.take()
-        self._slipped_at = self.position
+        self._error_at = self.position
 
     def expected(self, wanted: str) -> None:
         """Report what was expected, at the next token or, if the line ends too early, at the last one."""
         token, line = self.peek(), self.position.line
         if self.is_on_this_line(token):
-            self.slip(f"expected {wanted}, found {quoted(token.text)}", token.range)
+            self.syntax_error(f"expected {wanted}, found {quoted(token.text)}", token.range)
         elif comment := self.sees(_DIVISION_COMMENT):
             extent = Range(Position(line, comment.start(1)), Position(line, comment.end(1)))
-            self.slip("`//` starts a comment; to divide, write `floordiv`", extent)
+            self.syntax_error("`//` starts a comment; to divide, write `floordiv`", extent)
         else:
-            self.slip(f"expected {wanted} after {quoted(self.last.text)}", self.last.range)
+            self.syntax_error(f"expected {wanted} after {quoted(self.last.text)}", self.last.range)
 
     def expect(self, text: str, purpose: str) -> bool:
         found = self.accept(text)

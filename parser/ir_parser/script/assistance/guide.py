@@ -75,10 +75,10 @@ class Guide:
     confined: Mapping[str, Kind] = MappingProxyType({})
     """The builtins that may stand only in one kind of scope."""
 
-    def members(self, place: CursorScope, value: Value) -> Iterable[str]:
+    def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
         return ()
 
-    def call(self, place: CursorScope, value: Value) -> CallForm | None:
+    def call(self, scope: CursorScope, value: Value) -> CallForm | None:
         return None
 
     def subscript(self, value: Value) -> CallForm | None:
@@ -87,7 +87,7 @@ class Guide:
     def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
         return None
 
-    def snippets(self, place: CursorScope) -> Iterable[Snippet]:
+    def snippets(self, scope: CursorScope) -> Iterable[Snippet]:
         """Return those that can start a statement, in the guide's own dialect."""
         return ()
 
@@ -95,6 +95,6 @@ class Guide:
         """Return what is known of a definition, and not written in it."""
         return ()
 
-    def annotation(self, place: CursorScope, definition: BoundName) -> str | None:
+    def annotation(self, scope: CursorScope, definition: BoundName) -> str | None:
         """Return the source of a type that can be added to a definition without changing its meaning."""
         return None

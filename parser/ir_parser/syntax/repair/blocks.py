@@ -140,13 +140,13 @@ def _level(stack: list[_Block], entry: NestedLine, deeper: int, following: list[
         if width in (stack[level].width, stack[level].tolerated):
             return level
 
-    def misfit(level: int) -> tuple[bool, bool, int, int]:
+    def distance_to(level: int) -> tuple[bool, bool, int, int]:
         siblings = stack[level].entries
         is_stray = entry.word in CLAUSES and not (siblings and siblings[-1].word in _FOLLOWS[entry.word])
         loses_body = entry.opens_block and widths[level] >= following[0] > width
         return is_stray, loses_body, abs(widths[level] - width), -level
 
-    return min(range(len(stack)), key=misfit)
+    return min(range(len(stack)), key=distance_to)
 
 
 def _describe_indentation(entry: NestedLine, block: _Block) -> str:

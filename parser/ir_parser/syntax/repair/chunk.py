@@ -49,7 +49,7 @@ class Basis(NamedTuple):
     broken: dict[ast.stmt, bool]
     """The statements that cannot be reused whole, each with whether its start is still right."""
 
-    def graft(self, lines: list[str], damaged: frozenset[int], rewritten: dict[int, str]) -> Reparse:
+    def reparse(self, lines: list[str], damaged: frozenset[int], rewritten: dict[int, str]) -> Reparse:
         old, edit, broken = self
 
         def moved(lineno: int) -> int:
@@ -75,11 +75,11 @@ def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk
     original = source.split("\n")
     scanner = Scanner(lines, basis and untouched(basis.parsed.scanned, basis.edit))
     if not (source.startswith(BOM) or _has_long_statement(source, lines, scanner)):
-        graft = basis and basis.graft(original, frozenset(), {})
-        module = parse_module(graft.skeleton if graft else source)
-        if isinstance(module, ast.Module) and graft and graft.fits(module):
-            graft.complete()
-        elif isinstance(module, ast.Module) and graft:
+        reparse = basis and basis.reparse(original, frozenset(), {})
+        module = parse_module(reparse.skeleton if reparse else source)
+        if isinstance(module, ast.Module) and reparse and reparse.fits(module):
+            reparse.complete()
+        elif isinstance(module, ast.Module) and reparse:
             module = parse_module(source)
         if isinstance(module, ast.Module):
             return ParsedChunk(module.body, (), frozenset(), {}, scanner.scanned)
@@ -89,10 +89,12 @@ def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk
     rewrite = _Rewrite(original, entries)
     spans = [entry.statement for entry in entries if entry.damaged]
     damaged = frozenset(line + 1 for span in spans for line in range(span.start, span.end))
-    rewritten = {line + 1: rewrite.lines[line] for line in rewrite.places}
-    graft = basis and basis.graft([*rewrite.lines, ""], damaged, rewritten)
-    if not (graft and isinstance(module := parse_module(graft.skeleton), ast.Module) and graft.fits(module)):
-        graft, module = None, parse_module("\n".join(rewrite.lines) + "\n")
+    rewritten = {line + 1: rewrite.lines[line] for line in rewrite.origins}
+    reparse = basis and basis.reparse([*rewrite.lines, ""], damaged, rewritten)
+    if not (
+        reparse and isinstance(module := parse_module(reparse.skeleton), ast.Module) and reparse.fits(module)
+    ):
+        reparse, module = None, parse_module("\n".join(rewrite.lines) + "\n")
     if isinstance(module, SyntaxError):
         # Each statement is valid by now, so this is a limit on the whole, such as 100 levels of blocks.
         line = min(module.lineno or 1, len(lines)) - 1
@@ -100,8 +102,8 @@ def parse_chunk(lines: Sequence[str], basis: Basis | None = None) -> ParsedChunk
         everything = frozenset(range(1, len(lines) + 1))
         return ParsedChunk([], [SyntaxProblem(whole_line, module.msg)], everything, {}, {})
     rewrite.restore_positions(module)
-    if graft:
-        graft.complete()
+    if reparse:
+        reparse.complete()
     return ParsedChunk(module.body, sorted(rewrite.problems), damaged, rewritten, scanner.scanned)
 
 
@@ -126,7 +128,7 @@ def _mended_statements(scanner: Scanner, original: list[str]) -> Iterator[Nested
         yield NestedLine(statement, source, indentation(first), draft, damaged=bool(draft and draft.note))
 
 
-class _Place(NamedTuple):
+class _LineOrigin(NamedTuple):
     """Where a rewritten line lies in its statement's draft."""
 
     entry: NestedLine
@@ -141,7 +143,7 @@ class _Rewrite:
     def __init__(self, original: list[str], entries: list[NestedLine]) -> None:
         self._original = original
         self.lines = list(original)
-        self.places: dict[int, _Place] = {}
+        self.origins: dict[int, _LineOrigin] = {}
         self.problems: list[SyntaxProblem] = []
         for entry in entries:
             first = original[entry.statement.start]
@@ -160,8 +162,8 @@ class _Rewrite:
     def _clear_comment(self, number: int) -> None:
         """Empty a line between statements, since even a comment can hold what Python rejects."""
         if found := FORBIDDEN.search(self.lines[number]):
-            place = Range(Position(number, found.start()), Position(number, found.end()))
-            self.problems.append(SyntaxProblem(place, describe_forbidden(found[0])))
+            extent = Range(Position(number, found.start()), Position(number, found.end()))
+            self.problems.append(SyntaxProblem(extent, describe_forbidden(found[0])))
         self.lines[number] = ""
 
     def _write(self, entry: NestedLine) -> None:
@@ -169,11 +171,11 @@ class _Rewrite:
         written = iter((entry.indentation + draft.text).split("\n"))
         for number in range(entry.statement.start, entry.statement.end):
             self.lines[number] = next(written, "")
-            self.places[number] = _Place(entry, draft, offset)
+            self.origins[number] = _LineOrigin(entry, draft, offset)
             offset += len(self.lines[number]) + 1
         if note := draft.note:
-            place = Range(self._position(entry, note.start), self._position(entry, note.end))
-            self.problems.append(SyntaxProblem(place, note.message))
+            extent = Range(self._position(entry, note.start), self._position(entry, note.end))
+            self.problems.append(SyntaxProblem(extent, note.message))
 
     def _position(self, entry: NestedLine, offset: int) -> Position:
         """Return the position of an offset into a statement's original source."""
@@ -184,7 +186,7 @@ class _Rewrite:
 
     def restore_positions(self, module: ast.Module) -> None:
         """Move the nodes on rewritten lines to the original text. Other subtrees are not visited."""
-        linenos = [line + 1 for line in self.places]
+        linenos = [line + 1 for line in self.origins]
         pending: list[Any] = list(module.body)
         while pending:
             node = pending.pop()
@@ -201,12 +203,12 @@ class _Rewrite:
                 pending += ast.iter_child_nodes(node)
 
     def _restore(self, lineno: int, byte: int, is_end: bool) -> tuple[int, int]:
-        place = self.places.get(lineno - 1)
-        if not place:
+        origin = self.origins.get(lineno - 1)
+        if not origin:
             return lineno, byte
         text = self.lines[lineno - 1]
         column = min(byte, len(text)) if text.isascii() else len(text.encode()[:byte].decode(errors="ignore"))
-        offset = max(0, place.offset + column)
-        offset = place.draft.original_end(offset) if is_end else place.draft.original_start(offset)
-        line, column = self._position(place.entry, offset)
+        offset = max(0, origin.offset + column)
+        offset = origin.draft.original_end(offset) if is_end else origin.draft.original_start(offset)
+        line, column = self._position(origin.entry, offset)
         return line + 1, width(self._original[line][:column], Encoding.UTF8)

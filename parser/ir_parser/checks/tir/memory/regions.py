@@ -50,7 +50,7 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
         if missed:
             span, (access, problem) = block.declared[name], next(iter(missed.values()))
             message = f"`{access.text}` {access.verb} {problem}, which `{name}` leaves out"
-            fix = _remedy(block, declared, [*missed], span, is_write)
+            fix = _fix(block, declared, [*missed], span, is_write)
             yield Finding(rules.UNDECLARED_ACCESS, message, span, ((access.span, "here"),), fix=fix)
 
 
@@ -97,7 +97,7 @@ def _outside(access: Access, regions: Sequence[TensorRegion], reader: IntegerRea
     return show_element(access.buffer.name, element, point) + when(access.scope, point, *element, *goals)
 
 
-def _remedy(
+def _fix(
     block: SBlock, declared: Sequence[TensorRegion], missed: list[Buffer], call: Span, is_write: bool
 ) -> PendingFix | None:
     """Rewrite the regions of the buffers that were missed, and keep the text of the others."""

@@ -65,7 +65,7 @@ def _misses_before(write: Access, read: Access, is_earlier: bool, home: Definiti
 def uninitialised_read(accesses: Sequence[Access], home: Definition) -> Finding | None:
     writes = [access for access in accesses if access.value]
     earlier: list[Access] = []
-    doubtful = 0
+    undecided = 0
     for access in accesses if len(writes) <= MOST_WRITES else ():
         if access.value:
             earlier.append(access)
@@ -77,8 +77,8 @@ def uninitialised_read(accesses: Sequence[Access], home: Definition) -> Finding 
                 guards = [guard for write in writes for guard in write.scope.guards]
                 message = f"{what} is read {problem}{when(access.scope, point, *element, *guards)}"
                 return Finding(rules.UNINITIALISED_READ, message, access.place, defined_here(access.buffer))
-            doubtful += 1
-            if doubtful == _MOST_READS:
+            undecided += 1
+            if undecided == _MOST_READS:
                 break
     return None
 

@@ -1,4 +1,4 @@
-"""`R.call_tir` and its kin, checked against the kernel's signature."""
+"""`R.call_tir` and its variants, checked against the kernel's signature."""
 
 from __future__ import annotations
 

@@ -226,8 +226,8 @@ def _attributes(call: BuiltinCall) -> Value:
 def _declared_type(parser: Parser, function: Function, options: Options, unannotated: RelaxType) -> FuncType:
     """Return a function's type by its signature alone, without reporting or recording anything."""
     origin = Origin(function.fragment, Reach.NEVER, parser.span(function.node), function.name)
-    scout = Parser(parser.run, parser.unit, parser.new_frame(parser.frame), origin)
-    params, annotation, result = parse_signature(scout, function, Graph())
+    scratch = Parser(parser.run, parser.unit, parser.new_frame(parser.frame), origin)
+    params, annotation, result = parse_signature(scratch, function, Graph())
     if function.span.damaged:
         return FuncType()
     return FuncType(

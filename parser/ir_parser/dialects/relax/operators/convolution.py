@@ -38,8 +38,8 @@ def _slide(
 
 def _rounded_up(room: Integer, filled: Integer, stride: Integer) -> Integer:
     """Count a last, partial window too, unless it would start in the trailing padding."""
-    places = ceildiv(room, stride) + 1
-    return maximum(places - 1, minimum(places, ceildiv(filled, stride)))
+    positions = ceildiv(room, stride) + 1
+    return maximum(positions - 1, minimum(positions, ceildiv(filled, stride)))
 
 
 def _spread(site: OperatorCall, sizes: Extents, window: Extents) -> list[Integer]:

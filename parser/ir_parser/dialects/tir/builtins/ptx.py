@@ -91,8 +91,8 @@ class _InstructionBehaviour(Behaviour[Instruction]):
         is_plain = arguments.complete and not isinstance(last, str | Unknown)
         if is_plain and (problem := value.match.call_problem(len(arguments.positional), arguments.keywords)):
             parser.report(rules.PTX, problem, span)
-        elif is_plain and (misfit := value.match.operand_problem([*map(_operand, arguments.positional)])):
-            parser.report(rules.PTX_OPERAND, misfit[1], arguments.positional[misfit[0]].span)
+        elif is_plain and (mismatch := value.match.operand_problem([*map(_operand, arguments.positional)])):
+            parser.report(rules.PTX_OPERAND, mismatch[1], arguments.positional[mismatch[0]].span)
         operands = tuple(map(to_operand, (*arguments.positional, *arguments.keywords.values())))
         written = [item.value for item in arguments.positional] if arguments.complete else UNKNOWN
         keywords = {name: item.value for name, item in arguments.keywords.items()}
