@@ -24,13 +24,13 @@ class Rule:
     textual: bool = False
     """Whether the text alone breaks the rule, whatever values reach it."""
     migration: bool = False
-    """Whether its fixes keep the script's meaning, and so can be applied unseen."""
+    """Whether the rule's fixes keep the script's meaning, so that they can be applied without review."""
     faded: bool = False
-    """Whether it marks code that has no effect, which editors grey out."""
+    """Whether the rule marks code that has no effect, which editors grey out."""
     enabled: bool = True
-    """False if it is off until the `rules` setting gives it a level."""
+    """This is False if the rule is off until the `rules` setting gives it a level."""
     language: str = "python"
-    """Of the example."""
+    """The language in which the example is written."""
 
 
 class LastLine(NamedTuple):
@@ -73,12 +73,12 @@ Replacement = tuple[Span, str]
 
 @dataclass(frozen=True, slots=True)
 class PendingFix:
-    """A fix that has no place in a file yet."""
+    """A fix whose spans have not yet been turned into positions in a file."""
 
     title: str
     replacements: tuple[Replacement, ...]
     whole_file: bool = False
-    """Whether it removes the sign that the file is old, so that every other migration must come with it."""
+    """Whether the fix removes the sign that the file is old, so that all other migrations must follow."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -98,7 +98,7 @@ class Finding:
 
 
 class Fault(Exception):
-    """Abandons an expression or statement. Without a span, all of it is blamed."""
+    """Raised to abandon an expression or statement. Without a span, the finding covers all of it."""
 
     def __init__(self, rule: Rule, message: Message, span: Span | None = None, *related: Note) -> None:
         self.rule = rule
@@ -116,7 +116,7 @@ def are(number: int) -> str:
 
 
 def closest(word: str, candidates: Iterable[str]) -> str | None:
-    """Return the candidate that `word` is most likely a slip for."""
+    """Return the candidate of which `word` is most likely a misspelling."""
     return _closest(word, frozenset(candidates))
 
 

@@ -62,6 +62,6 @@ class Diagnostic:
     related: tuple[Related, ...] = ()
     fix: Fix | None = None
     object_path: ObjectPath | None = None
-    """The smallest node around the mistake, from the root of its script. None outside a script's function."""
+    """The path to the smallest node around the mistake, or None outside a script's function."""
     faded: bool = False
     """Whether the range is code that has no effect."""

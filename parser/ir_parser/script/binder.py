@@ -46,7 +46,7 @@ class Bound:
 
     named: dict[str, Argument] = field(default_factory=dict)
     rest: list[Argument] | None = field(default_factory=list)
-    """What `*args` takes, or None if that cannot be known."""
+    """The arguments that `*args` takes, or None if they cannot be known."""
     extra: dict[str, Argument] = field(default_factory=dict)
     more_extra: bool = False
     faulty: bool = False
@@ -79,7 +79,7 @@ def _keyword_span(call: Span, name: str) -> Span:
 
 
 def bind(parser: ParseState, signature: Signature, arguments: Arguments, span: Span, *related: Note) -> Bound:
-    """Match arguments to parameters, and report what does not fit. What is left unsure is Unknown."""
+    """Match arguments to parameters, and report what does not fit. An uncertain parameter gets Unknown."""
     bound = Bound(more_extra=arguments.more_keywords)
 
     def complain(problem: str, where: Span, *hint: Suggestion) -> None:

@@ -61,7 +61,7 @@ def describe(language: Language, value: Value) -> Description:
 
 
 def remarked(description: Description, remark: Remark | None) -> Description:
-    """Add what was found out about one call to the description of its builtin."""
+    """Add the remark on one call to the description of its builtin."""
     if remark is None:
         return description
     return description._replace(notes=(*remark.notes, *description.notes), complete=remark.complete)

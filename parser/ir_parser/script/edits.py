@@ -71,7 +71,7 @@ def last_name(origin: Origin, node: ast.Attribute) -> Span:
 
 
 def add_keyword(origin: Origin, callee: ast.expr, text: str) -> Replacement:
-    """Add an argument to a call, or call what is not yet called."""
+    """Add a keyword argument to a call. A bare name, such as a decorator, becomes a call."""
     if not isinstance(callee, ast.Call):
         return after(Span(origin, callee), f"({text})")
     if callee.keywords:
@@ -93,7 +93,7 @@ def drop_keyword(origin: Origin, keyword: ast.keyword) -> Replacement:
 
 
 def _set_free(statement: ast.stmt) -> set[str]:
-    """Return the names that a statement binds in its own scope, once each declaration's `with` is gone."""
+    """Return the names that a statement would bind in its own scope if each declaration lost its `with`."""
     if isinstance(statement, ast.With) and any(item.optional_vars for item in statement.items):
         return set(syntax_facts.assigned(statement.items)).union(*map(_set_free, statement.body))
     return set() if hasattr(statement, "body") else set(syntax_facts.assigned([statement]))

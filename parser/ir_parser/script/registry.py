@@ -35,7 +35,7 @@ H = TypeVar("H", bound=Handler)
 
 @dataclass(eq=False)
 class BuiltinScope:
-    """What a `with` or `for` builtin gives. A dialect says what entering and leaving mean."""
+    """The value of a `with` or `for` builtin. A dialect says what entering and leaving it mean."""
 
     span: Span
     kind: Kind
@@ -57,21 +57,21 @@ class Dialect:
         self.namespaces = namespaces
         """For a dialect with a catalog of its own, the modules in which its builtins' names are looked up."""
         self.tries_examples = False
-        """Whether a file that uses it is also checked with example values."""
+        """Whether a file that uses the dialect is also checked with example values."""
         self.undefined_hints: dict[str, str] = {}
         """Advice to add to the message when one of these names is not defined."""
         self.handlers: dict[type[ast.AST], Handler] = {}
         self.builtins: dict[str, Builtin] = {}
         self.families: list[Callable[[Entry], Builtin | None]] = []
-        """Give rules to the entries that have none of their own, from what the catalog says of them."""
+        """Functions that make a rule for a catalog entry that has none of its own."""
         self.subscripts: list[Callable[[Parser, Entry, Argument], Value]] = []
-        """Give a meaning to `entry[index]`, or `NotImplemented`."""
+        """Functions that evaluate `entry[index]`, or return `NotImplemented`."""
         self.decorators: dict[str, Decorator] = {}
         self.behaviours: dict[type, Behaviour[Any]] = {}
         self.values: dict[str, Value] = {}
-        """Entries that stand for a value with a behaviour of its own."""
+        """The value for which each of these catalog entries stands, by the entry's name."""
         self.value_families: list[Callable[[Entry], Value]] = []
-        """Give such a value from what the catalog says of an entry, or `NotImplemented`."""
+        """Functions that return the value for which a catalog entry stands, or `NotImplemented`."""
 
     def handles(self, *node_types: type[ast.AST]) -> Callable[[H], H]:
         def register(handler: H) -> H:
@@ -121,13 +121,13 @@ class Registry:
         self.catalog = catalog
         self.libraries = {library.package: library for library in libraries}
         self.package = next(iter(self.libraries), catalog.package)
-        """What the user has installed to build such a file."""
+        """The package that the user installs to build such a file."""
         own = self.catalog_of(self.package)
         self.release = catalog.profile.name if own is catalog else f"{own.package} {own.version}"
         self.target = target
         self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.written = written or catalog.profile
-        """What the author meant: an older profile than the catalog's, in a file that awaits migration."""
+        """The profile that the author wrote for. In an old file it is older than the catalog's."""
         self.checks = checks
         self.releases = releases
         self.undefined_hints = {
@@ -174,7 +174,7 @@ class Registry:
         return self.libraries.get(path.partition(".")[0], self.catalog)
 
     def value(self, entry: Entry) -> Value:
-        """Return what an entry that is no constant evaluates to."""
+        """Return the value of a catalog entry that is not a constant."""
         if entry not in self.values:
             made = (family(entry) for family in self._value_families)
             return next((value for value in made if value is not NotImplemented), entry)

@@ -11,7 +11,7 @@ from ir_parser.script.values import Argument, Value
 
 
 def enter_concisely(parser: Parser, scope: BuiltinScope) -> Value:
-    """Open a scope that is written as a statement. It closes with the one around it."""
+    """Open a scope that is written as a plain statement. It closes when the enclosing scope does."""
     if scope.builtin and not scope.builtin.concise:
         keyword = "for" if scope.builtin.category is Category.FOR else "with"
         parser.report(
@@ -21,7 +21,7 @@ def enter_concisely(parser: Parser, scope: BuiltinScope) -> Value:
 
 
 def report_misuse(parser: Parser, header: Argument, wanted: str) -> None:
-    """Report what follows `in` or `with` as not being the scope that is wanted there."""
+    """Report that the expression after `in` or `with` is not the kind of scope that is needed there."""
     value, span = header
     found = f"a {value.builtin.category}" if isinstance(value, BuiltinScope) and value.builtin else None
     if found is None:

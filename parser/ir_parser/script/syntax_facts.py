@@ -125,7 +125,7 @@ _flows: WeakKeyDictionary[ast.AST, _Flow] = WeakKeyDictionary()
 
 
 def _flow(statement: ast.stmt) -> _Flow:
-    """Return the names that a statement needs in any case, and what each assignment sets and reads."""
+    """Return the names that a statement always needs, and the names that each assignment sets and reads."""
     if statement in _flows:
         return _flows[statement]
     needed, assignments = _flows[statement] = set(), []
@@ -148,11 +148,11 @@ def _flow(statement: ast.stmt) -> _Flow:
 
 class Facts(NamedTuple):
     mutated: frozenset[str]
-    """Names of containers that are changed in place."""
+    """The names of the containers that are changed in place."""
     redirected: frozenset[str]
-    """Names that are declared `global` or `nonlocal`."""
+    """The names that are declared `global` or `nonlocal`."""
     globals: frozenset[str] = frozenset()
-    """Those of them that are declared `global`."""
+    """The names that are declared `global`."""
     generator: bool = False
 
 
@@ -196,7 +196,7 @@ def is_volatile(name: str, value: object, known: Facts) -> bool:
 
 
 def dotted(node: ast.expr) -> list[str]:
-    """Return the names of `a.b.c`, or none for any other expression."""
+    """Return the names in `a.b.c`. The result is empty for any other expression."""
     names = []
     while isinstance(node, ast.Attribute):
         names.append(node.attr)

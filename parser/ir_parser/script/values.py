@@ -28,11 +28,11 @@ class Unknown:
     """A value that cannot be known. Nothing is ever reported about it."""
 
     label: str = ""
-    """The source that it came from, shown where it is an extent."""
+    """The source text of the value, which is shown where the value is an extent."""
     failed: bool = False
-    """Whether it stands for a mistake that has been reported."""
+    """Whether the value stands for a mistake that has been reported."""
     limit: str = ""
-    """The limit that host code met on the way to it, of which a script that reads it is told."""
+    """The limit that stopped host code from computing the value. A script that reads it reports that."""
 
 
 UNKNOWN = Unknown()
@@ -78,9 +78,9 @@ class Function:
     closure: Frame
     defaults: Mapping[str, Value]
     access: str = "method"
-    """How a class hands it out: "method", "staticmethod", "classmethod" or "property"."""
+    """How a class binds the function: "method", "staticmethod", "classmethod" or "property"."""
     build: Callable[..., object] | None = None
-    """For a script that is built when it is called: parses it, given a parser and this function."""
+    """For a script that is built when it is called, this parses it, given a parser and this function."""
 
     @property
     def name(self) -> str:
@@ -125,9 +125,9 @@ class Macro:
 class Class:
     name: str
     members: Mapping[str, Value]
-    """Its own and those that it inherits."""
+    """The class's own members, and those that it inherits."""
     transparent: bool
-    """Whether every base and decorator is understood, so that `members` tells the whole story."""
+    """Whether every base and decorator is understood, so that `members` is complete."""
     scripted: bool = False
     """Whether a script may bind its instances to names."""
 
@@ -160,7 +160,7 @@ class Native:
 
     name: str
     is_function: bool = False
-    """Whether it is surely a builtin function, which is no number, buffer or dtype."""
+    """Whether the name is surely a builtin function, and so not a number, buffer or dtype."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -201,7 +201,7 @@ class Description(NamedTuple):
     type: str = ""
     notes: tuple[str, ...] = ()
     complete: bool = True
-    """False if example values could say more."""
+    """This is False if example values could tell more."""
     signature: str = ""
     value: str = ""
     entry: Entry | None = None
@@ -210,11 +210,11 @@ class Description(NamedTuple):
 
 
 class Remark(NamedTuple):
-    """What a rule found out about one call, to be shown with its builtin."""
+    """The notes that a rule made on one call, which are shown in the hover of its builtin."""
 
     notes: tuple[str, ...]
     complete: bool = True
-    """False if example values could say more."""
+    """This is False if example values could tell more."""
 
 
 def is_function(value: Value) -> bool:
@@ -263,7 +263,7 @@ def _parts(value: Value) -> list[Value] | None:
 
 
 def leaves(values: Iterable[Value]) -> list[Value] | None:
-    """Return all that is in these values and their containers, or None if there is too much."""
+    """Return the values with their containers flattened, or None if there are too many."""
     found: list[Value] = []
     pending = list(values)
     for _ in range(LARGEST):
@@ -282,7 +282,7 @@ def leaves(values: Iterable[Value]) -> list[Value] | None:
 
 
 def length(container: Sized) -> int:
-    """Return the number of items. `len` would raise on a vast range, which is only given as too large."""
+    """Return the number of items, or just over `LARGEST` for a huge range, on which `len` would raise."""
     return len(container[: LARGEST + 1] if isinstance(container, range) else container)
 
 

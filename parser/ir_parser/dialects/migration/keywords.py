@@ -17,7 +17,7 @@ from ir_parser.script.values import is_plain
 
 
 def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
-    """Report each such keyword, and leave `arguments` as this release would have them."""
+    """Report each keyword that this release has changed, and adapt `arguments` to this release."""
     if entry.catalog.package != TVM:
         _settle_for_library(parser, entry, arguments, span)
         return
@@ -40,7 +40,7 @@ def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> No
 
 
 def _settle_for_library(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
-    """Unless the user's own release is known, let pass a keyword that earlier ones took."""
+    """Accept a keyword that an earlier release of a library took, unless the user's release is known."""
     catalog, moved = entry.catalog, changes.REMOVED_LIBRARY_KEYWORDS.get(entry.name, {})
     for name in [name for name in arguments.keywords if name in moved and not entry.takes(name)]:
         if catalog is load_library(catalog.package):

@@ -35,7 +35,7 @@ def successor(catalog: Catalog, owner: Entry, name: str) -> Entry | None:
 
 
 def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute) -> Finding | None:
-    """Say what became of a missing member, or since when it exists."""
+    """Say what became of a missing member, or which release added it."""
     if owner.catalog.package != TVM:
         return None
     prefix, span = Span(origin, node.value).text(), edits.last_name(origin, node)
@@ -66,7 +66,7 @@ def _call_of(origin: Origin, node: ast.Attribute) -> ast.Call | None:
 def _as_statement(
     origin: Origin, node: ast.Attribute, title: str, made: list[Replacement]
 ) -> PendingFix | None:
-    """Complete a fix. What replaces a declaration that was a scope cannot follow `with`."""
+    """Complete a fix, by removing the `with` of a declaration that is no longer a scope."""
     call = _call_of(origin, node)
     item = edits.parent(origin, call) if call else None
     if isinstance(item, ast.withitem) and node.attr in ("LetStmt", "allocate"):

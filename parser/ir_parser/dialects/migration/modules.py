@@ -22,11 +22,11 @@ Import = ast.Import | ast.ImportFrom
 
 
 class _Syntax(NamedTuple):
-    """What one chunk holds that can name a module."""
+    """The nodes of one chunk that can name a module."""
 
     imports: list[Import]
     paths: list[tuple[list[str], ast.Attribute]]
-    """Each `a.b` and `a.b.c`."""
+    """Each dotted name of the form `a.b` or `a.b.c`."""
     assigned: set[str]
 
 
@@ -46,13 +46,13 @@ def _read(chunk: Fragment) -> _Syntax:
 
 
 def newest_path(catalog: Catalog, path: str) -> str:
-    """Return where `catalog` has what was at an import path."""
+    """Return the path at which `catalog` has what an old import path named."""
     move = changes.moved(path)
     return move[0] if move and members.has_happened(move[1], catalog) else path
 
 
 def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
-    """Report all that an old file takes from a module that `catalog` has elsewhere."""
+    """Report each name that an old file takes from a module which has moved in `catalog`."""
     chunks = [(Origin(chunk), _read(chunk)) for chunk in tree.chunks]
     assigned = {name for _, syntax in chunks for name in syntax.assigned}
     serves_both = imports_new_tir(tree)
@@ -87,13 +87,13 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
 
 
 def _left_tir(owner: str, node: ast.Attribute) -> bool:
-    """Whether this is `tir.Schedule` or the like, which did not follow its module."""
+    """Whether this is a name such as `tir.Schedule`, which moved elsewhere than the rest of its module."""
     is_bare = isinstance(node.value, ast.Name)
     return is_bare and owner == "tvm.tir" and f"{owner}.{node.attr}" in changes.MODULES
 
 
 def _is_guarded(origin: Origin, node: Import) -> bool:
-    """Whether the import may be one of several, each for its own release."""
+    """Whether the import may be one of several alternatives, each for a different release."""
     return isinstance(edits.parent(origin, node), ast.Try | ast.ExceptHandler | ast.If)
 
 
@@ -142,7 +142,7 @@ def _aliased(name: str, alias: str | None) -> str:
 
 
 def _rehome(origin: Origin, node: ast.ImportFrom, homes: dict[str, list[str]]) -> list[Replacement]:
-    """Rewrite a `from` import in place, or as several if its names went different ways."""
+    """Rewrite a `from` import, and split it if its names moved to different modules."""
     span = Span(origin, node)
     text = edits.source(span)
     if len(homes) > 1:

@@ -76,7 +76,7 @@ def _of_tree(tree: Tree) -> _Sign:
 
 
 def imports_old_tir(tree: Tree) -> bool:
-    """Whether the file takes anything of TIR from where it was before 0.24."""
+    """Whether the file imports any part of TIR by the path that it had before 0.24."""
     return _Sign.TIR in _of_tree(tree)
 
 
@@ -98,7 +98,7 @@ def has_old_blocks(fragment: Fragment) -> bool:
 
 
 def own_version(tree: Tree) -> str | None:
-    """Return the version that the file's spelling needs, unless the newest will do."""
+    """Return the version that the file's spelling needs, or None if the newest one reads it."""
     signs = _of_tree(tree)
     old_relax = signs & (_Sign.SINFO | _Sign.TY) == _Sign.SINFO
     if _Sign.TIRX in signs and not has_old_scripts(tree):

@@ -27,13 +27,13 @@ class Callee:
     kind: CalleeKind
     type: FuncType = field(compare=False)
     fingerprint: object = field(init=False)
-    """Stands for the type, whose variables are new each time that the function is parsed."""
+    """What is compared in place of the type, whose variables are new in each parse."""
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "fingerprint", _fingerprint(self.type))
 
     def parameter_key(self, index: int) -> str:
-        """Return the name under which the module binds the place of a parameter."""
+        """Return the name under which the module records where a parameter is defined."""
         return f"{self.module}.{self.name}.{index}"
 
 

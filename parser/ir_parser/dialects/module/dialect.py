@@ -51,7 +51,7 @@ dialect.undefined_hints["metadata"] = (
 
 @dataclass(frozen=True)
 class ModuleUnderConstruction:
-    """The class's name inside its own functions. Members are bound in `frame` as `Module.member`."""
+    """The value of a module's name in its own functions. `frame` binds each `Module.member`."""
 
     name: str
     depth: object
@@ -134,7 +134,7 @@ def _define(parser: Parser, member: _Member, inherited: Options) -> Node | None:
 
 
 def _publish(parser: Parser, module: str, member: _Member, node: Node | None) -> None:
-    """Let the graphs that follow see a function's full type, and where its parameters are."""
+    """Show a function's full type and its parameters' spans to the Relax functions that follow it."""
     function, callee = member.function, callees.defined(module, node) if node else None
     arguments = function.node.args.args
     if callee is None or function.span.damaged or len(callee.type.params or ()) != len(arguments):

@@ -12,17 +12,17 @@ from ir_parser.script.values import Unknown
 
 LostArguments = Callable[[str, Mapping[str, object]], Collection[str | None] | None]
 RULES: list[LostArguments] = []
-"""Each dialect adds a rule that names the arguments of a call that its IR lacks. None means all."""
+"""Each dialect adds a rule that names the arguments of a call which its IR drops, or None for all."""
 
 
 class _Compacted(Omission):
-    """One that `dropped` has returned. A replayed statement brings these."""
+    """An omission that `dropped` has already processed. A replayed statement yields these."""
 
     __slots__ = ()
 
 
 def omissions_of(parser: Parser) -> tuple[Omission, ...]:
-    """Return what the IR of a function that has just been parsed does not hold."""
+    """Return the parts of the function just parsed that its IR does not hold."""
     errors = [finding for finding in parser.unit.record.findings if finding.rule.severity is Severity.ERROR]
     problem = "has an error, so TVM builds no IR to compare"
     gaps = [Omission(finding.span, problem, is_mistake=True) for finding in errors[:1]]
@@ -32,12 +32,12 @@ def omissions_of(parser: Parser) -> tuple[Omission, ...]:
 
 
 def compact_omissions(parser: ParseState, escaped: int, omitted: int) -> None:
-    """Boil down the omissions that a step left, so that a replay need not."""
+    """Reduce the omissions that a step recorded, so that each replay need not do it again."""
     parser.omissions[omitted:] = dropped(parser.omissions[omitted:])
 
 
 def dropped(calls: Iterable[Omission]) -> list[Omission]:
-    """Keep the gaps, and of each call the arguments that no node holds."""
+    """Return the gaps, and for each call the arguments that no node holds."""
     kept: list[Omission] = []
     for call in calls:
         if type(call) is _Compacted:
@@ -50,7 +50,7 @@ def dropped(calls: Iterable[Omission]) -> list[Omission]:
 
 
 def _unheld(builtin: str, arguments: Mapping[str, object]) -> Mapping[str, object] | None:
-    """An Unknown argument is never held: a rule may have put a default in its place."""
+    """Find the arguments that no node holds. An Unknown one counts, as a default may have replaced it."""
     lost = next((names for rule in RULES if (names := rule(builtin, arguments)) is not None), None)
     if lost is None:
         return arguments

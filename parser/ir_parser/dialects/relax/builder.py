@@ -46,7 +46,7 @@ class RelaxScopeKind(Kind):
 @dataclass(eq=False)
 class Dataflow(BuiltinScope):
     exported: list[str] | None = field(default_factory=list)
-    """The names that outlive the block. None if that cannot be known."""
+    """The names that outlive the block, or None if they cannot be known."""
     ended_at: Span | None = None
     variables: dict[RelaxVar | Expr, None] = field(default_factory=dict, metadata=APPENDED)
 
@@ -63,7 +63,7 @@ class Dataflow(BuiltinScope):
         graph.dataflow = None
 
     def _rebuilt(self, binding: VarBinding) -> list[VarBinding]:
-        """TVM rebuilds a cast that touches an output, and only then gives its operand a binding."""
+        """Return a binding as TVM rebuilds it: a cast that touches an output binds its operand first."""
         value = binding.value
         if not (isinstance(binding, MatchCast) and isinstance(value, RelaxCall | TupleGetItem)):
             return [binding]
@@ -79,7 +79,7 @@ class Graph(ReplayableBuilder):
     """The state of one function, or of code whose function is unknown."""
 
     depth: int | None = None
-    """How many macros were open when the function began. None without a function."""
+    """The number of macros that were open when the function began, or None if there is no function."""
     checked: bool = False
     """Whether TVM will check the function for well-formedness."""
     private: bool = False
@@ -88,7 +88,7 @@ class Graph(ReplayableBuilder):
     dataflow: Dataflow | None = field(default=None, compare=False)
     in_branch: bool = False
     last: tuple[str, Value, Span] | None = field(default=None, metadata=WRITTEN)
-    """The latest name to be bound, which is the result of a branch."""
+    """The name that was bound last, which is the result of a branch."""
     result: tuple[Operand, Span] | None = field(default=None, metadata=WRITTEN)
     attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict, metadata=APPENDED)
     impure_calls: list[Span] = field(default_factory=list, metadata=APPENDED)
@@ -188,14 +188,14 @@ def emit(
 
 
 def computes(value: Operand) -> bool:
-    """Whether an operand needs bindings of its own, or may."""
+    """Whether an operand may need bindings of its own."""
     if isinstance(value, Tuple):
         return any(map(computes, value.fields))
     return isinstance(value, RelaxCall | TupleGetItem | RelaxOpaque)
 
 
 def leaf(parser: Parser, value: Operand) -> Operand:
-    """Return the value as an operand, which takes a binding if it computes anything."""
+    """Return the value as an operand. If it computes anything, it is first bound to a variable."""
     if not isinstance(value, RelaxCall | TupleGetItem | Tuple):
         return _with_leaves(parser, value)
     flattened = graph_of(parser).flattened

@@ -48,7 +48,7 @@ def to_operand(parser: Parser, argument: Argument, depth: int = 0) -> Operand:
 
 
 def tuple_of(parser: Parser, fields: tuple[RelaxExpr | Expr, ...], span: Span) -> Tuple:
-    """A tuple of tuples can double its type on each line, so past the limit its fields have none."""
+    """Make a tuple. Past a size limit its fields have no types, since nesting can double the type."""
     ty = TupleType(tuple(field.ty for field in fields))
     return Tuple(
         span, ty if parser.spend_on_items(ty.size, span) else TupleType((None,) * len(fields)), fields

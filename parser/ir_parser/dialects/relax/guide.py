@@ -82,7 +82,7 @@ def _leaves(ty: RelaxType | None) -> list[RelaxType]:
 
 
 def _source(scope: CursorScope, ty: RelaxType | None, in_signature: bool) -> str | None:
-    """Return a type as it must be written at a place, if it can be."""
+    """Return a type as it must be written at the cursor, or None if it cannot be written there."""
     arguments: list[str | None]
     if isinstance(ty, TupleType):
         name, arguments = "R.Tuple", [_source(scope, field, in_signature) for field in ty.fields]
@@ -118,7 +118,7 @@ def _extent(scope: CursorScope, extent: Expr, in_signature: bool) -> str | None:
 
 
 def _call_tir(scope: CursorScope, kernel: Callee) -> Iterator[Snippet]:
-    """Take a kernel's last parameter for its output."""
+    """Yield the snippet that calls a kernel, assuming that its last parameter is its output."""
     call, tensor = scope.spell("R.call_tir"), scope.spell("R.Tensor")
     *inputs, output = kernel.type.params or (None,)
     names = [scope.names.get(kernel.parameter_key(index)) for index in range(len(inputs))]

@@ -15,7 +15,7 @@ _DROPPED = {
     **dict.fromkeys(["R.dist.call_tir", "R.dist.call_tir_local_view"], "tir_vars"),
     "R.ExternFunc": "ty",
 }
-"""Relax's nodes hold every argument but these. None means all."""
+"""The arguments of each builtin that Relax's nodes do not hold. None means all of them."""
 
 
 def _lost(builtin: str, arguments: Mapping[str, object]) -> Collection[str | None] | None:

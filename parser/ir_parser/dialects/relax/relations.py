@@ -17,7 +17,7 @@ from ir_parser.ir.types import INT64, DType
 
 Shaped = TensorType | ShapeType
 Extents = Callable[[Expr, Expr], bool]
-"""Whether an expected and a found extent conflict."""
+"""A function that says whether an expected extent and a found one conflict."""
 
 _COMPARABLE = (TensorType, ShapeType, TupleType, FuncType, DType)
 
@@ -43,7 +43,7 @@ def variables_in(shape: Shape) -> list[Var]:
 
 
 def is_complete(ty: RelaxType | None) -> bool:
-    """Whether the analysis knows all that TVM does of a type."""
+    """Whether the analysis knows as much of a type as TVM does."""
     if isinstance(ty, TupleType):
         return all(map(is_complete, ty.fields))
     if isinstance(ty, TensorType) and not ty.exact and (ty.shape is None or ty.dtype is None):
@@ -58,7 +58,7 @@ def unequal_constants(expected: Expr, found: Expr) -> bool:
 
 
 def not_provably_equal(expected: Expr, found: Expr) -> bool:
-    """TVM's prover is stronger than ours, so only the cases that no prover could decide otherwise count."""
+    """Whether no prover could show two extents equal. TVM's prover is stronger than this one."""
     difference = constant_difference(expected, found)
     if difference is None:
         are_plain = isinstance(expected, IntImm | Var) and isinstance(found, IntImm | Var)
@@ -73,7 +73,7 @@ def conflict(
     *,
     vague: bool = False,
 ) -> str | None:
-    """Say how two types surely differ. With `vague`, `found` also may not know less than `expected` does."""
+    """Say how two types surely differ. With `vague`, it also counts if `found` is the less precise."""
     if not isinstance(expected, _COMPARABLE):
         return None
     if not isinstance(found, _COMPARABLE):
@@ -114,7 +114,7 @@ def _shape_conflict(expected: Shaped, found: Shaped, extents: Extents) -> str | 
 
 
 def match_variables(param: RelaxType | None, argument: RelaxType | None, found: dict[Var, Expr]) -> None:
-    """Note what each bare variable of a parameter's shape stands for. Its first use decides."""
+    """Record what each bare variable of a parameter's shape stands for. Its first use decides."""
     if isinstance(param, TupleType) and isinstance(argument, TupleType):
         for pair in zip(param.fields, argument.fields, strict=False):
             match_variables(*pair, found)
@@ -127,7 +127,7 @@ def match_variables(param: RelaxType | None, argument: RelaxType | None, found: 
 
 
 def specialise(ty: RelaxType | None, values: Mapping[Var, Expr]) -> RelaxType | None:
-    """Put values for a type's variables. A shape that needs any other variable keeps only its rank."""
+    """Substitute values for a type's variables. A shape with any other variable keeps only its rank."""
     if isinstance(ty, TupleType):
         return TupleType(tuple(specialise(field, values) for field in ty.fields))
     extents = extents_of(ty) if isinstance(ty, Shaped) else None
@@ -147,7 +147,7 @@ def restrict(ty: RelaxType | None, visible: Mapping[Var, object]) -> RelaxType |
 
 
 def common(first: RelaxType | None, second: RelaxType | None) -> RelaxType | None:
-    """Return the most that holds of both types."""
+    """Return the most precise type that covers both types."""
     if first is second or first is None or second is None:
         return first and second
     if (

@@ -36,12 +36,12 @@ class ProgramScope(FunctionScope):
     """Each `T.const` whose value is not known."""
     outputs: list[Buffer] = field(default_factory=list)
     untyped: dict[str, Span] = field(default_factory=dict)
-    """The parameters that an annotation in the body is yet to type."""
+    """The parameters that still await their annotation in the body."""
     laid_out: set[Buffer] = field(default_factory=set)
     """The buffers whose layout the author gives."""
     has_kernel: bool = False
     on_host: list[tuple[str, Span]] = field(default_factory=list)
-    """Device code that stands outside every kernel."""
+    """The device code that stands outside every kernel."""
 
 
 @dataclass(eq=False)
@@ -53,7 +53,7 @@ class LaunchScope(TirScope):
 @dataclass(eq=False)
 class ParallelScope(LoopScope):
     nested: list[Span] = field(default_factory=list)
-    """The parallel loops that are surely inside it."""
+    """The parallel loops that are surely inside this one."""
 
     def finish(self, parser: Parser, parent: TirScope) -> None:
         # A branch that cannot be known may add nothing.
@@ -98,7 +98,7 @@ def is_on_host(parser: Parser) -> bool:
 
 
 def require_kernel(parser: Parser, what: str, span: Span) -> None:
-    """Have device code reported, if it is outside the kernels of a function that has some."""
+    """Record device code, which is reported if the function has kernels and it is outside them."""
     if (program := program_of(parser)) and is_on_host(parser):
         program.on_host.append((what, span))
 

@@ -24,7 +24,7 @@ def number(expr: Expr) -> int | None:
 
 
 def may_equal(first: Sequence[Expr], second: Sequence[Expr]) -> bool:
-    """Whether TileLang may take two shapes for the same. It compares their form, so `n` is never 64."""
+    """Whether TileLang may find two shapes equal. It compares their form, so `n` never equals 64."""
     return len(first) == len(second) and not any(map(_differ, first, second))
 
 

@@ -32,7 +32,7 @@ def _own_imports(chunk: Fragment) -> list[list[str]]:
 
 
 def is_used(tree: Tree) -> bool:
-    """A file of TVM scripts may import TileLang too, to compare with it. That does not count."""
+    """Whether a file is written in TileLang. A file of TVM scripts that also imports it is not."""
     found = [
         ("language" in path, not isinstance(chunk.body[0], syntax_facts.DEFINITIONS))
         for chunk in tree.chunks

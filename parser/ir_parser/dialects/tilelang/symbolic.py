@@ -22,7 +22,7 @@ def _named(expr: Expr, names: dict[str, Var], depth: int = _DEEPEST) -> Expr:
 
 
 def spell(extent: Expr) -> str:
-    """Render `(k + 1) * block - k * block` as `block`."""
+    """Render an extent in its simplest form, such as `block` for `(k + 1) * block - k * block`."""
     if isinstance(extent, Binary) and extent.op == "Sub":
         return show(to_expr(to_integer(_named(extent, {})), extent.span))
     return show(extent)

@@ -24,7 +24,7 @@ class TileLangScopeKind(Kind):
 
 
 class Dtype(str):
-    """`T.float16`: a string, which also casts what it is called with."""
+    """A dtype such as `T.float16`. It is a string, and calling it casts a value."""
 
     ir_class = "str"
 
@@ -33,14 +33,14 @@ class Dtype(str):
 
 @dataclass(eq=False, slots=True)
 class Tile(Buffer):
-    """A buffer of any scope, which keeps the author's words for what cannot be known."""
+    """A buffer of any scope. It keeps the source text of a shape or dtype that cannot be known."""
 
     ir_class = "Buffer"
 
     spelt_shape: str = field(default="?", metadata=NOTE)
     spelt_dtype: str = field(default="?", metadata=NOTE)
     viewed: Buffer | None = field(default=None, metadata=NOTE)
-    """The buffer whose memory it shows."""
+    """For a view, the buffer whose memory it shares."""
 
 
 def memory_of(buffer: Buffer) -> Buffer:
@@ -59,7 +59,7 @@ def variable_in(value: Value) -> Buffer | None:
 
 
 def is_device_value(value: Value) -> bool:
-    """Whether it is surely an expression. One made of Unknown parts alone may fold to a Python number."""
+    """Whether a value is surely an expression. One of only Unknown parts may be a Python number."""
     pending: list[Node] = [value] if isinstance(value, Expr) else []
     for _ in range(_MOST_NODES):
         if not pending:

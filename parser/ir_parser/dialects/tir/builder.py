@@ -69,7 +69,7 @@ class TirScope(StatementScope):
 
 @dataclass(eq=False)
 class Marker(TirScope):
-    """Follows a statement that TVM's builder treats as a scope, though the IR stays flat."""
+    """A scope that TVM's builder opens after some statements, though the IR stays flat."""
 
     is_flat = True
 
@@ -83,7 +83,7 @@ class Marker(TirScope):
 
 @dataclass(eq=False)
 class Branch(TirScope):
-    """An arm of an `if` whose condition cannot be known. It may be a scope, or none at all."""
+    """An arm of an `if` whose condition cannot be known. TVM may or may not open a scope for it."""
 
     def enter(self, parser: Parser) -> Value:
         parser.gap(self.span)
@@ -107,12 +107,12 @@ class FunctionScope(TirScope):
     may_define_any: bool = False
     """Whether a shape or thread that could not be read may have defined some variable."""
     is_in_python: bool = False
-    """Whether what is being read is an annotation that Python evaluates, before TVM knows of `s_tir`."""
+    """Whether the parser is in an annotation that Python evaluates, before TVM knows of `s_tir`."""
     has_blocks: bool = False
     has_old_blocks: bool = False
-    """Whether it is written for a release before 0.24, though its file's imports are not."""
+    """Whether the function is written for a release before 0.24, though its file's imports are not."""
     lacks_flag: bool = False
-    """Whether it was written when every function was schedulable, and nothing has yet said so."""
+    """Whether the function needs `s_tir=True` because it is old, and that is not yet reported."""
     params: list[Var | Buffer] = field(default_factory=list)
     matched: dict[Var | Buffer, int] = field(default_factory=dict)
     """The position of each parameter as it was declared, before `T.match_buffer` replaced it."""
@@ -122,7 +122,7 @@ class FunctionScope(TirScope):
     dimensions: dict[str, Var] = field(default_factory=dict)
     """Variables that a string in the signature introduced."""
     shape_strings: dict[object, Argument] = field(default_factory=dict)
-    """The value of each such string, by its syntax node."""
+    """The value of each string in a parameter's shape, by its syntax node."""
 
 
 class Builder(ReplayableBuilder):

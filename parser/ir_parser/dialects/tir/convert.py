@@ -94,7 +94,7 @@ def is_vector_slice(parser: Parser, argument: Argument) -> bool:
 
 
 def is_untyped_pointer(parser: Parser, ty: Type | None) -> bool:
-    """Whether this is a pointer in a release where that is just a value of the dtype "handle"."""
+    """Whether this is a pointer, in a release in which a pointer is just a value of dtype "handle"."""
     return isinstance(ty, PointerType) and not migration.written(parser).typed_pointers
 
 
@@ -130,7 +130,7 @@ def to_expr(parser: Parser, argument: Argument) -> Expr:
 
 
 def to_operand(argument: Argument) -> Expr | Buffer | TensorRegion:
-    """Return the IR of an argument to an intrinsic, without judging it."""
+    """Return the IR of an argument to an intrinsic, without checking it."""
     value, span = argument
     if isinstance(value, Expr | Buffer | TensorRegion):
         return value

@@ -121,7 +121,7 @@ class TirGuide(Guide):
 
 
 def _names(definition: BoundName, dtype: DType) -> bool:
-    """Whether the statement has the dtype in full, or as in `T.f32`."""
+    """Whether the statement spells the dtype, either in full or as in `T.f32`."""
     short = f"{'bf' if dtype.code == 'bfloat' else dtype.code[0]}{dtype.bits}"
     return definition.says(str(dtype)) or (not dtype.is_vector and definition.says(short))
 

@@ -11,4 +11,4 @@ MEMORY_SCOPES = (
     *("m16n8k8.matrixA", "m16n8k8.matrixB", "m16n8k8.matrixC"),
     *("metal.simdgroup", "metal.cooperative_tensor", "trn.sbuf", "trn.psum", "amx.tmm", "texture"),
 )
-"""A backend may add a suffix of its own to any of these."""
+"""The memory scopes that TVM knows. A backend may add a suffix of its own to any of them."""

@@ -25,12 +25,12 @@ def written(parser: Parser) -> Profile:
 
 
 def target(parser: Parser) -> Profile:
-    """Return the profile by which TVM will read it."""
+    """Return the profile by which TVM will read this code."""
     return parser.language.catalog.profile
 
 
 def namespace(span: Span) -> str | None:
-    """Return what this script calls `T`, going by its decorator."""
+    """Return this script's own name for `T`, as its decorator shows it."""
     for decorator in getattr(span.origin.fragment.body[0], "decorator_list", ())[-1:]:
         path = decorator.func if isinstance(decorator, ast.Call) else decorator
         if isinstance(path, ast.Attribute):
@@ -103,7 +103,7 @@ def is_arithmetic(source: Span) -> bool:
 
 
 def report_binding(parser: Parser, name: Span, is_number: bool = True) -> None:
-    """Report an assignment that made a binding. A value that cannot be known may be no number at all."""
+    """Report an assignment that was a binding in older releases. An Unknown value may not be a number."""
     if not target(parser).mutable_scalars:
         return
     prefix = namespace(name)

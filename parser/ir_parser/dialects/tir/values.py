@@ -25,14 +25,14 @@ class TirScopeKind(Kind):
 
 @dataclass(eq=False, slots=True)
 class NewScalar(TensorLoad):
-    """A scalar that was just allocated. Assigning it names it, where any other load would be copied."""
+    """A scalar that was just allocated. An assignment names it, whereas any other load is copied."""
 
     ir_class = "TensorLoad"
 
 
 @dataclass(frozen=True, eq=False)
 class Meta:
-    """`T.meta_var(value)`: assigning it binds the Python value itself."""
+    """The value of `T.meta_var(value)`. An assignment binds the Python value itself."""
 
     value: Value
 
@@ -44,7 +44,7 @@ class LetAnnotation:
 
 @dataclass(frozen=True, eq=False)
 class ArrayAnnotation:
-    """`T.float32[4]`, which declares a local buffer."""
+    """An annotation such as `T.float32[4]`, which declares a local buffer."""
 
     dtype: DType | None
     shape: Argument
@@ -57,7 +57,7 @@ class OptionalAnnotation:
 
 @dataclass(frozen=True, eq=False)
 class SubIndexer:
-    """`buffer.sub`, whose subscript is a view."""
+    """The value of `buffer.sub`, whose subscript is a view."""
 
     buffer: Buffer
 

@@ -24,7 +24,7 @@ _LONGEST_EXPRESSION = 500
 
 
 class Level(NamedTuple):
-    """A scope around the place, with what it has bound so far."""
+    """A scope around the cursor, with the names that it has bound so far."""
 
     kind: Kind
     bindings: Sequence[Binding]
@@ -39,7 +39,7 @@ class CursorScope:
         self._parser = Parser(run, Unit(run, None, Record(None, None)), run.document.globals, _NOWHERE)
         self._parser.frame = self._parser.new_frame(run.document.globals)
         self.names: dict[str, Binding] = self._parser.frame.bindings
-        """A module's members are among them, under dotted names."""
+        """The visible names. A module's members are among them, under dotted names."""
         sources = outer[STAR].value if STAR in outer else ()
         for source in sources if isinstance(sources, tuple) else ():
             if isinstance(source, Entry):
@@ -51,7 +51,7 @@ class CursorScope:
         self.names |= {binding.name: binding for level in levels for binding in level.bindings}
 
     def may_be_within(self, kind: Kind) -> bool:
-        """A macro may be called anywhere."""
+        """Whether the cursor may be in a scope of this kind. In a macro it may be in any."""
         return any(level.kind in (kind, ScopeKind.MACRO) for level in self.levels)
 
     def evaluate(self, source: str) -> Value:

@@ -20,7 +20,7 @@ class CallForm(NamedTuple):
 
     parameters: Sequence[Parameter]
     types: Mapping[str, str] = MappingProxyType({})
-    """By parameter."""
+    """The type of each parameter, by its name."""
     result: str = ""
 
     @staticmethod
@@ -39,7 +39,7 @@ class Snippet(NamedTuple):
     label: str
     summary: str
     lines: Sequence[str]
-    """With `${1:default}` for each placeholder, `$0` for the end, and a tab for each level of indentation."""
+    """The text, with `${1:default}` for a placeholder, `$0` for the end, and a tab for each indent."""
 
 
 class BoundName(NamedTuple):
@@ -61,15 +61,15 @@ class BoundName(NamedTuple):
 
 class Inlay(NamedTuple):
     kind: str
-    """Its name in the `inlayHints` setting."""
+    """The hint's name in the `inlayHints` setting."""
     text: str
 
 
 class Guide:
-    """Every guide is asked about every value, since dialects share them. It passes over those of others."""
+    """A dialect's help with typing. It is asked about every value, and ignores those of other dialects."""
 
     namespace = ""
-    """Where the catalog has the dialect's statements."""
+    """The catalog's namespace that holds the dialect's statements."""
     annotations: Sequence[str] = ()
     """The builtins that are types."""
     confined: Mapping[str, Kind] = MappingProxyType({})
@@ -88,11 +88,11 @@ class Guide:
         return None
 
     def snippets(self, scope: CursorScope) -> Iterable[Snippet]:
-        """Return those that can start a statement, in the guide's own dialect."""
+        """Return the snippets that can start a statement in the guide's own dialect."""
         return ()
 
     def inlays(self, definition: BoundName) -> Iterable[Inlay]:
-        """Return what is known of a definition, and not written in it."""
+        """Return hints for what is known of a definition but is not written in it."""
         return ()
 
     def annotation(self, scope: CursorScope, definition: BoundName) -> str | None:

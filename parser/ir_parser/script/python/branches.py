@@ -24,7 +24,7 @@ def take(parser: Parser, node: ast.If, condition: bool) -> Flow:
 
 
 def either(parser: Parser, arms: Sequence[Callable[[], Flow]], reach: Reach = Reach.MAYBE) -> Flow:
-    """Run each of several alternatives from the same bindings, and keep what may hold after any."""
+    """Run each alternative from the same bindings, and then join the bindings that they leave."""
     frame = parser.frame
     before, shadowable = frame.bindings, frame.shadowable
     start, outcomes = len(frame.history), []

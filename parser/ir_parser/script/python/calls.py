@@ -246,7 +246,7 @@ def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -
 
 
 def parse_uncalled(parser: Parser, macro: Macro) -> None:
-    """Parse a macro's body for its own sake, with Unknown arguments."""
+    """Parse a macro's body without a caller, giving each parameter the value Unknown."""
     function = macro.function
     frame = parser.new_frame(function.closure, ScopeKind.MACRO)
     frame.captured = True
@@ -270,7 +270,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
 
 
 def _assume_callers_names(parser: Parser, function: Function) -> None:
-    """Make Unknown all that a caller may supply, which is everything but namespaces and functions."""
+    """Bind to Unknown each name that a caller may supply: all but namespaces and functions."""
     for node in ast.walk(function.node):
         if isinstance(node, ast.Name) and node.id not in parser.frame.bindings:
             outer = parser.unit.lookup(parser.frame, node.id)

@@ -101,7 +101,7 @@ def _slice(parser: Parser, node: ast.Slice) -> Value:
 
 
 def _spread(parser: Parser, nodes: list[ast.expr]) -> tuple[list[Argument], bool]:
-    """Evaluate a list with `*` in it. Return the values up to any unknown unpacking, and if there is one."""
+    """Evaluate a list with `*` in it. Return the values before any unknown unpacking, and a flag for one."""
     found: list[Argument] = []
     more = False
     for node in nodes:
@@ -283,7 +283,7 @@ def _comprehension(parser: Parser, node: _Comprehension) -> Value:
 def _generate(
     parser: Parser, node: _Comprehension, loops: list[ast.comprehension], results: list[Value]
 ) -> bool:
-    """Add the comprehension's items, or its keys and values in turn. Return whether that is all of them."""
+    """Add the comprehension's items, or its keys and values in turn. Return whether all are known."""
     if not loops:
         results.extend(
             map(parser.evaluate, (node.key, node.value) if isinstance(node, ast.DictComp) else [node.elt])

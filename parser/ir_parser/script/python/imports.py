@@ -28,7 +28,7 @@ def _module(parser: Parser, level: int, dotted: str) -> Value:
 
 
 def _catalogued_module(parser: Parser, dotted: str) -> Value:
-    """An old path gives the module that it became, so that the file's scripts are still served."""
+    """Return the catalog's module for an import path. An old path gives the module that replaced it."""
     catalog = parser.language.catalog_of(dotted)
     return (
         catalog.module(dotted)

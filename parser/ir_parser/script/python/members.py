@@ -113,5 +113,5 @@ def _host_item(parser: Parser, owner: Argument, index: Argument) -> Value:
 
 
 def native_member(value: Value, name: str) -> Value:
-    """Return a method of a string, tuple, list or dict, to be looked up in the table of natives."""
+    """Return a method of a string, tuple, list or dict, as a `Native` that is called later."""
     return Partial(Native(f"{type(value).__name__}.{name}"), (value,))

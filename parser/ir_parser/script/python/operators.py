@@ -56,11 +56,11 @@ OPERATORS: dict[type[ast.AST], tuple[str, Callable[..., Any]]] = {
 }
 _CONTAINERS = (tuple, list, dict, set, range)
 WIDE_FORMAT = re.compile(r"\d{4}|\*")
-"""A format that could ask for a huge string."""
+"""Matches a format specification that could ask for a huge string."""
 
 
 def bounded(function: Callable[..., Any], *arguments: Value, **keywords: Value) -> Value:
-    """Run one of Python's own pure functions. Its errors are the script's; a huge result is Unknown."""
+    """Run a pure function of Python. An exception is reported, and a huge result becomes Unknown."""
     try:
         result = function(*arguments, **keywords)
     except KeyError as error:
@@ -77,7 +77,7 @@ def _size(value: Value) -> int:
 
 
 def affordable(parser: Parser, span: Span, *operands: Value) -> bool:
-    """Spend the steps for going through these values."""
+    """Charge the budget for going through these values, and return whether it allowed that."""
     for value in operands:
         if isinstance(value, _CONTAINERS) and not parser.spend_on_items(length(value), span):
             return False
@@ -85,7 +85,7 @@ def affordable(parser: Parser, span: Span, *operands: Value) -> bool:
 
 
 def _fits(parser: Parser, op: type[ast.AST], a: Value, b: Value, span: Span) -> bool:
-    """Whether the result will be within the limit, which must be known before it is made."""
+    """Whether an operation's result will be within the size limit. This is asked before it runs."""
     if op is ast.Mod and isinstance(a, str | bytes):
         return not WIDE_FORMAT.search(str(a))
     if op is ast.Mult and isinstance(a, int) != isinstance(b, int):
@@ -167,7 +167,7 @@ def _may_be_none(parser: Parser, value: Value) -> bool:
 
 
 def truth(parser: Parser, value: Value) -> bool | None:
-    """Return what Python's `if` would make of a value, or None if that cannot be known."""
+    """Return whether a value is true in Python, or None if that cannot be known."""
     if isinstance(value, SCALARS + _CONTAINERS):
         return bool(value)
     if isinstance(value, Function | Macro) or (isinstance(value, Entry) and value.callable):
@@ -180,6 +180,6 @@ def truth(parser: Parser, value: Value) -> bool | None:
 
 
 def as_constant(parser: Parser, value: Value) -> Value:
-    """Return the Python number for a dialect's constant, and other host values as they are."""
+    """Return the Python number for a dialect's constant. Return any other host value unchanged."""
     behaviour = parser.language.behaviour(value)
     return behaviour.constant(value) if behaviour else value

@@ -50,7 +50,7 @@ _PURE = {
     **_table(tuple, "tuple.", "count index"),
     **_table(list, "list.", "count index"),
 }
-"""Run as they are, on constants."""
+"""The functions that are really run when their arguments are constants."""
 
 _NEED_CONSTANTS = (
     "abs",
@@ -62,7 +62,7 @@ _NEED_CONSTANTS = (
     *(name for name in _PURE if name.startswith("math.")),
 )
 _UNRULY_FORMAT = re.compile(rf"{WIDE_FORMAT.pattern}|:[^{{}}]*\{{|\{{\w*[.\[]")
-"""One that is wide, takes its width from an argument, or reaches into an argument."""
+"""Matches a format that is wide, takes its width from an argument, or reads a part of an argument."""
 _TAKE_NUMBERS = ("int", "float", "range")
 _CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("e", "inf", "nan", "pi")}
 _CONSTANTS["typing.TYPE_CHECKING"] = False
@@ -76,7 +76,7 @@ _REARRANGE: dict[str, Callable[..., Any]] = {
     "enumerate": lambda values: list(enumerate(values)),
     "zip": lambda *columns: list(zip(*columns, strict=False)),
 }
-"""Run on sequences of any values, since they never look at one."""
+"""The functions that are run on sequences of any values, because they never look at an item."""
 
 
 def member(owner: Native, name: str) -> Value:

@@ -66,7 +66,7 @@ def to_type(parser: Parser, argument: Argument) -> RelaxType | None:
 
 
 def resolve(parser: Parser, annotation: Annotation, *, in_signature: bool = False) -> RelaxType | None:
-    """Return the type that an annotation stands for here."""
+    """Return the type that an annotation stands for in the current scope."""
     base, given = annotation.base, annotation.extents
     extents = None if given is None else tuple(_extent(parser, item, in_signature) for item in given)
     parts = (
@@ -124,7 +124,7 @@ def to_extent(parser: Parser, item: Argument) -> Expr:
 def _extents(
     call: BuiltinCall, given: Argument | None
 ) -> tuple[tuple[Argument, ...] | None, int | None, bool]:
-    """Return the extents as written, the rank, and whether they are all that TVM knows."""
+    """Return the extents as written, the rank, and whether TVM knows no more than these."""
     ndim = call["ndim"]
     rank = ndim.value if isinstance(ndim.value, int) and ndim.value >= 0 else None
     if given is None:
@@ -145,7 +145,7 @@ def _extents(
 
 
 def to_vdevice(value: Value) -> str | None:
-    """Return a device as `kind:index`. One that is named by its place in the module may be of any kind."""
+    """Return a device as `kind:index`. A device that is named by its index alone may be of any kind."""
     if not isinstance(value, str) or value.startswith("vdevice"):
         return None
     kind, index, *_ = (*value.split(":"), "0")

@@ -18,7 +18,7 @@ from ir_parser.script.values import Argument, Value, is_plain, leaves
 
 
 def constant(source: Argument, dtype: DType | None) -> Constant:
-    """Return a tensor of a number or of nested lists. Without a dtype, it has the usual one for them."""
+    """Return a tensor made of a number or of nested lists. The default dtype depends on the numbers."""
     value, span = source
     if not (isinstance(value, int | float | list) and is_plain(value)):
         return Constant(span, TensorType(None, dtype))
@@ -32,7 +32,7 @@ def constant(source: Argument, dtype: DType | None) -> Constant:
 
 
 def _numpy_dtype(parser: Parser, argument: Argument) -> DType | None:
-    """`R.const` hands its dtype to numpy, to which "float" is float64 and "f4" is float32."""
+    """Read a dtype as `R.const` does, through numpy: "float" is float64 and "f4" is float32."""
     spelling = to_string(parser, argument, 'a dtype such as "float32"')
     if spelling is None or spelling in COMMON_DTYPES:
         return parse_dtype(spelling or "")

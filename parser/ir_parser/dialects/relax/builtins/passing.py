@@ -17,7 +17,7 @@ from ir_parser.script.values import Argument, Unknown, Value
 
 
 def describe_parameter(parser: Parser, callee: Value, index: int) -> tuple[str, tuple[Note, ...]]:
-    """Return how to speak of a callee's parameter, and its place."""
+    """Return the words by which a message names a callee's parameter, and where it is defined."""
     binding = (
         parser.unit.lookup(parser.frame, callee.parameter_key(index)) if isinstance(callee, Callee) else None
     )
@@ -53,7 +53,7 @@ def attributes_of(call: BuiltinCall, *names: str) -> dict[str, object]:
 
 
 def argument_tuple(parser: Parser, given: Argument) -> tuple[Operand, list[Span]]:
-    """Return a call's arguments as one tuple, with the place of each. A lone value is wrapped."""
+    """Return a call's arguments as one tuple, with the span of each. A single value is wrapped."""
     args = to_operand(parser, given)
     if isinstance(args, Tuple):
         written = given.items() if isinstance(given.value, tuple | list) else None

@@ -35,7 +35,7 @@ from ir_parser.script.values import FAILED, Argument, Unknown, Value
 
 @dataclass(frozen=True, eq=False)
 class PendingCast:
-    """`R.match_cast(...)`, which takes effect when it is assigned."""
+    """The value of `R.match_cast(...)`, which takes effect when it is assigned."""
 
     value: Operand
     ty: RelaxType | None
@@ -148,7 +148,7 @@ def _bound(parser: Parser, name: str, source: Argument, declared: _Declared | No
 
 
 def _unchecked(ty: RelaxType | None) -> RelaxType | None:
-    """Return an annotation as a description of a value of which TVM may know more."""
+    """Return an annotation's type, marked as inexact because TVM may know more of the value."""
     return None if isinstance(ty, AnyType) else replace(ty) if isinstance(ty, TensorType) else ty
 
 

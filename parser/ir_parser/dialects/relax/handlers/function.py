@@ -56,7 +56,7 @@ _FORCE_PURE = "relax.force_pure"
 def parse_signature(
     parser: Parser, function: Function, graph: Graph
 ) -> tuple[tuple[Variable, ...], Annotation | None, RelaxType | None]:
-    """Bind the symbolic dimensions and the parameters. Return those, and the result's annotation and type."""
+    """Bind the dimensions and parameters. Return the parameters, and the result's annotation and type."""
     node = function.node
     assert isinstance(node, ast.FunctionDef)
     if function.span.damaged:
@@ -91,7 +91,7 @@ def parse_signature(
 
 
 def _parameter_annotation(parser: Parser, graph: Graph, arg: ast.arg) -> Annotation:
-    """Evaluate an annotation, and bind the primitive variables that it brings."""
+    """Evaluate an annotation, and bind the primitive variables that it introduces."""
     if arg.annotation is None:
         parser.report(
             tir_rules.ANNOTATION, f"`{arg.arg}` needs a type, such as `R.Tensor(...)`", parser.span(arg)
@@ -171,7 +171,7 @@ def _refines(found: RelaxType | None, declared: RelaxType | None) -> bool:
 
 
 def _at_least(declared: RelaxType | None) -> RelaxType | None:
-    """Return an annotation as a description of a result of which TVM may know more."""
+    """Return an annotation's type, marked as inexact because TVM may know more of the result."""
     if isinstance(declared, TupleType):
         return TupleType(tuple(map(_at_least, declared.fields)))
     return (

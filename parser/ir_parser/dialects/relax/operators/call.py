@@ -14,7 +14,7 @@ from ir_parser.script.parser import BuiltinCall
 
 
 class OperatorCall:
-    """The arguments of a call once they are read. A setting is None if it is omitted or unknown."""
+    """The arguments of an operator's call. A setting is None if it is omitted or unknown."""
 
     def __init__(self, call: BuiltinCall, name: str) -> None:
         self.call = call

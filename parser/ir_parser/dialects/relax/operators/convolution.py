@@ -22,7 +22,7 @@ def _layouts(site: OperatorCall, setting: str, letters: str) -> tuple[Layout | N
 def _slide(
     site: OperatorCall, x: Tensor, sizes: Extents, window: Extents, ceil: bool | None = False
 ) -> list[Integer]:
-    """Return how many places the window takes along each axis."""
+    """Return the number of positions of the window along each axis."""
     if x.shape is not None and 0 in site["strides"]:
         raise site.fault("strides", "cannot be zero")
     result: list[Integer] = []
@@ -37,7 +37,7 @@ def _slide(
 
 
 def _rounded_up(room: Integer, filled: Integer, stride: Integer) -> Integer:
-    """Count a last, partial window too, unless it would start in the trailing padding."""
+    """Count the windows with a last, partial one, unless that would start in the trailing padding."""
     positions = ceildiv(room, stride) + 1
     return maximum(positions - 1, minimum(positions, ceildiv(filled, stride)))
 

@@ -37,7 +37,7 @@ class _Family:
     _plans: dict[Entry, _Plan] = field(default_factory=dict)
 
     def _plan(self, call: BuiltinCall) -> _Plan:
-        """Pair the readers with this release's parameters. Operands lead in every signature."""
+        """Pair the readers with this release's parameters. The operands come first in every signature."""
         if call.entry not in self._plans:
             signature = call.entry.signature
             names = [parameter.name for parameter in signature.parameters] if signature else []

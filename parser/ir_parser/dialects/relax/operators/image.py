@@ -18,7 +18,7 @@ from ir_parser.script.values import Argument
 
 
 def _size(rank: int, *, repeats_lists: bool = True) -> Reader:
-    """Read the extents of an image, or one that serves for them all."""
+    """Read the extents of an image, or a single extent that is used for every axis."""
 
     def read(site: OperatorCall, argument: Argument) -> Shape:
         value, span = argument

@@ -18,7 +18,7 @@ SPATIAL = {1: "W", 2: "HW", 3: "DHW"}
 class Layout(NamedTuple):
     text: str
     axes: tuple[tuple[str, int], ...]
-    """Each axis's capital letter, with its extent if it is the inner part of a split, and else 0."""
+    """The capital letter of each axis, with its extent if it is the inner part of a split, or else 0."""
 
 
 @lru_cache(maxsize=256)

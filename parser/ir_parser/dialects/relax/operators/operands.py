@@ -44,7 +44,7 @@ class Shape(NamedTuple):
 
 
 def _node(argument: Argument) -> Operand:
-    """Convert as the FFI does, for which a Python number is 32 bits wide."""
+    """Convert a value as the FFI does, which makes a Python number 32 bits wide."""
     value, span = argument
     if isinstance(value, RelaxExpr | Expr):
         return value
@@ -54,7 +54,7 @@ def _node(argument: Argument) -> Operand:
 
 
 def _wide_node(argument: Argument) -> Operand:
-    """Convert as `R.prim_value` does."""
+    """Convert a value as `R.prim_value` does."""
     value, span = argument
     if isinstance(value, int):
         return IntImm(span, BOOL if isinstance(value, bool) else INT64, int(value))

@@ -61,7 +61,7 @@ def equal(a: Tensor, first: Integer, b: Tensor, second: Integer, what: str = "ex
 
 
 def same_extents(a: Tensor, b: Tensor, but: int | None = None) -> None:
-    """Check two tensors of one rank along every axis but one."""
+    """Check that two tensors of one rank have equal extents along every axis but one."""
     for axis, (first, second) in enumerate(zip(a.shape or (), b.shape or (), strict=False)):
         if axis != but and differ(first, second):
             raise clash(a, b, f"the extents {a.show(first)} and {b.show(second)} of axis {axis} differ")
@@ -128,7 +128,7 @@ def same_dtype(*operands: Tensor) -> DType | None:
 
 
 def identical_dtype(*operands: Tensor) -> None:
-    """Require one dtype of all operands, and reject a tensor without a dtype beside one that has it."""
+    """Require that all operands have the same dtype. A missing dtype differs from a known one."""
     same_dtype(*operands)
     typed = next((x for x in operands if x.dtype), None)
     for x in operands:
@@ -138,7 +138,7 @@ def identical_dtype(*operands: Tensor) -> None:
 
 
 def arithmetic_dtype(a: Tensor, b: Tensor) -> DType | None:
-    """Return the dtype of arithmetic, in which bool goes with anything and the left operand decides."""
+    """Return the dtype of an arithmetic result. Any dtype may meet bool, and the left operand decides."""
     if a.dtype is None or b.dtype is None:
         return None
     return a.dtype if a.dtype == b.dtype or "bool" in (a.dtype.code, b.dtype.code) else same_dtype(a, b)

@@ -15,7 +15,7 @@ from ir_parser.ir.relax import RelaxCall
 
 
 def _resolve(site: OperatorCall, x: Tensor, shape: Shape, written: Extents) -> Extents:
-    """Fill in each 0, which copies an extent, and the -1, which takes what is left."""
+    """Resolve a new shape, in which 0 copies an extent and -1 takes the elements that are left."""
 
     def fault(problem: str) -> Fault:
         return Fault(rules.OPERAND_SHAPE, problem, shape.span)

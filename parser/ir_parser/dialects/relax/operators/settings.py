@@ -52,7 +52,7 @@ def integer(site: OperatorCall, argument: Argument) -> int | None:
 
 
 def amount(site: OperatorCall, argument: Argument) -> Integer:
-    """Read an integer that goes into an extent, so that not knowing it loses only that extent."""
+    """Read an integer that is used in an extent. If it is unknown, only that extent is unknown."""
     value = integer(site, argument)
     return unknown() if value is None else value
 
@@ -126,7 +126,7 @@ def _filled(site: OperatorCall, argument: Argument, length: int, shorter: tuple[
 
 
 def per_axis(rank: int) -> Reader:
-    """Read a value for each spatial axis, or one for all."""
+    """Read a value for each spatial axis, or a single value for all of them."""
     return lambda site, argument: _filled(site, argument, rank, (1,))
 
 
@@ -136,7 +136,7 @@ def per_side(rank: int) -> Reader:
 
 
 def like_default(name: str, default: object) -> Reader:
-    """Return the reader of a setting that its family does not declare."""
+    """Choose a reader, by its default, for a setting that the operator's family does not declare."""
     if name.endswith("dtype"):
         return optional(dtype) if default is None else dtype
     if name.endswith("layout") and default is None:

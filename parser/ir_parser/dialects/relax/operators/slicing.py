@@ -18,7 +18,7 @@ from ir_parser.script.values import Argument
 
 
 def _bounds(site: OperatorCall, argument: Argument) -> Extents | None:
-    """Read a tuple of int64 values. TVM sees them only where it is written out."""
+    """Read a tuple of int64 values. TVM knows the values only if the tuple is written in the call."""
     if isinstance(argument.value, tuple | list):
         fields, items = operands.add_tuple(site, argument), argument.items()
     elif isinstance(node := operands.add(site, argument), Tuple):

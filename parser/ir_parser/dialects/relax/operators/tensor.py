@@ -16,12 +16,12 @@ from ir_parser.ir.types import VOID, DType
 Extents = tuple[Integer, ...]
 
 HIGHEST_RANK = 256
-"""A higher rank is taken as unknown, so that a slip such as `ndim=10**9` costs nothing."""
+"""A higher rank is taken as unknown, so that a mistake such as `ndim=10**9` costs nothing."""
 
 
 @dataclass(slots=True)
 class Tensor:
-    """An operand or a result. None is a part that is unknown."""
+    """An operand or a result. A field that is None is unknown."""
 
     span: Span
     shape: Extents | None = None
@@ -46,7 +46,7 @@ class Tensor:
         return ty.as_exact() if self.exact else ty
 
     def extents(self, ndim: int = 0) -> Extents:
-        """Return the shape, made of unknown extents if need be; `ndim` of them if the rank is unknown too."""
+        """Return the shape, with unknown extents where needed. If the rank is unknown, `ndim` is used."""
         if self.shape is not None:
             return self.shape
         return tuple(unknown() for _ in range(ndim if self.ndim is None else self.ndim))
@@ -66,7 +66,7 @@ class Tensor:
         return Tensor(self.span, None, self.dtype, ndim, self.vdevice)
 
     def blurred(self) -> Tensor:
-        """Return a tensor of the same rank, for a setting that the analysis cannot know."""
+        """Return a tensor of the same rank with unknown extents, for when a setting is unknown."""
         return self.ranked(self.ndim)
 
     def typed(self, dtype: DType | None) -> Tensor:

@@ -15,7 +15,7 @@ _REGIONS = {
     "vision.roi_pool": "Max-pools each region of interest to a fixed size.",
 }
 _FIELDS = {"score_index": (0, 1), "id_index": (-1, 1), "coord_start": (0, 4)}
-"""For each setting that locates a field of a box: its least value, and the field's width."""
+"""The least value of each setting that locates a field of a box, and that field's width."""
 
 
 @family(_REGIONS, tensor, tensor, pooled_size=per_axis(2), spatial_scale=number)

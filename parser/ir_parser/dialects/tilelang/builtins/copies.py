@@ -95,7 +95,7 @@ def _check_extents(call: BuiltinCall, source: TileOperand, target: TileOperand) 
 
 
 def _compare(source: TileOperand, target: TileOperand) -> tuple[Rule, str] | None:
-    """Judge the extents that are not 1, which TileLang pairs in order."""
+    """Compare the extents that are not 1, which TileLang pairs in order."""
     if not all(side.scope and symbolic.is_constant(side.shape) for side in (source, target)):
         return None
     first, second = (

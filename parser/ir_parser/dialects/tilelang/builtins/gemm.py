@@ -35,7 +35,7 @@ from ir_parser.script.values import Value
 
 _WARP = 32
 _ROWS, _COLUMNS, _DEPTH_BITS = 16, 8, 256
-"""What one warp's instruction multiplies."""
+"""The size of the tiles that one instruction of a warp multiplies."""
 _ACCUMULATORS = {
     "float16": ("float32", "float16"),
     "bfloat16": ("float32",),
@@ -50,7 +50,7 @@ _UNIFORM = (NameKind.LOOP_VARIABLE, NameKind.BLOCK_INDEX, NameKind.PARAMETER, Na
 
 
 class _Dimension(NamedTuple):
-    """M, N or K, as each of the two operands that share it has it."""
+    """One of M, N and K, with its extent in each of the two operands that share it."""
 
     name: str
     first: TileOperand
@@ -58,7 +58,7 @@ class _Dimension(NamedTuple):
     second: TileOperand
     other: Expr
     keyword: str
-    """The flag that would change it."""
+    """The flag of the call that would change which extent is used."""
 
 
 @dialect.builtin(

@@ -56,7 +56,7 @@ def _combines(value: Expr, target: Buffer) -> bool:
 
 
 def _clear(product: StatementAccesses, allocation: StatementAccesses) -> PendingFix | None:
-    """Clear it before the outermost loop that holds the product and not the allocation."""
+    """Return a fix that clears the accumulator before the outermost loop that lacks its allocation."""
     call, target = product.statement.span, allocation.statement
     assert isinstance(product.statement, TilePrimitiveCall) and isinstance(target, AllocBuffer)
     namespace = callee_text(call).rpartition(".")[0]
@@ -72,7 +72,7 @@ def _clear(product: StatementAccesses, allocation: StatementAccesses) -> Pending
 
 
 def _may_follow_a_write(step: StatementAccesses, target: Buffer, others: list[StatementAccesses]) -> bool:
-    """Whether it may be skipped in a loop's first iterations, while a statement below it writes."""
+    """Whether the read may be skipped in a loop's first iterations, while a later statement writes."""
     conditions = [at for at, outer in enumerate(step.around) if isinstance(outer, IfThenElse | Undecided)]
     loops = [
         outer

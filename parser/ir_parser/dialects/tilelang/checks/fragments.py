@@ -18,7 +18,7 @@ from ir_parser.ir.stmt import BufferStore, For, Stmt, TilePrimitiveCall
 from ir_parser.script.parser import Parser
 
 _ELEMENTWISE = ("tl.copy", "tl.fill", "tl.clear")
-"""The tile operations that take any layout. Another may fix one, as an annotation does."""
+"""The tile operations that accept any layout. Any other may impose one, as an annotation does."""
 
 
 class _Element(NamedTuple):
@@ -77,7 +77,7 @@ def check_constant_indices(parser: Parser, fragments: dict[Buffer, FragmentUses]
 
 
 def sized_by_use(fragments: dict[Buffer, FragmentUses]) -> frozenset[Buffer]:
-    """Return those used only by parallel loops of one shape, which is then the shape that they get."""
+    """Return the fragments that only parallel loops of one shape use. TileLang gives them that shape."""
     found = set()
     for buffer, (operations, elements) in fragments.items():
         shapes = set() if operations else {_swept(element, step) for element, step in elements}
@@ -87,6 +87,6 @@ def sized_by_use(fragments: dict[Buffer, FragmentUses]) -> frozenset[Buffer]:
 
 
 def _swept(element: _Element, step: StatementAccesses) -> tuple[int | None, ...]:
-    """Return the extent of the parallel loop whose variable each index is."""
+    """Return, for each index, the extent of the parallel loop whose variable it is."""
     extents: dict[Expr, int | None] = {loop.loop_var: number(loop.extent) for loop in _parallel_loops(step)}
     return tuple(map(extents.get, element.indices))

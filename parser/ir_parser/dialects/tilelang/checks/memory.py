@@ -30,9 +30,9 @@ def size_of(buffer: Buffer) -> int | None:
 class Allocation(NamedTuple):
     buffer: Tile
     stages: Expr | None
-    """How many copies a pipeline keeps of it."""
+    """The number of copies of the buffer that a pipeline keeps."""
     lifetime: range
-    """The kernel's top-level statements from its first use to its last."""
+    """The kernel's top-level statements from the buffer's first use to its last."""
     is_certain: bool
 
     @property
@@ -42,7 +42,7 @@ class Allocation(NamedTuple):
 
     @property
     def least(self) -> int:
-        """What it takes whatever the Unknown values are."""
+        """The least memory that the buffer takes, whatever the Unknown values are."""
         return (self.size or size_of(self.buffer) or 0) if self.is_certain else 0
 
     def __str__(self) -> str:
@@ -54,7 +54,7 @@ class Allocation(NamedTuple):
 
 
 def _top_level(step: StatementAccesses) -> Stmt:
-    """Return the outermost statement around a step that is sure to be one when memory is planned."""
+    """Return the outermost statement around a step that surely still exists when memory is planned."""
     lasting = (
         outer
         for outer in step.around
@@ -102,7 +102,7 @@ def _pipelines(buffer: Buffer, uses: list[StatementAccesses]) -> Iterator[Expr]:
 
 
 def peak(found: Sequence[Allocation]) -> list[Allocation]:
-    """Return those in use when the most is. TileLang lets buffers whose lifetimes are apart share memory."""
+    """Return the buffers in use at the peak. TileLang reuses the memory of one that is no longer used."""
     moments = ([item for item in found if other.lifetime.start in item.lifetime] for other in found)
     return max(moments, key=lambda live: sum(item.least for item in live), default=[])
 

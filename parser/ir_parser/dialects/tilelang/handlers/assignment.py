@@ -111,7 +111,7 @@ def _is_reference(parser: Parser, parameter: ast.arg) -> bool:
 
 
 def _referent(parser: Parser, binding: Binding, value: Value) -> TensorLoad | None:
-    """Return the element that assigning to a name stores to."""
+    """Return the buffer element that an assignment to this name stores to."""
     if not isinstance(binding.value, TensorLoad) or isinstance(value, NewScalar):
         return None
     parameter = _macro_parameter(parser, binding)
@@ -149,7 +149,7 @@ def _check_accumulation(parser: Parser, earlier: Binding, source: Argument, span
 
 
 def bind(parser: Parser, target: ast.expr, value: Value) -> None:
-    """Give a name to a value, and emit what that takes."""
+    """Give a name to a value, and emit any statement that is needed for that."""
     span = parser.span(target)
     if not isinstance(target, ast.Name):
         parser.report(core.UNSUPPORTED_SYNTAX, "expected a name to bind", span)

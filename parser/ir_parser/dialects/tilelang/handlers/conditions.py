@@ -36,7 +36,7 @@ def decide(parser: Parser, condition: Argument) -> bool | Expr | Unknown:
 
 
 def _guarded(parser: Parser, node: ast.expr) -> Argument:
-    """Evaluate an operand that the kernel may skip, as it cannot skip the statements of a macro."""
+    """Evaluate an operand that the kernel may skip. It cannot skip the statements of a macro there."""
     for inner in ast.walk(node):
         if isinstance(inner, ast.Call) and isinstance(inner.func, ast.Name):
             callee = names.resolve(parser, inner.func.id)
@@ -93,7 +93,7 @@ def _has_conditions(node: ast.expr) -> bool:
 
 @dialect.handles(ast.Lambda, ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
 def _nested(parser: Parser, node: ast.expr) -> Value:
-    """These are evaluated as plain Python, which would refuse the conditions that TileLang takes in them."""
+    """Evaluate these as Python does, but mute its objections to the conditions that TileLang accepts."""
     evaluate: Callable[[Parser, ast.expr], Value] = python.handlers[type(node)]
     if not _has_conditions(node):
         return evaluate(parser, node)

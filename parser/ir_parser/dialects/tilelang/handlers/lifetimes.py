@@ -29,7 +29,7 @@ _PYTHON = (tuple, list, int, float, str)
 
 @dataclass(frozen=True, eq=False, slots=True)
 class _Ended(Binding):
-    """Hides what a name meant before a region bound it again."""
+    """A binding that hides what a name meant before a region bound it again."""
 
     region: Frame | None = None
 
@@ -87,7 +87,7 @@ def _differs(earlier: Value, value: Value) -> bool:
 
 
 def enter_else(frame: Frame) -> None:
-    """Both arms of an `if` are one region, so the second sees names that its code does not have."""
+    """Start the `else` arm. Both arms of an `if` are one region, so it sees the first arm's names."""
     for name, binding in list(frame.bindings.items()):
         if isinstance(binding.value, Var) and binding.certain:
             problem = (
@@ -120,7 +120,7 @@ def _read(parser: Parser, node: ast.Name) -> Value:
 
 
 def live_binding(parser: Parser, name: str) -> Binding | None:
-    """Return what the function's own code has bound a name to, unless that has ended."""
+    """Return the function's own binding of a name, unless the binding's region has ended."""
     parser.unit.lookup(parser.frame, name)  # So that a replay knows of this read.
     frame: Frame | None = parser.frame
     while frame and frame.owner is parser.unit.owner:
@@ -140,7 +140,7 @@ def loop_since(parser: Parser, binding: Binding) -> Frame | None:
 
 
 def is_named_after(parser: Parser, name: str, statement: Span) -> bool:
-    """Whether the rest of the function has this word."""
+    """Whether this word occurs in the rest of the function."""
     parser.replay.forbid()
     fragment = statement.origin.fragment
     rest = "".join(fragment.lines[statement.last_line + 1 - fragment.first_lineno :])

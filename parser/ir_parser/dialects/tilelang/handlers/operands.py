@@ -79,7 +79,7 @@ class _DtypeBehaviour(Behaviour[Dtype]):
 
 
 def _mask(argument: Argument, other: Value) -> Argument:
-    """A Python integer takes the dtype of the other side of a bitwise operator, whatever its size."""
+    """Give a Python integer of any size the dtype of the other operand of a bitwise operator."""
     value, dtype = argument.value, other.dtype if isinstance(other, Expr) else None
     if not (isinstance(value, int) and dtype and dtype.is_integer):
         return argument

@@ -76,7 +76,7 @@ def _test(parser: Parser, node: ast.If | ast.While) -> tuple[Argument, bool | Ex
 
 
 def _header(parser: Parser, node: ast.expr, read: Callable[[ast.expr], Value]) -> Argument:
-    """Read what follows `in` or `with`. A replay gives the same scope again, so each parse fills a copy."""
+    """Evaluate what follows `in` or `with`. A scope is copied, since a replay gives the same one again."""
     value = parser.replay.step(node, node, partial(read, node))
     return Argument(value.unfilled() if isinstance(value, TirScope) else value, parser.span(node))
 

@@ -53,7 +53,7 @@ class BlockScope(TirScope):
     predicate: Expr | None = None
     init: Stmt | None = None
     declared: dict[str, Span] = field(default_factory=dict)
-    """Where each thing that a block may declare only once was declared."""
+    """The span of each declaration that a block may have only once."""
     certain: bool = True
 
     def wrap(self, body: Stmt) -> Stmt:
@@ -115,7 +115,7 @@ def _block(call: BuiltinCall) -> Value:
 
 
 def _once(call: BuiltinCall) -> BlockScope | None:
-    """Return the block that this call declares something of, which it may do only once."""
+    """Return the block that this declaration belongs to, and report the declaration if it is repeated."""
     block = at_top_of(call, BlockScope, "block")
     if block and (first := block.declared.get(call.entry.name)):
         message = f"this block already has a `{call.name}`; merge the two"
@@ -187,7 +187,7 @@ def _attributes(call: BuiltinCall) -> Value:
 
 
 def _owner(call: BuiltinCall) -> BlockScope | None:
-    """Return the block that an axis belongs to. A misplaced axis has none, so that it is blamed once."""
+    """Return the block that an axis belongs to. A misplaced axis has none, so it is reported only once."""
     block = at_top_of(call, BlockScope, "block")
     return block if block and builder_of(call.parser).is_innermost(block) else None
 

@@ -148,7 +148,7 @@ def _buffer(call: BuiltinCall, shape: tuple[Expr, ...] | None, dtype: DType | No
 
 
 def _is_all_of(view: BufferType, data: Value) -> bool:
-    """Whether a view has just the elements of the buffer whose `data` it is given."""
+    """Whether a view has exactly the elements of the buffer whose `data` it is given."""
     match data:
         case CallNode(op="tirx.buffer_data", args=(Buffer(ty=own, is_borrowed=False),)) if (
             view.shape and own.shape and view.dtype == own.dtype and not (view.elem_offset or own.strides)

@@ -35,7 +35,7 @@ def _region(given: Argument) -> TensorRegion | None:
 
 
 def _extents(region: TensorRegion) -> list[Expr]:
-    """Leave out the ones, which a copy disregards."""
+    """Return a region's extents without those that are 1, which a copy ignores."""
     extents = (part.extent for part in region.region)
     return [extent for extent in extents if not (isinstance(extent, IntImm) and extent.value == 1)]
 

@@ -22,7 +22,7 @@ _LISTED = 8
 
 @dataclass(frozen=True)
 class Instruction:
-    """`T.ptx`, with the modifiers that follow it so far."""
+    """The value of `T.ptx` and the modifiers that follow it so far."""
 
     tokens: tuple[str, ...] = ()
     match: PtxMatch | None = field(default=None, compare=False)

@@ -161,7 +161,7 @@ def _axis_sizes(call: BuiltinCall, groups: list[list[str]], shape: tuple[Expr, .
 
 @dataclass(frozen=True, eq=False)
 class _Tiled:
-    """`buffer.tile(...)`: the factors of each dimension that is split, for a subscript to pick from."""
+    """The value of `buffer.tile(...)`. A subscript picks from the factors of each split dimension."""
 
     buffer: Buffer
     factors: dict[int, tuple[Expr, ...]] | None
@@ -209,7 +209,7 @@ class _TiledBehaviour(Behaviour[_Tiled]):
 
 @dataclass(frozen=True, eq=False)
 class _Chunked:
-    """`buffer.chunk(counts)`: a subscript picks one of the equal parts of each dimension that has a count."""
+    """The value of `buffer.chunk(counts)`. A subscript picks one equal part of each counted dimension."""
 
     buffer: Buffer
     counts: Value

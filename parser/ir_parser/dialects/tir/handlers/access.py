@@ -39,7 +39,7 @@ def whole(buffer: Buffer, span: Span) -> TensorRegion:
 
 
 def _point(parser: Parser, index: Expr, span: Span) -> Range:
-    """A load may have a float index, but a region may not."""
+    """Return the range of one index in a region. Unlike a load, a region takes no float index."""
     if index.dtype and index.dtype.is_float:
         parser.report(rules.DTYPE_MISMATCH, f"a region's index must be an integer, not {index.dtype}", span)
     return Range(span, index, integer(1, span, index))
@@ -152,7 +152,7 @@ def _store_index(parser: Parser, item: Argument) -> Expr:
 
 
 def store(parser: Parser, buffer: Buffer, index: Argument, source: Argument, span: Span) -> None:
-    """Emit `buffer[index] = source`. `span` is the left side."""
+    """Emit `buffer[index] = source`. `span` covers the left side."""
     value = given = to_number(parser, source, "a value to store")
     indices: list[Expr] = [Opaque(index.span, None, "", nodes_in(index.value))]
     with parser.recovering(span.node):

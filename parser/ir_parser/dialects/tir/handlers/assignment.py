@@ -78,7 +78,7 @@ def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
 
 
 def bind_targets(parser: Parser, target: ast.expr, source: Argument, prepare: Prepare) -> None:
-    """Declare each name of a target, to what `prepare` makes of its value."""
+    """Declare each name of a target, binding it to what `prepare` returns for its value."""
     repeats = names.check_duplicates(parser, target)
 
     def bind(leaf: ast.expr, value: Value) -> None:
@@ -103,7 +103,7 @@ def _advice(earlier: Binding | None, value: Value) -> str:
 
 
 def _scalar_in(value: Value) -> Buffer | None:
-    """Return the buffer that assigning to a name with this value would store to."""
+    """Return the buffer that an assignment stores to, if the assigned name holds this value."""
     buffer = value.source if isinstance(value, TensorLoad) else value
     match buffer:
         case Buffer(ty=BufferType(shape=(IntImm(value=1),))):
@@ -117,7 +117,7 @@ def _store_scalar(parser: Parser, buffer: Buffer, target: ast.expr, source: Argu
 
 
 def _assign_existing(parser: Parser, target: ast.Name, source: Argument) -> bool:
-    """Store to the name if it holds a scalar, or might. Return whether that settles the assignment."""
+    """Store to the name if it holds or may hold a scalar. Return whether the assignment is done."""
     binding = parser.unit.lookup(parser.frame, target.id)
     value = source.value
     is_number = isinstance(value, int | float | Unknown) or (isinstance(value, Expr) and value.is_primitive)
@@ -155,7 +155,7 @@ def name_value(parser: Parser, name: str, value: Value, span: Span) -> Value:
 
 
 def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, depth: int = 0) -> Value:
-    """Return what a name is bound to when `value` is assigned to it, and emit what that takes."""
+    """Return what an assignment of `value` binds a name to, and emit any statement that it needs."""
     if isinstance(value, Meta):
         return value.value
     if isinstance(value, tuple | list):
@@ -218,7 +218,7 @@ def _is_bound(parser: Parser, var: Var, source: Span) -> bool:
 
 
 def _redeclared_dimension(parser: Parser, name: str, var: Var, source: Span) -> Var | None:
-    """Return the signature's variable, if this is `n = T.int32()` for one that it spelt as a string."""
+    """Return the variable that `n = T.int32()` declares again, if the signature had the string "n"."""
     function = builder_of(parser).function
     dimension = function.dimensions.get(name) if function and not var.name else None
     if dimension and dimension.ty and var.ty and dimension.ty != var.ty:

@@ -79,7 +79,7 @@ def _unary(parser: Parser, node: ast.UnaryOp) -> Value:
 
 
 def read_condition(parser: Parser, node: ast.expr) -> Argument:
-    """Evaluate the condition of an `if`. Give a Python bool, an expression or Unknown."""
+    """Evaluate the condition of an `if`. Return a Python bool, an expression or Unknown."""
     condition = value, span = parser.argument(node)
     if isinstance(value, bool | Unknown) or (isinstance(value, Expr) and value.is_primitive):
         return condition

@@ -39,7 +39,7 @@ def report_too_new(parser: Parser, what: str, release: str, span: Span) -> None:
 
 
 def parse_dimension(parser: Parser, text: str, span: Span) -> ast.expr | None:
-    """Parse a dimension's string into nodes that lie where its characters do."""
+    """Parse a dimension's string into nodes whose positions lie inside the string."""
     if len(text) > _LONGEST:
         return None
     try:

@@ -66,7 +66,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
 
 
 def compact_logs(parser: ParseState, escaped: int, omitted: int) -> None:
-    """Boil down what a step left, so that a replay need not."""
+    """Reduce what a step recorded, so that each replay need not do it again."""
     if len(parser.escaped_values) > escaped:
         parser.escaped_values[escaped:] = variables_held_by(parser.escaped_values[escaped:])
     compact_omissions(parser, escaped, omitted)

@@ -62,7 +62,7 @@ OPERATORS: dict[type[ast.AST], str] = {
 
 
 def member(parser: Parser, owner: Argument, catalog_type: str, name: str, span: Span) -> Value:
-    """Return a method that the catalog lists for a kind of value; Unknown for any other attribute of it."""
+    """Return a method that the catalog lists for a kind of value. Any other attribute is Unknown."""
     fields = parser.language.catalog.fields(catalog_type)
     if name in fields:
         return BuiltinMethod(owner.value, fields[name]) if fields[name].callable else UNKNOWN

@@ -86,7 +86,7 @@ def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt])
 
 
 def _unknown_variables(parser: Parser, node: ast.For, loop: Value) -> Value:
-    """Whichever builtin `for i, j in T.gird(...)` meant, each name is one index, so counts still hold."""
+    """Bind the variables of an unknown loop, such as `T.gird`. Each is one index, so counts are checked."""
     match node:
         case ast.For(
             target=ast.Tuple(elts=targets), iter=ast.Call(func=ast.Attribute(value=ast.Name(id=owner)))
