@@ -4,8 +4,10 @@ import json
 import re
 import tomllib
 
+import vscode_rules
 from ir_lsp.settings import INLAY_HINTS, Configuration
 from ir_parser.catalog.releases.profile import PROFILES
+from ir_parser.workspace import RULES
 from support.folders import ROOT
 from support.lsp_client import Client
 
@@ -31,6 +33,12 @@ def test_the_server_accepts_every_level_of_a_rule():
     for level in SETTINGS["ir-lsp.rules"]["additionalProperties"]["enum"]:
         Configuration(problems.append).set_section({"rules": {"index-count": level}})
     assert problems == []
+
+
+def test_it_lists_every_rule():
+    assert set(SETTINGS["ir-lsp.rules"]["properties"]) == set(RULES), "run tools/vscode_rules.py"
+    manifest = vscode_rules.MANIFEST.read_text(encoding="utf-8")
+    assert vscode_rules.with_rules(manifest) == manifest, "run tools/vscode_rules.py"
 
 
 def test_no_workspace_can_name_a_program():

@@ -29,7 +29,7 @@ exports.activate = () => ({
   environments: {
     getActiveEnvironmentPath: () => prefix,
     resolveEnvironment: async () => require("fs").existsSync(prefix) && {
-      executable: { uri: vscode.Uri.file(prefix + "/bin/python"), sysPrefix: prefix },
+      executable: { uri: vscode.Uri.file(prefix + "/bin/python3.99"), sysPrefix: prefix },
     },
     onDidChangeActiveEnvironmentPath: new vscode.EventEmitter().event,
   },
@@ -121,7 +121,7 @@ def test_squiggle_hover_and_definition(vscode):
 
     window.go(27, 20)
     window.run("Show or Focus Hover")
-    window.see(".monaco-hover", "`product` has 2 dimensions but 1 index is given")
+    window.see(".monaco-hover", "'product' has 2 dimensions but 1 index is given")
     window.see(".monaco-hover", "(128, 64)")
     window.see_no(".notification-toast")
 
@@ -181,7 +181,8 @@ def test_which_programs_are_run(vscode, own_settings, environment, tmp_path):
             "fill.py": kernel("A[i] = 0.0"),
             "own": recording("own"),
             ".venv/bin/ir-lsp": recording("server"),
-            ".venv/bin/python": recording("python", f"{environment['VIRTUAL_ENV']}/bin/python"),
+            ".venv/bin/python": recording("another python"),
+            ".venv/bin/python3.99": recording("python", f"{environment['VIRTUAL_ENV']}/bin/python"),
             ".vscode/settings.json": {"ir-lsp.serverPath": own, "ir-lsp.python": own},
         }
     )
@@ -205,6 +206,42 @@ def test_which_programs_are_run(vscode, own_settings, environment, tmp_path):
     own_settings({"ir-lsp.serverPath": own})
     window.see(ERROR)
     assert log.read_text().split()[4] == "own"
+
+
+def test_a_missing_server_is_told_beside_a_script_until_it_is_there(vscode, own_settings):
+    own_settings({"ir-lsp.serverPath": "no-such-program"})
+    window = vscode({"plain.py": "print(1)\n", "fill.py": kernel("A[i] = 0.0")})
+    window.open("fill.py")
+    window.see(".notification-toast", "names no program")
+    window.status("ir-lsp")
+
+    window.open("plain.py")
+    window.run("ir-lsp: Restart Server")
+    window.see_no(".statusbar-item", "ir-lsp")
+    window.see_no(".notification-toast")
+
+    window.open("fill.py")
+    window.see(".notification-toast", "names no program").get_by_text("Open Settings").click()
+    window.see(".settings-editor .setting-item", "Server Path")
+    own_settings({})
+    window.see_no(".notification-toast")
+
+
+def test_an_old_revision_in_a_diff_has_no_problems(vscode, tmp_path):
+    folder = tmp_path / "kernels"
+    folder.mkdir()
+    (folder / "fill.py").write_text(kernel("A[i] = k"))
+    for arguments in (["init"], ["add", "."], ["-c", "user.name=test", "-c", "user.email=", "commit", "-m."]):
+        subprocess.run(["git", *arguments], cwd=folder, check=True)
+    window = vscode({"fill.py": kernel("A[i] = 0.0")})
+    window.trust()
+    window.open("fill.py")
+    window.see(".dirty-diff-glyph")
+    window.run("Git: Open Changes")
+    window.see(".monaco-diff-editor .modified " + ERROR)
+    window.status("TVM 0.27").click()
+    window.see(".settings-editor .setting-item", "Tvm Version")
+    window.status(re.compile(r"^\s*1\s+0\s*$"))
 
 
 def test_a_notebook_s_cells_see_each_other(vscode):
@@ -241,4 +278,4 @@ def test_mlir(vscode):
     window.see(ERROR)
     window.go(1, 34)
     window.run("Show or Focus Hover")
-    window.see(".monaco-hover", "`d1`")
+    window.see(".monaco-hover", "'d1'")

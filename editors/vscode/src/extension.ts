@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { OPEN_SERVER_SETTING, openServerSetting } from "./notice";
 import { registerObjectPaths } from "./objectPaths";
 import { onDidSelectEnvironment } from "./python";
 import { Server } from "./server";
@@ -24,6 +25,7 @@ export function activate(context: vscode.ExtensionContext): void {
     registerObjectPaths(server),
     vscode.commands.registerCommand("ir-lsp.restart", () => server.restart()),
     vscode.commands.registerCommand("ir-lsp.showLog", () => server.log.show()),
+    vscode.commands.registerCommand(OPEN_SERVER_SETTING, openServerSetting),
     vscode.workspace.onDidGrantWorkspaceTrust(start),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration(SERVER_PATH)) void server.restart();

@@ -7,15 +7,16 @@ import {
   RevealOutputChannelOn,
   State,
 } from "vscode-languageclient/node";
+import { DOCUMENTS, isEditable } from "./documents";
 import { findServer } from "./executable";
-import { selectedEnvironment } from "./python";
+import { Notice } from "./notice";
+import { selectedInterpreter } from "./python";
+import { replaceBackticks } from "./quotes";
 import { chosenSettings, SECTION, SERVER_PATH } from "./settings";
 
-export const DOCUMENTS = [{ language: "python" }, { language: "mlir" }, { pattern: "**/*.mlir" }];
-
 const NOT_FOUND =
-  "The ir-lsp server was not found. Run `pip install .` in a checkout of ir-lsp, with Python 3.11 or later. " +
-  `Then select that environment, put it on PATH, or set ${SERVER_PATH}.`;
+  "The ir-lsp server was not found. Install it with 'uv tool install .' or 'pipx install .' in a checkout " +
+  `of ir-lsp, or set ${SERVER_PATH}.`;
 const BAD_SETTING = `${SERVER_PATH} names no program. It must be an absolute path, or a command on PATH.`;
 
 export class Server {
@@ -23,6 +24,7 @@ export class Server {
   private readonly changed = new vscode.EventEmitter<void>();
   /** Fires when the server starts or stops, and when it has analysed a document. */
   readonly onDidChange = this.changed.event;
+  private readonly notice = new Notice();
   private current: LanguageClient | undefined;
   private restarts = Promise.resolve();
   private isRestarting = false;
@@ -52,11 +54,12 @@ export class Server {
   /** The client, once any restart is over. If there is none, the user is told. */
   async ready(): Promise<LanguageClient | undefined> {
     await this.restarts;
-    if (!this.client) void this.complain("The ir-lsp server is not running.");
+    if (!this.client) this.notice.show("The ir-lsp server is not running.");
     return this.client;
   }
 
   async stop(): Promise<void> {
+    this.notice.hide();
     const client = this.current;
     this.current = undefined;
     await client?.dispose().catch((error) => this.log.warn(`The server did not stop cleanly: ${error}`));
@@ -64,18 +67,23 @@ export class Server {
 
   private async start(): Promise<void> {
     const setting = vscode.workspace.getConfiguration().get(SERVER_PATH, "");
-    const environment = await selectedEnvironment().catch((error) => {
+    const interpreter = await selectedInterpreter().catch((error) => {
       this.log.warn(`The Python extension gave no environment: ${error}`);
       return undefined;
     });
-    const command = findServer(setting, environment?.interpreter);
+    const command = findServer(setting, interpreter);
     if (!command) {
-      void this.complain(setting ? BAD_SETTING : NOT_FOUND);
+      const problem = setting ? BAD_SETTING : NOT_FOUND;
+      this.log.error(problem);
+      this.notice.showBesideScript(problem);
       return;
     }
     this.log.info(`Starting ${command}`);
     // Away from the workspace, which a relative entry of PYTHONPATH would otherwise put on Python's path.
-    const options = { cwd: homedir(), env: { ...process.env, ...environment?.variables } };
+    const options = {
+      cwd: homedir(),
+      env: { ...process.env, ...(interpreter && { IR_LSP_DEFAULT_PYTHON: interpreter }) },
+    };
     this.current = new LanguageClient(SECTION, { command, args: ["--stdio"], options }, this.clientOptions());
     this.current.onDidChangeState(() => this.changed.fire());
     await this.current.start();
@@ -87,7 +95,16 @@ export class Server {
       outputChannel: this.log,
       // The server shows its own faults, and a request that a restart cuts off is none.
       revealOutputChannelOn: RevealOutputChannelOn.Never,
+      connectionOptions: {
+        messageStrategy: {
+          handleMessage: (message, next) => {
+            replaceBackticks(message);
+            return next(message);
+          },
+        },
+      },
       middleware: {
+        handleDiagnostics: (uri, diagnostics, next) => next(uri, isEditable(uri) ? diagnostics : []),
         workspace: {
           configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)),
           // Without the values, defaults and all, so that the server asks for them.
@@ -96,18 +113,9 @@ export class Server {
         provideDiagnostics: async (document, previous, token, next) => {
           const report = await next(document, previous, token);
           this.changed.fire();
-          return report;
+          return isEditable(document instanceof vscode.Uri ? document : document.uri) ? report : undefined;
         },
       },
     };
-  }
-
-  private async complain(message: string): Promise<void> {
-    this.log.error(message);
-    const choice = await vscode.window.showErrorMessage(message, "Restart Server", "Open Settings");
-    if (choice === "Restart Server") await this.restart();
-    if (choice === "Open Settings") {
-      await vscode.commands.executeCommand("workbench.action.openSettings", SERVER_PATH);
-    }
   }
 }

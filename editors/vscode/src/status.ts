@@ -1,10 +1,13 @@
 // The status item: the TVM profile of the active document if it has a script, or that the server is down.
 import * as vscode from "vscode";
+import { DOCUMENTS, mayHaveScript } from "./documents";
 import { type DocumentInfo, documentInfo } from "./requests";
-import { DOCUMENTS, type Server } from "./server";
+import type { Server } from "./server";
 import { SECTION } from "./settings";
 
 const DELAY_MILLISECONDS = 300;
+// A command with arguments would be registered anew at each refresh, and a click in between would be lost.
+const CHOOSE_RELEASE = "ir-lsp.chooseRelease";
 
 export function showStatus(server: Server): vscode.Disposable {
   const item = vscode.window.createStatusBarItem("profile", vscode.StatusBarAlignment.Right, 100);
@@ -20,7 +23,7 @@ export function showStatus(server: Server): vscode.Disposable {
       if (timer !== own) return;
       const hasScripts = Boolean(info?.scripts.length);
       void vscode.commands.executeCommand("setContext", "ir-lsp.hasScripts", hasScripts);
-      if (document && server.hasFailed) showFailure(item);
+      if (document && server.hasFailed && mayHaveScript(document)) showFailure(item);
       else if (info && hasScripts) showProfile(item, info);
       else item.hide();
     }, DELAY_MILLISECONDS);
@@ -29,6 +32,9 @@ export function showStatus(server: Server): vscode.Disposable {
 
   return vscode.Disposable.from(
     item,
+    vscode.commands.registerCommand(CHOOSE_RELEASE, () =>
+      vscode.commands.executeCommand("workbench.action.openSettings", `${SECTION}.tvmVersion`),
+    ),
     server.onDidChange(schedule),
     vscode.window.onDidChangeActiveTextEditor(schedule),
     { dispose: () => clearTimeout(timer) },
@@ -49,11 +55,7 @@ function showProfile(item: vscode.StatusBarItem, { profile, installedVersion }: 
   const source = installedVersion ? `your installation, ${installedVersion}` : "its built-in profile";
   item.text = name;
   item.tooltip = `ir-lsp checks this file as ${name}, by ${source}.`;
-  item.command = {
-    title: "Choose the TVM release",
-    command: "workbench.action.openSettings",
-    arguments: [`${SECTION}.tvmVersion`],
-  };
+  item.command = CHOOSE_RELEASE;
   item.show();
 }
 
