@@ -36,7 +36,7 @@ def ordering_of(history: History) -> Ordering:
     function = history.function
     # The compiler of a schedulable function adds barriers for shared memory, which order all else too.
     is_manual = function.s_tir is False or not any(
-        _scope(buffer).startswith("shared") for buffer in history.lives
+        _scope(buffer).startswith("shared") for buffer in history.buffers
     )
     return Ordering(
         is_manual and Hazard.BARRIERS in function.hazards and history.is_complete,
@@ -56,13 +56,15 @@ def shares(loop: Loop, write: Access, history: History) -> bool:
     buffer, scope, function = write.buffer, _scope(write.buffer), history.function
     if (Hazard.THREAD_RACES if loop.order in _ON_GPU else Hazard.LOOP_RACES) not in function.hazards:
         return False
-    home = history.definitions.get(buffer)
-    if home is None and buffer not in function.params:
+    definition = history.definitions.get(buffer)
+    if definition is None and buffer not in function.params:
         return False
     if (
-        home
-        and home.value
-        and not (isinstance(home.value, Opaque) and scope == "shared.dyn" and not home.value.label)
+        definition
+        and definition.value
+        and not (
+            isinstance(definition.value, Opaque) and scope == "shared.dyn" and not definition.value.label
+        )
     ):
         # A view may start at a different place for each thread.
         return False
@@ -74,9 +76,9 @@ def shares(loop: Loop, write: Access, history: History) -> bool:
     in_kernel = function.s_tir is None or any(outer.order in _ON_GPU for outer in write.scope.loops)
     if loop.order is Order.PARALLEL and in_kernel and scope in ("local", "local.var"):
         return False
-    if home and home.movable:
-        return not all(_is_within(access.scope, loop) for access in history.lives[buffer].accesses)
-    return not (home and home.reader.scope.loop(loop.key))
+    if definition and definition.movable:
+        return not all(_is_within(access.scope, loop) for access in history.buffers[buffer].accesses)
+    return not (definition and definition.reader.scope.loop(loop.key))
 
 
 def _is_within(scope: Scope, loop: Loop) -> bool:

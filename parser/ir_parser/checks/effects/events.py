@@ -61,7 +61,7 @@ class Access:
         return self.reader.scope
 
     @property
-    def place(self) -> Span:
+    def blame_span(self) -> Span:
         if self.value or not self.is_scalar:
             return self.span
         origin, node = self.span

@@ -13,7 +13,7 @@ from ir_parser.ir.stmt import PrimFunc
 
 
 @dataclass(eq=False, slots=True)
-class Life:
+class BufferHistory:
     """The accesses to one buffer, in the order of the text."""
 
     accesses: list[Access] = field(default_factory=list)
@@ -26,15 +26,17 @@ class History:
         self.function = function
         self.summary: Summary = summarise(function.body)
         self.definitions: dict[Var | Buffer, Definition] = {}
-        self.lives: dict[Buffer, Life] = {}
+        self.buffers: dict[Buffer, BufferHistory] = {}
         self.waits: list[Wait] = []
         """Every wait of the function, except the barriers of a single warp."""
         self.has_warp_barriers = False
         for event in trace.events:
             if isinstance(event, Access):
-                life = self.lives.get(event.buffer) or self.lives.setdefault(event.buffer, Life())
-                life.accesses.append(event)
-                life.phases.append(len(self.waits))
+                uses = self.buffers.get(event.buffer) or self.buffers.setdefault(
+                    event.buffer, BufferHistory()
+                )
+                uses.accesses.append(event)
+                uses.phases.append(len(self.waits))
             elif isinstance(event, Definition):
                 self.definitions[event.subject] = event
             elif event.unit == "warp":

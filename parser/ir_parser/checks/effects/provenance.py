@@ -38,7 +38,7 @@ def _sources(store: Access, history: History) -> list[Access]:
     for source in found:
         for read in source.reads:
             if len(found) < _MOST_STORES and _is_private(read.buffer, history):
-                accesses = history.lives[read.buffer].accesses
+                accesses = history.buffers[read.buffer].accesses
                 latest = [access for access in accesses[: accesses.index(read)] if access.value][-1:]
                 found += [access for access in latest if access not in found]
     return found
@@ -59,13 +59,15 @@ def _integers(store: Access, history: History) -> Iterator[Integer]:
             yield from (index for index in element_of(node.indices, reader)[0] if index is not None)
         elif not isinstance(node, Var):
             pending += [(part, reader) for part in operands(node)]
-        elif (home := history.definitions.get(node)) and home.value:
-            pending.append((home.value, home.reader))
+        elif (definition := history.definitions.get(node)) and definition.value:
+            pending.append((definition.value, definition.reader))
 
 
 def _is_private(buffer: Buffer, history: History) -> bool:
     """Whether each thread or iteration has its own copy of a buffer, and all its stores are known."""
-    home = history.definitions.get(buffer)
-    is_own = (buffer.ty.storage_scope or "").startswith("local") or bool(home and home.reader.scope.loops)
+    definition = history.definitions.get(buffer)
+    is_own = (buffer.ty.storage_scope or "").startswith("local") or bool(
+        definition and definition.reader.scope.loops
+    )
     is_shared = (buffer.ty.storage_scope or "").startswith("shared")
-    return is_own and not is_shared and buffer in history.lives and history.is_in_view(buffer)
+    return is_own and not is_shared and buffer in history.buffers and history.is_in_view(buffer)

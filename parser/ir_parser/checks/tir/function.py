@@ -83,20 +83,24 @@ def check(function: Node) -> Iterator[Finding]:
     yield from races(history)
     # A wrong index also leaves elements unwritten.
     in_order = Hazard.UNWRITTEN in hazards and not any(finding.rule in _BAD_INDICES for finding in found)
-    for buffer, life in history.lives.items() if in_order and history.is_complete else ():
+    for buffer, uses in history.buffers.items() if in_order and history.is_complete else ():
         if buffer in history.summary.stores or buffer in history.definitions:
-            home = history.definitions.get(buffer)
-            if history.is_in_view(buffer) and (home or buffer in buffers):
-                yield from _in_life(life.accesses[0], life.accesses, home, inputs)
+            definition = history.definitions.get(buffer)
+            if history.is_in_view(buffer) and (definition or buffer in buffers):
+                yield from _in_accesses(uses.accesses[0], uses.accesses, definition, inputs)
 
 
 @per_statement
-def _in_life(
-    first: Access, accesses: Sequence[Access], home: Definition | None, inputs: frozenset[Buffer]
+def _in_accesses(
+    first: Access, accesses: Sequence[Access], definition: Definition | None, inputs: frozenset[Buffer]
 ) -> list[Finding]:
     found = reductions.missing_init(accesses)
     if found is None:
-        found = unwritten.uninitialised_read(accesses, home) if home else outputs.partial_output(accesses)
+        found = (
+            unwritten.uninitialised_read(accesses, definition)
+            if definition
+            else outputs.partial_output(accesses)
+        )
         causes = (axes.short_axis(access) for access in accesses if found and access.value)
         found = next(filter(None, causes), found)
     return [*filter(None, [found]), *reductions.wrong_identity(accesses, inputs)]

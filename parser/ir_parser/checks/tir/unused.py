@@ -19,11 +19,11 @@ _WORD = re.compile(r"\w+")
 
 
 def lost_assignments(history: History) -> Iterator[Finding]:
-    for scalar, life in history.lives.items():
+    for scalar, uses in history.buffers.items():
         hidden = scalar.hides
         if hidden is None or hidden.role.kind not in _ASSIGNED or scalar in history.function.escaped:
             continue
-        first = next((access for access in life.accesses if access.value), life.accesses[0])
+        first = next((access for access in uses.accesses if access.value), uses.accesses[0])
         outer = history.definitions.get(hidden)
         in_loop = len(first.scope.loops) > (len(outer.reader.scope.loops) if outer else 0)
         accumulates = in_loop and first.value and hidden in Referenced([first.value]).uses
@@ -39,13 +39,13 @@ def lost_assignments(history: History) -> Iterator[Finding]:
 def unused(history: History) -> Iterator[Finding]:
     summary, escaped = history.summary, history.function.escaped
     for subject in [subject for subject in history.definitions if subject not in summary.uses]:
-        life = history.lives.get(subject) if isinstance(subject, Buffer) else None
+        uses = history.buffers.get(subject) if isinstance(subject, Buffer) else None
         # What is stored through a view may be read through another.
-        is_view = life and history.definitions[subject].value
+        is_view = uses and history.definitions[subject].value
         if not (subject in escaped or is_view or getattr(subject, "hides", None)) and _is_only_assigned(
             subject
         ):
-            verb = "read" if life and life.accesses[-1].span != subject.span else "used"
+            verb = "read" if uses and uses.accesses[-1].span != subject.span else "used"
             yield Finding(rules.UNUSED_VARIABLE, f"`{subject.name}` is never {verb}", subject.span)
 
 

@@ -122,16 +122,16 @@ def _of_import(
         return
 
     made: list[Replacement] = []
-    homes: dict[str, list[str]] = {}
+    by_module: dict[str, list[str]] = {}
     for alias in node.names:
-        home, _, name = new[alias].rpartition(".")
+        new_module, _, name = new[alias].rpartition(".")
         text = _aliased(name, alias.asname or alias.name)
         if paths[alias] == "tvm.tir" and scheduling:
             text += ", s_tir"
             made += [(Span(where, use.value), "s_tir") for where, use in scheduling]
-        homes.setdefault(home, []).append(text)
+        by_module.setdefault(new_module, []).append(text)
     first = moved[0]
-    rewritten = _rehome(origin, node, homes)
+    rewritten = _rewrite_import(origin, node, by_module)
     yield _moved(
         catalog, paths[first].removesuffix(".*"), Span(origin, first), rewritten and rewritten + made
     )
@@ -141,23 +141,29 @@ def _aliased(name: str, alias: str | None) -> str:
     return name if alias in (None, name) else f"{name} as {alias}"
 
 
-def _rehome(origin: Origin, node: ast.ImportFrom, homes: dict[str, list[str]]) -> list[Replacement]:
+def _rewrite_import(
+    origin: Origin, node: ast.ImportFrom, by_module: dict[str, list[str]]
+) -> list[Replacement]:
     """Rewrite a `from` import, and split it if its names moved to different modules."""
     span = Span(origin, node)
     text = edits.source(span)
-    if len(homes) > 1:
+    if len(by_module) > 1:
         line = origin.fragment.lines[node.lineno - origin.fragment.first_lineno]
         indent, ending = line[: node.col_offset], line[len(line.rstrip("\r\n")) :]
         separator = "; " if indent.strip() or not ending else ending + indent
-        statements = (f"from {home} import {', '.join(names)}" for home, names in homes.items())
+        statements = (
+            f"from {new_module} import {', '.join(names)}" for new_module, names in by_module.items()
+        )
         return [] if "#" in text else [(span, separator.join(statements))]
-    [(home, names)] = homes.items()
+    [(new_module, names)] = by_module.items()
     made = [(Span(origin, alias), name) for alias, name in zip(node.names, names, strict=True)]
     module = node.module or ""
     if module not in text.partition("\n")[0]:
         return []
     column = node.col_offset + text.index(module, len("from"))
-    made.append((edits.between(origin, (node.lineno, column), (node.lineno, column + len(module))), home))
+    made.append(
+        (edits.between(origin, (node.lineno, column), (node.lineno, column + len(module))), new_module)
+    )
     return [(where, new) for where, new in made if edits.source(where) != new]
 
 

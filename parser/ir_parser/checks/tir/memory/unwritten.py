@@ -45,9 +45,11 @@ def _plainly_precedes(write: Access, read: Access) -> bool:
     return True
 
 
-def _misses_before(write: Access, read: Access, is_earlier: bool, home: Definition, point: Point) -> bool:
+def _misses_before(
+    write: Access, read: Access, is_earlier: bool, definition: Definition, point: Point
+) -> bool:
     """Whether a store misses the element before the load. `is_earlier` is their order in the text."""
-    hull, outer = read.scope.hull, len(home.reader.scope.loops)
+    hull, outer = read.scope.hull, len(definition.reader.scope.loops)
     is_local = (read.buffer.ty.storage_scope or "").startswith("local")
     fixed: Point = {}
     ahead: list[Integer] = []
@@ -62,7 +64,7 @@ def _misses_before(write: Access, read: Access, is_earlier: bool, home: Definiti
     return misses(write, element, sizes, fixed, total(ahead) - (not is_earlier))
 
 
-def uninitialised_read(accesses: Sequence[Access], home: Definition) -> Finding | None:
+def uninitialised_read(accesses: Sequence[Access], definition: Definition) -> Finding | None:
     writes = [access for access in accesses if access.value]
     earlier: list[Access] = []
     undecided = 0
@@ -70,20 +72,24 @@ def uninitialised_read(accesses: Sequence[Access], home: Definition) -> Finding 
         if access.value:
             earlier.append(access)
         elif access.element is not None and not any(_plainly_precedes(write, access) for write in earlier):
-            if (point := _unwritten_at(access, writes, len(earlier), home)) is not None:
+            if (point := _unwritten_at(access, writes, len(earlier), definition)) is not None:
                 name, element = access.buffer.name, access.element
                 what = f"`{name}`" if access.is_scalar else show_element(name, element, point)
                 problem = "before it is written" if writes else "but never written"
                 guards = [guard for write in writes for guard in write.scope.guards]
                 message = f"{what} is read {problem}{when(access.scope, point, *element, *guards)}"
-                return Finding(rules.UNINITIALISED_READ, message, access.place, defined_here(access.buffer))
+                return Finding(
+                    rules.UNINITIALISED_READ, message, access.blame_span, defined_here(access.buffer)
+                )
             undecided += 1
             if undecided == _MOST_READS:
                 break
     return None
 
 
-def _unwritten_at(read: Access, writes: Sequence[Access], earlier: int, home: Definition) -> Point | None:
+def _unwritten_at(
+    read: Access, writes: Sequence[Access], earlier: int, definition: Definition
+) -> Point | None:
     scope, element = read.scope, read.element or ()
     inside = [
         constraint
@@ -108,7 +114,8 @@ def _unwritten_at(read: Access, writes: Sequence[Access], earlier: int, home: De
     def attempt(sizes: Point) -> Point | None:
         for point in probes(sizes):
             if not isinstance(point, NoPoint) and all(
-                _misses_before(write, read, at < earlier, home, point) for at, write in enumerate(writes)
+                _misses_before(write, read, at < earlier, definition, point)
+                for at, write in enumerate(writes)
             ):
                 return point
         return None

@@ -35,9 +35,9 @@ _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
 
 
 def check_conversions(history: History, inputs: frozenset[Buffer]) -> Iterator[Finding]:
-    for buffer, life in history.lives.items():
+    for buffer, uses in history.buffers.items():
         target = buffer.ty.dtype
-        for store in life.accesses if target and buffer in history.summary.stores else ():
+        for store in uses.accesses if target and buffer in history.summary.stores else ():
             given = store.given
             if not (given and given.dtype and target):
                 continue
@@ -78,10 +78,10 @@ def _has_fraction(value: Expr, history: History) -> bool:
         match subject:
             case FloatImm(value=number) if not number.is_integer():
                 return True
-            case Buffer() if (life := history.lives.get(subject)) and life.accesses[0].value:
-                pending += [access.value for access in life.accesses if access.value]
-            case Var() if home := history.definitions.get(subject):
-                pending += filter(None, [home.value])
+            case Buffer() if (uses := history.buffers.get(subject)) and uses.accesses[0].value:
+                pending += [access.value for access in uses.accesses if access.value]
+            case Var() if definition := history.definitions.get(subject):
+                pending += filter(None, [definition.value])
             case Var() if subject.role.kind is NameKind.PARAMETER:
                 return True
             case Buffer() | Binary(op="Div"):
@@ -103,7 +103,7 @@ def _origin(given: Expr, history: History) -> Access | Definition | None:
         return history.definitions.get(given)
     buffer = given.source if isinstance(given, TensorLoad) else None
     if buffer and buffer in history.definitions and history.is_in_view(buffer):
-        match [access for access in history.lives[buffer].accesses if access.value]:
+        match [access for access in history.buffers[buffer].accesses if access.value]:
             case [only]:
                 return only
             case [Access(value=IntImm(value=0)), update] if update.is_update:

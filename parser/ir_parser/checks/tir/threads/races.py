@@ -47,16 +47,16 @@ class _Setting(NamedTuple):
 
 def races(history: History) -> Iterator[Finding]:
     waits, ordering = [None, *history.waits, None], ordering_of(history)
-    for buffer, life in history.lives.items():
+    for buffer, accessed in history.buffers.items():
         if buffer in history.function.escaped:
             continue
-        writes = [access for access in life.accesses if access.value and access.scope.exact]
+        writes = [access for access in accessed.accesses if access.value and access.scope.exact]
         uses: tuple[OrderedAccess, ...] = ()
         for write in writes[:_MOST_WRITES]:
             loops = tuple(loop for loop in write.scope.loops if shares(loop, write, history))
             if not loops or write.element is None or not _changes(write):
                 continue
-            placed = zip(life.accesses, life.phases, strict=True)
+            placed = zip(accessed.accesses, accessed.phases, strict=True)
             uses = uses or tuple(
                 OrderedAccess(access, *waits[at : at + 2])
                 for access, at in placed
@@ -179,8 +179,8 @@ def _finding(meeting: Meeting, write: Access, points: tuple[Point, Point]) -> Fi
     if order is Order.THREADS and (
         not is_one_statement or (is_staggered and a.buffer.ty.storage_scope != "global")
     ):
-        related = ((a.place, "written here" if a.value else "read here"),)
-        return Finding(rules.MISSING_BARRIER, f"{clash}, with no barrier between", b.place, related)
+        related = ((a.blame_span, "written here" if a.value else "read here"),)
+        return Finding(rules.MISSING_BARRIER, f"{clash}, with no barrier between", b.blame_span, related)
     other = a if write is b else b
-    notes = ((meeting.loop.span, "these run at once"), (other.place, "the other access"))
+    notes = ((meeting.loop.span, "these run at once"), (other.blame_span, "the other access"))
     return Finding(rules.DATA_RACE, f"{clash}, in no fixed order", write.span, notes[: 1 + (a is not b)])
