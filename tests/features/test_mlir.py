@@ -3,6 +3,7 @@
 import pytest
 
 from support.lsp_client import PULL, PUSH, Client, at, span
+from support.marked import marked_in, unmarked
 from support.scripts import ONE_INDEX
 
 CAPABILITIES = {
@@ -43,10 +44,12 @@ def client(process):
 @pytest.fixture
 def ask(client, tmp_path):
     def ask(method, marked, **params):
-        before, _, _ = marked.partition("$0")
-        column = len(before.rpartition("\n")[2].encode("utf-16-le")) // 2
-        document = client.open(tmp_path / f"{len(client.documents)}.mlir", marked.replace("$0", ""), "mlir")
-        position = {"position": at(before.count("\n"), column)} if "$0" in marked else {}
+        text, place, _ = unmarked(marked)
+        document = client.open(tmp_path / f"{len(client.documents)}.mlir", text, "mlir")
+        position = {}
+        if place:
+            before = text.split("\n")[place.line][: place.column]
+            position = {"position": at(place.line, len(before.encode("utf-16-le")) // 2)}
         method = method if "/" in method else f"textDocument/{method}"
         return client.request(method, textDocument=document.id, **position, **params)
 
@@ -54,12 +57,11 @@ def ask(client, tmp_path):
 
 
 def cursor(marked):
-    assert marked.replace("$0", "") in PROGRAM
-    return PROGRAM.replace(marked.replace("$0", ""), marked, 1)
+    return marked_in(PROGRAM, marked)
 
 
 def edited(source, edit):
-    lines = [line.encode("utf-16-le") for line in source.replace("$0", "").split("\n")]
+    lines = [line.encode("utf-16-le") for line in source.split("\n")]
     (edits,) = edit["changes"].values()
     for each in reversed(edits):
         start, end = each["range"]["start"], each["range"]["end"]

@@ -3,6 +3,7 @@
 import pytest
 
 from ir_parser import ObjectPath, Position, analyze, nodes, structural_walk
+from support.marked import marked_in, unmarked
 from support.programs import ALL, KERNEL, MODULE, SYMBOLIC, THREADS, covered
 from support.suites import IMPORTS, valid_programs, wrap
 
@@ -19,39 +20,38 @@ def locate(source, path):
 
 
 def position_of(source, marked):
-    """Return the position of the `$` in a piece of the source."""
-    before = source[: source.index(marked.replace("$", "")) + marked.index("$")]
-    return Position(before.count("\n"), len(before.rpartition("\n")[2]))
+    """Return the position of the `$0` in a piece of the source."""
+    return unmarked(marked_in(source, marked))[1]
 
 
 WRITTEN = [
-    (KERNEL, f"{SUM}.block.body", "B[vi] $= B[vi] + A", "B[vi] = B[vi] + A[vi, vk] * 2.0"),
-    (KERNEL, f"{SUM}.block.body.value.b.b", "* $2.0", "2.0"),
-    (KERNEL, f"{SUM}.block.body.value.b.a.indices[1]", "A[vi, $vk] *", "vk"),
-    (KERNEL, f"{SUM}.block.init.buffer", "$B[vi] = 0.0", "B"),
-    (KERNEL, f"{SUM}.block.reads[0].region[1].min", "reads(A[vi, $vk", "vk"),
-    (KERNEL, f"{SUM}.block.iter_vars[1].var", "vi, $vk = ", "vk"),
-    (KERNEL, f"{SUM}.iter_values[1]", "[i, $k]", "k"),
-    (KERNEL, f"{TOP}.seq[0].body.extent", "grid(16, $8)", "8"),
-    (KERNEL, f"{TOP}.seq[1].body.block.body.value.value", "C[vj] = B$[vj]", None),
-    (KERNEL, f"{BRANCH}.then_case.seq[1].value.b.value.b", "n * $n", "n"),
-    (KERNEL, f"{BRANCH}.else_case.value.args[0]", "n $> 3", "n > 3"),
-    (KERNEL, "<root>.params[1].ty.shape[0]", "h, ($16,)", "16"),
-    (THREADS, f"{DEVICE}.seq[6].body.seq[0].value.a", "= $total + A", "total"),
-    (THREADS, f"{DEVICE}.seq[4].value.a", "= $limit * 2", "limit"),
-    (MODULE, f"{BINDINGS}[0].value.args[1]", "(x, $w)", "w"),
-    (MODULE, f"{BINDINGS}[0].var.ty.shape.values[1]", "y: R.Tensor((4, $2)", "2"),
-    (MODULE, f"{BINDINGS}[1]", "R.nn.$relu(y)", "R.nn.relu(y)"),
-    (MODULE, f"{BINDINGS}[2].value.args[1]", "(y), $y)", "y"),
+    (KERNEL, f"{SUM}.block.body", "B[vi] $0= B[vi] + A", "B[vi] = B[vi] + A[vi, vk] * 2.0"),
+    (KERNEL, f"{SUM}.block.body.value.b.b", "* $02.0", "2.0"),
+    (KERNEL, f"{SUM}.block.body.value.b.a.indices[1]", "A[vi, $0vk] *", "vk"),
+    (KERNEL, f"{SUM}.block.init.buffer", "$0B[vi] = 0.0", "B"),
+    (KERNEL, f"{SUM}.block.reads[0].region[1].min", "reads(A[vi, $0vk", "vk"),
+    (KERNEL, f"{SUM}.block.iter_vars[1].var", "vi, $0vk = ", "vk"),
+    (KERNEL, f"{SUM}.iter_values[1]", "[i, $0k]", "k"),
+    (KERNEL, f"{TOP}.seq[0].body.extent", "grid(16, $08)", "8"),
+    (KERNEL, f"{TOP}.seq[1].body.block.body.value.value", "C[vj] = B$0[vj]", None),
+    (KERNEL, f"{BRANCH}.then_case.seq[1].value.b.value.b", "n * $0n", "n"),
+    (KERNEL, f"{BRANCH}.else_case.value.args[0]", "n $0> 3", "n > 3"),
+    (KERNEL, "<root>.params[1].ty.shape[0]", "h, ($016,)", "16"),
+    (THREADS, f"{DEVICE}.seq[6].body.seq[0].value.a", "= $0total + A", "total"),
+    (THREADS, f"{DEVICE}.seq[4].value.a", "= $0limit * 2", "limit"),
+    (MODULE, f"{BINDINGS}[0].value.args[1]", "(x, $0w)", "w"),
+    (MODULE, f"{BINDINGS}[0].var.ty.shape.values[1]", "y: R.Tensor((4, $02)", "2"),
+    (MODULE, f"{BINDINGS}[1]", "R.nn.$0relu(y)", "R.nn.relu(y)"),
+    (MODULE, f"{BINDINGS}[2].value.args[1]", "(y), $0y)", "y"),
     (
         MODULE,
         f"{MAIN}.body.blocks[1].bindings[0].value.false_branch.blocks[0].bindings[0].var",
-        "$r = R.sub",
+        "$0r = R.sub",
         "r",
     ),
-    (MODULE, f"{MAIN}.body.body.fields[1]", "(r, $d)", "d"),
-    (SYMBOLIC, "<root>.body.body", "return $c", "c"),
-    (wrap('B[0] = T.call_extern("int32", "f", n + 1)'), "<root>.body.value.args[1].b", "n + $1", "1"),
+    (MODULE, f"{MAIN}.body.body.fields[1]", "(r, $0d)", "d"),
+    (SYMBOLIC, "<root>.body.body", "return $0c", "c"),
+    (wrap('B[0] = T.call_extern("int32", "f", n + 1)'), "<root>.body.value.args[1].b", "n + $01", "1"),
 ]
 
 

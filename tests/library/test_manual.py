@@ -1,16 +1,14 @@
 """The examples of the library's page run, and it names all that is exported."""
 
-import doctest
-
 import ir_parser
 from support.folders import ROOT
+from support.manuals import run_python_sessions
 
 PAGE = (ROOT / "docs" / "library.md").read_text(encoding="utf-8")
 
 
 def test_the_examples_run():
-    examples = doctest.DocTestParser().get_doctest(PAGE.replace("```", ""), {}, "library.md", None, 0)
-    failed, attempted = doctest.DocTestRunner().run(examples)
+    failed, attempted = run_python_sessions(PAGE)
     assert not failed
     assert attempted > 20
 

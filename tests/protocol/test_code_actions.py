@@ -2,8 +2,8 @@
 
 import pytest
 
-from protocol.test_notebooks import Notebook
 from support.lsp_client import PULL, Client, span
+from support.notebooks import Notebook
 
 DECORATOR = span(1, 3, 3)
 # The mathematical letter is a valid name that takes one, two or four units.

@@ -10,6 +10,7 @@ from fuzz.targets import TARGETS
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import RULES, Workspace
 from support.folders import EXAMPLES
+from support.generators.edits import random_edit
 from support.suites import IMPORTS
 from support.syntax_trees import SAMPLE
 
@@ -25,7 +26,7 @@ SEEDS = {
 def test_each_target_holds_on_damaged_text(name):
     rng, source = random.Random(0), SEEDS[name]
     for _ in range(20):
-        TARGETS[name](damage.damaged(source, range(len(source)), rng))
+        TARGETS[name](random_edit(source, rng, range(len(source))))
 
 
 @pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="the fuzzer's watchdog needs POSIX")

@@ -32,8 +32,15 @@ def unmarked(source):
     return "\n".join(lines), cursor, ranges
 
 
+def marked_in(source, piece):
+    """Return the source with the marks of `piece`, at the first place that has the piece's text."""
+    plain, _, _ = unmarked(piece)
+    assert plain in source
+    return source.replace(plain, piece, 1)
+
+
 def script(source, style=None):
-    """Add the usual imports, and with a style the standard function of `fixtures.py` around it."""
+    """Add the usual imports, and with a style the standard function of `suites.py` around it."""
     source = textwrap.dedent(source).lstrip("\n")
     return wrap(source, style) if style else IMPORTS + source
 

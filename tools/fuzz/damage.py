@@ -14,7 +14,6 @@ import signal
 import sys
 import time
 import traceback
-from collections.abc import Iterator
 from pathlib import Path
 from unittest.mock import patch
 
@@ -28,10 +27,10 @@ from ir_parser.syntax.text import Text
 from ir_parser.workspace import Cancelled, Workspace
 from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.mlir import MlirAnalysis
+from support.generators.edits import versions
 
 _SCRIPT = re.compile(r"@.*(?:prim_func|R\.function|\.jit|\.inline|\.macro)|affine")
 _TOKEN = re.compile(r'\w+|"[^"\n]*"|\S')
-_ODD_VALUES = ["0", "-1", "1.5", "None", "()", '""', "2**70", "..."]
 _EDITS_PER_FILE = 10
 _PATIENCE_SECONDS = 30
 """Of CPU time, for one edit."""
@@ -41,38 +40,11 @@ class Hang(BaseException):
     """Not an `Exception`, which the analysis would take for a failure of one function, and go on."""
 
 
-def damaged(source: str, around: range, rng: random.Random) -> str:
-    tokens = list(_TOKEN.finditer(source, around.start, around.stop))
-    if not tokens:
-        return source
-    start, end = rng.choice(tokens).span()
-    line_start, line_end = source.rfind("\n", 0, start) + 1, (source + "\n").index("\n", start) + 1
-    name = rng.choice([token for token in tokens if token[0][-1].isalnum()] or tokens)
-    start, end, new = rng.choice(
-        [
-            (rng.randint(start, end), len(source), ""),
-            (rng.randint(start, end), line_end - 1, ""),
-            (start, end, ""),
-            (start, start + rng.choice([1, 3, 30, 300]), ""),
-            (line_start, line_end, ""),
-            (line_start, line_start, source[line_start:line_end]),
-            (line_start, line_start + 4, ""),
-            (start, end, rng.choice(tokens)[0]),
-            (*name.span(), rng.choice(re.findall(r"\w+", source[around.start : around.stop]) or ["x"])),
-            (*name.span(), rng.choice(_ODD_VALUES)),
-        ]
-    )
-    return source[:start] + new + source[end:]
-
-
-def versions(source: str, rng: random.Random) -> Iterator[str]:
-    """Yield a text and edits of it in one script, each made to the last one or in place of it."""
+def script_versions(source: str, rng: random.Random) -> list[str]:
+    """Return a text, edits of it that are in one script, and the text again."""
     start = rng.choice(list(_SCRIPT.finditer(source))).start()
-    around, current = range(start, start + rng.choice([500, 2000, 50_000])), source
-    for _ in range(_EDITS_PER_FILE):
-        yield current
-        current = damaged(rng.choice([source, current]), around, rng)
-    yield source
+    around = range(start, start + rng.choice([500, 2000, 50_000]))
+    return [*versions(source, rng, _EDITS_PER_FILE, around), source]
 
 
 class Editor:
@@ -108,7 +80,7 @@ def try_file(path: Path, root: Path, source: str, rng: random.Random) -> bool:
     """Print the edits that led to a fault, if there is one. Return whether there is none."""
     editor, history = Editor(path, root), [source]
     try:
-        for version in versions(source, rng):
+        for version in script_versions(source, rng):
             history.append(version)
             signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE_SECONDS)
             if rng.random() < 0.2:

@@ -1,9 +1,6 @@
 """Every operator of the catalog has a rule and a recipe, and the reference page says so truly."""
 
 import re
-from collections import defaultdict
-from functools import partial
-from importlib import import_module
 
 import pytest
 
@@ -13,6 +10,8 @@ from support.folders import ROOT
 from support.generators.operator_recipes import RECIPES
 
 PAGE = (ROOT / "docs" / "relax-operators.md").read_text(encoding="utf-8")
+# The dialect itself types these, and `tests/suites/relax/` tests them.
+CALLS_AND_EFFECTS = re.compile(r"(dist\.)?call_.*|.*_closure|assert_op|print|hint_on_device|null_value")
 NAMESPACES = ["", "nn.", "image.", "vision.", "grad.", "ccl.", "memory.", "vm.", "builtin.", "dist."]
 
 
@@ -27,22 +26,14 @@ def _operators():
                 yield entry
 
 
-def test_the_page_names_the_operators_without_a_rule():
+def test_every_operator_has_a_rule():
     language = language_for(AnalysisOptions("0.27"))
-    without = {entry.name for entry in _operators() if language.builtin(entry) is None}
-    section = PAGE.partition("## Operators without a rule")[2].partition("\n## ")[0]
-    assert set(re.findall(r"`(R\.[\w.]+)`", section)) == without
+    assert [entry.name for entry in _operators() if language.builtin(entry) is None] == []
 
 
-def test_every_rule_has_a_recipe_and_the_page_counts_them():
-    families = defaultdict(set)
-    for name, builtin in import_module("ir_parser.dialects.relax").dialect.builtins.items():
-        rule = builtin.rule.func.__self__.infer if hasattr(builtin.rule, "func") else builtin.rule
-        package, _, module = (rule.func if isinstance(rule, partial) else rule).__module__.rpartition(".")
-        if package.endswith(".operators"):
-            assert language_for(AnalysisOptions("0.27")).catalog.find(name), name
-            families[module].add(name.removeprefix("R."))
-    assert set().union(*families.values()) == set(RECIPES)
-    listed = {module: int(number) for module, number in re.findall(r"^\| `(\w+)` +\| +(\d+) ", PAGE, re.M)}
-    assert listed == {module: len(names) for module, names in families.items()}
+def test_every_operator_has_a_recipe_and_the_page_counts_them():
+    names = {entry.name.removeprefix("R.") for entry in _operators()}
+    assert [name for name in names - set(RECIPES) if not CALLS_AND_EFFECTS.fullmatch(name)] == []
+    catalog = language_for(AnalysisOptions("0.27")).catalog
+    assert [name for name in RECIPES if not catalog.find(f"R.{name}")] == []
     assert f"{len(RECIPES)} operators" in PAGE

@@ -7,10 +7,12 @@ import sys
 
 import pytest
 
-from ir_parser import Position, Range, Text, analyze
+from ir_parser import Text, analyze
 from ir_parser.workspace import AnalysisOptions, Workspace
 from ir_parser.workspace.fixes import apply
+from support.effort import scaled
 from support.folders import EXAMPLES
+from support.generators.edits import versions
 from support.suites import CASES, IMPORTS, wrap
 
 EXAMPLE = (EXAMPLES / "tilelang" / "matmul.py").read_text(encoding="utf-8")
@@ -95,22 +97,10 @@ def test_an_edit_analyses_only_what_it_changed():
     assert codes(analysis) == ["block-limit"]
 
 
-def edited(text, rng):
-    line = rng.randrange(len(text.lines))
-    words = list(re.finditer(r"\w+|\W", text.line(line)))
-    if not words or rng.random() < 0.2:
-        return text.replace(Range(Position(line, 0), Position(line, 0)), rng.choice(["\n", *text.lines]))
-    word = rng.choice(words)
-    new = rng.choice(["", "0", "24", "-1", "None", "()", "(", *re.findall(r"\w+", text.source)[::9]])
-    return text.replace(Range(Position(line, word.start()), Position(line, word.end())), new)
-
-
-@pytest.mark.parametrize("seed", range(20))
+@pytest.mark.parametrize("seed", range(scaled(4, 20)))
 def test_any_edits_end_in_a_fresh_analysis(seed):
     rng, workspace = random.Random(seed), Workspace()
     sources = [case.source for case in CASES if case.name.startswith("tilelang")]
-    history = [Text("\n".join([*rng.sample(sources, 2), EXAMPLE]))]
-    for _ in range(12):
-        analysis, fresh = workspace.analyze(0, history[-1]), analyze(history[-1].source)
-        assert (analysis.diagnostics, analysis.failures) == (fresh.diagnostics, ()), history[-1].source
-        history.append(edited(rng.choice(history[-3:]), rng))
+    for source in versions("\n".join([*rng.sample(sources, 2), EXAMPLE]), rng, 12):
+        analysis, fresh = workspace.analyze(0, Text(source)), analyze(source)
+        assert (analysis.diagnostics, analysis.failures) == (fresh.diagnostics, ()), source

@@ -5,7 +5,8 @@ import pytest
 from ir_lsp.features.assistance.completion import complete
 from ir_parser import analyze
 from oracles import real_tvm
-from support.assistance import at_cursor, program, split
+from support.assistance import at_cursor, program
+from support.marked import unmarked
 
 BLOCK = 'for i, j in T.grid(8, 8):\n    with T.sblock("b"):\n        '
 FACTORY = """\
@@ -241,7 +242,7 @@ def test_an_inner_block_takes_only_the_loops_inside_the_outer_one():
 @pytest.mark.parametrize("typed", ["T.max(\n        x,\n        $0", 'T.cast(größe, "$0', "größe.$0", "$0"])
 def test_a_file_as_people_save_it_gives_the_same(typed):
     def offered(marked):
-        source, position = split(marked)
+        source, position, _ = unmarked(marked)
         return [item[:3] for item in complete(analyze(source), position).items]
 
     clean = program(f"for i in range(8):\n    größe = x\n    y = {typed}\n")
@@ -250,7 +251,7 @@ def test_a_file_as_people_save_it_gives_the_same(typed):
 
 
 def test_a_snippet_uses_the_files_alias_and_indentation():
-    source, position = split("from tvm.script import tirx as K\n@K.prim_func\ndef f():\n\tgr$0")
+    source, position, _ = unmarked("from tvm.script import tirx as K\n@K.prim_func\ndef f():\n\tgr$0")
     (item,) = (item for item in complete(analyze(source), position).items if item.label == "grid")
     assert item.snippet == "for ${1:i, j} in K.grid(${2:128, 128}):\n\t$0"
 

@@ -10,7 +10,7 @@ from ir_lsp.features.assistance.signature_help import signature_help
 from ir_lsp.settings import INLAY_HINTS
 from ir_parser import analyze
 from ir_parser.workspace.fixes import apply
-from support.assistance import split
+from support.marked import unmarked
 
 KERNEL = """\
 import tilelang
@@ -30,7 +30,7 @@ def make(M, block=64, dtype=T.float16):
 
 
 def at_cursor(line, kernel=KERNEL):
-    source, position = split(kernel.format(line))
+    source, position, _ = unmarked(kernel.format(line))
     return analyze(source), position
 
 

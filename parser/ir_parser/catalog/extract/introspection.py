@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 import inspect
+import sys
 from typing import Any
 
 
@@ -38,3 +39,13 @@ def is_from_tvm(value: Any) -> bool:
 def is_a(value: Any, class_name: str) -> bool:
     """Test by the class's name, since releases move classes between modules."""
     return any(base.__name__ == class_name for base in type(value).__mro__)
+
+
+def parameters_of(function: Any, *, follow_wrapped: bool = True) -> tuple[inspect.Parameter, ...]:
+    """Return a callable's parameters without evaluating their annotations, which may name what is absent."""
+    options: dict[str, Any] = {"follow_wrapped": follow_wrapped}
+    if sys.version_info >= (3, 14):
+        import annotationlib
+
+        options["annotation_format"] = annotationlib.Format.STRING
+    return tuple(inspect.signature(function, **options).parameters.values())

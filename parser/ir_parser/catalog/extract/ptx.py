@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import inspect
 import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import count
 from typing import Any
 
-from .introspection import lookup
+from .introspection import lookup, parameters_of
 
 _TABLE = "tvm.backend.cuda.ptx.table"
 _MOST_TRIALS = 150_000
@@ -21,7 +20,7 @@ def ptx_table() -> dict[str, Any]:
     if not table or namespace is None:
         return {"helpers": [], "keywords": [], "instructions": {}}
     chain = namespace[next(iter(table.values())).family]
-    parameters = inspect.signature(type(chain).__call__).parameters.values()
+    parameters = parameters_of(type(chain).__call__)
     return {
         "helpers": [name for name in dir(type(namespace)) if not name.startswith("_")],
         "keywords": [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY],

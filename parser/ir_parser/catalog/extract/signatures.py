@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 from inspect import Parameter
 from typing import Any
 
-from .introspection import is_a, is_from_tvm
+from .introspection import is_a, is_from_tvm, parameters_of
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def interface(value: Any) -> Interface:
         return _of_class(value)
     if is_a(value, "ScopedOp"):
         # The namespace supplies `scope`, so the caller cannot.
-        parameters = inspect.signature(value).parameters.values()
+        parameters = parameters_of(value)
         return Interface(tuple(parameter for parameter in parameters if parameter.name != "scope"))
     return method_interface(type(value).__call__)
 
@@ -75,11 +75,11 @@ def _of_partial(partial: functools.partial[Any]) -> Interface:
     found = interface(partial.func)
     if found.parameters is None:
         return found
-    return replace(found, parameters=tuple(inspect.signature(partial).parameters.values()))
+    return replace(found, parameters=parameters_of(partial))
 
 
 def _of_function(function: Any) -> Interface:
-    own = tuple(inspect.signature(function, follow_wrapped=False).parameters.values())
+    own = parameters_of(function, follow_wrapped=False)
     if not hasattr(function, "__wrapped__"):
         return Interface(own)
     if [parameter.kind for parameter in own] != [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]:
