@@ -23,7 +23,7 @@ TWO_AXES = "SHAPE = (128, 64)\n"
 THREE_AXES = "SHAPE = (128, 64, 2)\n"
 
 FAULTS = """
-from ir_parser.dialects.tir import function as tir
+from ir_parser.dialects.tir.handlers import function as tir
 from ir_parser.workspace import Workspace
 
 def parse_function(parser, function, *args, real=tir.parse_function, **kwargs):
