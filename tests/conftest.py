@@ -7,6 +7,7 @@ import venv
 
 import pytest
 
+from support import replay_check
 from support.lsp_client import PATIENCE_SECONDS, command
 
 # Tests start hundreds of processes. Without cached bytecode, each would compile all that it imports.
@@ -34,6 +35,13 @@ def pytest_collection_modifyitems(config, items):
     if not os.environ.get("IR_LSP_LONG_TESTS"):
         config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
         items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _check_every_replay():
+    with pytest.MonkeyPatch.context() as patch:
+        replay_check.install(patch)
+        yield
 
 
 @pytest.fixture(scope="session")

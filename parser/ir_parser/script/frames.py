@@ -15,7 +15,7 @@ from ir_parser.ir.span import Span
 next_serial = count().__next__
 
 STAR = "*"
-"""Bound to the sources of `from ... import *`, which supply any name that is not found."""
+"""This name holds the sources of `from ... import *`, which supply any name that is not found."""
 
 
 class ScopeKind(Kind):
@@ -36,13 +36,13 @@ class Binding:
     value: object
     span: Span | None = None
     certain: bool = True
-    """False if the name was bound in a branch that may not be taken."""
+    """This is false if the name was bound in a branch that may not be taken."""
     rebound: bool = False
-    """Whether the name held something else earlier, which code that captured it may have seen."""
+    """This is true if the name held another value earlier, which code that captured it may have seen."""
 
 
 class Frame:
-    """One scope. `owner` identifies the unit of analysis that opened it."""
+    """Holds the names of one scope. `owner` identifies the unit of analysis that opened it."""
 
     def __init__(
         self,
@@ -52,33 +52,33 @@ class Frame:
         span: Span | None = None,
     ) -> None:
         self.serial = next_serial()
-        """Orders the opening of frames and the beginning of steps."""
+        """Replay compares this number with a step's, to tell whether the frame was opened before it."""
         self.parent = parent
         self.owner = owner
         self.kind = kind
         self.span = span
         self.advice = ""
-        """What to do to use one of its names after it has ended."""
+        """This text tells the user how to use one of the scope's names after the scope has ended."""
         self.fix: Callable[[str], PendingFix | None] = lambda name: None
-        """Follows that advice for one name."""
+        """This function returns the fix that makes a name usable after the scope has ended."""
         self.token = ""
-        """The dialect that is written in it."""
+        """This token names the dialect in which the scope is written."""
         self.bindings: dict[str, Binding] = {}
         self.history: list[Binding] = []
-        """Every binding made here, in order, those of untaken branches too."""
+        """This lists every binding made in the scope in order, including those of untaken branches."""
         self.key: Frame | int = self
-        """Names the frame in a cached read. A depth stays valid when the host code is run again."""
+        """A cached read names the frame by this key. A depth stays valid when host code runs again."""
         self.closure: Frame = self
-        """The frame that a function defined here reads from."""
+        """A function that is defined in this scope reads its outer names from that frame."""
         self.captured = False
-        """Whether outer names were captured at a time that cannot be known."""
+        """This is true if the scope captured its outer names at a time that cannot be known."""
         self.shadowable: dict[str, Binding] = {}
-        """Bindings from before an undecided branch, which may turn out to be a scope of its own."""
+        """An undecided branch may hide these earlier bindings, since it may be a scope of its own."""
         self.on_close: list[Callable[[Any], None]] = []
-        """Each is given the parser."""
+        """These functions are called with the parser when the scope ends."""
 
     def become(self, other: Frame) -> None:
-        """Take the place of a new frame, so that what refers to this one sees the latest parse."""
+        """Copy a new frame into this one, so that replayed values which refer to it see the latest parse."""
         vars(self).update(vars(other), key=self, closure=self)
 
     def add(self, binding: Binding) -> None:

@@ -17,7 +17,7 @@ from ir_parser.script.incremental.units import Occurrence, Unit
 from ir_parser.script.values import Function, Macro, Value
 
 PYTHON = "python"
-"""The token of plain Python, whose handlers every dialect inherits."""
+"""This token stands for plain Python, whose handlers every dialect inherits."""
 
 B = TypeVar("B")
 
@@ -66,7 +66,7 @@ class ParseState:
         self.templates: list[Function] = []
         """These top-level scripts have parameters for which example values can be tried."""
         self.escaped_values: list[Value] = []
-        """`mark_escaped` adds to this list."""
+        """Code that the analysis does not follow may read or write these values."""
         self.omissions: list[Omission] = []
         """These calls and gaps may stand for IR that TVM builds and this parser does not."""
 
@@ -82,7 +82,7 @@ class ParseState:
 
     @property
     def expanding(self) -> bool:
-        """Whether the code is being parsed for a call, and not at its definition."""
+        """This is true while code is parsed for a call, and not at its definition."""
         return bool(self.callers)
 
     def span(self, node: Extent) -> Span:

@@ -35,14 +35,16 @@ class ScriptReader:
         self._configuration = Configuration(functools.partial(complain, "warning"))
         self._configuration.set_options({"tvmVersion": tvm_version})
         self._python = python
-        self._workspace = Workspace([Path.cwd()])
 
     def analyze(self, file: Path) -> Analysis:
         path = absolute(file)
         text = read(path)
         installed = functools.partial(installed_catalog, self._python)
         options = self._configuration.settings(path.parent).analysis_options(installed)
-        analysis = self._workspace.analyze(path, text, path=path, options=options)
+        # `diff` may name one file twice, and a shared workspace would outdate the first analysis.
+        analysis = Workspace([Path.cwd()], expects_edits=False).analyze(
+            path, text, path=path, options=options
+        )
         for failure in analysis.failures:
             problem = f"{display(path)}: internal error; `{failure.function}` was not read"
             complain("warning", problem, failure.traceback)

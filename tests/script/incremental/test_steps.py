@@ -15,6 +15,7 @@ from ir_parser.syntax.text import Text
 from ir_parser.workspace import Cancelled, Workspace
 from ir_parser.workspace.positions import locate
 from script.incremental.test_units import meaning, random_edit
+from support.replay_check import is_running_again
 from support.suites import CASES, IMPORTS
 
 SOURCE = (
@@ -205,7 +206,7 @@ def assert_parses(source, old, new, parsed, monkeypatch):
     workspace, lines, execute = Workspace(), set(), Parser._execute
 
     def spy(parser, statement):
-        if not hasattr(statement, "body"):
+        if not (hasattr(statement, "body") or is_running_again()):
             lines.add(parser.origin.fragment.line(statement.lineno).strip())
         return execute(parser, statement)
 

@@ -33,7 +33,7 @@ T = TypeVar("T")
 Compact = Callable[[ParseState, int, int], None]
 """Shortens what a step added to `escaped_values` and `omissions`, from the two given indices on."""
 
-CONDITIONS = ("frame", "token", "origin.reach", "muted", "in_script", "unit.excused")
+CONDITIONS = ("frame", "origin.reach")
 """A step is replayed only if these fields of the parser are as they were when it ran."""
 LOGS = (
     *("escaped_values", "omissions", "frame.history", "unit.reported", "frame.on_close", "postponed"),
@@ -171,7 +171,7 @@ class Recorder(Replay):
 
     def _mode(self) -> tuple[object, ...]:
         parser = self._parser
-        return _conditions(parser), type(parser.builder), bool(parser.foreign_builders), self._log.mutations
+        return _conditions(parser), type(parser.builder), self._log.mutations
 
     def _replayed(self, step: ReplayStep, mode: tuple[object, ...]) -> StepEffects | None:
         effects = step.effects
@@ -272,7 +272,7 @@ class Recorder(Replay):
             self._merge(occurrences, has_script)
         change = changed and changed()
         is_tracked = parser.builder is builder and (change or builder is None) and not parser.foreign_builders
-        if not running.is_replayable or len(record.inner) > units or parser.budget.left < 0:
+        if not running.is_replayable or len(record.inner) > units:
             self.forbid()
             return result
         if self._compact:

@@ -162,8 +162,7 @@ def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> BuiltinSco
         return None
     if not isinstance(value, BuiltinScope) and is_understood(value):
         report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
-    scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, parser.frame.kind)
-    parser.frame.kind = scope.kind
+    scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, ScopeKind.WITH)
     bound = scope.enter(parser)
     if item.optional_vars:
         if bound is None and scope is value:
