@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from typing import cast
 
 from ir_parser.ir.node import Node
 from ir_parser.ir.relax import BindingBlock, DataflowBlock, If, RelaxFunction, SeqExpr, VarBinding
@@ -14,6 +15,7 @@ from ir_parser.ir.stmt import (
     SBlock,
     SBlockRealize,
     SeqStmt,
+    Stmt,
     Undecided,
     While,
 )
@@ -42,3 +44,18 @@ def nested(node: Node) -> Iterator[Node]:
     for name in nested_fields(node):
         value = getattr(node, name)
         yield from value if isinstance(value, tuple) else filter(None, [value])
+
+
+def block_of(statement: Stmt) -> SBlock | None:
+    if isinstance(statement, SBlockRealize):
+        return statement.block
+    return statement if isinstance(statement, SBlock) else None
+
+
+def substatements(statement: Stmt) -> Sequence[Stmt]:
+    """Return the statements directly inside one. A block and its realisation count as one statement."""
+    if isinstance(statement, SeqStmt):
+        return statement.seq
+    if type(statement) not in _NESTED:
+        return ()
+    return cast("list[Stmt]", [*nested(block_of(statement) or statement)])

@@ -11,9 +11,10 @@ from ir_parser.checks.effects.flow import Loose, until_left
 from ir_parser.checks.effects.induction import inside_while, with_counters
 from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
-from ir_parser.checks.effects.summary import is_invariant, is_kernel, parts, summarise
+from ir_parser.checks.effects.summary import is_invariant, is_kernel, summarise
 from ir_parser.checks.effects.threads import launched, order_of
 from ir_parser.ir.expr import Expr, Var
+from ir_parser.ir.outline import substatements
 from ir_parser.ir.stmt import AttrStmt, For, IfThenElse, IterVar, SBlock, SBlockRealize, Stmt, While
 
 _ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
@@ -33,7 +34,9 @@ def readers_within(
                 )
             ]
         case IfThenElse(condition=condition):
-            return [reader.where(condition, holds) for holds in (True, False)[: len(parts(statement))]]
+            return [
+                reader.where(condition, holds) for holds in (True, False)[: len(substatements(statement))]
+            ]
         case AttrStmt(node=IterVar() as thread, attr_key="thread_extent" | "virtual_thread"):
             count = reader.integer(statement.value)
             bounds = None if count is None else (0, count - 1)
@@ -43,7 +46,7 @@ def readers_within(
             return [launched(summarise(statement.body).ids, reader) if is_kernel(statement) else reader]
         case SBlockRealize():
             return _inside_block(statement.block, statement.iter_values, reader.where(statement.predicate))
-    return [reader.at(reader.scope.inexact())] * len(parts(statement))
+    return [reader.at(reader.scope.inexact())] * len(substatements(statement))
 
 
 def _inside_loop(loop: For, reader: IntegerReader) -> IntegerReader:

@@ -9,8 +9,8 @@ from typing import Literal
 from ir_parser.affine.polynomial import Integer, variable
 from ir_parser.checks.effects.reader import DIVISIONS, IntegerReader, choice
 from ir_parser.checks.effects.scope import Loop, Order, Scope
-from ir_parser.checks.effects.summary import is_pure, operands
 from ir_parser.checks.well_formed.verifier import use_in
+from ir_parser.ir.accesses import operands
 from ir_parser.ir.expr import (
     Binary,
     Broadcast,
@@ -31,6 +31,7 @@ from ir_parser.ir.expr import (
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.to_source import statements_around
+from ir_parser.ir.purity import is_pure
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import BufferStore
 

@@ -8,7 +8,8 @@ from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, floordiv, power_of_two, replaced, slope, variable, variables
 from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import Loop, Order
-from ir_parser.checks.effects.summary import Referenced, summarise
+from ir_parser.checks.effects.summary import summarise
+from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.stmt import BufferStore, For, SeqStmt, Stmt, While
 

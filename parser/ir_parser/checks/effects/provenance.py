@@ -8,7 +8,7 @@ from ir_parser.affine.polynomial import Integer, variable, variables
 from ir_parser.checks.effects.events import Access, element_of, is_opaque
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.reader import IntegerReader
-from ir_parser.checks.effects.summary import operands
+from ir_parser.ir.accesses import operands
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, Var
 from ir_parser.ir.node import Node
 

@@ -20,10 +20,12 @@ from ir_parser.checks.effects.events import (
 from ir_parser.checks.effects.flow import Loose, after, bound_by
 from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import Scope
-from ir_parser.checks.effects.summary import Referenced, block_of, evaluated, parts, summarise
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.threads import launched
+from ir_parser.ir.accesses import Referenced, evaluated
 from ir_parser.ir.expr import Binary, Buffer, Call, StringImm, Var
 from ir_parser.ir.memo import per_statement
+from ir_parser.ir.outline import block_of, substatements
 from ir_parser.ir.stmt import (
     AllocBuffer,
     AssertStmt,
@@ -94,7 +96,7 @@ def trace(statement: Stmt, reader: IntegerReader, loose: Loose) -> Trace:
 def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace:
     if isinstance(statement, SeqStmt):
         return _sequence(statement, scope, dict(values), loose)
-    summary, reader, inner = summarise(statement), IntegerReader(scope, values), parts(statement)
+    summary, reader, inner = summarise(statement), IntegerReader(scope, values), substatements(statement)
     if isinstance(statement, For | While) and not summary.stores.isdisjoint(values):
         reader = IntegerReader(
             scope, {key: value for key, value in values.items() if key not in summary.stores}

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
-from ir_parser.checks.effects.summary import block_of, parts, summarise
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.relax import rules
 from ir_parser.checks.relax.graph import CALL_TIR, bindings_in
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Call, StringImm
 from ir_parser.ir.node import Node
+from ir_parser.ir.outline import block_of, substatements
 from ir_parser.ir.relax import GlobalVar, RelaxCall, RelaxFunction
 from ir_parser.ir.relax_types import TupleType
 from ir_parser.ir.span import Span
@@ -90,7 +91,7 @@ def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:
             views.update(match.buffer for match in block.match_buffers if match.source.source in views)
         summary = summarise(statement)
         if not (isinstance(statement, Undecided) or views.isdisjoint(summary.stores | summary.loose)):
-            pending += reversed(parts(statement))
+            pending += reversed(substatements(statement))
     return None
 
 

@@ -13,11 +13,12 @@ from ir_parser.checks.effects.entry import domain_of
 from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.scope import REDUCTION
-from ir_parser.checks.effects.summary import Referenced, summarise
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace
 from ir_parser.checks.effects.witness import ExecutionPair, relevant, show_element, values_of, when, witness
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.printer import show_range
 from ir_parser.ir.stmt import IterVar, SBlock, SBlockRealize
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.history import History
-from ir_parser.checks.effects.summary import parts, summarise
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace, trace_function
 from ir_parser.checks.tir import axes, rules, suspicious, unused
 from ir_parser.checks.tir.memory import outputs, reductions, regions, unwritten
@@ -22,6 +22,7 @@ from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node
+from ir_parser.ir.outline import substatements
 from ir_parser.ir.stmt import (
     AllocBuffer,
     AttrStmt,
@@ -109,7 +110,7 @@ def _in_accesses(
 @per_statement
 def _in_statement(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffer]) -> list[Finding]:
     found = [*_own(statement, trace, wanted, inputs)]
-    for part, inner in zip(parts(statement), trace.parts, strict=True):
+    for part, inner in zip(substatements(statement), trace.parts, strict=True):
         found += _in_statement(part, inner, wanted, inputs & summarise(part).uses)
     return found
 

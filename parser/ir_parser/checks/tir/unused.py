@@ -6,9 +6,9 @@ import re
 from collections.abc import Iterator
 
 from ir_parser.checks.effects.history import History
-from ir_parser.checks.effects.summary import Referenced
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.kinds import NameKind
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from ir_parser.ir.expr import Buffer, Let, Var
+from ir_parser.ir.accesses import Referenced
+from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node, children, walk
 from ir_parser.ir.stmt import (
@@ -45,17 +46,9 @@ class Usage:
     """Whether it may hold a mistake whatever surrounds it."""
 
     def use(self, roots: Iterable[Node | None]) -> None:
-        pending, seen = [root for root in roots if root], set()
-        while pending:
-            node = pending.pop()
-            if isinstance(node, Variable):
-                if node not in self.live and node not in self.leaked:
-                    self.free.add(node)
-            elif node not in seen:
-                seen.add(node)
-                if isinstance(node, Let):
-                    self.is_suspect = True
-                pending += children(node)
+        found = Referenced(filter(None, roots))
+        self.free |= found.uses - self.live - self.leaked
+        self.is_suspect |= found.has_let
 
     def define(self, *variables: Variable) -> None:
         self.live.update(variables)

@@ -12,12 +12,14 @@ from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.ranges import extremes, spelt
 from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.scope import Scope
-from ir_parser.checks.effects.summary import Referenced, parts, summarise
+from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace, trace
 from ir_parser.checks.effects.witness import show_element, when, witness
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding, PendingFix
+from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.expr import Buffer, IntImm, TensorRegion
+from ir_parser.ir.outline import substatements
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import SBlock, SBlockRealize
 
@@ -137,7 +139,7 @@ def _name(access: Access) -> str | None:
 def _in_terms_of_axes(block: SBlock) -> list[Access]:
     reader = IntegerReader(Scope(frozenset(), {}), {axis.var: variable(axis.var) for axis in block.iter_vars})
     loose = summarise(block).stores
-    events = (event for part in parts(block) for event in trace(part, reader, loose).events)
+    events = (event for part in substatements(block) for event in trace(part, reader, loose).events)
     return [event for event in events if isinstance(event, Access)]
 
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterator
 from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.reader import choice
-from ir_parser.checks.effects.summary import is_pure
 from ir_parser.checks.effects.witness import witness
 from ir_parser.checks.tir import rules
 from ir_parser.checks.tir.numeric.overflow_search import Inputs, excessive_sum, find_overflow
@@ -17,6 +16,7 @@ from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.memo import per_statement
+from ir_parser.ir.purity import is_pure
 from ir_parser.ir.types import DType
 
 _ROUNDING = ("floor", "ceil", "round", "trunc", "nearbyint")
