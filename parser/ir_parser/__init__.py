@@ -49,4 +49,6 @@ def analyze(text: str, *, path: str | os.PathLike[str] | None = None, tvm_versio
     """Analyse the source of one Python file. With its `path`, imports of its neighbours are followed."""
     location = None if path is None else Path(path).absolute()
     options = AnalysisOptions(tvm_version)
-    return Workspace(expects_edits=False).analyze(None, Text(text), path=location, options=options)
+    analysis = Workspace(expects_edits=False).analyze(None, Text(text), path=location, options=options)
+    analysis.run_deep_tier()
+    return analysis

@@ -23,7 +23,7 @@ from ir_parser.script.budget import ITEMS_PER_COST, TOO_LARGE
 from ir_parser.script.frames import STAR, Binding, Frame, ScopeKind
 from ir_parser.script.incremental.hooks import Replay
 from ir_parser.script.incremental.recorder import Compact, Recorder
-from ir_parser.script.incremental.units import OuterScopes, Unit
+from ir_parser.script.incremental.units import ExampleOf, OuterScopes, Unit
 from ir_parser.script.state import PYTHON, Flow, ParseState
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Description, Function, Value
 from ir_parser.syntax import fragments
@@ -328,15 +328,23 @@ class Language(Hashable, Protocol):
 
 
 class Examples:
-    """Values to try in place of Unknown ones. There are none while looking for errors."""
+    """Supplies example values in place of Unknown ones. This base class, for the plain run, has none."""
 
     needs_checks = True
     """Whether anyone will look at the findings."""
     are_judged = False
     """Whether findings are drawn from them, so that code which they never reach must stay out of it."""
 
+    def answer(self, question: ExampleOf) -> Binding | None:
+        return None
+
+    def _ask(self, parser: Parser, question: ExampleOf) -> Value:
+        """Ask through the unit, which records the answer and is analysed again when it changes."""
+        binding = parser.unit.lookup(parser.frame, question)
+        return binding.value if binding else UNKNOWN
+
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
-        return UNKNOWN
+        return self._ask(parser, ExampleOf(name, function.fragment.lineage))
 
     def of_name(self, parser: Parser, name: str) -> Value:
         return UNKNOWN

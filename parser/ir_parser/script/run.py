@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Callable, Hashable, Mapping
+from collections import ChainMap
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, MutableMapping
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -14,7 +15,7 @@ from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.script import syntax_facts
 from ir_parser.script.frames import STAR, Binding, Frame, Globals
 from ir_parser.script.incremental.units import (
-    Cancelled,
+    ExampleOf,
     Flattened,
     Question,
     Record,
@@ -28,7 +29,7 @@ from ir_parser.script.parser import Examples, Language, Parser
 from ir_parser.script.python import imports, statements  # noqa: F401 (they register Python's statements)
 from ir_parser.script.python.definitions import run_postponed
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
-from ir_parser.syntax.pauses import pause
+from ir_parser.syntax.pauses import Cancelled, pause
 from ir_parser.syntax.tree import Fragment, Tree
 
 IMPORT_DEPTH = 40
@@ -72,47 +73,55 @@ class Run:
         finder: Finder,
         memo: dict[Hashable, Record],
         cancelled: Callable[[], bool] = lambda: False,
-        examples: Examples | None = None,
-        focus: Fragment | None = None,
         expects_edits: bool = True,
     ) -> None:
         self.expects_edits = expects_edits
         self.language = language
         self.document = document
         self.memo = memo
-        self.examples = examples or Examples()
+        self.examples = Examples()
         self.analysed: list[str] = []
         """The units that were not found in the cache."""
         self.files: dict[Globals, Tree] = {}
         self.uses: list[RecordUse] = []
         """The outermost units of the document."""
         self.factories: list[tuple[Function, RecordUse]] = []
-        """The document's functions that `trial` can run, each with the use that holds its analysis."""
+        """The document's functions that can be run with example values, each with its plain analysis."""
         self.flattened: Flattened = []
-        """Those, and all within them, each with its moves."""
+        """The document's units at every depth, each with the moves of the definitions that it read."""
         self.records: list[Record] = []
         """Every unit that was used, those of imported files too."""
         self._finder = finder
         self._cancelled = cancelled
-        self._wanted = {fragment for fragment, _ in focus.walk(0)} if focus else None
-        self._globals: dict[Globals, dict[str, Binding]] = {}
+        self._wanted: set[Fragment] | None = None
+        self._globals: MutableMapping[Globals, dict[str, Binding]] = {}
         self._loading: list[Globals] = []
         self._imported_uses: list[RecordUse] = []
         self._resolving: set[Imported] = set()
-        self._resolved: dict[Imported, Binding | None] = {}
+        self._resolved: MutableMapping[Imported, Binding | None] = {}
 
     def execute(self) -> None:
-        """Analyse the document, and leave in the cache only what this run used."""
-        self._analyse(partial(self._load, self.document, self.uses))
+        """Analyse the document."""
+        self.complete(self._whole_file())
 
-    def _analyse(self, definitions: Callable[[], list[Function | Macro]]) -> None:
+    def _whole_file(self) -> Iterator[RecordUse]:
+        top_level: list[RecordUse] = []
+        postponed = self._load(self.document, top_level)
+        yield from top_level
+        yield from self._postponed(postponed)
+
+    def _postponed(self, definitions: Iterable[Function | Macro]) -> Iterator[RecordUse]:
+        for definition in definitions:
+            if use := run_postponed(self, None, definition):
+                self.factories += [(definition, use)] if isinstance(definition, Function) else []
+                yield use
+
+    def complete(self, units: Iterator[RecordUse]) -> None:
+        """Run the units that an iterator makes, and leave in the cache only what they used."""
         limit = sys.getrecursionlimit()
         sys.setrecursionlimit(max(limit, _STACK_FRAMES))
         try:
-            for definition in definitions():
-                if use := run_postponed(self, None, definition):
-                    self.uses.append(use)
-                    self.factories += [(definition, use)] if isinstance(definition, Function) else []
+            self.uses = list(units)
         finally:
             sys.setrecursionlimit(limit)
         self.flattened = [item for use in self.uses for item in use.flatten()]
@@ -125,19 +134,26 @@ class Run:
         """Take in findings that depend on the whole file, so that no unit can hold them."""
         self.flattened.append((Record(None, None, findings=findings), ()))
 
-    def again(self, examples: Examples, focus: Fragment, memo: dict[Hashable, Record]) -> Run:
-        """Run the same files with example values, analysing only the scripts of one chunk."""
-        memo.pop((focus.lineage, self.document.globals), None)  # Another focus left its scripts out.
-        run = Run(self.language, self.document, self._finder, memo, examples=examples, focus=focus)
-        run.execute()
+    def fork(self, memo: dict[Hashable, Record]) -> Run:
+        """Return a run that starts from the top level as this one left it, with another cache."""
+        run = copy(self)
+        run.memo, run._cancelled = memo, lambda: False
+        run.factories, run.analysed, run._imported_uses, run._loading = [], [], [], []
+        # What the new run imports stays its own, since it may be cancelled half way.
+        run._globals, run._resolved = ChainMap({}, self._globals), ChainMap({}, self._resolved)
+        run._resolving = set()
         return run
 
-    def trial(self, function: Function, examples: Examples, memo: dict[Hashable, Record]) -> Run:
-        """Analyse one function with example values, on the top level as this run left it."""
-        run = copy(self)
-        run.examples, run.memo = examples, memo
-        run.uses, run.factories, run.analysed, run._imported_uses = [], [], [], []
-        run._analyse(lambda: [function])
+    def again(self, examples: Examples, focus: Function | Fragment, memo: dict[Hashable, Record]) -> Run:
+        """Analyse one factory with example values, or else the top level and the scripts of one chunk."""
+        run = self.fork(memo)
+        run.examples = examples
+        if isinstance(focus, Function):
+            run.complete(run._postponed([focus]))
+        else:
+            memo.pop((focus.lineage, self.document.globals), None)  # Another focus left its scripts out.
+            run._wanted = {fragment for fragment, _ in focus.walk(0)}
+            run.execute()
         return run
 
     def top_level_names(self, before: Fragment | None = None) -> dict[str, Binding]:
@@ -208,6 +224,8 @@ class Run:
             if question in self._resolving:
                 return Binding(question.name or question.module, _CYCLE)
             return self._resolve(question)
+        if isinstance(question, ExampleOf):
+            return self.examples.answer(question)
         if not isinstance(frame, Globals):
             return search(frame, question, frame.owner, self)
         names = self._globals.get(frame, {})

@@ -2,27 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from ir_parser.diagnostics.findings import Finding
 from ir_parser.diagnostics.model import Diagnostic, Location, Severity
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
-from ir_parser.script.examples.hover_values import Example
-from ir_parser.script.incremental.units import Failure, Occurrence
+from ir_parser.script.examples.values import ExampleSet
+from ir_parser.script.incremental.units import Failure, Flattened, Occurrence, findings_of, moved
 from ir_parser.script.run import Run
 from ir_parser.script.values import Description, Unknown
+from ir_parser.syntax.pauses import cancellable
 from ir_parser.syntax.text import Encoding, Position, Range, Text
+from ir_parser.workspace.deep.follow_edits import follow_edits
+from ir_parser.workspace.deep.tier import DeepCache, run_deep_tier
 from ir_parser.workspace.directives import Directives
-from ir_parser.workspace.example_runs import ExampleRuns
-from ir_parser.workspace.index.name_index import NameIndex, function_of, moved
+from ir_parser.workspace.examples import ExampleRun, ExampleRunner
+from ir_parser.workspace.index.name_index import NameIndex, function_of
 from ir_parser.workspace.positions import locate, place
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
@@ -38,18 +39,17 @@ class Symbol(NamedTuple):
     definition: Location | None
     call: Location | None
     """The call that gave the name its value, inside a macro."""
-    examples: Mapping[str, Example]
+    examples: ExampleSet
     """The example values that the description rests on."""
 
 
 class Analysis:
     """What is known of one text. It is valid until its workspace analyses the document again."""
 
-    def __init__(
-        self, run: Run, severities: Mapping[str, Severity | None], example_runs: ExampleRuns
-    ) -> None:
+    def __init__(self, run: Run, severities: Mapping[str, Severity | None], deep: DeepCache) -> None:
         self._run = run
-        self._example_runs = example_runs
+        self._deep_cache = deep
+        self._deep_records: Flattened | None = None
         self._severities = severities
         self._tree = run.document.tree
         self._records = run.flattened
@@ -60,26 +60,58 @@ class Analysis:
 
     @cached_property
     def diagnostics(self) -> tuple[Diagnostic, ...]:
-        """Every mistake in the text's scripts, in order of position."""
-        if not any(record.has_script for record, _ in self._records):
+        """Every mistake in the text's scripts, in order of position. This runs the deep tier if need be."""
+        self.run_deep_tier()
+        return self.diagnostics_so_far
+
+    @property
+    def diagnostics_so_far(self) -> tuple[Diagnostic, ...]:
+        """The diagnostics that need no deep work. Until that is done, the earlier deep ones are included."""
+        found = self._found
+        if found is None:
             return ()
-        problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in self._tree.problems)
-        found = [
-            *(Diagnostic(rule.code, rule.severity, item.message, item.range) for item, rule in problems),
-            *place(self._run, self._findings(), self._directives, lambda span: self._paths.of_span(span)),
-        ]
+        if not self.is_complete and (shown := self._deep_cache.shown) and shown[1]:
+            moved = list(follow_edits(shown[1], shown[0], self.text))
+            self._deep_cache.shown = self.text, moved
+            taken = {(item.code, item.range) for item in found}
+            found = [*found, *(item for item in moved if (item.code, item.range) not in taken)]
         return self._directives.shown(found, self._severities)
 
-    def _findings(self) -> Iterator[Finding]:
-        for record, moves in self._records:
-            for finding in record.findings:
-                related = tuple((moved(span, moves), text) for span, text in finding.related)
-                yield replace(finding, related=related) if moves else finding
+    @property
+    def is_complete(self) -> bool:
+        """Whether the deep tier has run."""
+        return self._deep_records is not None
+
+    def run_deep_tier(self, cancelled: Callable[[], bool] = lambda: False) -> None:
+        """Run the deep tier, unless it has run. Raise `Cancelled` once `cancelled()` is true."""
+        if self.is_complete:
+            return
+        before = self._found or []
+        with cancellable(cancelled):
+            records = run_deep_tier(self._run, self._examples, self._deep_cache)
+        if any(record.findings for record, _ in records):
+            self._found = self._place(self._records + records)
+        known = set(before)
+        self._deep_cache.shown = self.text, [item for item in self._found or () if item not in known]
+        self._deep_records = records
+
+    @cached_property
+    def _found(self) -> list[Diagnostic] | None:
+        """The diagnostics of the tiers that have run, before settings apply. None if there is no script."""
+        return self._place(self._records) if any(record.has_script for record, _ in self._records) else None
+
+    def _place(self, records: Flattened) -> list[Diagnostic]:
+        problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in self._tree.problems)
+        return [
+            *(Diagnostic(rule.code, rule.severity, item.message, item.range) for item, rule in problems),
+            *place(self._run, findings_of(records), self._directives, lambda span: self._paths.of_span(span)),
+        ]
 
     @property
     def failures(self) -> tuple[Failure, ...]:
-        """Internal errors. Each left one function without diagnostics."""
-        return tuple(record.failure for record in self._run.records if record.failure)
+        """The internal errors so far. Each left one function without diagnostics."""
+        records = (*self._run.records, *(record for record, _ in self._deep_records or ()))
+        return tuple(record.failure for record in records if record.failure)
 
     @property
     def imports(self) -> Mapping[Path, Text]:
@@ -140,13 +172,13 @@ class Analysis:
         return self._paths.of_position(position)
 
     @cached_property
-    def meanings(self) -> NameIndex:
-        """For the editor's features; no part of the library's surface."""
+    def names(self) -> NameIndex:
+        """What each name in the scripts refers to. This serves the editor's features, and is not public."""
         return NameIndex(self._run, self._records)
 
     @cached_property
-    def places(self) -> ScopeIndex:
-        """What is visible and defined where, for help with typing."""
+    def scopes(self) -> ScopeIndex:
+        """What is visible and defined at each position. This serves help with typing, and is not public."""
         from ir_parser.workspace.index.scope_index import ScopeIndex
 
         return ScopeIndex(self._run, [record for record, _ in self._records])
@@ -187,13 +219,21 @@ class Analysis:
         )
 
     def example_at(self, position: Position) -> Symbol | None:
-        """Return the same name as it is with example values, if any. This analyses its chunk again."""
+        """Return the name at a position as it is with example values. This parses its statement again."""
         chunk = self._tree.chunk_at(position.line)
         if chunk is None:
             return None
-        run, used = self._example_runs.of(self._run, chunk, self._directives.examples_at(position.line))
-        symbol = Analysis(run, {}, self._example_runs).symbol_at(position) if used else None
+        run, used = self._examples.for_hover(chunk, position.line)
+        symbol = Analysis(run, {}, self._deep_cache).symbol_at(position) if used else None
         return symbol._replace(examples=used) if symbol else None
+
+    def example_runs(self, line: int) -> list[ExampleRun]:
+        """Return each choice of example values for the factory at a line, or none if it is in no factory."""
+        return self._examples.runs_at(line)
+
+    @cached_property
+    def _examples(self) -> ExampleRunner:
+        return ExampleRunner(self._run, self._directives, self._deep_cache.examples)
 
     def _occurrences_at(self, position: Position) -> Iterator[Occurrence]:
         column = self.text.units(position, Encoding.UTF8)

@@ -10,6 +10,7 @@ from dataclasses import replace
 from ir_parser.diagnostics.findings import did_you_mean
 from ir_parser.diagnostics.model import Diagnostic, Fix, Severity
 from ir_parser.script import rules
+from ir_parser.script.examples.values import ExampleSet, ExampleValue
 from ir_parser.script.values import Value
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Directive, Tree
@@ -21,7 +22,7 @@ _LET = re.compile(r"let\s+(.+)")
 
 
 class Ignores:
-    """The directives that every language has."""
+    """Reads the `ignore` comments, which every language has."""
 
     def __init__(self, text: Text, directives: Iterable[Directive]) -> None:
         self._text = text
@@ -56,7 +57,7 @@ class Ignores:
     def shown(
         self, found: Iterable[Diagnostic], severities: Mapping[str, Severity | None]
     ) -> tuple[Diagnostic, ...]:
-        """Return in order, and at the user's levels, what no setting or comment silences."""
+        """Return the diagnostics that no setting or comment silences, in order and at the user's levels."""
         kept = []
         for diagnostic in (*found, *self.problems):
             default = diagnostic.severity if RULES[diagnostic.code].enabled else None
@@ -69,11 +70,11 @@ class Ignores:
 
 
 class Directives(Ignores):
-    """Those of a Python file, which may also state example values."""
+    """Reads the comments of a Python file: `ignore`, and `let`, which states example values."""
 
     def __init__(self, tree: Tree) -> None:
         self._tree = tree
-        self._lets: list[tuple[int, dict[str, Value]]] = []
+        self._lets: list[tuple[int, ExampleSet]] = []
         super().__init__(tree.text, tree.directives)
 
     def _read_other(self, directive: Directive) -> None:
@@ -81,14 +82,19 @@ class Directives(Ignores):
         if match is None:
             self._complain(directive, "expected `ignore`, `ignore[code]` or `let name=value`")
         elif values := _literal_keywords(match[1]):
-            self._lets.append((directive.range.start.line, values))
+            stated = {name: ExampleValue(value, "`let` comment") for name, value in values.items()}
+            self._lets.append((directive.range.start.line, stated))
         else:
             self._complain(directive, 'expected names and literals, as in `let M=128, dtype="float16"`')
 
-    def examples_at(self, line: int) -> dict[str, Value]:
+    @property
+    def states_examples(self) -> bool:
+        return bool(self._lets)
+
+    def examples_at(self, line: int) -> ExampleSet:
         """Return the values stated for a line: by unindented comments above it, and within its definition."""
         tree = self._tree
-        values: dict[str, Value] = {}
+        values: ExampleSet = {}
         for stated_on, stated in self._lets:
             is_global = tree.text.line(stated_on).startswith("#")
             if stated_on <= line if is_global else tree.chunk_at(stated_on) is tree.chunk_at(line):

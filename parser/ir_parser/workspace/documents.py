@@ -15,11 +15,10 @@ from ir_parser.script.run import File, Run
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
-from ir_parser.workspace.example_runs import ExampleRuns
+from ir_parser.workspace.deep.tier import DeepCache
 from ir_parser.workspace.language import language_for
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
-from ir_parser.workspace.trials import Trials
 
 if TYPE_CHECKING:
     from ir_parser.workspace.mlir import MlirAnalysis
@@ -37,8 +36,7 @@ class _Document:
     language: Language
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
-    trials: Trials = field(default_factory=Trials)
-    example_runs: ExampleRuns = field(default_factory=ExampleRuns)
+    deep: DeepCache = field(default_factory=DeepCache)
     latest: _Finished | None = None
 
 
@@ -84,8 +82,7 @@ class Workspace:
         )
         run.execute()
         run.add(language.releases.file_findings(language.catalog, tree))
-        run.add(document.trials.findings(run))
-        document.latest = _Finished(Analysis(run, rules, document.example_runs), dict(rules), search)
+        document.latest = _Finished(Analysis(run, rules, document.deep), dict(rules), search)
         return document.latest.analysis
 
     def analyze_mlir(

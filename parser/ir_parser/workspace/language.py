@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cache, lru_cache
 from importlib import import_module
 from types import ModuleType
@@ -13,14 +13,15 @@ from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
-from ir_parser.diagnostics.findings import Rule
+from ir_parser.diagnostics.findings import Finding, Rule
 from ir_parser.dialects.migration import hooks, spelling
 from ir_parser.dialects.migration import rules as migration_rules
 from ir_parser.dialects.module import dialect as modules
 from ir_parser.dialects.tilelang import detection as tilelang
+from ir_parser.ir.node import Node
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
-from ir_parser.script.parser import Language, Target
+from ir_parser.script.parser import Language, Parser, Target
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Dialect, Registry
 from ir_parser.syntax.tree import Tree
@@ -50,6 +51,13 @@ PACKAGES: Mapping[str, Package] = {
         Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax")),
     )
 }
+
+DEEP_CHECKS: list[Callable[[Node, Parser], Iterable[Finding]]] = []
+"""The checks of the deep tier. Each gets every finished function, also as built with example values.
+
+A check imports its analysis only when it meets a function that it applies to. It calls `pause` often.
+`parser.run.examples.of_name` gives it the value that a `let` comment states for a run-time parameter.
+"""
 
 
 def _part(folder: str, name: str) -> ModuleType:

@@ -25,7 +25,7 @@ class Leftover(NamedTuple):
 
 class Migration(NamedTuple):
     analysis: Analysis
-    """Of the migrated text."""
+    """The analysis of the migrated text."""
     leftovers: tuple[Leftover, ...] = ()
     refusal: str | None = None
     """Why the text was left as it was."""
@@ -36,7 +36,7 @@ def migrate(text: Text, analyze: Callable[[Text], Analysis]) -> Migration:
     first = analysis = analyze(text)
     leftovers: list[Leftover] = []
     for _ in range(_MOST_PASSES):
-        edits = migration_edits(analysis.diagnostics)
+        edits = migration_edits(analysis.diagnostics_so_far)
         if not edits:
             break
         if refusal := _obstacle(analysis):
@@ -60,7 +60,7 @@ def _obstacle(analysis: Analysis) -> str | None:
 def _leftovers(analysis: Analysis, applied: set[Edit]) -> list[Leftover]:
     return [
         Leftover(item.range.start.line, item.message)
-        for item in analysis.diagnostics
+        for item in analysis.diagnostics_so_far
         if item.code == CHANGED_MEANING.code and not (item.fix and applied.issuperset(item.fix.edits))
     ]
 

@@ -1,11 +1,11 @@
-"""Where a file defines its functions and calls them, from the syntax alone."""
+"""Reads from the syntax alone where functions are defined and called, and what their names depend on."""
 
 from __future__ import annotations
 
 import ast
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
@@ -20,7 +20,7 @@ _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 
 
 class Enclosure(NamedTuple):
-    """What surrounds a piece of host code."""
+    """The functions and classes around a piece of host code, outermost first."""
 
     scopes: tuple[Definition | ast.ClassDef, ...] = ()
     is_conditional: bool = False
@@ -33,12 +33,14 @@ _bindings: WeakKeyDictionary[ast.AST, Counter[str]] = WeakKeyDictionary()
 def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Enclosure]]:
     pending: list[tuple[ast.AST, Enclosure]] = [(node, Enclosure()) for node in chunk.body]
     while pending:
-        node, place = pending.pop()
+        node, enclosure = pending.pop()
         if isinstance(node, Definition):
-            yield node, place
+            yield node, enclosure
         if isinstance(node, syntax_facts.DEFINITIONS):
-            place = Enclosure((*place.scopes, node))
-        pending += [(inner, place) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)]
+            enclosure = Enclosure((*enclosure.scopes, node))
+        pending += [
+            (inner, enclosure) for inner in ast.iter_child_nodes(node) if not isinstance(inner, ast.expr)
+        ]
 
 
 class Calls(dict[str, list[tuple[ast.Call, Enclosure]]]):
@@ -65,16 +67,16 @@ def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Enclosure]]]:
     found: dict[str, list[tuple[ast.Call, Enclosure]]] = {}
     pending: list[tuple[ast.AST, Enclosure]] = [(node, Enclosure()) for node in reversed(chunk.body)]
     while pending:
-        node, place = pending.pop()
-        if _is_no_evidence(node):
+        node, enclosure = pending.pop()
+        if _is_ignored(node):
             continue
         if isinstance(node, ast.Call) and (name := _callee(node)):
-            found.setdefault(name, []).append((node, place))
+            found.setdefault(name, []).append((node, enclosure))
         elif isinstance(node, syntax_facts.DEFINITIONS):
-            place = Enclosure((*place.scopes, node))
-        elif place.scopes and isinstance(node, ast.If | ast.IfExp | ast.Match | ast.While | ast.BoolOp):
-            place = place._replace(is_conditional=True)
-        pending += [(child, place) for child in reversed([*ast.iter_child_nodes(node)])]
+            enclosure = Enclosure((*enclosure.scopes, node))
+        elif enclosure.scopes and isinstance(node, ast.If | ast.IfExp | ast.Match | ast.While | ast.BoolOp):
+            enclosure = enclosure._replace(is_conditional=True)
+        pending += [(child, enclosure) for child in reversed([*ast.iter_child_nodes(node)])]
     return found
 
 
@@ -87,7 +89,8 @@ def _callee(call: ast.Call) -> str | None:
     return None
 
 
-def _is_no_evidence(node: ast.AST) -> bool:
+def _is_ignored(node: ast.AST) -> bool:
+    """Whether the calls under a node may be meant to fail, or read names that are not followed."""
     if isinstance(node, ast.With):
         return any("raises" in ast.unparse(item.context_expr).lower() for item in node.items)
     has_own_names = isinstance(
@@ -113,9 +116,33 @@ def bindings(scope: Definition | ast.ClassDef) -> dict[str, int]:
     return _bindings[scope]
 
 
-def binder(name: str, place: Enclosure) -> Enclosure | None:
-    """Return the inside of the function whose local a name is, or None for a global."""
-    for depth, scope in reversed([*enumerate(place.scopes, 1)]):
+def owner_of(name: str, enclosure: Enclosure) -> Enclosure | None:
+    """Return the function in which a name is local, with all around it, or None for a global name."""
+    for depth, scope in reversed([*enumerate(enclosure.scopes, 1)]):
         if isinstance(scope, Definition) and name in bindings(scope):
-            return Enclosure(place.scopes[:depth])
+            return Enclosure(enclosure.scopes[:depth])
     return None
+
+
+def _names(nodes: Iterable[object]) -> set[str]:
+    trees = (node for node in nodes if isinstance(node, ast.AST))
+    return {node.id for root in trees for node in ast.walk(root) if isinstance(node, ast.Name)}
+
+
+def dependencies(chunk: Fragment, nodes: Iterable[object]) -> set[str]:
+    """Return the names in some syntax nodes, and the names from which the chunk computes those."""
+    sources: list[tuple[set[str], set[str]]] = []
+    for node in syntax_facts.statements(chunk.body):
+        match node:
+            case ast.Assign(targets=targets, value=value):
+                sources.append((set(syntax_facts.assigned(targets)), _names([value])))
+            case ast.AnnAssign(target=target, annotation=annotation, value=given):
+                sources.append((_names([target]), _names([annotation, given])))
+            case ast.For(target=target, iter=value):
+                sources.append((_names([target]), _names([value])))
+            case ast.FunctionDef(args=spec):
+                sources += [({arg.arg}, _names([arg.annotation])) for arg in spec.args]
+    found = _names(nodes)
+    while more := {name for bound, read in sources if bound & found for name in read} - found:
+        found |= more
+    return found

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import traceback
 from bisect import bisect
-from collections.abc import Callable, Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
 from typing import NamedTuple, Protocol
@@ -14,14 +14,11 @@ from ir_parser.ir.node import Node
 from ir_parser.ir.span import Extent, Reach, Span
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.values import UNKNOWN, Imported, Remark, Value, same
-from ir_parser.syntax.tree import Fragment
+from ir_parser.syntax.fragments import Fragment, Lineage
+from ir_parser.syntax.pauses import Cancelled
 
 _MOST_COMPARED = 200
 _NEIGHBOURS = 10
-
-
-class Cancelled(Exception):
-    """The analysis gave up because its caller no longer wants it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,8 +52,17 @@ class Ended:
     name: str
 
 
-Question = str | Spelling | Imported
-Flattened = list[tuple["Record", tuple[dict[Span, Span], ...]]]
+@dataclass(frozen=True, slots=True)
+class ExampleOf:
+    """Asks for the example value of a function's parameter or, with no function, of any Unknown name."""
+
+    name: str
+    function: Lineage | None = None
+
+
+Question = str | Spelling | Imported | ExampleOf
+Moves = tuple[dict[Span, Span], ...]
+Flattened = list[tuple["Record", Moves]]
 
 
 @dataclass(eq=False, slots=True)
@@ -101,6 +107,20 @@ class RecordUse(NamedTuple):
         return [(inner, (*moves, moved)) for inner, moves in found] if moved else found
 
 
+def moved(span: Span, moves: Moves) -> Span:
+    """Return where a definition that a cached record refers to now is."""
+    for move in moves:
+        span = move.get(span, span)
+    return span
+
+
+def findings_of(records: Flattened) -> Iterator[Finding]:
+    for record, moves in records:
+        for finding in record.findings:
+            related = tuple((moved(span, moves), note) for span, note in finding.related)
+            yield replace(finding, related=related) if moves else finding
+
+
 class OuterScopes(Protocol):
     """What lies outside every unit."""
 
@@ -126,6 +146,8 @@ def search(frame: Frame, question: Question, owner: object, beyond: OuterScopes 
         return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
     if isinstance(question, Imported):
         return beyond.answer(question.importer, question)
+    if isinstance(question, ExampleOf):
+        return beyond.answer(frame.file, question)
     names: list[str] = []
     while frame.owner is owner and frame.parent:
         names.extend(frame.bindings)

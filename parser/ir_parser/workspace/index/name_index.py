@@ -16,15 +16,13 @@ from ir_parser.ir.expr import Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Reach, Span, TextExtent
 from ir_parser.ir.stmt import IRModule
-from ir_parser.script.incremental.units import Occurrence, Record
+from ir_parser.script.incremental.units import Moves, Occurrence, Record, moved
 from ir_parser.script.parser import Category
 from ir_parser.script.run import Run
 from ir_parser.script.values import Function, Macro, Partial, Value, name_piece
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.tree import Fragment
 from ir_parser.workspace.positions import locate
-
-Moves = tuple[dict[Span, Span], ...]
 
 
 class FileRange(NamedTuple):
@@ -176,12 +174,6 @@ class NameIndex:
                 name = _own_name(fragment)
                 if name and (occurrence := group.get(name)) and isinstance(occurrence.value, Macro):
                     yield occurrence.span
-
-
-def moved(span: Span, moves: Moves) -> Span:
-    for move in moves:
-        span = move.get(span, span)
-    return span
 
 
 def _definitions(span: Span, value: Value, definition: Span | None) -> list[Span]:

@@ -76,7 +76,7 @@ _Ranked = tuple[_Rank, CompletionItem]
 
 
 def complete(analysis: Analysis, position: Position) -> Completions | None:
-    found = analysis.places.at(position)
+    found = analysis.scopes.at(position)
     if found is None or found[0].slot is Slot.NOTHING:
         return None
     (cursor, place), line, end = found, analysis.text.line(position.line), position

@@ -73,7 +73,7 @@ def file_migration(analysis: Analysis, analyze: Callable[[Text], Analysis]) -> t
 
 def written_types(analysis: Analysis, selection: Range) -> Iterator[CodeAction]:
     """Offer to write out the type of each name, or of each function's result, that is selected."""
-    for defined in analysis.places.definitions(range(selection.start.line, selection.end.line + 1)):
+    for defined in analysis.scopes.definitions(range(selection.start.line, selection.end.line + 1)):
         (line, start), (_, end) = defined.name
         is_selected = defined.name.start <= selection.end and selection.start <= defined.end
         name = analysis.text.line(line)[start:end]
@@ -81,7 +81,7 @@ def written_types(analysis: Analysis, selection: Range) -> Iterator[CodeAction]:
         if (
             is_selected
             and (defined.is_result or is_sole_target)
-            and (found := analysis.places.at(defined.end))
+            and (found := analysis.scopes.at(defined.end))
         ):
             for guide in guides(defined.token):
                 if source := guide.annotation(found[1], defined.definition):

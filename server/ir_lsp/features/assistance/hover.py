@@ -90,6 +90,6 @@ def _code(analysis: Analysis, symbol: Symbol) -> str:
 
 def _examples(symbol: Symbol) -> str:
     values = (
-        f"{name} = {reprlib.repr(value)} ({source})" for name, (value, source) in symbol.examples.items()
+        f"{name} = {reprlib.repr(value)} ({source})" for name, (value, source, _) in symbol.examples.items()
     )
     return f"With example values: {', '.join(values)}."

@@ -19,7 +19,7 @@ class Hint(NamedTuple):
 
 
 def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:
-    for defined in analysis.places.definitions(lines):
+    for defined in analysis.scopes.definitions(lines):
         inlays = (inlay for guide in guides(defined.token) for inlay in guide.inlays(defined.definition))
         if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
             label, tooltip = shortened(text)

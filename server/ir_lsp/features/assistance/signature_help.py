@@ -22,7 +22,7 @@ class SignatureHelp(NamedTuple):
 
 
 def signature_help(analysis: Analysis, position: Position) -> SignatureHelp | None:
-    found = analysis.places.at(position)
+    found = analysis.scopes.at(position)
     if found is None:
         return None
     cursor, place = found

@@ -35,7 +35,7 @@ class Hierarchy:
     def at(self, source: ProjectFile, position: Position) -> list[Routine]:
         """Return what is defined or called at a position."""
         defined = [each for each in self._of(source) if covers(each.item.selection, position)]
-        called = (callee for use, callee in source.meanings.calls if covers(use, position))
+        called = (callee for use, callee in source.names.calls if covers(use, position))
         return defined or list(dict.fromkeys(filter(None, map(self._defined_at, called))))
 
     def named(self, source: ProjectFile, name: str, line: int) -> Routine | None:
@@ -45,7 +45,7 @@ class Hierarchy:
 
     def outgoing(self, caller: Routine) -> Calls:
         found = defaultdict(list)
-        for use, place in caller.source.meanings.calls:
+        for use, place in caller.source.names.calls:
             if self._around(caller.source, use) is caller and (callee := self._defined_at(place)):
                 found[callee].append(FileRange(caller.source.path, use))
         return found
@@ -54,7 +54,7 @@ class Hierarchy:
         own = variable(self._project, callee.source, normal(callee.item.name), callee.item.selection.start)
         found = defaultdict(list)
         for source in dict.fromkeys(site.source for site in with_aliases(self._project, own)):
-            for use, place in source.meanings.calls:
+            for use, place in source.names.calls:
                 if place == callee.place and (caller := self._around(source, use)):
                     found[caller].append(FileRange(source.path, use))
         return found

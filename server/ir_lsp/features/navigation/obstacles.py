@@ -122,7 +122,7 @@ def _of_member(document: ProjectFile, own: Variable) -> Iterator[str]:
 def _of_parameter(project: Project, document: ProjectFile, own: Variable, site: FileMention) -> Iterator[str]:
     links, scope = site.links, site.mention.scope
     function, in_module = scope.node, links.is_module(scope.parent or scope)
-    is_dialects = in_module or links.is_script(scope) or scope.key in site.source.meanings.decorated
+    is_dialects = in_module or links.is_script(scope) or scope.key in site.source.names.decorated
     if isinstance(function, Function) and function.name.startswith("test") and not is_dialects:
         yield f"pytest passes it to `{function.name}` by name"
     decorators: list[ast.expr] = getattr(function, "decorator_list", [])
@@ -171,7 +171,7 @@ def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[st
     found = []
     # A compiled function is looked up by a string, and nothing says which module a string is meant for.
     defined = (site for site in own.sites if isinstance(site.mention.node, Definition))
-    if any(site.mention.start in site.source.meanings.definitions for site in defined):
+    if any(site.mention.start in site.source.names.definitions for site in defined):
         strings = (other for other in _loose(own) if _is_whole(other, own.name))
         if places := _listed(where(document, each) for each in strings if not _is_block_name(each)):
             found.append(f'The string "{own.name}" was left as it is {places}. It may name the function.')

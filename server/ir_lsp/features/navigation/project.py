@@ -44,15 +44,15 @@ class ProjectFile:
 
     @staticmethod
     def of(analysis: Analysis) -> ProjectFile:
-        return ProjectFile(analysis.meanings.path, analysis.meanings.tree, lambda: analysis)
+        return ProjectFile(analysis.names.path, analysis.names.tree, lambda: analysis)
 
     @cached_property
     def analysis(self) -> Analysis:
         return self._analyze()
 
     @property
-    def meanings(self) -> NameIndex:
-        return self.analysis.meanings
+    def names(self) -> NameIndex:
+        return self.analysis.names
 
     def mentions(self, name: str) -> Mentions:
         if name not in self._mentions:
@@ -62,7 +62,7 @@ class ProjectFile:
     def values(self, name: str) -> dict[Position, Value]:
         """Return what a name is, wherever the parser could tell."""
         if name not in self._values:
-            known = (each for each in self.meanings.of(name) if not isinstance(each.value, Unknown))
+            known = (each for each in self.names.of(name) if not isinstance(each.value, Unknown))
             self._values[name] = {at.start: value for (path, at), value, *_ in known if path == self.path}
         return self._values[name]
 

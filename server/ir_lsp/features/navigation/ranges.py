@@ -22,7 +22,7 @@ class Fold(NamedTuple):
 def folds(analysis: Analysis) -> list[Fold]:
     found: dict[int, Fold] = {}
     for script in analysis.script_ranges:
-        if chunk := chunk_at(analysis.meanings.tree, script.start.line):
+        if chunk := chunk_at(analysis.names.tree, script.start.line):
             for fold in (*_of_statements(chunk, chunk.fragment.body, script), *_of_comments(chunk, script)):
                 if script.start.line <= fold.first < fold.last <= script.end.line:
                     found.setdefault(fold.first, fold)
@@ -62,7 +62,7 @@ def _of_comments(chunk: PlacedChunk, script: Range) -> Iterator[Fold]:
 def selections(analysis: Analysis, position: Position) -> list[Range]:
     """Return ever smaller ranges around a position, from its whole script down to its word."""
     script = next((each for each in analysis.script_ranges if covers(each, position)), None)
-    chunk = chunk_at(analysis.meanings.tree, position.line)
+    chunk = chunk_at(analysis.names.tree, position.line)
     if script is None or chunk is None:
         return []
     words = WORD.finditer(analysis.text.line(position.line))

@@ -106,16 +106,16 @@ def _style(language: Language, value: Value, is_defined: bool) -> Style | None:
 
 def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
     """Return the tokens on some lines, in order."""
-    meanings, text = analysis.meanings, analysis.text
+    names, text = analysis.names, analysis.text
     styles: dict[int, Style | None] = {}
     found: dict[tuple[int, int], Token] = {}
-    for shift, occurrences in meanings.by_fragment(lines):
+    for shift, occurrences in names.by_fragment(lines):
         first, end = lines.start - shift, lines.stop - shift
         for (origin, node), value, definition, _ in occurrences:
             if type(value) in _PLAIN or not first <= node.lineno < end:
                 continue
             if id(value) not in styles:
-                style = _style(meanings.language, value, definition is not None)
+                style = _style(names.language, value, definition is not None)
                 styles[id(value)] = style and (int(style[0]), int(style[1]))
             if (style := styles[id(value)]) is None:
                 continue
@@ -132,7 +132,7 @@ def tokens(analysis: Analysis, lines: range, encoding: Encoding) -> list[Token]:
             # What holds in a macro for every caller goes before what one caller made of it.
             if origin.call is None or (line, column) not in found:
                 found[line, column] = line, column, length, style[0], modifiers
-    for start, kind in meanings.definitions.items():
+    for start, kind in names.definitions.items():
         if start.line in lines and (word := WORD.match(text.line(start.line), start.column)):
             column = text.units(start, Encoding.UTF8)
             token = start.line, column, width(word[0], Encoding.UTF8), int(_BY_KIND[kind]), _DECLARATION

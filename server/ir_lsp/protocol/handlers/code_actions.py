@@ -57,7 +57,7 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
             from ir_lsp.features.assistance.fixes import file_migration
 
             # The migrated text is read by the same release as the old one, whatever it then looks like.
-            catalog = view.analysis.meanings.language.catalog
+            catalog = view.analysis.names.language.catalog
             options = settings.analysis_options({catalog.package: catalog}.get)
             found = file_migration(
                 view.analysis, partial(analyze, options=replace(options, tvm_version="auto"))

@@ -40,7 +40,7 @@ class ProjectSearch:
 
 
 def located(view: View, place: FileRange) -> Location:
-    return Location(place.range, None if place.path == view.analysis.meanings.path else place.path)
+    return Location(place.range, None if place.path == view.analysis.names.path else place.path)
 
 
 class Projects:

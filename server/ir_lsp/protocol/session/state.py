@@ -103,7 +103,7 @@ class Session:
         options = self.settings(document).analysis_options(self.installed_catalogs())
 
         def installation_for(analysis: Analysis) -> Installation | None:
-            package, version = analysis.meanings.language.package, options.tvm_version
+            package, version = analysis.names.language.package, options.tvm_version
             if analysis.scripts:
                 loop.call_soon_threadsafe(self.on_script, package)
             found = installations.get(package)

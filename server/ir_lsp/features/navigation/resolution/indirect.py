@@ -65,7 +65,7 @@ class Indirect(NamedTuple):
     def _by_example(self, mention: Mention) -> Iterator[Key]:
         """Yield the variable that a `let` comment names, if only one variable can be meant."""
         tree, line = self.source.tree, mention.start.line
-        scripts = self.source.meanings.definitions
+        scripts = self.source.names.definitions
         bindings = (each for each in self.source.mentions(self.name) if each.binds)
         meant = [
             each for each in bindings if each.form is MentionKind.PARAMETER or each.scope.key not in scripts
@@ -79,7 +79,7 @@ class Indirect(NamedTuple):
     def _parameters(self, call: ast.Call) -> Iterator[Key]:
         """Yield the parameter that a keyword names, also in `partial(f, ...)` and `f.specialize(...)`."""
         if function := function_of(self.source.value(call.func)):
-            if place := self.source.meanings.place(function.span):
+            if place := self.source.names.place(function.span):
                 yield from self._parameter(self.targets.project.source(place.path), place.range.start)
             return
         callee = call.args[0] if last_name(call.func) == "partial" and call.args else call.func

@@ -42,7 +42,7 @@ class Links:
         self._name = name
         self._project = targets.project
         self._indirect = Indirect(source, name, targets)
-        self._recorded = list(source.meanings.of(name))
+        self._recorded = list(source.names.of(name))
         for meaning in self._recorded:
             for mention in self._mentions_at(meaning.place):
                 self.meanings[mention].append(meaning)
@@ -54,12 +54,10 @@ class Links:
         """Whether a dialect decides what names mean in a function."""
         if not (isinstance(scope.node, Function) and scope.node.decorator_list and scope.key):
             return False
-        return scope.key in self.source.meanings.definitions or self.is_script(scope.parent or PythonScope())
+        return scope.key in self.source.names.definitions or self.is_script(scope.parent or PythonScope())
 
     def is_module(self, scope: PythonScope) -> bool:
-        return (
-            scope.key is not None and self.source.meanings.definitions.get(scope.key) is DefinitionKind.MODULE
-        )
+        return scope.key is not None and self.source.names.definitions.get(scope.key) is DefinitionKind.MODULE
 
     def __iter__(self) -> Iterator[Link]:
         for meaning in self._recorded:
@@ -167,12 +165,12 @@ class Links:
 
     def _unexpanded_calls(self) -> Iterator[Link]:
         """Link the names of an unhygienic macro to its callers' variables, even for a dead call."""
-        for place, macro in self.source.meanings.unhygienic.items():
+        for place, macro in self.source.names.unhygienic.items():
             if place.path == self.source.path:
                 yield from self._callers_names(place, macro)
 
     def _callers_names(self, call: FileRange, macro: Macro) -> Iterator[Link]:
-        defined = self.source.meanings.place(macro.function.span)
+        defined = self.source.names.place(macro.function.span)
         source = self._project.source(defined.path) if defined and defined != call else None
         scope = source.mentions(self._name).scopes.get(defined.range.start) if source and defined else None
         if not (source and scope) or scope.bindings:

@@ -196,4 +196,4 @@ def _is_open(site: FileMention) -> bool:
     """Whether the mention is in a macro that reads its callers' names."""
     scope = site.mention.scope
     is_free = site.mention.form is MentionKind.USE and not scope.bindings
-    return is_free and any(place.range.start == scope.key for place in site.source.meanings.unhygienic)
+    return is_free and any(place.range.start == scope.key for place in site.source.names.unhygienic)

@@ -1,0 +1,1 @@
+"""The deep tier: checks that cost too much to run after every key."""

@@ -1,0 +1,199 @@
+"""Chooses the example values of a document's functions, and parses those functions again with them."""
+
+from __future__ import annotations
+
+import ast
+from collections import ChainMap
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from ir_parser.ir.node import Node
+from ir_parser.ir.stmt import PrimFunc
+from ir_parser.script import syntax_facts
+from ir_parser.script.examples import call_sites
+from ir_parser.script.examples.argument_sets import ExampleFinder
+from ir_parser.script.examples.call_sites import Definition, Enclosure
+from ir_parser.script.examples.values import (
+    CheckedExamples,
+    ExampleSet,
+    HoverExamples,
+    SetsByFunction,
+    lines_of,
+)
+from ir_parser.script.incremental.units import ExampleOf, Record, RecordUse
+from ir_parser.script.parser import Examples
+from ir_parser.script.run import Run
+from ir_parser.script.signatures import parameter_nodes
+from ir_parser.script.values import Function
+from ir_parser.syntax.fragments import Fragment, per_fragment
+from ir_parser.workspace.directives import Directives
+
+MOST_SETS = 1
+"""A factory is checked with at most this many sets of values."""
+LONGEST_FACTORY = 500
+"""Each set of values costs a whole parse, so a factory of more lines is checked only if a comment asks."""
+
+ExampleCaches = dict[Hashable, dict[Hashable, Record]]
+"""The cache of each run with example values. They last from one version of a document to the next."""
+
+
+@dataclass(eq=False)
+class ExampleRun:
+    """A factory with one choice of values. It is parsed with them when a result is first asked for."""
+
+    factory: Function
+    plain: RecordUse
+    """The analysis of the factory without example values."""
+    sets: SetsByFunction
+    key: Hashable
+    _runner: ExampleRunner = field(repr=False)
+
+    def values_at(self, line: int) -> ExampleSet:
+        """Return the values of the functions around a line. An inner function's name hides an outer one."""
+        around = (values for lines, values in self.sets.items() if line in lines)
+        return {name: example for values in around for name, example in values.items()}
+
+    @cached_property
+    def use(self) -> RecordUse:
+        """The analysis of the factory with these values."""
+        return self._runner.parse(self) if self.sets else self.plain
+
+    @property
+    def scripts(self) -> list[Node]:
+        """The finished IR of each script that the factory builds with these values."""
+        return [script for record, _ in self.use.flatten() for script in record.scripts]
+
+    def missing_at(self, line: int) -> list[str]:
+        """Return the parameters that have no value, and on which the function at a line may depend."""
+        tree = self._runner.tree
+        around = [inner for inner, _ in self.factory.fragment.walk(0) if line in lines_of(tree, inner)]
+        needed = call_sites.dependencies(self.factory.fragment, around[-1].body if around else ())
+        return [
+            question.name
+            for (_, question), answer in self.use.record.reads.items()
+            if isinstance(question, ExampleOf) and question.function and answer is None
+            if question.name in needed and question.function.current in around
+        ]
+
+
+class ExampleRunner:
+    """Makes every run with example values for one version of a document."""
+
+    def __init__(self, run: Run, directives: Directives, caches: ExampleCaches) -> None:
+        self.tree = run.document.tree
+        self._run = run
+        self.stated_at = directives.examples_at
+        """Returns the values that `let` comments state for a line."""
+        self._finder = ExampleFinder(run, self.stated_at)
+        self._caches = caches
+        self._has_comments = directives.states_examples
+        self._latest_hover: tuple[tuple[Fragment, ExampleSet], Run, ExampleSet] | None = None
+
+    def runs_at(self, line: int) -> list[ExampleRun]:
+        """Return the runs of the factory at a line, best first. If it has no values, its one run has none."""
+        for factory, plain in self._run.factories:
+            if line in lines_of(self.tree, factory.fragment):
+                return self._runs(factory, plain) or [ExampleRun(factory, plain, {}, None, self)]
+        return []
+
+    def runs_to_check(self) -> list[ExampleRun]:
+        """Return the runs whose findings are reported, and drop the caches of all others."""
+        runs = []
+        for factory, plain in self._run.factories:
+            is_worth_it = self._run.language.tries_examples or _is_short_kernel_factory(factory, plain)
+            if is_worth_it or self._has_comments:
+                runs += self._runs(factory, plain, only_stated=not is_worth_it)
+        for key in self._caches.keys() - {HoverExamples, *(each.key for each in runs)}:
+            del self._caches[key]
+        return runs
+
+    def _runs(self, factory: Function, plain: RecordUse, only_stated: bool = False) -> list[ExampleRun]:
+        within = lines_of(self.tree, factory.fragment)
+        chunk = self.tree.chunk_at(within.start) if within else None
+        choices: dict[range, list[ExampleSet]] = {}
+        for lines, node, enclosure in self._functions(chunk) if chunk else ():
+            if chunk and lines.start in within:
+                is_open = not only_stated and (self._run.language.tries_examples or _takes_values(node))
+                *passed, defaults = self._finder.sets_of(chunk, node, enclosure) if is_open else [{}]
+                stated = self.stated_at(lines.start)
+                for values in passed or [defaults]:
+                    if values := _for_checking(values | stated, node):
+                        _add_if_new(choices.setdefault(lines, []), values)
+        runs = []
+        for index in range(max(map(len, choices.values()), default=0)):
+            chosen = {lines: sets[min(index, len(sets) - 1)] for lines, sets in choices.items()}
+            runs.append(ExampleRun(factory, plain, chosen, (factory.fragment.lineage, index), self))
+        return runs
+
+    def _functions(self, chunk: Fragment) -> Iterator[tuple[range, Definition, Enclosure]]:
+        shift = self.tree.shift(chunk) or 0
+        for node, enclosure in _scripts_and_factories(chunk):
+            yield range(node.lineno + shift, (node.end_lineno or 0) + shift + 1), node, enclosure
+
+    def parse(self, run: ExampleRun) -> RecordUse:
+        stated = self.stated_at(lines_of(self.tree, run.factory.fragment).start)
+        return self._again(run.key, CheckedExamples(self.tree, run.sets, stated), run.factory).uses[0]
+
+    def for_hover(self, chunk: Fragment, line: int) -> tuple[Run, ExampleSet]:
+        """Parse a chunk with every value that can be found. Return the run and the values that it used."""
+        stated = self.stated_at(line)
+        # Hovers come in groups, so the latest run is kept.
+        if self._latest_hover is None or self._latest_hover[0] != (chunk, stated):
+            sets = {
+                lines: dict(ChainMap(stated, *self._finder.sets_of(chunk, node, enclosure)))
+                for lines, node, enclosure in self._functions(chunk)
+            }
+            examples = HoverExamples(self.tree, sets, stated)
+            self._latest_hover = (chunk, stated), self._again(HoverExamples, examples, chunk), examples.used
+        return self._latest_hover[1:]
+
+    def _again(self, key: Hashable, examples: Examples, focus: Function | Fragment) -> Run:
+        # A request may interrupt this run and ask for the same one, and the two must not share a cache.
+        cache = self._caches.pop(key, {})
+        try:
+            return self._run.again(examples, focus, cache)
+        finally:
+            self._caches[key] = cache
+
+
+def _add_if_new(sets: list[ExampleSet], new: ExampleSet) -> None:
+    def bare(values: ExampleSet) -> dict[str, object]:
+        return {name: (example.value, example.is_certain) for name, example in values.items()}
+
+    if len(sets) < MOST_SETS and bare(new) not in map(bare, sets):
+        sets.append(new)
+
+
+def _for_checking(values: ExampleSet, function: Definition) -> ExampleSet:
+    # A default of None is often a place that a tuner fills.
+    values = {name: item for name, item in values.items() if item.is_certain or item.value is not None}
+    if values and sum(isinstance(node, ast.Return) for node in syntax_facts.statements(function.body)) > 1:
+        # Some of the scripts that it builds may never be compiled.
+        return {name: item._replace(is_certain=False) for name, item in values.items()}
+    return values
+
+
+@per_fragment
+def _scripts_and_factories(chunk: Fragment) -> list[tuple[Definition, Enclosure]]:
+    """Return the functions that may be scripts or hold some."""
+    found = call_sites.definitions(chunk)
+    return [each for each in found if each[0].decorator_list or syntax_facts.has_decorated(each[0].body)]
+
+
+def _is_short_kernel_factory(function: Function, use: RecordUse) -> bool:
+    return (
+        len(function.fragment.lines) <= LONGEST_FACTORY
+        and any(_takes_values(node) for node, _ in _scripts_and_factories(function.fragment))
+        and any(isinstance(record.output, PrimFunc) for record, _ in use.flatten())
+    )
+
+
+def _takes_values(node: Definition) -> bool:
+    """Whether a function's parameters are Python values on which a script may depend."""
+    parameters = parameter_nodes(node.args)
+    if any(
+        arg.annotation and syntax_facts.dotted(arg.annotation)[-1:] == ["constexpr"] for arg in parameters
+    ):
+        return True
+    return bool(parameters) and syntax_facts.has_decorated(node.body)
