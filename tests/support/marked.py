@@ -68,7 +68,9 @@ class Files:
         return Project(self.configuration)
 
     def places(self, sites):
-        return {(site.place.path.relative_to(self.folder).as_posix(), site.place.range) for site in sites}
+        return {
+            (site.location.path.relative_to(self.folder).as_posix(), site.location.range) for site in sites
+        }
 
     def rename(self, new, cursor=None):
         return rename(self.project(), self.analysis, cursor or self.cursor, new)

@@ -76,7 +76,7 @@ class Referenced:
     def __init__(self, roots: Iterable[Node]) -> None:
         self.uses: set[Var | Buffer] = set()
         """The variables that are read, and the buffers that are loaded from or passed on."""
-        self.loose: set[Buffer] = set()
+        self.aliased: set[Buffer] = set()
         """The buffers that may be read or written other than by their own loads and stores."""
         self.lent: set[Buffer] = set()
         """The buffers that an impure call or unknown code is given, whole or in part, and may write."""
@@ -96,7 +96,7 @@ class Referenced:
             return *node.indices, *(node.source.ty.shape or ())
         if isinstance(node, Buffer):
             self.uses.add(node)
-            self.loose.add(node)
+            self.aliased.add(node)
             return node.ty.shape or ()
         below = operands(node)
         self.has_let |= isinstance(node, Let)

@@ -271,7 +271,7 @@ class ClassDecorator:
     apply: Callable[[Parser, ast.ClassDef, Options], Value]
 
 
-class Target(NamedTuple):
+class Hardware(NamedTuple):
     """What is known of the machine that scripts are compiled for."""
 
     name: str | None = None
@@ -313,7 +313,7 @@ class Language(Hashable, Protocol):
     written: Profile
     releases: ReleaseHooks
     undefined_hints: dict[str, str]
-    target: Target
+    target: Hardware
     tries_examples: bool
     checks: Sequence[Check]
     handlers: dict[str, dict[type[ast.AST], Handler]]

@@ -19,9 +19,9 @@ from ir_parser.script.parser import (
     Check,
     Decorator,
     Handler,
+    Hardware,
     Parser,
     ReleaseHooks,
-    Target,
 )
 from ir_parser.script.state import PYTHON
 from ir_parser.script.values import Argument, Value
@@ -116,7 +116,7 @@ class Registry:
         checks: Sequence[Check] = (),
         written: Profile | None = None,
         libraries: Sequence[Catalog] = (),
-        target: Target = Target(),  # noqa: B008 (it is immutable)
+        target: Hardware = Hardware(),  # noqa: B008 (it is immutable)
     ) -> None:
         self.catalog = catalog
         self.libraries = {library.package: library for library in libraries}

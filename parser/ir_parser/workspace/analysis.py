@@ -24,7 +24,7 @@ from ir_parser.workspace.deep.tier import DeepCache, run_deep_tier
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.examples import ExampleRun, ExampleRunner
 from ir_parser.workspace.index.name_index import NameIndex, function_of
-from ir_parser.workspace.positions import locate, place
+from ir_parser.workspace.positions import locate, to_diagnostics
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 
 if TYPE_CHECKING:
@@ -104,7 +104,9 @@ class Analysis:
         problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in self._tree.problems)
         return [
             *(Diagnostic(rule.code, rule.severity, item.message, item.range) for item, rule in problems),
-            *place(self._run, findings_of(records), self._directives, lambda span: self._paths.of_span(span)),
+            *to_diagnostics(
+                self._run, findings_of(records), self._directives, lambda span: self._paths.of_span(span)
+            ),
         ]
 
     @property

@@ -21,7 +21,7 @@ from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.ir.node import Node
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
-from ir_parser.script.parser import Language, Parser, Target
+from ir_parser.script.parser import Hardware, Language, Parser
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Dialect, Registry
 from ir_parser.syntax.tree import Tree
@@ -96,7 +96,7 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
 
     package = package_of(tree)
     if tree and package.name != TVM:
-        own, target = catalog_of(package.name), Target(package.target(tree), options.shared_memory_limit)
+        own, target = catalog_of(package.name), Hardware(package.target(tree), options.shared_memory_limit)
         if package.built_on is None:
             return _language(package, own, target=target)
         return _language(package, catalog_of(package.built_on), libraries=(own,), target=target)
@@ -114,7 +114,7 @@ def _language(
     catalog: Catalog,
     written: Profile | None = None,
     libraries: tuple[Catalog, ...] = (),
-    target: Target = Target(),  # noqa: B008 (it is immutable)
+    target: Hardware = Hardware(),  # noqa: B008 (it is immutable)
 ) -> Language:
     return Registry(
         catalog, (python, *_dialects(package).values()), hooks, CHECKS, written, libraries, target

@@ -37,20 +37,20 @@ def _calls(span: Span) -> list[Span]:
     return chain
 
 
-def place(
+def to_diagnostics(
     run: Run,
     findings: Iterable[Finding],
     directives: Directives,
     path_of: Callable[[Span], ObjectPath | None],
 ) -> list[Diagnostic]:
-    """A fault inside an expansion shows at the call, unless it has been shown further in."""
+    """Give findings their positions. One in an expansion shows at the call, unless shown further in."""
     shown: dict[Hashable, Diagnostic] = {}
     whole_file: list[Hashable] = []
     for finding in sorted(findings, key=lambda finding: len(_calls(finding.span))):
         chain = _calls(finding.span)
-        places = [locate(run, span) for span in chain]
-        keys = [(finding.rule, places[0], place) for place in places]
-        diagnostic = _diagnostic(run, finding, chain, places[-1])
+        locations = [locate(run, span) for span in chain]
+        keys = [(finding.rule, locations[0], location) for location in locations]
+        diagnostic = _diagnostic(run, finding, chain, locations[-1])
         key = next((key for key in keys if key in shown), keys[-1])
         if diagnostic and key not in shown:
             shown[key] = replace(diagnostic, object_path=path_of(finding.span))
@@ -87,15 +87,17 @@ def _diagnostic(run: Run, finding: Finding, chain: list[Span], where: Location |
     if finding.span.origin.reach is Reach.MAYBE and severity is Severity.ERROR:
         message, severity = f"{message} (an error if this branch is taken)", Severity.WARNING
     located = [
-        (place, note)
+        (location, note)
         for span, note in (*notes, *finding.related)
-        if (place := locate(run, span)) and place != where
+        if (location := locate(run, span)) and location != where
     ]
-    related = tuple(Related(place, str(note)) for place, note in located)
+    related = tuple(Related(location, str(note)) for location, note in located)
     fix = _fix(run, finding.fix) if finding.fix else None
     # A migration's fix is applied unseen, so it must be no guess.
     if fix is None and len(chain) == 1 and not finding.rule.migration and finding.suggestion:
-        uses = (place.range for place, note in located if note is NoteKind.ALSO_USED and not place.path)
+        uses = (
+            location.range for location, note in located if note is NoteKind.ALSO_USED and not location.path
+        )
         fix = respelling(run.document.tree.text, finding.suggestion, where.range, *uses)
     rule, related = finding.rule, related[:_MOST_RELATED]
     return Diagnostic(rule.code, severity, message, where.range, related, fix, faded=rule.faded)
@@ -107,8 +109,8 @@ def _text(run: Run, message: Message) -> str:
     parts = []
     for part in message:
         if isinstance(part, LastLine):
-            place = locate(run, part.span)
-            parts.append(str(place.range.end.line + 1) if place else "?")
+            location = locate(run, part.span)
+            parts.append(str(location.range.end.line + 1) if location else "?")
         else:
             parts.append(str(part))
     return "".join(parts)

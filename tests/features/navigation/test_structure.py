@@ -207,7 +207,7 @@ def test_tilelang_has_an_outline_tokens_and_calls(tmp_path):
 def test_after_edits_of_a_long_function_answers_equal_fresh_ones():
     def answers(analysis):
         lines = range(len(analysis.text.lines))
-        marked = [[site.place for site in highlights(analysis, Position(line, 8))] for line in lines[::40]]
+        marked = [[site.location for site in highlights(analysis, Position(line, 8))] for line in lines[::40]]
         return tokens(analysis, lines, Encoding.UTF16), outline(analysis), folds(analysis), marked
 
     generator, workspace = random.Random(0), Workspace()

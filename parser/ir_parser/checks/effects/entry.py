@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from ir_parser.affine import constraints
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import Integer, variable
-from ir_parser.checks.effects.flow import Loose, until_left
+from ir_parser.checks.effects.flow import Aliased, until_left
 from ir_parser.checks.effects.induction import inside_while, with_counters
 from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import REDUCTION, Loop, Order
@@ -21,7 +21,7 @@ _ORDERS = {"parallel": Order.PARALLEL, "vectorized": Order.VECTOR}
 
 
 def readers_within(
-    statement: Stmt, reader: IntegerReader, before: Values, loose: Loose
+    statement: Stmt, reader: IntegerReader, before: Values, aliased: Aliased
 ) -> Sequence[IntegerReader]:
     """Return a reader for each part of a statement. `before` holds the scalars' values on entry."""
     match statement:
@@ -30,7 +30,7 @@ def readers_within(
         case For():
             return [
                 until_left(
-                    statement, with_counters(statement, _inside_loop(statement, reader), before), loose
+                    statement, with_counters(statement, _inside_loop(statement, reader), before), aliased
                 )
             ]
         case IfThenElse(condition=condition):

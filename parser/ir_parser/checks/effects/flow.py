@@ -10,15 +10,15 @@ from ir_parser.checks.effects.summary import summarise
 from ir_parser.ir.expr import Buffer, Call, Expr, IntImm, Var
 from ir_parser.ir.stmt import AssertStmt, Bind, BufferStore, Evaluate, For, IfThenElse, Return, SeqStmt, Stmt
 
-Loose = frozenset[Buffer]
+Aliased = frozenset[Buffer]
 """The buffers that the function may change by other means than a visible store."""
 
 
-def bound_by(statement: Stmt, reader: IntegerReader, loose: Loose) -> tuple[Var | Buffer, Integer] | None:
+def bound_by(statement: Stmt, reader: IntegerReader, aliased: Aliased) -> tuple[Var | Buffer, Integer] | None:
     subject: Var | Buffer
     if isinstance(statement, Bind):
         subject = statement.var
-    elif isinstance(statement, BufferStore) and _is_tracked(statement.buffer, loose):
+    elif isinstance(statement, BufferStore) and _is_tracked(statement.buffer, aliased):
         subject = statement.buffer
     else:
         return None
@@ -26,11 +26,11 @@ def bound_by(statement: Stmt, reader: IntegerReader, loose: Loose) -> tuple[Var 
     return None if known is None else (subject, known)
 
 
-def _is_tracked(buffer: Buffer, loose: Loose) -> bool:
+def _is_tracked(buffer: Buffer, aliased: Aliased) -> bool:
     """Whether a buffer is one thread-local integer or flag, so that its value can be followed."""
     match buffer.ty.shape:
         case (IntImm(value=1),):
-            return buffer.ty.storage_scope in ("local", "local.var") and buffer not in loose
+            return buffer.ty.storage_scope in ("local", "local.var") and buffer not in aliased
     return False
 
 
@@ -64,7 +64,7 @@ def _ends_with_jump(statement: Stmt) -> bool:
     return isinstance(last, Return | Evaluate) and bool(summarise(last).jumps)
 
 
-def until_left(statement: For, inner: IntegerReader, loose: Loose) -> IntegerReader:
+def until_left(statement: For, inner: IntegerReader, aliased: Aliased) -> IntegerReader:
     """Narrow the reader for a loop's body to the iterations that no earlier `break` or `return` prevents."""
     body, loop = statement.body, inner.scope.loop(statement.loop_var)
     if statement.thread_binding or summarise(body).jumps <= {"continue"}:
@@ -80,7 +80,7 @@ def until_left(statement: For, inner: IntegerReader, loose: Loose) -> IntegerRea
             passing = None if may_skip else _passing(item, reader)
             for constraint in [None] if passing is None else constraints.conjuncts(passing):
                 scope = scope.assuming(None if constraint is None else _held_so_far(constraint, loop))
-        binds = bound_by(item, reader, loose)
+        binds = bound_by(item, reader, aliased)
         for buffer in values.keys() & summary.stores:
             del values[buffer]
         if binds:

@@ -51,4 +51,4 @@ class History:
 
     def is_in_view(self, buffer: Buffer) -> bool:
         """Whether every access to a buffer is among the recorded ones."""
-        return buffer not in self.summary.loose and buffer not in self.function.escaped and self.is_complete
+        return buffer not in self.summary.aliased and buffer not in self.function.escaped and self.is_complete

@@ -40,7 +40,7 @@ class Summary(NamedTuple):
     uses: frozenset[Var | Buffer]
     """The variables that it reads, and the buffers that it loads from or hands on."""
     stores: frozenset[Buffer]
-    loose: frozenset[Buffer]
+    aliased: frozenset[Buffer]
     """Buffers that may be read or written other than by their own loads and stores."""
     jumps: frozenset[str]
     """The ways in which it may end early: `break`, `continue` or `return`."""
@@ -74,15 +74,15 @@ def _own(statement: Stmt) -> Summary:
     found = Referenced(roots)
     may_wait = found.has_effects or isinstance(statement, While | Undecided | TilePrimitiveCall)
     if isinstance(statement, DeclBuffer):
-        found.loose.add(statement.buffer)
+        found.aliased.add(statement.buffer)
     elif isinstance(statement, Return):
         jumps.append("return")
     elif isinstance(statement, Evaluate) and isinstance(statement.value, Call):
         jumps += filter(None, [JUMPS.get(statement.value.op)])
         may_wait |= not jumps
     ids = (statement.def_,) if isinstance(statement, ScopeIdDefStmt) else ()
-    loose = frozenset(found.loose) if found.loose else _NOTHING
-    return Summary(frozenset(found.uses), stores, loose, frozenset(jumps), may_wait, ids, 1)
+    aliased = frozenset(found.aliased) if found.aliased else _NOTHING
+    return Summary(frozenset(found.uses), stores, aliased, frozenset(jumps), may_wait, ids, 1)
 
 
 def _arguments(value: Node) -> Sequence[Node]:
@@ -98,12 +98,12 @@ def summarise(statement: Stmt) -> Summary:
     own, inner = _own(statement), [summarise(part) for part in substatements(statement)]
     if not inner:
         return own
-    uses, stores, loose, jumps, may_wait, ids, depths = zip(*inner, strict=True)
+    uses, stores, aliased, jumps, may_wait, ids, depths = zip(*inner, strict=True)
     caught = ("break", "continue") if isinstance(statement, For | While) else ()
     return Summary(
         own.uses.union(*uses),
         own.stores.union(*stores),
-        own.loose.union(*loose),
+        own.aliased.union(*aliased),
         own.jumps.union(*jumps).difference(caught),
         own.may_wait or any(may_wait),
         () if is_kernel(statement) else tuple(definition for some in ids for definition in some),

@@ -17,7 +17,7 @@ from ir_parser.checks.effects.events import (
     Wait,
     store_access,
 )
-from ir_parser.checks.effects.flow import Loose, after, bound_by
+from ir_parser.checks.effects.flow import Aliased, after, bound_by
 from ir_parser.checks.effects.reader import IntegerReader, Values
 from ir_parser.checks.effects.scope import Scope
 from ir_parser.checks.effects.summary import summarise
@@ -83,26 +83,26 @@ def trace_function(function: PrimFunc) -> Trace | None:
             size, divisor = reader.integer(extent.a), reader.integer(extent.b)
             reader = reader.at(reader.scope.assuming(-floormod(size or 0, divisor or 1)))
     reader = launched(summary.ids, reader)
-    return trace(function.body, reader, summary.loose | (summary.stores & function.escaped))
+    return trace(function.body, reader, summary.aliased | (summary.stores & function.escaped))
 
 
-def trace(statement: Stmt, reader: IntegerReader, loose: Loose) -> Trace:
+def trace(statement: Stmt, reader: IntegerReader, aliased: Aliased) -> Trace:
     summary, values = summarise(statement), reader.values
     used = {subject: values[subject] for subject in values.keys() & summary.uses}
-    return _trace(statement, reader.scope, used, summary.stores & loose)
+    return _trace(statement, reader.scope, used, summary.stores & aliased)
 
 
 @per_statement
-def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace:
+def _trace(statement: Stmt, scope: Scope, values: Values, aliased: Aliased) -> Trace:
     if isinstance(statement, SeqStmt):
-        return _sequence(statement, scope, dict(values), loose)
+        return _sequence(statement, scope, dict(values), aliased)
     summary, reader, inner = summarise(statement), IntegerReader(scope, values), substatements(statement)
     if isinstance(statement, For | While) and not summary.stores.isdisjoint(values):
         reader = IntegerReader(
             scope, {key: value for key, value in values.items() if key not in summary.stores}
         )
     found = Evaluation(evaluated(statement), reader, statement.span)
-    accesses, binds = found.loads, bound_by(statement, reader, loose)
+    accesses, binds = found.loads, bound_by(statement, reader, aliased)
     events: list[Event] = [*accesses]
     if isinstance(statement, BufferStore):
         accesses = [store_access(statement, reader, accesses), *accesses]
@@ -111,7 +111,7 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
         events.append(Definition(statement.var, reader, statement.value))
     elif isinstance(statement, AllocBuffer | DeclBuffer):
         events.append(Definition(statement.buffer, reader, getattr(statement, "data", None)))
-    readers = readers_within(statement, reader, values, loose) if inner else ()
+    readers = readers_within(statement, reader, values, aliased) if inner else ()
     # A loop that does not count may spin until another thread lets it go.
     is_opaque = isinstance(statement, While | Undecided) and not readers[0].scope.exact
     if is_opaque or (summary.may_wait and not inner):
@@ -120,7 +120,7 @@ def _trace(statement: Stmt, scope: Scope, values: Values, loose: Loose) -> Trace
         events += [Definition(buffer, readers[-1], movable=True) for buffer in block.alloc_buffers]
         for match in block.match_buffers:
             found.regions += Evaluation([match.source], readers[-1], match.span).regions
-    traces = [trace(part, at, loose) for part, at in zip(inner, readers, strict=True)]
+    traces = [trace(part, at, aliased) for part, at in zip(inner, readers, strict=True)]
     for part in traces:
         events += part.events
     body = readers[-1] if readers else None
@@ -138,12 +138,14 @@ def _barrier_unit(statement: Stmt) -> Literal["block", "warp"] | None:
     return None
 
 
-def _sequence(statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integer], loose: Loose) -> Trace:
+def _sequence(
+    statement: SeqStmt, scope: Scope, values: dict[Var | Buffer, Integer], aliased: Aliased
+) -> Trace:
     first = reader = IntegerReader(scope, values)
     traces: list[Trace] = []
     events: list[Event] = []
     for item in statement.seq:
-        part, summary = trace(item, reader, loose), summarise(item)
+        part, summary = trace(item, reader, aliased), summarise(item)
         traces.append(part)
         events += part.events
         if summary.jumps or isinstance(item, AssertStmt | Evaluate):

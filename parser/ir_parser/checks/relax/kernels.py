@@ -45,7 +45,7 @@ def check(root: Node) -> Iterator[Finding]:
                 continue
             summary = summarise(kernel.body)
             for parameter in (kernel.params[index] for index in sorted(inputs)):
-                may_change = parameter in summary.stores or parameter in summary.loose
+                may_change = parameter in summary.stores or parameter in summary.aliased
                 if may_change and (store := _first_store(kernel, parameter)):
                     message = (
                         f"this changes `{parameter.name}`, which `{graph.name}` passes to "
@@ -90,7 +90,7 @@ def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:
         if block := block_of(statement):
             views.update(match.buffer for match in block.match_buffers if match.source.source in views)
         summary = summarise(statement)
-        if not (isinstance(statement, Undecided) or views.isdisjoint(summary.stores | summary.loose)):
+        if not (isinstance(statement, Undecided) or views.isdisjoint(summary.stores | summary.aliased)):
             pending += reversed(substatements(statement))
     return None
 

@@ -47,7 +47,7 @@ def _results(realize: SBlockRealize, trace: Trace) -> list[Access]:
     own = {event.subject for event in trace.events if isinstance(event, Definition)}
     accesses = (event for event in trace.parts[-1].events if isinstance(event, Access))
     writes = [access for access in accesses if access.value and access.buffer not in own]
-    is_whole = summarise(realize).loose <= own and all(write.element is not None for write in writes)
+    is_whole = summarise(realize).aliased <= own and all(write.element is not None for write in writes)
     return writes if is_whole else []
 
 

@@ -56,7 +56,7 @@ def check(function: Node) -> Iterator[Finding]:
     if not isinstance(function, PrimFunc) or (trace := trace_function(function)) is None:
         return
     hazards, history = function.hazards, History(function, trace)
-    changed = history.summary.stores | history.summary.loose | function.escaped
+    changed = history.summary.stores | history.summary.aliased | function.escaped
     buffers = [param for param in function.params if isinstance(param, Buffer)]
     inputs = frozenset(buffers).difference(changed)
     wanted = _Wanted(

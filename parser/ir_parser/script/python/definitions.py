@@ -41,7 +41,7 @@ _CACHES = ("functools.cache", "functools.lru_cache")
 
 
 def make_function(parser: Parser, node: ast.FunctionDef | ast.AsyncFunctionDef) -> Function:
-    """Return the function at `node`, made of the syntax that it had when its text was last changed."""
+    """Return the function at `node`. It keeps its earlier syntax nodes if its text has not changed."""
     fragment = parser.origin.fragment.children[node]
     own = fragment.body[0]
     assert isinstance(own, ast.FunctionDef | ast.AsyncFunctionDef)
@@ -51,7 +51,7 @@ def make_function(parser: Parser, node: ast.FunctionDef | ast.AsyncFunctionDef) 
 
 
 def read_decorator(parser: Parser, node: ast.expr) -> Value:
-    """Evaluate a decorator, but the arguments of a dialect's alone. One of those gives `Configured`."""
+    """Evaluate a decorator. Only a dialect's has its arguments evaluated, and it gives `Configured`."""
     path = root = node.func if isinstance(node, ast.Call) else node
     while isinstance(root, ast.Attribute):
         root = root.value
@@ -72,7 +72,7 @@ def _unconfigured(entry: Entry) -> Configured:
 
 
 def _intended(parser: Parser, node: ast.Attribute) -> Value:
-    """Guess a misspelt decorator, so that the rest of its script is still served."""
+    """Guess which decorator a misspelt one meant, so that its script is still analysed."""
     namespace = parser.evaluate(node.value)
     if not isinstance(namespace, Entry):
         return UNKNOWN
@@ -119,7 +119,7 @@ def decorate(parser: Parser, function: Function) -> Value:
 
 
 def postpone_host(parser: Parser, function: Function) -> None:
-    """Have a plain function searched for scripts, once all that it can see is bound."""
+    """Arrange for a plain function to be searched for scripts once all outer names are bound."""
     if not (parser.expanding or parser.in_script) and syntax_facts.has_decorated(function.body):
         parser.postponed.append(function)
 
@@ -228,7 +228,7 @@ def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], 
 
 
 def run_postponed(run: RunContext, outer: Unit | None, definition: Function | Macro) -> RecordUse | None:
-    """Analyse a host function for its scripts, a script that is built late, or a macro for its own sake."""
+    """Analyse what was postponed: a host function, a script that is built late, or an uncalled macro."""
     function = definition.function if isinstance(definition, Macro) else definition
     if not run.wants(function.fragment):
         return None

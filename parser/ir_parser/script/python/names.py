@@ -157,7 +157,7 @@ def note_binding(parser: Parser, span: Span, value: Value, definition: Span | No
 
 
 def declare(parser: Parser, name: str, value: Value, span: Span, advice: str = "") -> None:
-    """Bind a name by TVM's rule: once in each frame, unless to what it already holds."""
+    """Bind a name that a script may bind only once in each frame, unless the value is the same."""
     frame = parser.frame
     earlier = frame.bindings.get(name)
     if earlier and same(earlier.value, value) and not isinstance(value, Unknown):
@@ -187,7 +187,7 @@ def is_local(parser: Parser, binding: Binding) -> bool:
 
 
 def join(parser: Parser, first: Value, second: Value) -> Value:
-    """Return a value that can stand for either."""
+    """Return a value that can stand for either of two values."""
     if same(first, second):
         return first
     if type(first) is type(second) and (behaviour := parser.language.behaviour(first)):
@@ -198,7 +198,7 @@ def join(parser: Parser, first: Value, second: Value) -> Value:
 
 
 def items(parser: Parser, source: Argument) -> list[Value] | None:
-    """Return what iteration gives, or None if that cannot be known."""
+    """Return the items that iterating over a value gives, or None if they cannot be known."""
     value = source.value
     if isinstance(value, range | tuple | list | dict | str):
         return list(value) if parser.spend_on_items(length(value), source.span) else None

@@ -18,7 +18,7 @@ from ir_parser.script.state import Flow
 from ir_parser.script.values import UNKNOWN, Argument, Function, Unknown, Value
 
 _IRREGULAR = (ast.Break, ast.Continue, *syntax_facts.DEFINITIONS)
-"""A loop that holds one of these is not unrolled."""
+"""The statements that prevent a loop from being unrolled."""
 
 
 @python.handles(ast.stmt)

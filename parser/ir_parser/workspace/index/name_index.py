@@ -42,7 +42,7 @@ class DefinitionKind(Enum):
 class NameUse(NamedTuple):
     """What a name meant on one occasion. In a macro it has a meaning for each script that calls it."""
 
-    place: FileRange
+    location: FileRange
     value: Value
     definitions: tuple[FileRange, ...]
     certain: bool
@@ -82,21 +82,23 @@ class NameIndex:
                     if first < lines.stop and lines.start < first + len(fragment.lines):
                         yield shift, group.values()
 
-    def place(self, span: Span) -> FileRange | None:
+    def locate(self, span: Span) -> FileRange | None:
         found = locate(self._run, span)
         return FileRange(found.path or self.path, found.range) if found else None
 
     def of(self, name: str) -> Iterator[NameUse]:
-        """Yield the meanings of one spelling, each with those of its definitions that are spelt the same."""
+        """Yield the uses of one spelling, each with those of its definitions that are spelt the same."""
         named, unnamed = self._by_name.get(name, []), self._by_name.get(len(name.encode()), [])
         for (span, value, definition, _), moves in (
             *named,
             *(each for each in unnamed if _spells(each[0].span, name)),
         ):
             definitions = _definitions(span, value, definition and moved(definition, moves))
-            places = (self.place(each) for each in definitions if _spells(each, name))
-            if place := self.place(span):
-                yield NameUse(place, value, tuple(filter(None, places)), span.origin.reach is Reach.CERTAIN)
+            locations = (self.locate(each) for each in definitions if _spells(each, name))
+            if location := self.locate(span):
+                yield NameUse(
+                    location, value, tuple(filter(None, locations)), span.origin.reach is Reach.CERTAIN
+                )
 
     @cached_property
     def calls(self) -> list[tuple[Range, FileRange]]:
@@ -111,7 +113,7 @@ class NameIndex:
                 if isinstance(node, TextExtent) and span.node != node == _own_name(
                     definition.origin.fragment
                 ):
-                    use, callee = self.place(span), self.place(definition)
+                    use, callee = self.locate(span), self.locate(definition)
                     found |= {(use.range, callee)} if use and callee and use.path == self.path else set()
         return sorted(found, key=lambda call: call[0])
 
@@ -120,8 +122,8 @@ class NameIndex:
         """Where the builtins end that open a scope with a name, such as a block."""
         used = [(span, value) for span, value, _, _ in self.occurrences() if type(value) is Entry]
         wanted = {entry for entry in {entry for _, entry in used} if self._is_named_scope(entry)}
-        places = (self.place(span) for span, entry in used if entry in wanted)
-        return {place.range.end for place in places if place and place.path == self.path}
+        locations = (self.locate(span) for span, entry in used if entry in wanted)
+        return {location.range.end for location in locations if location and location.path == self.path}
 
     def _is_named_scope(self, entry: Entry) -> bool:
         first = [parameter.name for parameter in entry.signature.parameters[:1]] if entry.signature else []
@@ -145,15 +147,15 @@ class NameIndex:
         found = {}
         for span, value, _, _ in self.occurrences():
             macro = value.callee if type(value) is Partial else value
-            if type(macro) is Macro and not macro.kind.hygienic and (place := self.place(span)):
-                found[place] = macro
+            if type(macro) is Macro and not macro.kind.hygienic and (location := self.locate(span)):
+                found[location] = macro
         return found
 
     @cached_property
     def decorated(self) -> set[Position]:
         """The start of each name whose definition has a dialect's decorator, be it a script or a factory."""
-        places = (self.place(span) for record, _ in self._records for span in record.decorated)
-        return {place.range.start for place in places if place}
+        locations = (self.locate(span) for record, _ in self._records for span in record.decorated)
+        return {location.range.start for location in locations if location}
 
     @cached_property
     def definitions(self) -> dict[Position, DefinitionKind]:
@@ -165,8 +167,12 @@ class NameIndex:
                 (root.span, DefinitionKind.MODULE),
                 *((member.span, DefinitionKind.FUNCTION) for member in members),
             ]
-        places = ((self.place(span), kind) for span, kind in spans)
-        return {place.range.start: kind for place, kind in places if place and place.path == self.path}
+        locations = ((self.locate(span), kind) for span, kind in spans)
+        return {
+            location.range.start: kind
+            for location, kind in locations
+            if location and location.path == self.path
+        }
 
     def _macro_names(self) -> Iterator[Span]:
         for record, _ in self._records:

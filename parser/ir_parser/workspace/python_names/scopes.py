@@ -106,7 +106,7 @@ class Mention:
         return self.range.start
 
     @property
-    def home(self) -> PythonScope:
+    def binding_scope(self) -> PythonScope:
         """The mention's scope as a dialect sees it. There, a function includes its annotations."""
         return self.signature or self.scope
 

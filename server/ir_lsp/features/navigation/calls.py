@@ -19,7 +19,7 @@ class Routine(NamedTuple):
     container: str
 
     @property
-    def place(self) -> FileRange:
+    def location(self) -> FileRange:
         return FileRange(self.source.path, self.item.selection)
 
 
@@ -45,8 +45,8 @@ class Hierarchy:
 
     def outgoing(self, caller: Routine) -> Calls:
         found = defaultdict(list)
-        for use, place in caller.source.names.calls:
-            if self._around(caller.source, use) is caller and (callee := self._defined_at(place)):
+        for use, location in caller.source.names.calls:
+            if self._around(caller.source, use) is caller and (callee := self._defined_at(location)):
                 found[callee].append(FileRange(caller.source.path, use))
         return found
 
@@ -54,8 +54,8 @@ class Hierarchy:
         own = variable(self._project, callee.source, normal(callee.item.name), callee.item.selection.start)
         found = defaultdict(list)
         for source in dict.fromkeys(site.source for site in with_aliases(self._project, own)):
-            for use, place in source.names.calls:
-                if place == callee.place and (caller := self._around(source, use)):
+            for use, location in source.names.calls:
+                if location == callee.location and (caller := self._around(source, use)):
                     found[caller].append(FileRange(source.path, use))
         return found
 
@@ -68,9 +68,11 @@ class Hierarchy:
             ]
         return self._routines[source]
 
-    def _defined_at(self, place: FileRange) -> Routine | None:
-        source = self._project.source(place.path)
-        return next((each for each in self._of(source) if each.place == place), None) if source else None
+    def _defined_at(self, location: FileRange) -> Routine | None:
+        source = self._project.source(location.path)
+        return (
+            next((each for each in self._of(source) if each.location == location), None) if source else None
+        )
 
     def _around(self, source: ProjectFile, use: Range) -> Routine | None:
         return next((each for each in reversed(self._of(source)) if covers(each.item.range, use.start)), None)

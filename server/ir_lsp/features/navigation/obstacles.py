@@ -79,23 +79,23 @@ def _of_site(project: Project, document: ProjectFile, own: Variable, site: FileM
         yield "its place cannot be told"
     if mention.form is MentionKind.MODULE:
         yield "it is the module that is imported"
-    if mention.form is MentionKind.IMPORT and mention in site.links.loose:
+    if mention.form is MentionKind.IMPORT and mention in site.links.unresolved:
         yield "it comes from a module that was not found,"
 
 
 def _may_be_extent(own: Variable, string: FileMention, is_extent: bool) -> bool:
     """Whether a string may name a dimension, as in a shape or in `tir_var_upper_bound`."""
     mention = string.mention
-    if mention not in string.links.loose or not (is_extent or mention.signature):
+    if mention not in string.links.unresolved or not (is_extent or mention.signature):
         return False
-    is_near = any(site.mention.home is mention.home for site in own.sites)
+    is_near = any(site.mention.binding_scope is mention.binding_scope for site in own.sites)
     is_item = isinstance(mention.parent, ast.Tuple | ast.List | ast.Dict)
     return is_near and (is_item or (is_extent and mention.signature is not None))
 
 
 def _of_export(document: ProjectFile, own: Variable, module: str) -> Iterator[str]:
     """Yield the imports that cannot be followed, but that may work through a changed `sys.path`."""
-    for other in _loose(own):
+    for other in _unresolved(own):
         match other.mention.nodes:
             case (ast.alias(), ast.ImportFrom(module=str(dotted)), *_) if dotted.rpartition(".")[2] == module:
                 yield f"the import {where(document, other)} may mean it, but cannot be followed"
@@ -104,7 +104,7 @@ def _of_export(document: ProjectFile, own: Variable, module: str) -> Iterator[st
 
 
 def _of_broken_lines(document: ProjectFile, own: Variable) -> Iterator[str]:
-    for other in _loose(own):
+    for other in _unresolved(own):
         if other.mention.form in (MentionKind.ATTRIBUTE, MentionKind.KEYWORD) and isinstance(
             other.mention.node, ast.Pass
         ):
@@ -114,7 +114,7 @@ def _of_broken_lines(document: ProjectFile, own: Variable) -> Iterator[str]:
 def _of_member(document: ProjectFile, own: Variable) -> Iterator[str]:
     """Yield the mentions that may be the same member, since an attribute's owner is seldom known."""
     namesakes = [other for other in own.others if other.mention.binds and other.mention.scope.is_class]
-    for other in (*_loose(own), *namesakes):
+    for other in (*_unresolved(own), *namesakes):
         if other.mention.form is not MentionKind.STRING or _is_whole(other, own.name):
             yield f"the `{own.name}` {where(document, other)} may be the same member"
 
@@ -130,7 +130,7 @@ def _of_parameter(project: Project, document: ProjectFile, own: Variable, site: 
     wrappers = [name for name in names if name not in _PLAIN_DECORATORS]
     if len(wrappers) > is_dialects:
         yield f"the decorator `{wrappers[0]}` may pass it by name"
-    unsure = [other for other in _loose(own) if _may_be_keyword(own, other)]
+    unsure = [other for other in _unresolved(own) if _may_be_keyword(own, other)]
     if unsure and _escapes(project, site):
         yield f"the `{own.name}` {where(document, unsure[0])} may be passed to it by name"
 
@@ -158,8 +158,8 @@ def _escapes(project: Project, parameter: FileMention) -> bool:
     return False
 
 
-def _loose(own: Variable) -> list[FileMention]:
-    return [other for other in own.others if other.mention in other.links.loose]
+def _unresolved(own: Variable) -> list[FileMention]:
+    return [other for other in own.others if other.mention in other.links.unresolved]
 
 
 def _is_whole(string: FileMention, name: str) -> bool:
@@ -172,9 +172,9 @@ def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[st
     # A compiled function is looked up by a string, and nothing says which module a string is meant for.
     defined = (site for site in own.sites if isinstance(site.mention.node, Definition))
     if any(site.mention.start in site.source.names.definitions for site in defined):
-        strings = (other for other in _loose(own) if _is_whole(other, own.name))
-        if places := _listed(where(document, each) for each in strings if not _is_block_name(each)):
-            found.append(f'The string "{own.name}" was left as it is {places}. It may name the function.')
+        strings = (other for other in _unresolved(own) if _is_whole(other, own.name))
+        if locations := _listed(where(document, each) for each in strings if not _is_block_name(each)):
+            found.append(f'The string "{own.name}" was left as it is {locations}. It may name the function.')
     modules = {module_name(path) for path in own.exported_by}
     notebooks = (
         [path for path in project.files if path.suffix != ".py" and path != document.path] if modules else []

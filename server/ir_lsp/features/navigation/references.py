@@ -46,10 +46,10 @@ def with_aliases(project: Project, own: Variable) -> list[FileMention]:
             bindings = (
                 each for each in site.source.mentions(node.asname) if each.node is node and each.binds
             )
-            known = {each.place for each in sites}
+            known = {each.location for each in sites}
             for binding in bindings:
                 found = variable(project, site.source, node.asname, binding.start).sites
-                sites += [each for each in found if each.place not in known]
+                sites += [each for each in found if each.location not in known]
     return sites
 
 

@@ -74,12 +74,12 @@ class _Edits:
         self._lines: defaultdict[tuple[Path | None, int], list[Range]] = defaultdict(list)
         self.texts: dict[Path | None, Text] = {}
         for site in reversed(old.sites):
-            path, span = site.place
+            path, span = site.location
             self._lines[path, span.start.line].append(span)
             self.texts[path] = self.texts.get(path, site.source.tree.text).replace(span, new)
 
-    def moved(self, place: FileRange) -> tuple[Path | None, Position]:
-        path, (line, column) = place.path, place.range.start
+    def moved(self, location: FileRange) -> tuple[Path | None, Position]:
+        path, (line, column) = location.path, location.range.start
         earlier = (span for span in self._lines[path, line] if span.start.column < column)
         growth = sum(len(self._new) - (span.end.column - span.start.column) for span in earlier)
         return path, Position(line, column + growth)
@@ -91,11 +91,11 @@ def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -
     edited = project.edited(edits.texts)
 
     def variable_from(site: FileMention) -> Variable:
-        path, start = edits.moved(site.place)
+        path, start = edits.moved(site.location)
         return variable(edited, edited.sources[path], new, start)
 
     after = variable_from(next(site for site in old.sites if site.declares))
-    expected = {edits.moved(site.place): site for site in old.sites}
+    expected = {edits.moved(site.location): site for site in old.sites}
     own = [site for site in after.sites if site.start in expected]
     kept = {site.start for site in own}
     joined = [site for site in after.sites if site.start not in expected]
@@ -131,9 +131,9 @@ def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -
 def _clash(site: FileMention, other: FileMention) -> bool:
     """Whether two bindings share a scope. Only the branches of one `if` count as separate."""
     first, second = site.mention, other.mention
-    if first.home is not second.home:
+    if first.binding_scope is not second.binding_scope:
         return False
-    if not site.links.is_script(first.home):
+    if not site.links.is_script(first.binding_scope):
         return True
     return _blocks(first) == _blocks(second) and not flow.exclusive(first.arms, second.arms)
 

@@ -70,8 +70,8 @@ def _hierarchy(search: ProjectSearch) -> Hierarchy:
     return Hierarchy(search.project)
 
 
-def _location(view: View, place: FileRange) -> lsp.Location:
-    return view.location(located(view, place))
+def _location(view: View, location: FileRange) -> lsp.Location:
+    return view.location(located(view, location))
 
 
 def _item(view: View, routine: Routine) -> lsp.CallHierarchyItem:
@@ -81,6 +81,6 @@ def _item(view: View, routine: Routine) -> lsp.CallHierarchyItem:
         kind=SYMBOL_KINDS[item.kind],
         uri=whole.uri,
         range=whole.range,
-        selection_range=_location(view, routine.place).range,
+        selection_range=_location(view, routine.location).range,
         detail=routine.container or None,
     )

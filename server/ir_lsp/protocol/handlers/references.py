@@ -27,7 +27,7 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
             sites = references(search.project, view.analysis, view.position(params.position))
             wanted = (site for site in sites if params.context.include_declaration or not site.declares)
             view = search.widened(view)
-            return [view.location(located(view, site.place)) for site in wanted]
+            return [view.location(located(view, site.location)) for site in wanted]
 
         return await projects.ask(params.text_document.uri, question) or None
 
@@ -58,7 +58,9 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
                 found = rename(search.project, view.analysis, view.position(params.position), params.new_name)
             except Refusal as refusal:
                 return refusal
-            changes = [(located(view, site.place), params.new_name) for site in found.sites] if found else []
+            changes = (
+                [(located(view, site.location), params.new_name) for site in found.sites] if found else []
+            )
             return found and (search.widened(view).edit(changes), found.warnings)
 
         answer = await projects.ask(params.text_document.uri, question)

@@ -39,8 +39,8 @@ class ProjectSearch:
         return replace(view, others=saved | self._opened)
 
 
-def located(view: View, place: FileRange) -> Location:
-    return Location(place.range, None if place.path == view.analysis.names.path else place.path)
+def located(view: View, location: FileRange) -> Location:
+    return Location(location.range, None if location.path == view.analysis.names.path else location.path)
 
 
 class Projects:

@@ -33,7 +33,7 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
     if not (block.reads or block.writes) or not block.certain or whole.inner is None:
         return
     own = {event.subject for event in whole.events if isinstance(event, Definition)}
-    own |= {match.buffer for match in block.match_buffers} | summarise(realize).loose
+    own |= {match.buffer for match in block.match_buffers} | summarise(realize).aliased
     # A buffer that picks a region is named in it.
     own |= Referenced(
         part for region in (*(block.reads or ()), *(block.writes or ())) for part in region.region
@@ -138,8 +138,8 @@ def _name(access: Access) -> str | None:
 
 def _in_terms_of_axes(block: SBlock) -> list[Access]:
     reader = IntegerReader(Scope(frozenset(), {}), {axis.var: variable(axis.var) for axis in block.iter_vars})
-    loose = summarise(block).stores
-    events = (event for part in substatements(block) for event in trace(part, reader, loose).events)
+    aliased = summarise(block).stores
+    events = (event for part in substatements(block) for event in trace(part, reader, aliased).events)
     return [event for event in events if isinstance(event, Access)]
 
 

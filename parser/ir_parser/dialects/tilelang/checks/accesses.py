@@ -18,7 +18,7 @@ class StatementAccesses(NamedTuple):
 
     statement: Stmt
     around: tuple[Stmt, ...]
-    """The compound statements that hold it, outermost first."""
+    """The compound statements that hold this one, outermost first."""
     reads: frozenset[Buffer]
     writes: frozenset[Buffer]
     """The buffers that it writes, and those that it passes to an intrinsic which may write them."""

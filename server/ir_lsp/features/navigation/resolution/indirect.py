@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ir_lsp.features.navigation.project import ProjectFile
-from ir_lsp.features.navigation.resolution.targets import DefinedTarget, Home, Targets, is_class
+from ir_lsp.features.navigation.resolution.targets import DefinedTarget, FileScope, Targets, is_class
 from ir_parser import Position
 from ir_parser.queries.names import Function, Key, Mention, MentionKind, function_of, last_name
 from ir_parser.queries.values import Class, Instance, Partial, Unknown
@@ -21,7 +21,7 @@ class Indirect(NamedTuple):
     def named_by(self, mention: Mention) -> Iterator[Key]:
         match mention.form, mention.nodes:
             case MentionKind.IMPORT | MentionKind.ALIASED, (_, ast.ImportFrom() as statement, *_):
-                yield from _variables(self.targets.homes(self.source.module(statement), self.name))
+                yield from _variables(self.targets.scopes(self.source.module(statement), self.name))
             case MentionKind.ATTRIBUTE, (ast.Attribute(value=owner), *_):
                 yield from self._members(owner)
             case MentionKind.KEYWORD, (_, ast.Call() as call, *_):
@@ -45,7 +45,7 @@ class Indirect(NamedTuple):
 
     def _members(self, owner: ast.expr) -> Iterator[Key]:
         for target in self.targets.of(self.source, owner):
-            yield from _variables(self.targets.homes(target, self.name))
+            yield from _variables(self.targets.scopes(target, self.name))
 
     def _by_string(self, mention: Mention) -> Iterator[Key]:
         path = self.source.path
@@ -79,8 +79,8 @@ class Indirect(NamedTuple):
     def _parameters(self, call: ast.Call) -> Iterator[Key]:
         """Yield the parameter that a keyword names, also in `partial(f, ...)` and `f.specialize(...)`."""
         if function := function_of(self.source.value(call.func)):
-            if place := self.source.names.place(function.span):
-                yield from self._parameter(self.targets.project.source(place.path), place.range.start)
+            if location := self.source.names.locate(function.span):
+                yield from self._parameter(self.targets.project.source(location.path), location.range.start)
             return
         callee = call.args[0] if last_name(call.func) == "partial" and call.args else call.func
         targets = self.targets.of(self.source, callee)
@@ -98,5 +98,5 @@ class Indirect(NamedTuple):
             yield from (Key(source.path, each.start) for each in scope.bindings if each.node in nameable)
 
 
-def _variables(homes: list[Home]) -> Iterator[Key]:
-    return (Key(source.path, scope.key, True) for source, scope in homes)
+def _variables(scopes: list[FileScope]) -> Iterator[Key]:
+    return (Key(source.path, scope.key, True) for source, scope in scopes)

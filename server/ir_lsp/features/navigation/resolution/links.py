@@ -33,8 +33,8 @@ class Links:
     def __init__(self, source: ProjectFile, name: str, targets: Targets) -> None:
         self.source = source
         self.mentions = source.mentions(name)
-        self.meanings: dict[Mention, list[NameUse]] = defaultdict(list)
-        self.loose: set[Mention] = set()
+        self.uses: dict[Mention, list[NameUse]] = defaultdict(list)
+        self.unresolved: set[Mention] = set()
         """The attributes, keywords, strings and imports that could not be resolved."""
         self.from_host: set[Mention] = set()
         """The uses that read a variable of the Python code around the script."""
@@ -43,9 +43,9 @@ class Links:
         self._project = targets.project
         self._indirect = Indirect(source, name, targets)
         self._recorded = list(source.names.of(name))
-        for meaning in self._recorded:
-            for mention in self._mentions_at(meaning.place):
-                self.meanings[mention].append(meaning)
+        for use in self._recorded:
+            for mention in self._mentions_at(use.location):
+                self.uses[mention].append(use)
 
     def key(self, mention: Mention) -> Key:
         return Key(self.source.path, mention.start)
@@ -60,9 +60,9 @@ class Links:
         return scope.key is not None and self.source.names.definitions.get(scope.key) is DefinitionKind.MODULE
 
     def __iter__(self) -> Iterator[Link]:
-        for meaning in self._recorded:
-            for definition in meaning.definitions:
-                yield from ((a, b) for a in self._keys(meaning.place) for b in self._keys(definition))
+        for use in self._recorded:
+            for definition in use.definitions:
+                yield from ((a, b) for a in self._keys(use.location) for b in self._keys(definition))
         for mention in self.mentions:
             yield from ((self.key(mention), other) for other in self._linked(mention))
         if any(mention.scope.owner().key is None for mention in self.mentions):
@@ -79,19 +79,19 @@ class Links:
         ):
             named = list(self._indirect.named_by(mention))
             if not (named or self._indirect.is_foreign(mention)):
-                self.loose.add(mention)
+                self.unresolved.add(mention)
             found += named
         return found
 
-    def _mentions_at(self, place: FileRange) -> list[Mention]:
+    def _mentions_at(self, location: FileRange) -> list[Mention]:
         """Return the mentions in a range. For a string with escapes, the parser gives the whole string."""
-        return self.mentions.within(place.range) if place.path == self.source.path else []
+        return self.mentions.within(location.range) if location.path == self.source.path else []
 
-    def _keys(self, place: FileRange) -> list[Key]:
-        return [*map(self.key, self._mentions_at(place))] or [Key(place.path, place.range.start)]
+    def _keys(self, location: FileRange) -> list[Key]:
+        return [*map(self.key, self._mentions_at(location))] or [Key(location.path, location.range.start)]
 
     def _definitions(self, mention: Mention) -> list[FileRange]:
-        return [place for meaning in self.meanings.get(mention, ()) for place in meaning.definitions]
+        return [location for use in self.uses.get(mention, ()) for location in use.definitions]
 
     def _visible(self, mention: Mention) -> Iterator[Key]:
         """Yield the bindings that a name may see or assign."""
@@ -100,8 +100,8 @@ class Links:
             yield from map(self.key, self._assigned(mention))
             return
         definitions = self._definitions(mention)
-        inner = [place for place in definitions if self._is_in_script(place)]
-        is_open = self._opener(definitions) if self.meanings.get(mention) else lambda arm: True
+        inner = [location for location in definitions if self._is_in_script(location)]
+        is_open = self._opener(definitions) if self.uses.get(mention) else lambda arm: True
         is_local = False
         for scope in own.outwards():
             if self.is_script(scope):
@@ -125,8 +125,8 @@ class Links:
         # Python itself may evaluate an annotation, and TVM takes a global if no branch bound the name.
         return bool(scope.bindings) and (mention.signature is not None or (is_local and scope.parent is None))
 
-    def _is_in_script(self, place: FileRange) -> bool:
-        scopes = (mention.home for mention in self._mentions_at(place))
+    def _is_in_script(self, location: FileRange) -> bool:
+        scopes = (mention.binding_scope for mention in self._mentions_at(location))
         return any(map(self.is_script, scopes))
 
     def _opener(self, definitions: list[FileRange]) -> flow.ArmTest:
@@ -161,16 +161,16 @@ class Links:
                     return
 
     def _is_certain(self, mention: Mention) -> bool:
-        return any(meaning.certain for meaning in self.meanings.get(mention, ()))
+        return any(use.certain for use in self.uses.get(mention, ()))
 
     def _unexpanded_calls(self) -> Iterator[Link]:
         """Link the names of an unhygienic macro to its callers' variables, even for a dead call."""
-        for place, macro in self.source.names.unhygienic.items():
-            if place.path == self.source.path:
-                yield from self._callers_names(place, macro)
+        for location, macro in self.source.names.unhygienic.items():
+            if location.path == self.source.path:
+                yield from self._callers_names(location, macro)
 
     def _callers_names(self, call: FileRange, macro: Macro) -> Iterator[Link]:
-        defined = self.source.names.place(macro.function.span)
+        defined = self.source.names.locate(macro.function.span)
         source = self._project.source(defined.path) if defined and defined != call else None
         scope = source.mentions(self._name).scopes.get(defined.range.start) if source and defined else None
         if not (source and scope) or scope.bindings:

@@ -25,7 +25,7 @@ class DefinedTarget(NamedTuple):
 
 
 Target = DefinedTarget | Imported
-Home = tuple[ProjectFile, PythonScope]
+FileScope = tuple[ProjectFile, PythonScope]
 """A scope that may hold a name."""
 
 
@@ -53,7 +53,7 @@ class Targets:
                 return [target for target in self.of(source, callee) if is_class(target)]
         return []
 
-    def homes(self, target: Target, name: str) -> list[Home]:
+    def scopes(self, target: Target, name: str) -> list[FileScope]:
         """Return where a member of a module or class is bound."""
         if isinstance(target, Imported):
             source = self.project.imported(target)
@@ -61,7 +61,7 @@ class Targets:
         scope = target.source.mentions(name).scopes.get(target.key)
         return [(target.source, scope)] if scope and scope.is_class and scope.bindings else []
 
-    def starred(self, source: ProjectFile, name: str) -> list[Home]:
+    def starred(self, source: ProjectFile, name: str) -> list[FileScope]:
         """Return the files from which `import *` brings a name."""
         files = [source]
         for file in files if not name.startswith("_") else ():
@@ -70,18 +70,18 @@ class Targets:
             ]
         return [(file, scope) for file in files[1:] if (scope := file.mentions(name).file).bindings]
 
-    def _with_stars(self, source: ProjectFile, name: str) -> list[Home]:
+    def _with_stars(self, source: ProjectFile, name: str) -> list[FileScope]:
         return [(source, source.mentions(name).file), *self.starred(source, name)]
 
     def members(self, target: Target, name: str) -> list[Target]:
-        found = self._held(self.homes(target, name))
+        found = self._held(self.scopes(target, name))
         if isinstance(target, Imported) and not found:
             return [replace(target, module=f"{target.module}.{name}".lstrip("."))]
         return found
 
-    def _held(self, homes: list[Home]) -> list[Target]:
+    def _held(self, scopes: list[FileScope]) -> list[Target]:
         found = []
-        for source, scope in homes:
+        for source, scope in scopes:
             for binding in scope.bindings:
                 if binding not in self._known:
                     self._known[binding] = []  # A name that leads back to itself finds this.

@@ -45,13 +45,13 @@ class FileMention(NamedTuple):
         return self.links.source
 
     @property
-    def place(self) -> FileRange:
+    def location(self) -> FileRange:
         return FileRange(self.source.path, self.mention.range)
 
     @property
     def values(self) -> list[Value]:
-        meanings = self.links.meanings.get(self.mention, ())
-        return [meaning.value for meaning in meanings if not isinstance(meaning.value, Unknown)]
+        uses = self.links.uses.get(self.mention, ())
+        return [use.value for use in uses if not isinstance(use.value, Unknown)]
 
     @property
     def start(self) -> tuple[Path | None, Position]:
@@ -68,8 +68,8 @@ class FileMention(NamedTuple):
     @property
     def declares(self) -> bool:
         """Whether the variable starts here, rather than being stored to or imported."""
-        meanings = self.links.meanings.get(self.mention, ())
-        if definitions := [place for meaning in meanings for place in meaning.definitions]:
+        uses = self.links.uses.get(self.mention, ())
+        if definitions := [location for use in uses for location in use.definitions]:
             return all(
                 path == self.source.path and covers(at, self.mention.start) for path, at in definitions
             )
@@ -196,4 +196,4 @@ def _is_open(site: FileMention) -> bool:
     """Whether the mention is in a macro that reads its callers' names."""
     scope = site.mention.scope
     is_free = site.mention.form is MentionKind.USE and not scope.bindings
-    return is_free and any(place.range.start == scope.key for place in site.source.names.unhygienic)
+    return is_free and any(location.range.start == scope.key for location in site.source.names.unhygienic)
