@@ -47,12 +47,12 @@ def flattened(items: Iterable[OutlineItem], container: str = "") -> Iterator[tup
 
 
 class _Reader(NamedTuple):
-    index: NameIndex
+    names: NameIndex
     chunk: PlacedChunk
 
     def host(self, body: list[ast.stmt], names: tuple[str, ...]) -> Iterator[OutlineItem]:
         for node in body:
-            if isinstance(node, Definition) and self.chunk.name(node).start in self.index.definitions:
+            if isinstance(node, Definition) and self.chunk.name(node).start in self.names.definitions:
                 yield self._definition(node)._replace(host=".".join(names))
                 continue
             for _, suite in clauses(node):
@@ -77,7 +77,7 @@ class _Reader(NamedTuple):
 
     def _definition(self, node: Definition) -> OutlineItem:
         selection = self.chunk.name(node)
-        kind = self.index.definitions.get(selection.start, DefinitionKind.FUNCTION)
+        kind = self.names.definitions.get(selection.start, DefinitionKind.FUNCTION)
         detail = ""
         if isinstance(node, Function):
             detail = f"({', '.join(parameter.arg for parameter in parameter_nodes(node.args))})"
@@ -93,7 +93,7 @@ class _Reader(NamedTuple):
         self, headers: list[ast.expr], body: list[ast.stmt], first: ast.stmt, last: ast.stmt
     ) -> OutlineItem | None:
         for call in headers:
-            if isinstance(call, ast.Call) and self.chunk.range(call.func).end in self.index.named_scopes:
+            if isinstance(call, ast.Call) and self.chunk.range(call.func).end in self.names.named_scopes:
                 given = [*call.args[:1], *(each.value for each in call.keywords if each.arg == "name")]
                 if given and (name := self._text(given[0]).strip()):
                     children = self._script(body[1:] if body[0] is first else body)
