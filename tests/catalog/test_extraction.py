@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 import ir_parser.catalog
+from ir_parser.catalog.extract.introspection import parameters_of
 from ir_parser.catalog.extract.isolation import first_survivors
 from ir_parser.catalog.model import Catalog, load
 
@@ -43,6 +44,7 @@ def objects():
 
 
 @pytest.mark.parametrize(("file", "options"), [("tvm-0.27.json", []), ("ptx-0.27.json", ["--ptx"])])
+@pytest.mark.long
 def test_the_committed_data_equals_a_fresh_extraction(file, options):
     pytest.importorskip("tvm")
     assert extract(*options).stdout.splitlines() == (CATALOG / "data" / file).read_text().splitlines()
@@ -64,13 +66,14 @@ def test_functions_share_an_entry_exactly_when_they_are_one_object(objects):
 def test_plain_functions_have_their_own_parameters(objects):
     for path, entry, value in objects:
         if entry.signature and inspect.isfunction(value) and not path.startswith(("T.tile", "Tx")):
-            real = inspect.signature(value).parameters.values()
+            real = parameters_of(value)
             if value.__name__ != "<lambda>":
                 ours = [(p.name, p.kind.name, p.default is None) for p in entry.signature.parameters]
                 assert ours == [(p.name, p.kind.name, p.default is p.empty) for p in real], path
 
 
 @pytest.mark.parametrize("module", ["tvm.script.tirx", "tvm.script.tirx.tile", "tvm.script.relax"])
+@pytest.mark.long
 def test_exports_are_what_a_star_import_binds(module):
     pytest.importorskip("tvm")
     # Importing through an alias loads parts of TVM twice, which breaks every later parse.

@@ -1,12 +1,17 @@
 """On random loop nests, each witness replays, no correct program is warned of, and few faults are missed."""
 
 import re
+from functools import partial
 from itertools import combinations
 
-from ir_parser import analyze
-from support.generators.nests import Generator, agrees, execute, kernel, witnesses
+import pytest
 
-PROGRAMS = 400
+from ir_parser import analyze
+from support.effort import scaled
+from support.generators.nests import Generator, agrees, execute, kernel, witnesses
+from support.recall import assert_misses
+
+PROGRAMS = scaled(40, 300)
 
 
 def warnings(source, *codes):
@@ -16,12 +21,12 @@ def warnings(source, *codes):
     return [item for item in analysis.diagnostics if item.code in codes]
 
 
-def share_found(trial, programs=PROGRAMS):
-    """`trial` gives whether a program is faulty and whether it was warned of."""
-    outcomes = [trial(Generator(seed)) for seed in range(programs)]
+def faults_found(trial):
+    """Say of each faulty program whether it was warned of. `trial` gives both facts of one program."""
+    outcomes = [trial(Generator(seed)) for seed in range(PROGRAMS)]
     found = [warned for faulty, warned in outcomes if faulty]
-    assert programs / 5 < len(found) < programs * 4 / 5
-    return sum(found) / len(found)
+    assert PROGRAMS / 5 < len(found) < PROGRAMS * 4 / 5
+    return found
 
 
 def plain_exit(rng, names, nest):
@@ -149,25 +154,17 @@ def barrier_trial(rng):
     return bool(clashes), bool(found)
 
 
-def test_bounds():
-    assert share_found(bounds_trial) >= 0.95
-
-
-def test_bounds_in_a_loop_with_a_break():
-    assert share_found(lambda rng: bounds_trial(rng, plain_exit), 200) >= 0.95
-
-
-def test_exits_that_are_not_all_followed_give_no_false_witness():
-    assert share_found(lambda rng: bounds_trial(rng, any_exits), 300) >= 0.4
-
-
-def test_races():
-    assert share_found(race_trial, 200) >= 0.95
-
-
-def test_barriers():
-    assert share_found(barrier_trial, 200) >= 0.9
-
-
-def test_reads_of_unwritten_elements():
-    assert share_found(unwritten_trial, 200) >= 0.85
+@pytest.mark.parametrize(
+    ("trial", "misses"),
+    [
+        (bounds_trial, scaled(0, 0)),
+        (partial(bounds_trial, add_exits=plain_exit), scaled(0, 0)),
+        (partial(bounds_trial, add_exits=any_exits), scaled(0, 0)),
+        (race_trial, scaled(0, 0)),
+        (barrier_trial, scaled(0, 0)),
+        (unwritten_trial, scaled(0, 0)),
+    ],
+    ids=["bounds", "one break", "any exits", "races", "barriers", "unwritten reads"],
+)
+def test_the_warnings_agree_with_execution(trial, misses):
+    assert_misses(faults_found(trial), misses)

@@ -13,6 +13,7 @@ from ir_parser.ir.stmt import For
 from ir_parser.syntax import fragments
 from ir_parser.workspace import Workspace
 from script.incremental.test_steps import follow_edits
+from support.effort import scaled
 from support.folders import EXAMPLES
 from support.suites import CASES, wrap
 
@@ -48,7 +49,7 @@ def test_old_versions_of_a_function_are_let_go():
     assert counts[0] == counts[1]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(scaled(1, 4)))
 def test_edits_give_the_warnings_of_a_fresh_analysis(seed, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", 1)
     for case in random.Random(seed).sample(

@@ -12,6 +12,7 @@ import pytest
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration
 from support.cli_output import places, posix_only
+from support.effort import scaled
 from support.lsp_client import PATIENCE_SECONDS, command
 from support.scripts import IMPORTER, ONE_INDEX, THREE_AXES, UNDEFINED, VALID
 
@@ -87,7 +88,7 @@ def listed_by_git(top):
     return subprocess.check_output(listing, cwd=top, text=True).split()
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(scaled(8, 25)))
 def test_the_files_are_those_that_git_would_list(tmp_path, seed):
     rng = random.Random(seed)
     make(tmp_path, TREE)
@@ -96,7 +97,7 @@ def test_the_files_are_those_that_git_would_list(tmp_path, seed):
     assert sorted(found(tmp_path)) == listed_by_git(tmp_path)
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(scaled(8, 25)))
 def test_the_exclude_setting_means_what_a_gitignore_does(tmp_path, seed):
     patterns = some_patterns(random.Random(seed))
     make(tmp_path, TREE | {".gitignore": "\n".join(patterns)})

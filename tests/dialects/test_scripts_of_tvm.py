@@ -7,6 +7,7 @@ import pytest
 
 from ir_parser import Severity, analyze
 from oracles import real_tvm
+from support.effort import sampled
 from support.suites import valid_programs
 
 WHEEL = Path(importlib.util.find_spec("tvm").origin).parent
@@ -80,17 +81,18 @@ def check_printed(source):
     return len(readable)
 
 
+@pytest.mark.long
 def test_shipped_scripts():
     analyses = {path: analyze(path.read_text(encoding="utf-8"), path=path) for path in SHIPPED}
     assert {path: found for path, analysis in analyses.items() if (found := errors(analysis))} == {}
     assert sum(len(analysis.scripts) for analysis in analyses.values()) > 100
 
 
+@pytest.mark.long
 def test_printed_schedules():
     assert check_printed(SCHEDULED) >= 6
 
 
-@pytest.mark.parametrize("part", range(2))
-def test_printed_fixtures(part):
-    programs = valid_programs()[part::2]
+def test_printed_fixtures():
+    programs = sampled(valid_programs(), 16)
     assert sum(map(check_printed, programs)) > len(programs) / 2

@@ -1,12 +1,13 @@
 """Seeded slips in our own valid programs: an error only where TVM rejects one, and for most that it does."""
 
 import random
-
-import pytest
+import zlib
 
 from ir_parser import Severity, analyze
 from oracles import real_tvm
+from support.effort import scaled
 from support.generators.slips import slip
+from support.recall import assert_misses
 from support.suites import valid_programs
 
 # TVM parses a factory's script only if it is called, and a macro only where it is expanded.
@@ -23,10 +24,12 @@ def compare(source):
     return not verdict.accepted, bool(errors)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_agreement(seed):
-    rng = random.Random(seed)
-    outcomes = [compare(slip(rng.choice(PROGRAMS), rng)) for _ in range(150)]
+def test_agreement():
+    # A program's slips depend on its text alone, so a new case in a suite leaves the others' slips alone.
+    chosen = [source for source in PROGRAMS if zlib.crc32(source.encode()) % scaled(6, 1) == 0]
+    outcomes = [compare(slip(source, random.Random(source))) for source in chosen]
+    outcomes += [compare(slip(source, random.Random(source * 2))) for source in scaled([], chosen)]
     caught = [ours for theirs, ours in outcomes if theirs]
-    assert 50 < len(caught) < 140
-    assert sum(caught) >= 0.85 * len(caught)
+    assert len(outcomes) / 3 < len(caught) < len(outcomes)
+    # The suites grow, so the count of misses may grow with them.
+    assert_misses(caught, 0)

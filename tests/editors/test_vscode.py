@@ -17,6 +17,8 @@ from support.folders import ROOT
 from support.requirements import require
 from support.scripts import kernel
 
+pytestmark = pytest.mark.long
+
 EXTENSION = ROOT / "editors/vscode"
 MATMUL = (ROOT / "examples/matmul.py").read_text(encoding="utf-8")
 ERROR = ".squiggly-error"

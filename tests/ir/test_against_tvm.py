@@ -8,6 +8,7 @@ import pytest
 
 from ir_parser import Comparison, Script, Verdict, analyze, structural_diff
 from oracles import structural_equality
+from support.effort import scaled
 from support.folders import EXAMPLES
 from support.generators.meaning_edits import Edit, edit
 from support.programs import ALL
@@ -16,7 +17,7 @@ PROGRAMS = [
     *ALL,
     *((EXAMPLES / name).read_text(encoding="utf-8") for name in ("matmul.py", "mlp.py")),
 ]
-EDITS_EACH = 80
+EDITS_EACH = scaled(8, 80)
 
 
 class Trial(NamedTuple):
@@ -48,10 +49,8 @@ def test_the_diff_agrees_with_tvm(trials, record_testsuite_property):
     summary = f"{len(trials)} pairs, {undecided} undecided, {agreed} of the rest as TVM says"
     record_testsuite_property("structural diff", summary)
     print(summary)
-    assert min(counts[True, Verdict.EQUAL], counts[False, Verdict.DIFFERENT]) > 40
-    assert counts[False, Verdict.EQUAL] == 0
-    assert agreed >= 0.98 * (len(trials) - undecided), summary
-    assert undecided < 0.05 * len(trials), summary
+    assert min(counts[True, Verdict.EQUAL], counts[False, Verdict.DIFFERENT]) > EDITS_EACH / 2
+    assert agreed == len(trials), summary
 
 
 def test_the_path_in_tvm_s_message_leads_to_the_source(trials):
@@ -75,4 +74,4 @@ def test_the_path_in_tvm_s_message_leads_to_the_source(trials):
             outcomes["at a consequence" if answer.lines else "unconfirmed"] += 1
     print(dict(outcomes))
     assert outcomes["at the edit"] > 0.5 * outcomes.total(), outcomes
-    assert outcomes["unconfirmed"] < 0.05 * outcomes.total(), outcomes
+    assert outcomes["unconfirmed"] <= 1, outcomes

@@ -9,6 +9,7 @@ from ir_lsp.features.assistance.hover import hover
 from ir_lsp.features.navigation.definition import definition
 from ir_parser import Position, analyze
 from ir_parser.dialects.tir.handlers import function
+from support.effort import scaled
 from support.folders import EXAMPLES
 from support.suites import CASES, IMPORTS, wrap
 
@@ -130,10 +131,10 @@ def test_host_code_that_never_ends_is_unknown():
     assert "index-count" in [code for code, _, _ in findings(IMPORTS + host + "SIZE = spin(0)\n" + script)]
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(scaled(1, 4)))
 def test_any_cut_is_answered(seed):
     rng = random.Random(seed)
-    for case in rng.sample(CASES, 120):
+    for case in rng.sample(CASES, scaled(40, 120)):
         start = rng.randrange(len(case.source) // 3, len(case.source))
         analysis = analyze(case.source[:start] + case.source[start + rng.choice([1, 2, 5, 30, 10_000]) :])
         assert analysis.failures == (), analysis.text.source

@@ -5,6 +5,7 @@ import random
 from ir_parser import Position, Range
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.mlir import MlirAnalysis
+from support.effort import scaled
 from support.generators import affine_maps
 from support.mlir_suite import CASES
 
@@ -17,7 +18,7 @@ def shape(analysis):
 
 def test_any_edits_give_what_a_fresh_analysis_gives():
     rng = random.Random(1)
-    for _ in range(60):
+    for _ in range(scaled(20, 60)):
         analysis = MlirAnalysis(Text("".join(rng.sample([*CASES.values()], 3)) + affine_maps.use(rng)))
         for _ in range(12):
             text = analysis.text

@@ -170,6 +170,7 @@ def test_every_request_can_be_cancelled(probed, requests, path):
     assert document.codes() == ["undefined-name"]
 
 
+@pytest.mark.long
 def test_any_value_of_any_setting_is_survived(path):
     settings = {
         "tvmVersion": "0.27",

@@ -8,6 +8,7 @@ from ir_parser.syntax import fragments
 from ir_parser.syntax.logical_lines import Scanner
 from ir_parser.syntax.text import Position, Range
 from ir_parser.syntax.tree import parse
+from support.effort import scaled
 from support.syntax_trees import SAMPLE, assert_well_formed, functions, parsed, random_range, summary
 
 TYPED = [
@@ -89,7 +90,7 @@ def test_an_edit_in_a_long_chunk_keeps_the_other_statements(typed, monkeypatch):
 
 
 @pytest.mark.parametrize("long", [1, fragments.LONG])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(scaled(4, 12)))
 def test_any_sequence_of_edits_equals_a_fresh_parse(seed, long, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", long)
     random = Random(seed)

@@ -157,6 +157,7 @@ def _delete(line, column):
 
 
 @pytest.mark.parametrize("damage", [_cut, _delete])
+@pytest.mark.long
 def test_damage_at_any_column_leaves_the_other_statements_alone(damage):
     whole = parsed(SAMPLE)
     expected, lines = parents(whole), SAMPLE.split("\n")

@@ -26,6 +26,7 @@ def is_extracted(python):
     return bool(steps)
 
 
+@pytest.mark.long
 def test_the_real_wheel_is_documented_and_needs_no_probing():
     steps = []
     installation = load_installation(sys.executable, progress=steps.append)

@@ -6,8 +6,10 @@ from collections import Counter
 import pytest
 
 from oracles import relax_types
+from support.effort import scaled
 from support.generators import operator_calls
 from support.generators.operator_recipes import RECIPES
+from support.recall import assert_misses
 
 _SHARERS = Counter(RECIPES.values())
 
@@ -18,7 +20,7 @@ def verdicts():
     return {
         name: [
             (case, relax_types.theirs(case), relax_types.ours(case))
-            for case in operator_calls.generate(name, max(8, 40 // _SHARERS[recipe]))
+            for case in operator_calls.generate(name, scaled(4, max(8, 40 // _SHARERS[recipe])))
         ]
         for name, recipe in RECIPES.items()
     }
@@ -48,6 +50,7 @@ def test_what_cannot_be_known_is_silent(verdicts, name):
         )
 
 
+@pytest.mark.long
 def test_every_recipe_gives_valid_calls(verdicts):
     never_valid = [name for name, rows in verdicts.items() if all(theirs[0] for _, theirs, _ in rows)]
     # It takes only distributed tensors, which need a module.
@@ -56,10 +59,10 @@ def test_every_recipe_gives_valid_calls(verdicts):
 
 def test_most_of_what_tvm_rejects_is_reported(verdicts):
     caught = [bool(ours[0]) for rows in verdicts.values() for _, theirs, ours in rows if theirs[0]]
-    assert len(caught) > 1000
-    assert sum(caught) / len(caught) >= 0.95
+    assert len(caught) > scaled(150, 1000)
+    assert_misses(caught, scaled(0, 41))
 
 
 def test_types_are_as_precise_as_tvms(verdicts):
     exact = [ours[1] == theirs[1] for rows in verdicts.values() for _, theirs, ours in rows if not theirs[0]]
-    assert sum(exact) / len(exact) >= 0.99
+    assert_misses(exact, scaled(0, 5))

@@ -2,11 +2,11 @@
 
 import random
 
-import pytest
-
 from ir_lsp.features.assistance.hover import hover
 from ir_parser import Position, Severity, analyze
 from oracles import real_tvm
+from support.effort import scaled
+from support.recall import assert_misses
 from support.suites import wrap
 
 ATOMS = [
@@ -67,10 +67,9 @@ def compare(text):
     return not verdict.accepted, bool(errors)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_agreement(seed):
-    rng = random.Random(seed)
-    outcomes = [compare(expression(rng, rng.choice([1, 1, 2]))) for _ in range(100)]
+def test_agreement():
+    rng, trials = random.Random(0), scaled(60, 400)
+    outcomes = [compare(expression(rng, rng.choice([1, 1, 2]))) for _ in range(trials)]
     caught = [ours for theirs, ours in outcomes if theirs]
-    assert 20 < len(caught) < 80
-    assert sum(caught) >= 0.85 * len(caught)
+    assert trials / 5 < len(caught) < trials * 4 / 5
+    assert_misses(caught, scaled(0, 0))

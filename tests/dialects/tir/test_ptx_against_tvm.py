@@ -2,14 +2,15 @@
 
 import random
 
-import pytest
-
 from ir_parser import analyze
 from ir_parser.catalog.model import load
 from oracles import real_tvm
+from support.effort import scaled
+from support.recall import assert_misses
 from support.suites import IMPORTS, mistakes
 
 DTYPES = ["uint16", "uint32", "int32", "uint64", "float16", "float32", "float64"]
+TRIALS = scaled(60, 400)
 HEADER = (
     IMPORTS
     + "@T.prim_func\ndef f(G: T.Buffer((8,)), n: T.uint32):\n"
@@ -37,10 +38,9 @@ def instruction(rng):
     return f'T.ptx["{name}"]({", ".join(operands)})'
 
 
-@pytest.mark.parametrize("seed", range(2))
-def test_agreement(seed):
-    rng, caught = random.Random(seed), []
-    for _ in range(200):
+def test_agreement():
+    rng, caught = random.Random(0), []
+    for _ in range(TRIALS):
         source = f"{HEADER}    {instruction(rng)}\n"
         analysis = analyze(source)
         assert analysis.failures == (), source
@@ -48,5 +48,5 @@ def test_agreement(seed):
             assert mistakes(analysis) == [], source
         else:
             caught.append(bool(mistakes(analysis)))
-    assert 40 < len(caught) < 160
-    assert sum(caught) >= 0.85 * len(caught)
+    assert TRIALS / 5 < len(caught) < TRIALS * 4 / 5
+    assert_misses(caught, scaled(0, 0))

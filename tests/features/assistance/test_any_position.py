@@ -13,13 +13,14 @@ from ir_parser import Position, Range, analyze
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Workspace
 from ir_parser.workspace.fixes import apply
+from support.effort import scaled
 from support.suites import CASES
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(scaled(1, 3)))
 def test_features_answer_and_change_nothing(seed):
     chance = random.Random(seed)
-    for case in chance.sample(CASES, 60):
+    for case in chance.sample(CASES, scaled(20, 60)):
         workspace, cut = Workspace(), chance.randrange(len(case.source) // 2, len(case.source) + 1)
         rest = chance.choice(["", case.source[cut:], "\n" + case.source[cut:].partition("\n")[2]])
         text, (*above, typed) = Text(case.source[:cut] + rest), case.source[:cut].split("\n")

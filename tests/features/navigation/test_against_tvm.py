@@ -13,6 +13,7 @@ from ir_lsp.features.navigation.rename import Refusal
 from ir_parser import Position
 from ir_parser.workspace.python_names.mentions import WORD
 from oracles.renames import differences, fresh
+from support.effort import sampled
 from support.folders import EXAMPLES
 from support.marked import MAIN, Files
 from support.suites import CASES, WRAPPERS, Case, wrap
@@ -72,7 +73,7 @@ def versions(files, refused, generator, tries):
     return [files.replaced(names) for names in renamed if names]
 
 
-@pytest.mark.parametrize("case", VALID, ids=lambda case: case.name)
+@pytest.mark.parametrize("case", sampled(VALID, 16), ids=lambda case: case.name)
 def test_renaming_keeps_the_ir(case, tmp_path):
     files, refused = Files(tmp_path, {**case.files, MAIN: case.source}), set()
     generator = random.Random(case.name)

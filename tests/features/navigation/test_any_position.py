@@ -4,11 +4,12 @@ import random
 
 import pytest
 
+from support.effort import scaled
 from support.lsp_client import at
 from support.suites import CASES, IMPORTS, wrap
 
 REQUEST_FAILED = -32803
-CUTS = 40
+CUTS = scaled(20, 40)
 """For each seed."""
 
 NOT_REQUESTS = {"positionEncoding", "textDocumentSync", "notebookDocumentSync", "workspace", "experimental"}
@@ -97,7 +98,7 @@ def test_the_table_holds_all_that_is_advertised(editor):
     assert editor.capabilities.keys() - NOT_REQUESTS <= requests(at(0, 0), at(0, 0)).keys()
 
 
-@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("seed", range(scaled(1, 3)))
 def test_every_request_is_answered(seed, editor, tmp_path):
     generator = random.Random(seed)
     for number, case in enumerate(generator.choices(CASES, k=CUTS)):

@@ -7,6 +7,7 @@ import pytest
 from ir_parser import Position, Range, analyze
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
+from support.effort import scaled
 from support.generators.slips import slip
 from support.suites import CASES, IMPORTS
 
@@ -218,7 +219,7 @@ def random_edit(text, rng, history):
         return history[0]
 
 
-@pytest.mark.parametrize("seed", range(30))
+@pytest.mark.parametrize("seed", range(scaled(4, 30)))
 def test_any_edits_end_in_a_fresh_analysis(seed):
     rng, workspace = random.Random(seed), Workspace()
     pieces = [case.source for case in rng.sample(CASES, 3) if "__future__" not in case.source]
