@@ -21,6 +21,10 @@ from oracles import worker
 from support.folders import ROOT
 from support.requirements import require
 
+# TVM calls `inspect.stack()` for each script. That searches every module for each frame of a frozen one,
+# such as `runpy`, which takes three times as long as parsing.
+_OPTIONS = "-P", "-X", "frozen_modules=off"
+
 
 class Verdict(NamedTuple):
     accepted: bool
@@ -63,7 +67,7 @@ class RealTool:
         python, (ours, theirs) = self.python, multiprocessing.Pipe()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115
         process = subprocess.Popen(
-            [python, "-P", "-m", worker.__name__, str(theirs.fileno()), self._adapter],
+            [python, *_OPTIONS, "-m", worker.__name__, str(theirs.fileno()), self._adapter],
             env={**os.environ, "PYTHONPATH": os.pathsep.join(map(str, (ROOT / "tests", ROOT)))},
             pass_fds=[theirs.fileno()],
             stdin=subprocess.DEVNULL,

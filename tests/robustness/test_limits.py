@@ -62,7 +62,8 @@ CASES = {
     "long_list": (in_host(f"WEIGHTS = [{'1.5,' * 2_000_000}]\nN = len(WEIGHTS)"), "limit of 1,000,000 char"),
     "long_string": (in_host(f"N = '{'x' * 20_000_000}'"), "limit of 1,000,000 char"),
     "brackets": (wrap("B[0] = " + "(" * 100_000), "too many nested parentheses"),
-    "operators": (wrap("B[0] = " + "n + " * 50_000 + "n"), "nested too deeply"),
+    # Python refuses this sum, or from 3.14 on may parse it and leave the refusal to the analysis.
+    "operators": (wrap("B[0] = " + "n + " * 50_000 + "n"), "too deeply"),
     "blocks": (
         wrap("".join(f"{' ' * n}if flag:\n" for n in range(200)) + " " * 200 + "pass"),
         "levels of indent",

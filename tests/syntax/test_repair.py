@@ -122,7 +122,7 @@ def test_an_open_triple_quote_does_not_pair_with_a_later_docstring(docstring):
     assert [len(chunk.body[0].body) for chunk in tree.chunks] == [2, 2]
 
 
-@pytest.mark.parametrize("deep", ["-" * 12_000 + "1", "1+" * 12_000 + "1", "(" * 300 + ")" * 300], ids=len)
+@pytest.mark.parametrize("deep", ["-" * 12_000 + "1", "1+" * 200_000 + "1", "(" * 300 + ")" * 300], ids=len)
 def test_a_statement_too_deep_for_python_still_binds_its_name(deep):
     tree = parsed(f"x = {deep}\ny = 1")
     assert len(tree.problems) == 1
