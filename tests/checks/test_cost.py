@@ -12,9 +12,9 @@ from ir_parser.checks.tir import function
 from ir_parser.ir.stmt import For
 from ir_parser.syntax import fragments
 from ir_parser.workspace import Workspace
-from script.incremental.test_steps import follow_edits
 from support.effort import scaled
 from support.folders import EXAMPLES
+from support.fresh import follow_edits
 from support.suites import CASES, wrap
 
 LONG = wrap("for i in range(8):\n" + "".join(f"    B[i] += B[(i + {n}) % 8]\n" for n in range(100)), "s_tir")

@@ -10,12 +10,6 @@ from oracles import real_tvm
 from support.effort import sampled
 from support.suites import valid_programs
 
-WHEEL = Path(importlib.util.find_spec("tvm").origin).parent
-SHIPPED = [
-    path
-    for path in sorted(WHEEL.rglob("*.py"))
-    if "script" not in path.relative_to(WHEEL).parts and "@T.prim_func" in path.read_text(encoding="utf-8")
-]
 HEADER = "from __future__ import annotations\nfrom typing import TypeVar\nfrom tvm.tirx.layout import Axis\n"
 
 SCHEDULED = """
@@ -83,7 +77,10 @@ def check_printed(source):
 
 @pytest.mark.long
 def test_shipped_scripts():
-    analyses = {path: analyze(path.read_text(encoding="utf-8"), path=path) for path in SHIPPED}
+    wheel = Path(importlib.util.find_spec("tvm").origin).parent
+    paths = [path for path in sorted(wheel.rglob("*.py")) if "script" not in path.relative_to(wheel).parts]
+    sources = {path: path.read_text(encoding="utf-8") for path in paths}
+    analyses = {path: analyze(text, path=path) for path, text in sources.items() if "@T.prim_func" in text}
     assert {path: found for path, analysis in analyses.items() if (found := errors(analysis))} == {}
     assert sum(len(analysis.scripts) for analysis in analyses.values()) > 100
 

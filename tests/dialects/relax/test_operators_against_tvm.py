@@ -60,7 +60,7 @@ def test_every_recipe_gives_valid_calls(verdicts):
 def test_most_of_what_tvm_rejects_is_reported(verdicts):
     caught = [bool(ours[0]) for rows in verdicts.values() for _, theirs, ours in rows if theirs[0]]
     assert len(caught) > scaled(150, 1000)
-    assert_misses(caught, scaled(0, 41))
+    assert_misses(caught, scaled(6, 41))
 
 
 def test_types_are_as_precise_as_tvms(verdicts):

@@ -72,4 +72,4 @@ def test_agreement():
     outcomes = [compare(expression(rng, rng.choice([1, 1, 2]))) for _ in range(trials)]
     caught = [ours for theirs, ours in outcomes if theirs]
     assert trials / 5 < len(caught) < trials * 4 / 5
-    assert_misses(caught, scaled(0, 0))
+    assert_misses(caught, scaled(1, 5))

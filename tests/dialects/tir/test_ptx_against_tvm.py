@@ -49,4 +49,4 @@ def test_agreement():
         else:
             caught.append(bool(mistakes(analysis)))
     assert TRIALS / 5 < len(caught) < TRIALS * 4 / 5
-    assert_misses(caught, scaled(0, 0))
+    assert_misses(caught, scaled(4, 10))

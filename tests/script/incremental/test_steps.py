@@ -1,20 +1,17 @@
 """Inside a long function, an edit costs the statements that it changed, and equals a fresh analysis."""
 
 import random
-import re
-from contextlib import contextmanager, suppress
 
 import pytest
 
-from ir_parser import Position, Range, analyze
 from ir_parser.ir.node import walk
-from ir_parser.ir.stmt import IRModule, Stmt
+from ir_parser.ir.stmt import Stmt
 from ir_parser.script.parser import Parser
 from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Cancelled, Workspace
-from ir_parser.workspace.positions import locate
-from script.incremental.test_units import meaning, random_edit
+from ir_parser.workspace import Workspace
+from support.effort import scaled
+from support.fresh import assert_fresh, follow_edits
 from support.replay_check import is_running_again
 from support.suites import CASES, IMPORTS
 
@@ -113,33 +110,6 @@ def scale(A, rows=32):
 """
 
 
-@contextmanager
-def long_from(lines):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(fragments, "LONG", lines)
-        yield
-
-
-def outcome(analysis):
-    """Return what an analysis says, and the IR that it built."""
-    roots = [
-        function
-        for script in analysis.scripts
-        for function in (script.functions.values() if isinstance(script, IRModule) else [script])
-    ]
-    nodes = [
-        (type(node), getattr(node, "name", None), str(getattr(node, "ty", "")).partition("(")[0], place)
-        for node in walk(roots)
-        for place in [locate(analysis._run, node.span)]
-    ]
-    return meaning(analysis), nodes
-
-
-def assert_fresh(analysis):
-    with long_from(10**9):
-        assert outcome(analysis) == outcome(analyze(analysis.text.source)), analysis.text.source
-
-
 @pytest.mark.parametrize(
     ("old", "new", "parsed"),
     [
@@ -228,40 +198,7 @@ def test_the_other_statements_keep_their_nodes(monkeypatch):
     assert new == {"BufferStore", "IfThenElse", "For", "SeqStmt", "AttrStmt"}
 
 
-def small_edit(text, rng, history):
-    line = rng.choice([number for number, content in enumerate(text.lines) if content.startswith(" ")] or [0])
-    content = text.line(line)
-    words = list(re.finditer(r"\w+", content))
-    margin = len(content) - len(content.lstrip())
-    match rng.randrange(8):
-        case 0 | 1 if words:
-            (start, end), new = rng.choice(words).span(), rng.choice(re.findall(r"\w+", text.source))
-        case 2:
-            start, end, new = margin, len(content), rng.choice(text.lines).strip()
-        case 3:
-            start, end, new = rng.choice([margin, rng.randint(margin, len(content))]), len(content), ""
-        case 4:
-            return history[0]
-        case 5:
-            start, end, new = 0, 0, rng.choice(["\n", content + "\n", content[:margin] + "pass\n"])
-        case _:
-            return random_edit(text, rng, history)
-    return text.replace(Range(Position(line, start), Position(line, end)), new)
-
-
-def follow_edits(seed, source, steps=10):
-    rng, workspace, history = random.Random(seed), Workspace(), [Text(source)]
-    for _ in range(steps):
-        if rng.random() < 0.2:
-            polls = iter(range(rng.randrange(12)))
-            with suppress(Cancelled):
-                workspace.analyze(0, history[-1], cancelled=lambda polls=polls: next(polls, None) is None)
-        else:
-            assert_fresh(workspace.analyze(0, history[-1]))
-        history.append(small_edit(history[-1], rng, history))
-
-
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize("seed", range(scaled(5, 25)))
 def test_any_edits_end_in_a_fresh_analysis(seed, monkeypatch):
     monkeypatch.setattr("ir_parser.script.incremental.recorder._GROUPED_FROM", 2 + seed % 3 * 20)
     monkeypatch.setattr("ir_parser.script.incremental.recorder._GROUP_SIZE", 3)

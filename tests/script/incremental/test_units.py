@@ -4,11 +4,12 @@ import random
 
 import pytest
 
-from ir_parser import Position, Range, analyze
+from ir_parser import Position, analyze
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace
 from support.effort import scaled
-from support.generators.slips import slip
+from support.fresh import meaning
+from support.generators.edits import versions
 from support.suites import CASES, IMPORTS
 
 SOURCE = (
@@ -53,19 +54,6 @@ def test_host():
 """
 )
 SCRIPTS = {"clear", "first", "second", "caller", "callee", "inner"}
-
-
-def meaning(analysis):
-    """Return all that an analysis says of its text."""
-    assert analysis.failures == ()
-    lines = enumerate(analysis.text.lines)
-    starts = (
-        Position(line, column)
-        for line, text in lines
-        for column, character in enumerate(text)
-        if character.isalpha() and not text[column - 1 : column].isalnum()
-    )
-    return analysis.diagnostics, [analysis.symbol_at(position) for position in starts]
 
 
 @pytest.mark.parametrize(
@@ -198,36 +186,13 @@ def test_a_changed_import_reanalyses_its_readers(tmp_path):
     assert outcome() == ({"first"}, ["undefined-name"])
 
 
-def random_edit(text, rng, history):
-    line = rng.randrange(len(text.lines))
-    start = Position(line, rng.randint(0, len(text.line(line))))
-    whole_line = Range(Position(line, 0), Position(min(line + 1, len(text.lines) - 1), 0))
-    match rng.randrange(7):
-        case 0:
-            return text.replace(Range(start, start), rng.choice([*'()[]:,."x1 \n', "T.", "é😀"]))
-        case 1:
-            return text.replace(Range(start, Position(line, len(text.line(line)))), "")
-        case 2:
-            return text.replace(whole_line, "")
-        case 3:
-            return text.replace(Range(whole_line.start, whole_line.start), rng.choice(text.lines))
-        case 4:
-            return rng.choice(history)
-    try:
-        return Text(slip(text.source, rng))
-    except SyntaxError:
-        return history[0]
-
-
 @pytest.mark.parametrize("seed", range(scaled(4, 30)))
 def test_any_edits_end_in_a_fresh_analysis(seed):
     rng, workspace = random.Random(seed), Workspace()
     pieces = [case.source for case in rng.sample(CASES, 3) if "__future__" not in case.source]
-    history = [Text("\n".join([SOURCE, *pieces] if seed % 2 else [*pieces, SOURCE]))]
-    for step in range(12):
-        analysis = workspace.analyze(0, history[-1])
-        fresh = analyze(history[-1].source)
-        assert (analysis.diagnostics, analysis.failures) == (fresh.diagnostics, ()), history[-1].source
+    joined = "\n".join([SOURCE, *pieces] if seed % 2 else [*pieces, SOURCE])
+    for step, source in enumerate(versions(joined, rng, 12)):
+        analysis, fresh = workspace.analyze(0, Text(source)), analyze(source)
+        assert (analysis.diagnostics, analysis.failures) == (fresh.diagnostics, ()), source
         if step % 4 == 3:
-            assert meaning(analysis) == meaning(fresh), history[-1].source
-        history.append(random_edit(history[-1], rng, history))
+            assert meaning(analysis) == meaning(fresh), source
