@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from string import digits
 
 from ir_parser.diagnostics.findings import Suggestion, closest
 from ir_parser.diagnostics.model import Edit
@@ -106,6 +107,12 @@ class Expressions:
             token = reader.peek()
             if token.text in PRODUCTS:
                 reader.take()
+            elif meant := self._operator_with_operand(token):
+                advice = Suggestion(token.text, meant)
+                reader.syntax_error((f"`{token.text}` is read as one name", advice), token.range)
+                reader.take()
+                result = Expression(reader.since(result.range.start))
+                continue
             elif meant := self._mistaken_operator(token):
                 reader.syntax_error(
                     (f"there is no operator `{token.text}`", Suggestion(token.text, meant)), token.range
@@ -114,6 +121,24 @@ class Expressions:
             else:
                 return result
             result = self._binary(token, result, self._operand())
+
+    def _operator_with_operand(self, token: MlirToken) -> str | None:
+        """Return `floordiv 16` for `floordiv16`, unless another operand follows."""
+        reader, text = self._reader, token.text
+        if token.kind is not TokenKind.NAME or text in self._names or not reader.is_on_this_line(token):
+            return None
+        with reader.looking_ahead():
+            reader.take()
+            if self.starts(reader.peek()) and reader.peek().text != "-":
+                return None
+        cuts = sorted({len(text.rstrip(digits)), *map(len, DIVISIONS)})
+        splits = [
+            (text[:cut], text[cut:]) for cut in cuts if text[cut:].isdecimal() or text[cut:] in self._names
+        ]
+        for operator, operand in sorted(splits, key=lambda split: split[0] not in DIVISIONS):
+            if meant := operator if operator in DIVISIONS else closest(operator, DIVISIONS):
+                return f"{meant} {operand}"
+        return None
 
     def _mistaken_operator(self, token: MlirToken) -> str | None:
         if (
