@@ -243,6 +243,9 @@ def test_hints_spell_out_aliases_until_they_are_switched_off(ask, client):
         ("#halve = 1 #b = #half", "Change", "#halve = 1 #b = #halve"),
         ("#a = affine_map<(i) -> (i % 2)>", "Change", "#a = affine_map<(i) -> (i mod 2)>"),
         ("affine.for %i = 0 to affine_map<() -> (1, 2)>()", "Insert", "affine.for %i = 0 to min affine_map<"),
+        ("#a = affine_map<(i) -> (i floordiv16)>", "Change", "#a = affine_map<(i) -> (i floordiv 16)>"),
+        ("#a = affine_map<(i)[s] -> (i mods - 1)>", "Change", "#a = affine_map<(i)[s] -> (i mod s - 1)>"),
+        ("#a = affine_map<(i)[s] -> (i mods 2)>", "Change", "#a = affine_map<(i)[s] -> (i mod 2)>"),
         ("#a = #b", "Ignore", "#a = #b  // ir-lsp: ignore[undefined-alias]"),
     ],
 )

@@ -121,3 +121,18 @@ def test_migrating_a_notebook_edits_each_cell(path):
 
 def test_a_client_that_takes_only_commands_is_offered_nothing(client):
     assert "codeActionProvider" not in client.capabilities
+
+
+def test_an_old_file_can_be_migrated_under_the_default_settings(path):
+    old = LACKS_S_TIR.replace("tirx", "tir").replace("sblock", "block").replace(ALIAS, "T")
+    with Client() as client:
+        document = client.initialize(capabilities=capabilities(resolves=True)).open(path, old)
+        assert document.codes() == []
+        assert document.actions(span(4, 8, 9), triggerKind=2) == []
+        [offer] = document.actions(DECORATOR, triggerKind=2)
+        assert [offer] == document.actions(span(4, 8, 9), triggerKind=1)
+        assert offer["title"] == "Migrate this file to TVM 0.27"
+
+        apply(document, client.request("codeAction/resolve", **offer)["edit"]["changes"][document.id["uri"]])
+        assert (document.codes(), document.actions(DECORATOR)) == ([], [])
+        assert client.request("irLsp/documentInfo", textDocument=document.id)["profile"] == "0.27"

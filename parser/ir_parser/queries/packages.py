@@ -1,5 +1,5 @@
 """The packages that scripts are written with, their catalogs, and the user's installations."""
 
 from ir_parser.catalog.installed.installation import ExtractionError, Installation, load_installation
-from ir_parser.catalog.model import NEWEST, TVM, VERSIONS, Catalog, Entry, Parameter, ParameterKind
+from ir_parser.catalog.model import NEWEST, TVM, VERSIONS, Catalog, Entry, Parameter, ParameterKind, load
 from ir_parser.workspace.language import PACKAGES, package_of

@@ -40,7 +40,9 @@ def describe(language: Language, value: Value) -> Description:
         case Entry() | BuiltinMethod():
             return _describe_entry(language, value if isinstance(value, Entry) else value.entry)
         case Macro(function=function, kind=kind):
-            return Description(kind.value_kind, signature=str(signature_of(function)))
+            return Description(
+                kind.value_kind, signature=str(signature_of(function)), docstring=function.docstring
+            )
         case Function():
             return Description("Python function", signature=str(signature_of(value)))
         case Partial(callee=callee):

@@ -87,6 +87,10 @@ class Function:
         return "lambda" if isinstance(self.node, ast.Lambda) else self.node.name
 
     @property
+    def docstring(self) -> str | None:
+        return None if isinstance(self.node, ast.Lambda) else ast.get_docstring(self.node)
+
+    @property
     def body(self) -> list[ast.stmt]:
         return [] if isinstance(self.node, ast.Lambda) else self.node.body
 
@@ -207,6 +211,8 @@ class Description(NamedTuple):
     entry: Entry | None = None
     """The catalog's record, if the value is one of a package's own objects."""
     is_callable: bool = False
+    docstring: str | None = None
+    """The docstring of a function of the workspace."""
 
 
 class Remark(NamedTuple):

@@ -158,13 +158,13 @@ def test_migrating_a_line_leaves_the_others():
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_migrating_a_file_is_what_the_command_does(source, newline):
     text = Text(source.replace("\n", newline))
-    result = apply(text, fixes.file_migration(newest(text), newest))
+    result = apply(text, fixes.file_migration(text, newest))
     assert result.source == migrate(text, newest).analysis.text.source
     assert newest(result).diagnostics == ()
 
 
 def test_a_file_with_a_syntax_error_is_not_migrated():
-    assert fixes.file_migration(newest(Text(OLD + "y = (")), newest) == "it has a syntax error"
+    assert fixes.file_migration(Text(OLD + "y = ("), newest) == "it has a syntax error"
 
 
 @pytest.mark.parametrize(

@@ -100,3 +100,20 @@ def test_a_builtin_comes_with_its_summary():
 )
 def test_silence(body, style):
     assert shown(body, style) is None
+
+
+@pytest.mark.parametrize(
+    ("body", "start"),
+    [
+        ("@T.prim_func($0", "T.prim_func(«func=None»"),
+        ("@T.prim_func(private=$0)\n\nx = 1\n", "T.prim_func(func=None, «private=False»"),
+        ("def make():\n    @R.function($0)\n", "R.function(«"),
+        ("@I.ir_module($0", "I.ir_module(«"),
+    ],
+)
+def test_a_decorator_has_help_before_a_function_follows(body, start):
+    assert shown(body, None).startswith(start)
+
+
+def test_a_decorator_of_plain_python_is_left_to_the_python_server():
+    assert shown("import functools\n@functools.partial($0", None) is None

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import IRModule
-from ir_parser.script.assistance.cursor_scope import CursorScope, Level
+from ir_parser.script.assistance.cursor_scope import CursorScope, Level, entry_of
 from ir_parser.script.assistance.guide import BoundName
 from ir_parser.script.frames import Binding, Frame, Globals, ScopeKind
 from ir_parser.script.incremental.units import Record
@@ -70,9 +70,13 @@ class ScopeIndex:
             return cursor, CursorScope(self._run, frames[-1].token, self._host_names(frames[0], line), levels)
         modules = {self._line(script.span) for script in self._scripts if isinstance(script, IRModule)}
         token = MODULE_TOKEN if header_above(self._text, cursor.statement) in modules else PYTHON
-        if token == PYTHON and cursor.slot is not Slot.DECORATOR:
-            return None
-        return cursor, CursorScope(self._run, token, self._run.top_level_names(), ())
+        scope = CursorScope(self._run, token, self._run.top_level_names(), ())
+        if token != PYTHON or cursor.slot is Slot.DECORATOR:
+            return cursor, scope
+        # The arguments of a script's decorator are typed before there is a function below it.
+        is_in_decorator = cursor.brackets and self._text.line(line).lstrip().startswith("@")
+        entry = entry_of(scope.evaluate(cursor.brackets[0].owner)) if is_in_decorator else None
+        return (cursor, scope) if entry in scope.language.decorators else None
 
     def definitions(self, lines: range) -> list[DefinedName]:
         """Return, in order, the names that scripts bind on some lines and the results of their functions."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from ir_lsp.features.assistance.inlay_hints import as_written
 from ir_parser import Analysis, Position, Range
 from ir_parser.queries.documents import RULES, Diagnostic, Edit, Fix, migrate, migration_edits, rules
+from ir_parser.queries.packages import NEWEST, VERSIONS
 from ir_parser.queries.syntax import Text, scan_line
 from ir_parser.queries.values import guides
 
@@ -53,10 +54,14 @@ def line_migrations(analysis: Analysis, selected: Sequence[Diagnostic]) -> Itera
             yield CodeAction(Fix("Migrate this line", edits), mended)
 
 
-def file_migration(analysis: Analysis, analyze: Callable[[Text], Analysis]) -> tuple[Edit, ...] | str:
+def is_outdated(analysis: Analysis) -> bool:
+    """Whether a file has scripts, and is checked as an older TVM than `--fix` writes."""
+    return bool(analysis.script_ranges) and analysis.profile in VERSIONS[: VERSIONS.index(NEWEST)]
+
+
+def file_migration(old: Text, analyze: Callable[[Text], Analysis]) -> tuple[Edit, ...] | str:
     """Return what `ir-lsp check --fix` would change, or why it would change nothing."""
-    old = analysis.text
-    migration = migrate(old, lambda text: analysis if text is old else analyze(text))
+    migration = migrate(old, analyze)
     if migration.refusal:
         return migration.refusal
     new, edits = migration.analysis.text, []

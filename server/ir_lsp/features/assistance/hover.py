@@ -57,7 +57,7 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
     if symbol.call and symbol.call.path is None:
         notes.append(f"As called on {analysis.text.name_line(symbol.call.range.start.line)}.")
     entry = symbol.description.entry
-    text = installation.documentation(entry) if installation and entry else None
+    text = installation.documentation(entry) if installation and entry else symbol.description.docstring
     # The root is no news, and is what a name that leaves nothing in the IR gets.
     path = analysis.path_at(symbol.range.start)
     if path and (index := index_range(analysis, position, path)):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from functools import partial
@@ -15,11 +16,13 @@ from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
 from ir_parser.queries.documents import BaseAnalysis, Edit, Workspace
+from ir_parser.queries.packages import NEWEST, load
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.fixes import CodeAction
 
 _MIGRATE = "Migrate this file"
+_IMPORT_OR_DECORATOR = re.compile(r"\s*(?:@|(?:from|import) tvm\b)")
 _FIX, _REWRITE = lsp.CodeActionKind.QuickFix, lsp.CodeActionKind.RefactorRewrite
 
 
@@ -50,17 +53,17 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
         session.client.capability("text_document.code_action.resolve_support.properties") or ()
     )
 
-    async def migrate(uri: str, pending: lsp.CodeAction) -> str | None:
-        """Give the action its edit, or return why it has none."""
+    async def migrate(pending: lsp.CodeAction, uri: str, release: str | None = None) -> str | None:
+        """Give the action its edit, or return why it has none. The arguments are the action's data."""
 
         def question(view: View) -> lsp.WorkspaceEdit | str:
             from ir_lsp.features.assistance.fixes import file_migration
 
             # The migrated text is read by the same release as the old one, whatever it then looks like.
-            catalog = view.analysis.names.language.catalog
+            catalog = load(release) if release else view.analysis.names.language.catalog
             options = settings.analysis_options({catalog.package: catalog}.get)
             found = file_migration(
-                view.analysis, partial(analyze, options=replace(options, tvm_version="auto"))
+                view.analysis.text, partial(analyze, options=replace(options, tvm_version="auto"))
             )
             return found if isinstance(found, str) else _edit(view, found)
 
@@ -79,6 +82,8 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
     async def on_code_action(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         uri = params.text_document.uri
         has_fixes = is_wanted(_FIX, params.context) and not session.is_excluded(uri)
+        is_asked = params.context.trigger_kind is not lsp.CodeActionTriggerKind.Automatic
+        is_auto = uri in session.documents and session.settings(session.documents[uri]).tvm_version == "auto"
 
         def question(view: View) -> list[lsp.CodeAction]:
             from ir_lsp.features.assistance import fixes
@@ -92,18 +97,24 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
             is_offered = any(item.fix and item.fix.whole_file for item in selected)
             old = [] if is_offered else fixes.migratable(selected)
             if old and len(fixes.migratable(analysis.diagnostics)) > 1:
-                found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=uri))
+                found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=[uri]))
             found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))
             if is_wanted(_REWRITE, params.context):
                 found += (action(view, offer, _REWRITE) for offer in fixes.written_types(analysis, selection))
+                # Unasked, the offer would put a light bulb on every line.
+                is_apt = is_asked or _IMPORT_OR_DECORATOR.match(analysis.text.line(selection.start.line))
+                if is_auto and is_apt and not old and not view.installation and fixes.is_outdated(analysis):
+                    found.append(lsp.CodeAction(f"{_MIGRATE} to TVM {NEWEST}", _REWRITE, data=[uri, NEWEST]))
             return found
 
         actions = await session.ask(uri, question) or []
-        return [item for item in actions if resolves or item.edit or not await migrate(uri, item)]
+        return [
+            item for item in actions if resolves or item.edit or not await migrate(item, *item.data or ())
+        ]
 
     @server.feature(lsp.CODE_ACTION_RESOLVE)
     async def on_resolve(pending: lsp.CodeAction) -> lsp.CodeAction:
-        if isinstance(pending.data, str) and (refusal := await migrate(pending.data, pending)):
+        if isinstance(pending.data, list) and (refusal := await migrate(pending, *pending.data)):
             message = f"ir-lsp did not migrate the file, as {refusal}."
             server.window_show_message(lsp.ShowMessageParams(lsp.MessageType.Warning, message))
         return pending
