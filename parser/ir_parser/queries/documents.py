@@ -10,4 +10,4 @@ from ir_parser.workspace.fixes import migration_edits
 from ir_parser.workspace.language import example_program
 from ir_parser.workspace.migration import migrate
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions, InstalledCatalogs
-from ir_parser.workspace.sources import ImportResolver, Sources
+from ir_parser.workspace.sources import ImportResolver, Sources, file_stamp

@@ -96,10 +96,10 @@ class Workspace:
 
     def overlay(self, path: Path, text: Text | None) -> None:
         """Have importers see `text` in place of the file on disk, or the file again."""
-        if text is None:
-            self._sources.overlays.pop(path, None)
-        else:
-            self._sources.overlays[path] = text
+        self._sources.overlay(path, text)
+
+    def disk_changed(self) -> None:
+        self._sources.distrust_stamps()
 
     def close(self, key: Hashable) -> None:
         self._documents.pop(key, None)

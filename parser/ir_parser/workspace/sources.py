@@ -21,26 +21,53 @@ _NAMESPACE_PACKAGE = parse(Text(""))
 _UNREAD = parse(Text(""))
 
 
+def file_stamp(status: os.stat_result) -> object:
+    """Return a value that changes with a file. A copy can keep the size and the time, but not the rest."""
+    return status.st_mtime_ns, status.st_size, status.st_ctime_ns, status.st_ino
+
+
 class Sources:
     """The parsed files of a workspace, each read again only when it changes."""
 
     def __init__(self) -> None:
-        self.overlays: dict[Path, Text] = {}
+        self._overlays: dict[Path, Text] = {}
+        self._overlaid_targets: dict[Path, str] = {}
         self._files: dict[Path, tuple[object, File]] = {}
+
+    def overlay(self, path: Path, text: Text | None) -> None:
+        """Show `text` in place of a file, under each of its names. None shows the file again."""
+        if text is None:
+            self._overlays.pop(path, None)
+            self._overlaid_targets.pop(path, None)
+        else:
+            self._overlays[path], self._overlaid_targets[path] = text, os.path.realpath(path)
+
+    def unsaved(self, path: Path) -> Text | None:
+        """Return the editor's text of a file, which may be open under this name or through a link."""
+        if path in self._overlays or not self._overlays:
+            return self._overlays.get(path)
+        target = os.path.realpath(path)
+        return next(
+            (self._overlays[name] for name, to in self._overlaid_targets.items() if to == target), None
+        )
+
+    def distrust_stamps(self) -> None:
+        """Compare each file's content at its next use, since a change on disk was reported."""
+        self._files = {path: (None, file) for path, (_, file) in self._files.items()}
 
     def listing(self, folder: Path) -> frozenset[str]:
         """Return the names in a folder, those of unsaved documents included."""
-        names = {path.name for path in self.overlays if path.parent == folder}
+        names = {path.name for path in self._overlays if path.parent == folder}
         with suppress(OSError, ValueError):
             names.update(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
         return frozenset(names)
 
     def read(self, path: Path) -> File | None:
-        stamp: object = self.overlays.get(path)
         try:
+            stamp: object = self.unsaved(path)
             if stamp is None:
                 status = path.stat()
-                stamp = status.st_mtime_ns, status.st_size
+                stamp = file_stamp(status)
                 if not S_ISREG(status.st_mode):
                     return None
                 if status.st_size > IMPORT_BYTES:
@@ -51,7 +78,10 @@ class Sources:
             text = stamp if isinstance(stamp, Text) else Text(decode_source(path.read_bytes()))
         except (OSError, SyntaxError, ValueError):
             return None
-        file = File(earlier.globals if earlier else Globals(path), parse(text, earlier and earlier.tree))
+        if earlier and earlier.tree.text.source == text.source:
+            file = earlier
+        else:
+            file = File(earlier.globals if earlier else Globals(path), parse(text, earlier and earlier.tree))
         self._files[path] = stamp, file
         return file
 

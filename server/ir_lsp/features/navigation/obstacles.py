@@ -40,8 +40,7 @@ def on_line(document: ProjectFile, path: Path | None, line: int) -> str:
 
 
 def obstacles(project: Project, document: ProjectFile, own: Variable) -> Iterator[str]:
-    if not own.complete:
-        yield "too many files may use it; `exclude` can narrow the search"
+    yield from own.gaps
     if own.name.startswith("__"):
         yield "Python treats a name that starts with two underscores specially"
     for key in own.unplaced:
@@ -177,7 +176,9 @@ def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[st
             found.append(f'The string "{own.name}" was left as it is {locations}. It may name the function.')
     modules = {module_name(path) for path in own.exported_by}
     notebooks = (
-        [path for path in project.files if path.suffix != ".py" and path != document.path] if modules else []
+        [path for path in project.files if path.suffix.lower() != ".py" and path != document.path]
+        if modules
+        else []
     )
     texts = ((path, saved_text(path).replace("\\n", " ")) for path in notebooks)
     users = (

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -34,7 +35,11 @@ _SUFFIXES = (".py", ".ipynb")
 class ProjectFile:
     """One file. It is analysed only if its analysis is asked for."""
 
-    def __init__(self, path: Path | None, tree: Tree, analyze: Callable[[], Analysis]) -> None:
+    def __init__(
+        self, path: Path | None, tree: Tree, analyze: Callable[[], Analysis], is_too_large: bool = False
+    ) -> None:
+        self.is_too_large = is_too_large
+        """If it is, the tree is empty."""
         self.path = path
         self.tree = tree
         self.globals = Globals(path)
@@ -104,11 +109,12 @@ class Project:
         self.sources: dict[Path | None, ProjectFile] = {}
         """The files that have been read."""
         self._importers: dict[Path, list[Path]] = {}
+        self._real_folders: dict[Path, Path] = {}
         self._settings: dict[Path | None, Settings] = {}
         self._files, self._workspace = Sources(), Workspace(self.roots, expects_edits=False)
         self._search = ImportResolver(self._files, self.roots)
         for path, text in self.opened.items():
-            self._files.overlays[path] = text
+            self._files.overlay(path, text)
             self._workspace.overlay(path, text)
 
     def add(self, analysis: Analysis) -> ProjectFile:
@@ -127,7 +133,9 @@ class Project:
         self.checkpoint()
         if path not in self.sources and self.configuration and path and (file := self._files.read(path)):
             text = file.tree.text
-            self.sources[path] = ProjectFile(path, file.tree, lambda: self._analyze(path, text))
+            self.sources[path] = ProjectFile(
+                path, file.tree, lambda: self._analyze(path, text), file.is_too_large
+            )
         return self.sources.get(path)
 
     def imported(self, module: Imported) -> ProjectFile | None:
@@ -139,13 +147,14 @@ class Project:
         """The open files and those of the workspace. The list is one too long if it was cut short."""
         found = dict.fromkeys(path for path in self.opened if not self.excludes(path))
         for root in self.roots:
-            found |= dict.fromkeys(islice(source_files(root, _SUFFIXES, self._skips), MOST_FILES + 1))
+            listed = source_files(root, _SUFFIXES, self._skips, follows_links=True)
+            found |= dict.fromkeys(islice(listed, MOST_FILES + 1))
         return list(found)[: MOST_FILES + 1]
 
     @cached_property
     def paths(self) -> list[Path]:
         """The Python files of the workspace, without the notebooks."""
-        return [path for path in self.files if path.suffix == ".py"]
+        return [path for path in self.files if path.suffix.lower() == ".py"]
 
     def importers(self, path: Path) -> list[Path]:
         """Return the files that may import one, directly or not."""
@@ -154,8 +163,31 @@ class Project:
             is_apart = self.configuration and not any(map(path.is_relative_to, self.roots))
             beside = sorted(islice(path.parent.glob("*.py"), MOST_FILES)) if is_apart else []
             candidates = [*self.paths, *(other for other in beside if not self.excludes(other))]
-            self._importers[path] = self.imports.importers(path, candidates, self.opened)
+            self._importers[path] = self.imports.importers(path, candidates, self.unsaved, self.names_of)
         return self._importers[path]
+
+    def real_path(self, path: Path) -> Path:
+        """Return a path without symbolic links. It is the same for all the names of one file."""
+        if os.path.islink(path):  # noqa: PTH114 (it never raises)
+            return Path(os.path.realpath(path))
+        if path.parent not in self._real_folders:
+            self._real_folders[path.parent] = Path(os.path.realpath(path.parent))
+        return self._real_folders[path.parent] / path.name
+
+    def names_of(self, path: Path) -> list[Path]:
+        """Return a path, and the other paths of the workspace that symbolic links lead to the same file."""
+        return list(dict.fromkeys([path, *self._names.get(self.real_path(path), ())]))
+
+    @cached_property
+    def _names(self) -> dict[Path, list[Path]]:
+        names: dict[Path, list[Path]] = {}
+        for path in self.paths:
+            names.setdefault(self.real_path(path), []).append(path)
+        return names
+
+    def unsaved(self, path: Path) -> Text | None:
+        """Return the editor's text of a file, under whichever name it is open."""
+        return next((self.opened[name] for name in self.names_of(path) if name in self.opened), None)
 
     def _skips(self, path: Path, is_folder: bool) -> bool:
         self.checkpoint()

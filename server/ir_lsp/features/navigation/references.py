@@ -5,7 +5,13 @@ from __future__ import annotations
 import ast
 
 from ir_lsp.features.navigation.project import Project, ProjectFile
-from ir_lsp.features.navigation.resolution.variables import FileMention, Variable, mention_at, variable
+from ir_lsp.features.navigation.resolution.variables import (
+    FileMention,
+    Variable,
+    distinct,
+    mention_at,
+    variable,
+)
 from ir_parser import Analysis, Position
 from ir_parser.queries.names import Mention, MentionKind
 from ir_parser.queries.packages import Entry
@@ -54,8 +60,9 @@ def with_aliases(project: Project, own: Variable) -> list[FileMention]:
 
 
 def references(project: Project, analysis: Analysis, position: Position) -> list[FileMention]:
-    found = variable_at(project, project.add(analysis), position)
-    return with_aliases(project, found) if found else []
+    source = project.add(analysis)
+    found = variable_at(project, source, position)
+    return distinct(project, source, with_aliases(project, found)) if found else []
 
 
 def highlights(analysis: Analysis, position: Position) -> list[FileMention]:

@@ -11,7 +11,13 @@ from typing import NamedTuple
 from ir_lsp.features.navigation.obstacles import leftovers, obstacles, on_line, where
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import variable_at
-from ir_lsp.features.navigation.resolution.variables import FileMention, Variable, mention_at, variable
+from ir_lsp.features.navigation.resolution.variables import (
+    FileMention,
+    Variable,
+    distinct,
+    mention_at,
+    variable,
+)
 from ir_parser import Analysis, Diagnostic, Position, Range, Severity
 from ir_parser.queries.names import FileRange, Mention, Suite, flow, normal
 from ir_parser.queries.syntax import Text
@@ -46,7 +52,7 @@ def rename(project: Project, analysis: Analysis, position: Position, new: str) -
         raise Refusal(f"`{old.name}` cannot be renamed: {reason}.")
     if reason := next(_conflicts(project, source, old, new), None):
         raise Refusal(f"`{old.name}` cannot be renamed to `{new}`: {reason}.")
-    return Renaming(old.sites, leftovers(project, source, old))
+    return Renaming(distinct(project, source, old.sites), leftovers(project, source, old))
 
 
 def _renamed(project: Project, source: ProjectFile, position: Position) -> Variable | None:

@@ -91,6 +91,7 @@ def register(
     # Any Python file may matter: a new one can satisfy an import. Nothing imports MLIR.
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def did_change_disk(_: lsp.DidChangeWatchedFilesParams) -> None:
+        session.worker.disk_changed()
         diagnostics.invalidate_all()
 
     # Saves stand in where the editor watches nothing.

@@ -53,7 +53,9 @@ class Projects:
         """Take a snapshot. Work on it stops when the block is left, as it is by a cancelled request."""
         session, ended = self._session, False
         opened = {
-            each.path: each for each in session.documents.values() if each.path and each.path.suffix == ".py"
+            each.path: each
+            for each in session.documents.values()
+            if each.path and each.path.suffix.lower() == ".py"
         }
         project = Project(
             session.configuration.silent_copy(),

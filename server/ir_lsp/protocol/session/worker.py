@@ -7,6 +7,7 @@ A job that is no longer wanted never starts, or stops before its next function o
 
 import asyncio
 import gc
+import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -98,6 +99,9 @@ class Worker:
 
         return self._submit(document.uri, Effort.NONE, job)
 
+    def disk_changed(self) -> None:
+        self._jobs.submit("disk", Effort.NONE, self._workspace.disk_changed)
+
     def set_roots(self, roots: Sequence[Path]) -> None:
         self._jobs.submit("roots", Effort.NONE, partial(setattr, self._workspace, "roots", list(roots)))
 
@@ -108,4 +112,12 @@ class Worker:
         return asyncio.wrap_future(self._jobs.submit(uri, effort, job))
 
     def _importers(self, document: Document) -> list[str]:
-        return [uri for uri, paths in self._imports.items() if document.path in paths and uri != document.uri]
+        if document.path is None:
+            return []
+        # An import may reach the document through a link.
+        target = os.path.realpath(document.path)
+        return [
+            uri
+            for uri, paths in self._imports.items()
+            if uri != document.uri and (document.path in paths or target in map(os.path.realpath, paths))
+        ]

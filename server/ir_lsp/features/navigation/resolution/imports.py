@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Generic, TypeVar
 
+from ir_parser.queries.documents import file_stamp
 from ir_parser.queries.names import WORD
 from ir_parser.queries.syntax import Text
 
 _IMPORT = re.compile(
     r"\b(?:from[ \t]+(\.*)[\w. \t]*?(?:\\\s+)?)?import\b(?:[ \t]*\((?:#.*|[^)])*|(?:\\\s+|.)*)"
 )
-_LARGEST = 4_000_000
 
 Digest = TypeVar("Digest")
 
@@ -23,7 +23,7 @@ Digest = TypeVar("Digest")
 def saved_text(path: Path) -> str:
     """Return a file's source, or nothing if Python could not read it either."""
     try:
-        return decode_source(path.read_bytes()) if path.stat().st_size <= _LARGEST else ""
+        return decode_source(path.read_bytes())
     except (OSError, SyntaxError, ValueError):
         return ""
 
@@ -51,26 +51,34 @@ class Digests(Generic[Digest]):
 
 def _stamp(path: Path) -> object:
     try:
-        status = path.stat()
+        return file_stamp(path.stat())
     except OSError:
         return None
-    return status.st_mtime_ns, status.st_size
 
 
 class Imports:
     def __init__(self) -> None:
         self._saved: Digests[frozenset[str]] = Digests()
 
-    def importers(self, path: Path, candidates: Iterable[Path], opened: Mapping[Path, Text]) -> list[Path]:
+    def importers(
+        self,
+        path: Path,
+        candidates: Iterable[Path],
+        unsaved: Callable[[Path], Text | None],
+        names_of: Callable[[Path], list[Path]],
+    ) -> list[Path]:
+        """Return the candidates that may import a file under any of its names, directly or not."""
         by_word = defaultdict(list)
         for candidate in candidates:
-            for word in self._imported(candidate, opened.get(candidate)):
+            for word in self._imported(candidate, unsaved(candidate)):
                 by_word[word].append(candidate)
         found, seen = [path], {path}
         for file in found:
-            found += [importer for importer in by_word.pop(module_name(file), ()) if importer not in seen]
-            seen.update(found[len(seen) :])
-        return list(dict.fromkeys(found[1:]))
+            for importer in (each for name in names_of(file) for each in by_word.pop(module_name(name), ())):
+                if importer not in seen:
+                    seen.add(importer)
+                    found.append(importer)
+        return found[1:]
 
     def _imported(self, path: Path, text: Text | None) -> frozenset[str]:
         return (

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
@@ -29,6 +31,7 @@ from ir_parser.queries.values import Unknown, Value
 MOST_IMPORTERS = 200
 """The most files that one search analyses."""
 
+_TOO_MANY = "too many files may use it; `exclude` can narrow the search"
 _FROM_OUTSIDE = frozenset(
     [MentionKind.IMPORT, MentionKind.ALIASED, MentionKind.ATTRIBUTE, MentionKind.KEYWORD, MentionKind.STRING]
 )
@@ -86,8 +89,8 @@ class Variable:
     """Where the parser read the name, though the text there does not spell it."""
     exported_by: set[Path]
     """The files through which other files could import the variable."""
-    complete: bool
-    """Whether every file that may use the variable was read."""
+    gaps: list[str]
+    """The reasons why some mentions may be missing."""
 
 
 def mention_at(source: ProjectFile, position: Position) -> tuple[str, Mention] | None:
@@ -103,6 +106,17 @@ def mention_at(source: ProjectFile, position: Position) -> tuple[str, Mention] |
     return (name, mention) if mention else None
 
 
+def distinct(project: Project, document: ProjectFile, sites: list[FileMention]) -> list[FileMention]:
+    """Keep one name of each file: the document's own, or else an open one, or else one that is no link."""
+
+    def preference(path: Path) -> tuple[bool, bool, bool]:
+        return path != document.path, path not in project.opened, path != project.real_path(path)
+
+    paths = sorted(dict.fromkeys(site.source.path for site in sites if site.source.path), key=preference)
+    kept = {None, *{project.real_path(path): path for path in reversed(paths)}.values()}
+    return [site for site in sites if site.source.path in kept]
+
+
 def variable(project: Project, source: ProjectFile, name: str, start: Position) -> Variable:
     """Return the variable that is mentioned at a place."""
     return _Search(project, name).run(Key(source.path, start))
@@ -116,8 +130,9 @@ class _Search:
         self._targets = Targets(project)
         self._files: dict[Path | None, Links | None] = {}
         self._linked: defaultdict[Key, list[Key]] = defaultdict(list)
+        self._first_read: dict[Path, Links] = {}
         self._searched: set[Path] = set()
-        self._complete = True
+        self._gaps: list[str] = []
 
     def run(self, start: Key) -> Variable:
         while True:
@@ -139,7 +154,7 @@ class _Search:
         spelt = {site.links.key(site.mention) for site in own}
         unplaced = [key for key in keys - spelt if not key.is_scope and self._files[key.path]]
         others = [site for site in sites if site.links.key(site.mention) not in keys]
-        return Variable(self._name, own, others, unplaced, self._searched, self._complete)
+        return Variable(self._name, own, others, unplaced, self._searched, self._gaps)
 
     def _connected(self, start: Key) -> set[Key]:
         found, pending = {start}, [start]
@@ -153,24 +168,46 @@ class _Search:
         if path not in self._files:
             source = self._project.source(path)
             links = self._files[path] = Links(source, self._name, self._targets) if source else None
-            for first, second in links or ():
+            for first, second in chain(links, self._same_text(links)) if links else ():
                 self._linked[first].append(second)
                 self._linked[second].append(first)
+                # An import may name a file that was read by a path that no listing of the workspace has.
+                for other in {first.path, second.path} - self._files.keys():
+                    if other and self._project.real_path(other) in self._first_read:
+                        self._read(other)
+
+    def _same_text(self, links: Links) -> Iterator[tuple[Key, Key]]:
+        """Pair a file's mentions with those that were read under its other names, through symbolic links."""
+        path = links.source.path
+        first = self._first_read.setdefault(self._project.real_path(path), links) if path else links
+        if path is None or first is links:
+            return
+        if first.source.tree.text.source == links.source.tree.text.source:
+            yield from zip(map(first.key, first.mentions), map(links.key, links.mentions), strict=True)
+        else:
+            self._gaps.append(f"{path.name} is open under two names, with different text")
 
     def _read_importers(self, path: Path, is_open: bool) -> None:
         project = self._project
         self._searched.add(path)
-        self._complete &= len(project.files) <= MOST_FILES
+        if len(project.files) > MOST_FILES:
+            self._gaps.append(_TOO_MANY)
+        for name in project.names_of(path):
+            self._read(name)
         for importer in project.importers(path):
-            text = project.opened.get(importer)
+            text = project.unsaved(importer)
             if importer in self._files or not holds_word(
                 text.source if text else saved_text(importer), self._name
             ):
                 continue
             if len(project.sources) > MOST_IMPORTERS:
-                self._complete = False
+                self._gaps.append(_TOO_MANY)
                 return
             source = project.source(importer)
+            if source and source.is_too_large:
+                self._gaps.append(
+                    f"{importer.name} may use it, and is too large to be read unless it is open"
+                )
             if source and (is_open or source.stars or any(map(_reaches_out, source.mentions(self._name)))):
                 self._read(importer)
 
