@@ -88,6 +88,7 @@ def first_failure(follow, tokens):
     return None
 
 
+@pytest.mark.long
 def test_tokens_are_rejected_exactly_where_tvm_rejects_them(wheel):
     source, ptx = wheel
     for tokens in random_instructions(list(source.TABLE.values())):

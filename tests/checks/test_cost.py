@@ -82,6 +82,7 @@ def test_plain_kernels_need_no_numpy():
     ],
     ids=["extents", "loops", "attributes", "squares", "terms", "guards"],
 )
+@pytest.mark.long
 def test_extreme_code_is_passed_over_in_silence(body):
     analysis = analyze(wrap(body, "s_tir"))
     assert not analysis.failures

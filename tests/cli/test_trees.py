@@ -125,6 +125,7 @@ def test_pipes_and_devices_in_a_folder_are_left_alone(tmp_path):
 
 
 @pytest.mark.parametrize("method", [pytest.param("fork", marks=posix_only), "spawn"])
+@pytest.mark.long
 def test_the_output_is_the_same_from_any_number_of_processes(run, method):
     patch = FORK.replace("fork", method)
     alone, shared = (run("check", ".", "--jobs", jobs, files=FILES, patch=patch) for jobs in "13")

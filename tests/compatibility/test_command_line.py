@@ -40,6 +40,7 @@ FILES = {
         ("diff valid.py::fill warned.py::3", 1, "different"),
     ],
 )
+@pytest.mark.long
 def test_a_command(run, environment_without_tvm, arguments, exit_code, words):
     python = next(environment_without_tvm.glob("*/python*"))
     result = run(*(str(python) if word == "PYTHON" else word for word in arguments.split()), files=FILES)

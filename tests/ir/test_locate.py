@@ -145,6 +145,7 @@ def test_a_macro_of_another_file_is_shown_at_its_call(tmp_path):
     assert (covered(source, found.range), found.exact) == ("clear(B)", False)
 
 
+@pytest.mark.long
 def test_every_node_s_path_resolves_to_that_node():
     checked = 0
     for analysis in map(analyze, (*ALL, *valid_programs())):

@@ -119,6 +119,7 @@ def test_users_text_in_a_hover_stays_text():
     ],
     ids=["long sum", "shared expression", "shared tuple", "exponential macro", "huge comprehension"],
 )
+@pytest.mark.long
 def test_the_rest_of_a_file_is_served_after_something_enormous(body):
     codes = [code for code, _, _ in findings(wrap(body + "\n") + "@T.prim_func\ndef g(n):\n    pass\n")]
     assert set(codes) <= {"limit", "annotation"}

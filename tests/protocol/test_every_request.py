@@ -112,6 +112,7 @@ def test_every_request_is_answered_before_during_and_after_a_document(probed, re
     ],
     ids=["elif", "concise scopes", "sum"],
 )
+@pytest.mark.long
 def test_every_request_is_answered_at_the_bottom_of_deep_code(probed, requests, path, body):
     document = probed.open(path, kernel(body))
     line, column = BODY_LINE + body.count("\n"), kernel(body).splitlines()[-1].index("A[i]")
@@ -130,6 +131,7 @@ def test_every_request_survives_bad_parameters(probed, requests, path):
     assert [message for message in probed.shown() if "internal error" in message] == []
 
 
+@pytest.mark.long
 def test_every_notification_survives_bad_parameters(path):
     rng, uri = random.Random(0), path.as_uri()
     item = {"uri": uri, "languageId": "python", "version": 1, "text": VALID}
