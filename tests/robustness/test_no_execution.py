@@ -95,7 +95,7 @@ def other(B: T.Buffer((SIZE, neighbour.SIZE, helper(), Sized().size, {code!r})))
 
 # Reading the real TVM is slow, and starts from the same folder and environment as looking for it does.
 LOCATE_ONLY = """
-from ir_parser.catalog import installed
+from ir_parser.catalog.installed import installation as installed
 def give_up(*_):
     raise installed.ExtractionError("it was looked for")
 def load(*arguments, real=installed.load_installation, **options):

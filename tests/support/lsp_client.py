@@ -31,7 +31,8 @@ RICH = {
 """A client that is offered every request."""
 
 NO_TVM = """
-from ir_parser.catalog import installed
+from ir_parser.catalog.installed import installation as installed
+assert installed.load_installation, "a stand-in for a name that has moved would do nothing"
 installed.load_installation = lambda *_, **__: None
 """
 

@@ -19,7 +19,7 @@ from support.lsp_client import PULL, PUSH, Client, span
 WARP_SUM, EVALUATE = (3, 8), (4, 8)
 
 COUNTED = """
-from ir_parser.catalog import installed
+from ir_parser.catalog.installed import installation as installed
 
 loads = []
 installed.load_installation = lambda python, **_: loads.append(python)
