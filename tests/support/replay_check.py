@@ -26,8 +26,8 @@ from ir_parser.syntax.fragments import Fragment
 # These fields hold replay's own records, caches, or objects that are described separately.
 _SKIPPED = {
     *("run", "language", "handlers", "replay", "unit", "builder", "budget", "call_state", "record"),
-    *("outer", "owner", "watch", "_start", "_subjects", "top_level", "trackers", "function", "scopes"),
-    *("dataflow", "serial", "key", "trace", "reads", "source", "context", "occurrences", "inner"),
+    *("outer", "owner", "step_reads", "_start", "_subjects", "top_level", "trackers", "function", "scopes"),
+    *("dataflow", "serial", "key", "replay_log", "reads", "source", "context", "occurrences", "inner"),
 }
 _UNDESCRIBED = ("memo", "statements")
 _MOST_STEPS = 300
@@ -189,6 +189,7 @@ def _execute_and_compare(execute, run):
     if not replayed or type(run.examples) is not Examples:
         return
     fresh = Run(run.language, run.document, run._finder, {}, expects_edits=run.expects_edits)
+    fresh.examples.needs_checks = False  # The checks run outside all steps.
     ran = _observed(execute, fresh, _Pass(replayed))
     for (part, syntax), effects in replayed.items():
         expected = ran.get((part, syntax), {"result": "the step is not reached"})

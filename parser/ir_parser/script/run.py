@@ -1,4 +1,4 @@
-"""One pass over a document and the workspace files that its scripts read."""
+"""Analyses a document once, with the workspace files that its scripts read."""
 
 from __future__ import annotations
 
@@ -45,6 +45,10 @@ _STACK_FRAMES = 10_000
 """Evaluation recurses on the syntax, and generated code chains thousands of operators."""
 
 
+class OutdatedAnalysis(RuntimeError):
+    """An analysis was used after its workspace had analysed the document again."""
+
+
 class File(NamedTuple):
     globals: Globals
     tree: Tree
@@ -57,8 +61,8 @@ class Finder(Protocol):
 
 
 @dataclass(frozen=True)
-class _Effects:
-    """What a top-level statement leaves behind."""
+class _TopLevelEffects:
+    """Holds the names and the definitions that a top-level statement leaves behind."""
 
     bindings: dict[str, Binding]
     postponed: list[Function | Macro]
@@ -81,16 +85,18 @@ class Run:
         self.memo = memo
         self.examples = Examples()
         self.analysed: list[str] = []
-        """The units that were not found in the cache."""
+        """These are the names of the units that were not found in the cache."""
         self.files: dict[Globals, Tree] = {}
         self.uses: list[RecordUse] = []
-        """The outermost units of the document."""
+        """These are the outermost units of the document."""
         self.factories: list[tuple[Function, RecordUse]] = []
-        """The document's functions that can be run with example values, each with its plain analysis."""
+        """These functions of the document can be run with example values. Each has its plain analysis."""
         self.flattened: Flattened = []
-        """The document's units at every depth, each with the moves of the definitions that it read."""
+        """This lists the document's units at every depth, each with the moves of definitions it read."""
         self.records: list[Record] = []
-        """Every unit that was used, those of imported files too."""
+        """This lists every unit that was used, including those of imported files."""
+        self.is_outdated = False
+        """This becomes true when a later run takes over the syntax nodes and frames, and changes them."""
         self._finder = finder
         self._cancelled = cancelled
         self._wanted: set[Fragment] | None = None
@@ -130,8 +136,12 @@ class Run:
         self.memo.clear()
         self.memo.update((record.key, record) for record in self.records)
 
+    def require_current(self) -> None:
+        if self.is_outdated:
+            raise OutdatedAnalysis("the document has been analysed again since; use the newer analysis")
+
     def add(self, findings: list[Finding]) -> None:
-        """Take in findings that depend on the whole file, so that no unit can hold them."""
+        """Add findings that no unit can hold, because they depend on the whole file."""
         self.flattened.append((Record(None, None, findings=findings), ()))
 
     def fork(self, memo: dict[Hashable, Record]) -> Run:
@@ -162,7 +172,7 @@ class Run:
         for chunk, use in zip(self.document.tree.chunks, self.uses, strict=False):
             if chunk is before:
                 break
-            if isinstance(use.record.output, _Effects):
+            if isinstance(use.record.output, _TopLevelEffects):
                 names |= use.record.output.bindings
         return names
 
@@ -194,18 +204,18 @@ class Run:
             )
             uses.append(use)
             effects = use.record.output
-            if not isinstance(effects, _Effects):
+            if not isinstance(effects, _TopLevelEffects):
                 names[STAR] = Binding(STAR, UNKNOWN)
                 continue
             postponed += effects.postponed
             if effects.templates and file is self.document:
                 self.factories += [(template, use) for template in effects.templates]
             for binding in effects.bindings.values():
-                names[binding.name] = _published(binding, names.get(binding.name), facts)
+                names[binding.name] = _as_global(binding, names.get(binding.name), facts)
         self._loading.pop()
         return postponed
 
-    def _run_chunk(self, file: Globals, chunk: Fragment, unit: Unit) -> _Effects:
+    def _run_chunk(self, file: Globals, chunk: Fragment, unit: Unit) -> _TopLevelEffects:
         frame = unit.top_level = Frame(file, unit.owner).keyed_by_depth()
         frame.closure = file
         parser = Parser(self, unit, frame, Origin(chunk))
@@ -213,7 +223,7 @@ class Run:
             parser.execute(chunk.body)
         except RecursionError:
             parser.assume_any_name()
-        return _Effects(frame.bindings, parser.postponed, parser.templates)
+        return _TopLevelEffects(frame.bindings, parser.postponed, parser.templates)
 
     def names_in(self, frame: Frame) -> Mapping[str, Binding] | None:
         """Return what a file's top level has bound so far, or None for any other frame."""
@@ -284,7 +294,7 @@ def _starred(names: dict[str, Binding], name: str) -> list[object]:
     return [replace(source, name=name) for source in reversed(sources) if isinstance(source, Imported)]
 
 
-def _published(binding: Binding, earlier: Binding | None, facts: syntax_facts.Facts) -> Binding:
+def _as_global(binding: Binding, earlier: Binding | None, facts: syntax_facts.Facts) -> Binding:
     """Return a top-level binding as the rest of the file sees it."""
     if syntax_facts.is_volatile(binding.name, binding.value, facts):
         return replace(binding, value=UNKNOWN)

@@ -44,7 +44,10 @@ class Symbol(NamedTuple):
 
 
 class Analysis:
-    """What is known of one text. It is valid until its workspace analyses the document again."""
+    """Holds what is known of one text.
+
+    Once its workspace analyses the document again, any further analysis raises `OutdatedAnalysis`.
+    """
 
     def __init__(self, run: Run, severities: Mapping[str, Severity | None], deep: DeepCache) -> None:
         self._run = run
@@ -52,7 +55,14 @@ class Analysis:
         self._deep_records: Flattened | None = None
         self._severities = severities
         self._tree = run.document.tree
-        self._records = run.flattened
+
+    def mark_outdated(self) -> None:
+        self._run.is_outdated = True
+
+    @property
+    def _records(self) -> Flattened:
+        self._run.require_current()
+        return self._run.flattened
 
     @property
     def text(self) -> Text:
@@ -86,6 +96,7 @@ class Analysis:
         """Run the deep tier, unless it has run. Raise `Cancelled` once `cancelled()` is true."""
         if self.is_complete:
             return
+        self._run.require_current()
         before = self._found or []
         with cancellable(cancelled):
             records = run_deep_tier(self._run, self._examples, self._deep_cache)
@@ -171,6 +182,7 @@ class Analysis:
 
     def path_at(self, position: Position) -> ObjectPath | None:
         """Return the path of the smallest node that is written at a position in a script's function."""
+        self._run.require_current()
         return self._paths.of_position(position)
 
     @cached_property
@@ -222,6 +234,7 @@ class Analysis:
 
     def example_at(self, position: Position) -> Symbol | None:
         """Return the name at a position as it is with example values. This parses its statement again."""
+        self._run.require_current()
         chunk = self._tree.chunk_at(position.line)
         if chunk is None:
             return None
@@ -239,6 +252,7 @@ class Analysis:
 
     def _occurrences_at(self, position: Position) -> Iterator[Occurrence]:
         column = self.text.units(position, Encoding.UTF8)
+        self._run.require_current()
         chunk = self._tree.chunk_at(position.line)
         for fragment, _ in chunk.walk(0) if chunk else ():
             lineno = position.line - (self._tree.shift(fragment) or 0)

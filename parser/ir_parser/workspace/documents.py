@@ -62,7 +62,7 @@ class Workspace:
     ) -> Analysis:
         """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
         document = self._documents.get(key)
-        tree = document.tree if document else None
+        tree, previous = (document.tree, document.latest) if document else (None, None)
         if tree is None or tree.text is not text:
             tree = parse(text, tree)
         language, rules = language_for(options, tree), options.rules
@@ -71,6 +71,8 @@ class Workspace:
         latest, search = document.latest, ImportResolver(self._sources, self.roots)
         if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
             return latest.analysis
+        if previous:
+            previous.analysis.mark_outdated()
         document.tree, document.latest = tree, None
         run = Run(
             language,

@@ -19,6 +19,7 @@ _MOST_RELATED = 12
 
 def locate(run: Run, span: Span) -> Location | None:
     """Return where a span now is, or None if its text is gone."""
+    run.require_current()
     node = span.node
     for file, tree in run.files.items():
         shift = tree.shift(span.origin.fragment)

@@ -21,8 +21,8 @@ KNOWN = {
     ],
     "The recorder records it by itself, or keeps its own state in it.": [
         "builder foreign_builders budget.left frame.bindings frame.shadowable frame.serial",
-        "unit.watch unit._subjects unit.record.findings unit.record.occurrences unit.record.has_script",
-        "unit.record.reads unit.record.trace",
+        "unit.step_reads unit._subjects unit.record.findings unit.record.occurrences unit.record.has_script",
+        "unit.record.reads unit.record.replay_log",
     ],
     "It changes only within an expression or a call, which is part of one step.": [
         "callers returned call_state token muted in_script unit.excused",
@@ -32,7 +32,7 @@ KNOWN = {
         "frame.kind frame.advice frame.fix",
     ],
     "It changes only outside all steps.": [
-        "templates unit.record.source unit.record.below unit.record.output unit.record.failure",
+        "templates unit.record.source unit.record.descendants unit.record.output unit.record.failure",
     ],
     "The `track` method of its builder deals with it.": [
         "Builder.function Builder.scopes Builder.trackers StatementScope.statements Graph.dataflow",

@@ -24,7 +24,7 @@ from ir_parser.script.incremental.steps import (
     RunningStep,
     StepEffects,
 )
-from ir_parser.script.incremental.units import Occurrence, Watch
+from ir_parser.script.incremental.units import Occurrence, StepReads
 from ir_parser.script.state import Flow, ParseState
 from ir_parser.script.values import same
 from ir_parser.syntax.fragments import Lineage
@@ -64,9 +64,9 @@ class Recorder(Replay):
 
     def __init__(self, parser: ParseState, assumptions: object, compact: Compact | None) -> None:
         record = parser.unit.record
-        replay_log = record.trace
+        replay_log = record.replay_log
         if not (isinstance(replay_log, ReplayLog) and replay_log.assumptions == assumptions):
-            replay_log = record.trace = ReplayLog(
+            replay_log = record.replay_log = ReplayLog(
                 assumptions, parser.unit.owner, ReplayStep("", TextExtent(0, 0, 0, 0), ast.Pass())
             )
         for subject, before, _ in reversed(replay_log.mutations):
@@ -228,11 +228,11 @@ class Recorder(Replay):
         """Run a statement that holds an edit. The next edit is likely there too, so nothing is recorded."""
         self.forbid()
         unit = self._parser.unit
-        watch, unit.watch = unit.watch, None
+        step_reads, unit.step_reads = unit.step_reads, None
         try:
             return self._run_action(running, action)
         finally:
-            unit.watch = watch
+            unit.step_reads = step_reads
 
     def _run_action(self, running: RunningStep, action: Callable[[], T]) -> T:
         self._running.append(running)
@@ -260,15 +260,15 @@ class Recorder(Replay):
         before, budget = dict(frame.bindings), parser.budget.left
         units, mutated = len(record.inner), len(replay_log.mutations)
         changed = builder.track() if isinstance(builder, ReplayableBuilder) else None
-        outer = unit.watch, record.occurrences, record.has_script
-        watch = unit.watch = Watch(next_serial(), {})
+        outer = unit.step_reads, record.occurrences, record.has_script
+        step_reads = unit.step_reads = StepReads(next_serial(), {})
         record.occurrences, record.has_script = {}, False
         try:
             result = self._run_action(running, action)
         finally:
             occurrences = [(fragment.lineage, noted) for fragment, noted in record.occurrences.items()]
             has_script = record.has_script
-            unit.watch, record.occurrences, record.has_script = outer
+            unit.step_reads, record.occurrences, record.has_script = outer
             self._merge(occurrences, has_script)
         change = changed and changed()
         is_tracked = parser.builder is builder and (change or builder is None) and not parser.foreign_builders
@@ -278,10 +278,10 @@ class Recorder(Replay):
         if self._compact:
             self._compact(parser, escaped, omitted)
         written = dict.fromkeys(binding.name for binding in frame.history[bound:])
-        watch.asked.update(dict.fromkeys((frame, name) for name in written))
+        step_reads.asked.update(dict.fromkeys((frame, name) for name in written))
         # Each name is looked up as it was when the step began, which also tells the enclosing step.
         after, frame.bindings = frame.bindings, before
-        reads = [(start, question, unit.lookup(start, question)) for start, question in watch.asked]
+        reads = [(start, question, unit.lookup(start, question)) for start, question in step_reads.asked]
         shadowing = _shadowing(frame, written)
         frame.bindings = after
         if is_tracked:

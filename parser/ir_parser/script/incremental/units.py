@@ -1,4 +1,4 @@
-"""Units of analysis: each records what it read from outside, and is reused while that stays the same."""
+"""Caches units: top-level statements and functions. A unit is reused while all it read is unchanged."""
 
 from __future__ import annotations
 
@@ -23,14 +23,14 @@ _NEIGHBOURS = 10
 
 @dataclass(frozen=True, slots=True)
 class Failure:
-    """An internal error, which cost the analysis of one function."""
+    """Describes an internal error, which left one function without results."""
 
     function: str
     traceback: str
 
 
 class Occurrence(NamedTuple):
-    """A name or attribute in a script, with what it meant there."""
+    """Records what a name or attribute meant at one place in a script."""
 
     span: Span
     value: Value
@@ -67,33 +67,33 @@ Flattened = list[tuple["Record", Moves]]
 
 @dataclass(eq=False, slots=True)
 class Record:
-    """All that one unit found. Its spans are relative, so it survives edits elsewhere."""
+    """Holds all that one unit found. Its spans are relative, so it survives edits elsewhere."""
 
     key: Hashable
     context: Value
     source: Fragment | None = None
-    """The version of the fragment that it holds for. None until it is complete."""
+    """The record is valid for this version of the fragment. It is None until the record is complete."""
     is_reusable: bool = True
-    trace: object = None
-    """The steps of a long function, which pass to the record that replaces this one."""
+    replay_log: object = None
+    """The recorder keeps a function's steps here, and they pass to the record that replaces this one."""
     reads: dict[tuple[Frame | int, Question], Binding | None] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     occurrences: dict[Fragment, dict[Extent, Occurrence]] = field(default_factory=dict)
     frames: list[Frame] = field(default_factory=list)
     inner: list[RecordUse] = field(default_factory=list)
-    below: Flattened | None = None
-    """All those at any depth, once they have been asked for."""
+    descendants: Flattened | None = None
+    """`RecordUse.flatten` caches the inner records of every depth here."""
     has_script: bool = False
     decorated: list[Span] = field(default_factory=list)
-    """The names of the definitions here that a dialect's decorator marks: scripts, macros and the like."""
+    """These are the names of the unit's definitions that have a dialect's decorator, such as scripts."""
     scripts: list[Node] = field(default_factory=list)
-    """The IR of the modules and free-standing functions that are defined directly in this unit."""
+    """This is the IR of the modules and free-standing functions that are defined directly in this unit."""
     output: Value = None
     failure: Failure | None = None
 
 
 class RecordUse(NamedTuple):
-    """A record in use. `moved` maps the definitions that it saw to where they now are."""
+    """Pairs a record with `moved`, which maps the definitions that it read to where they now are."""
 
     record: Record
     moved: dict[Span, Span]
@@ -101,9 +101,9 @@ class RecordUse(NamedTuple):
     def flatten(self) -> Flattened:
         """Return each record at or under this one, with the moves to apply to it in order."""
         record, moved = self
-        if record.below is None:
-            record.below = [item for use in record.inner for item in use.flatten()]
-        found: Flattened = [(record, ()), *record.below]
+        if record.descendants is None:
+            record.descendants = [item for use in record.inner for item in use.flatten()]
+        found: Flattened = [(record, ()), *record.descendants]
         return [(inner, (*moves, moved)) for inner, moves in found] if moved else found
 
 
@@ -122,7 +122,7 @@ def findings_of(records: Flattened) -> Iterator[Finding]:
 
 
 class OuterScopes(Protocol):
-    """What lies outside every unit."""
+    """Answers the questions that no unit's own frames can answer. `Run` implements it."""
 
     memo: dict[Hashable, Record]
     analysed: list[str]
@@ -162,7 +162,7 @@ def spelling(question: Spelling, names: list[str]) -> Binding | None:
 
 
 def _shortlist(word: str, names: list[str]) -> list[str]:
-    """Of very many names, keep those that sort next to a word: a slip spares its start or its end."""
+    """Keep the names that sort next to a word, forwards or backwards. A typo spares one of its ends."""
     if len(names) <= _MOST_COMPARED:
         return names
     found, distinct = [], list(dict.fromkeys(names))
@@ -173,7 +173,7 @@ def _shortlist(word: str, names: list[str]) -> list[str]:
     return found
 
 
-class Watch(NamedTuple):
+class StepReads(NamedTuple):
     """Collects what a step asks of the frames that were open before it."""
 
     since: int
@@ -181,7 +181,7 @@ class Watch(NamedTuple):
 
 
 class Unit:
-    """A record being made."""
+    """Fills the record of a unit while the unit is analysed."""
 
     def __init__(
         self, run: OuterScopes, outer: Unit | None, record: Record, start: Frame | None = None
@@ -191,25 +191,25 @@ class Unit:
         self.outer = outer
         self.record = record
         self.owner = object()
-        """Marks this unit's frames. A bare token, so that cached frames keep no old run alive."""
+        """This token marks the unit's frames. It is a bare object, so that frames keep no old run alive."""
         self.top_level: Frame | None = None
-        """What a top-level statement has bound so far, ahead of its file's globals."""
+        """This frame holds what a top-level statement has bound so far, which hides the file's globals."""
         self.excused: Collection[Rule] = ()
-        """Rules that the real tool does not apply to the code being parsed."""
+        """The real tool does not apply these rules to the code that is being parsed."""
         self.reported: list[Finding] = []
-        """The findings as they came, before those of one subject were joined."""
-        self.watch: Watch | None = None
+        """This lists the findings as they were reported, before those of one subject were joined."""
+        self.step_reads: StepReads | None = None
         self._subjects: dict[object, int] = {}
 
     def lookup(self, frame: Frame, question: Question | Ended) -> Binding | None:
-        if watch := self.watch:
+        if step_reads := self.step_reads:
             start = frame
-            while start.serial > watch.since and start.owner is self.owner and start.parent:
+            while start.serial > step_reads.since and start.owner is self.owner and start.parent:
                 if question in start.bindings:
                     break
                 start = start.parent
             else:
-                watch.asked[start, question] = None
+                step_reads.asked[start, question] = None
         if isinstance(question, Ended):
             held = (closed.bindings.get(question.name) for closed in self.record.frames)
             return next(filter(None, held), None)
@@ -279,7 +279,7 @@ def _revalidate(record: Record, run: OuterScopes, outer: Unit | None, frame: Fra
             and type(question) is str
             and top_level.get(question) is old
         ):
-            continue  # Nearly every read of nearly every unit ends here.
+            continue  # This shortcut settles nearly every read.
         start = _at_depth(frame, key) if isinstance(key, int) else key
         if start is None:
             return None
@@ -313,14 +313,14 @@ def run_unit(
     if use is None:
         run.checkpoint()
         run.analysed.append(name)
-        record = run.memo[key] = Record(key, context, trace=cached and cached.trace)
+        record = run.memo[key] = Record(key, context, replay_log=cached and cached.replay_log)
         try:
             record.output = compute(Unit(run, outer, record, frame))
         except Cancelled:
             raise
         except Exception:
             record.findings.clear()
-            record.trace, record.failure = None, Failure(name, traceback.format_exc())
+            record.replay_log, record.failure = None, Failure(name, traceback.format_exc())
         record.source = fragment if record.is_reusable else None
         use = RecordUse(record, {})
     if outer:

@@ -168,6 +168,7 @@ def declare(parser: Parser, name: str, value: Value, span: Span, advice: str = "
         if isinstance(earlier.value, Unknown) or isinstance(value, Unknown):
             value = UNKNOWN
         else:
+            parser.replay.forbid()  # The message names the kind of the frame.
             first = [(earlier.span, f"`{name}` is first bound here")] if earlier.span else []
             message = f"`{name}` is already bound in this {frame.kind}, to {noun(parser, earlier.value)}"
             parser.report(rules.REDEFINITION, message + advice, span, *first, subject=span.node.lineno)
