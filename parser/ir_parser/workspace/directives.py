@@ -11,6 +11,7 @@ from ir_parser.diagnostics.findings import did_you_mean
 from ir_parser.diagnostics.model import Diagnostic, Fix, Severity
 from ir_parser.script import rules
 from ir_parser.script.examples.values import ExampleSet, ExampleValue
+from ir_parser.script.skips import SKIPPED
 from ir_parser.script.values import Value
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Directive, Tree
@@ -60,6 +61,8 @@ class Ignores:
         """Return the diagnostics that no setting or comment silences, in order and at the user's levels."""
         kept = []
         for diagnostic in (*found, *self.problems):
+            if diagnostic.code == SKIPPED.code:
+                continue
             default = diagnostic.severity if RULES[diagnostic.code].enabled else None
             severity = severities.get(diagnostic.code, default)
             if severity and not self.ignores(diagnostic):
