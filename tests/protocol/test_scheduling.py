@@ -67,7 +67,7 @@ def test_of_a_burst_of_edits_only_the_last_is_analysed(pushing, path):
         document.rewrite(f"{VALID}# burst {number}")
     busy.close()
     assert document.pushed()["version"] == document.version
-    assert [text for text in pushing.request("probe/analysed") if "burst" in text] == [f"{VALID}# burst 19"]
+    assert {text for text in pushing.request("probe/analysed") if "burst" in text} == {f"{VALID}# burst 19"}
     assert busy.pushed() == {"uri": busy.uri, "diagnostics": []}
     assert pushing.taken("textDocument/publishDiagnostics") == []
 

@@ -48,7 +48,7 @@ def migratable(diagnostics: Sequence[Diagnostic]) -> list[Diagnostic]:
 def line_migrations(analysis: Analysis, selected: Sequence[Diagnostic]) -> Iterator[CodeAction]:
     """Offer to migrate each line that has several old spellings."""
     for line in dict.fromkeys(item.range.start.line for item in migratable(selected)):
-        mended = [item for item in migratable(analysis.diagnostics) if item.range.start.line == line]
+        mended = [item for item in migratable(analysis.diagnostics_so_far) if item.range.start.line == line]
         edits = migration_edits(mended)
         if all(item.fix and item.fix.edits != edits for item in mended):
             yield CodeAction(Fix("Migrate this line", edits), mended)

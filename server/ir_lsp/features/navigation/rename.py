@@ -162,6 +162,6 @@ def _new_problems(before: Analysis, after: Analysis) -> list[Diagnostic]:
     def kind(diagnostic: Diagnostic) -> tuple[str, int]:
         return diagnostic.code, diagnostic.range.start.line
 
-    grave = [each for each in after.diagnostics if each.severity in (Severity.ERROR, Severity.WARNING)]
-    added = Counter(map(kind, grave)) - Counter(map(kind, before.diagnostics))
+    grave = [each for each in after.diagnostics_so_far if each.severity in (Severity.ERROR, Severity.WARNING)]
+    added = Counter(map(kind, grave)) - Counter(map(kind, before.diagnostics_so_far))
     return [each for each in grave if kind(each) in added]

@@ -89,14 +89,14 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
             from ir_lsp.features.assistance import fixes
 
             analysis, selection = view.analysis, view.selection(params.range)
-            selected = fixes.touching(analysis.diagnostics, selection) if has_fixes else []
+            selected = fixes.touching(analysis.diagnostics_so_far, selection) if has_fixes else []
             found = [
                 action(view, offer)
                 for offer in (*fixes.remedies(selected), *fixes.line_migrations(analysis, selected))
             ]
             is_offered = any(item.fix and item.fix.whole_file for item in selected)
             old = [] if is_offered else fixes.migratable(selected)
-            if old and len(fixes.migratable(analysis.diagnostics)) > 1:
+            if old and len(fixes.migratable(analysis.diagnostics_so_far)) > 1:
                 found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=[uri]))
             found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))
             if is_wanted(_REWRITE, params.context):

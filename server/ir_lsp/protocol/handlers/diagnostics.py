@@ -1,9 +1,13 @@
-"""Delivers diagnostics. A client either pulls them or gets them pushed, so none is shown twice."""
+"""Delivers diagnostics. A client either pulls them or gets them pushed, so none is shown twice.
+
+A report waits for the deep tier, except while the user types. The deep tier then runs when the typing pauses.
+"""
 
 import asyncio
 import itertools
 import time
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -11,10 +15,11 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.documents import Document
 from ir_lsp.protocol.session.state import AnalysisError, Session
-from ir_parser.queries.documents import BaseAnalysis
+from ir_parser.queries.documents import Analysis, BaseAnalysis
 
 # A refresh makes the client pull every document, so a burst of causes shares one.
 _REFRESH_DELAY_SECONDS = 0.1
+_TYPING_PAUSE_SECONDS = 0.3
 
 _ByDocument = dict[str, list[lsp.Diagnostic]]
 
@@ -26,8 +31,10 @@ class Diagnostics:
         self._pushes: dict[str, asyncio.Task[None]] = {}
         self._notebooks: dict[str, asyncio.Task[_ByDocument | None]] = {}
         self._reports: dict[str, tuple[str, list[lsp.Diagnostic]]] = {}
-        """The last report that each open document pulled, with its result id."""
+        """The last report that was sent for each open document, with its result id if it was pulled."""
         self._result_ids = itertools.count(time.time_ns())  # A client may hold ids from before a restart.
+        self._typing: dict[str, asyncio.Task[None]] = {}
+        """For each file or notebook that is being typed in, the task that will run its deep tier."""
         self._refresh: asyncio.Task[None] | None = None
         self.refreshes: list[Callable[[], object]] = []
         """Functions that ask the client to fetch something again, after a change outside a document."""
@@ -48,6 +55,35 @@ class Diagnostics:
         async def on_pull(params: lsp.DocumentDiagnosticParams) -> lsp.DocumentDiagnosticReport:
             return await self._pull(params)
 
+    def typed(self, uri: str) -> None:
+        """Put off the deep tier of a file or notebook until the typing in it pauses."""
+        self.stopped_typing(uri)
+        self._typing[uri] = self._session.spawn(self._complete_after_pause(uri))
+
+    def stopped_typing(self, uri: str) -> None:
+        """Have the next report of a file or notebook wait for the deep tier."""
+        if waiting := self._typing.pop(uri, None):
+            waiting.cancel()
+
+    async def _complete_after_pause(self, whole: str) -> None:
+        await asyncio.sleep(_TYPING_PAUSE_SECONDS)
+        await self.configured.wait()
+        parts = [each.uri for each in self._session.documents.values() if each.whole.uri == whole]
+        found = None
+        if parts and not self._session.is_excluded(parts[0]):
+            with suppress(AnalysisError):
+                found = await self._session.ask_latest(parts[0], _by_document, lambda _: True)
+        del self._typing[whole]
+        sent = {uri: self._reports[uri][1] if uri in self._reports else [] for uri in parts}
+        if found is not None and any(found.get(uri, []) != items for uri, items in sent.items()):
+            self.invalidate([whole])
+
+    def _waits_for_deep_tier(self, document: Document) -> bool:
+        client, uri = self._session.client, document.whole.uri
+        # Such a client would keep a mended mistake on screen until the next key.
+        cannot_be_told = client.pulls_diagnostics and not client.refreshes_diagnostics
+        return uri not in self._typing or (cannot_be_told and self._session.worker.has_quick_deep_tier(uri))
+
     def edited(self, uri: str) -> None:
         """Push diagnostics after a document was opened, changed or closed, unless the client pulls."""
         if uri not in self._session.documents:
@@ -66,6 +102,8 @@ class Diagnostics:
         named = set(uris)
         self._notebooks.clear()  # What is under way may have read the old state.
         stale = [each.uri for each in self._session.documents.values() if named & {each.uri, each.whole.uri}]
+        for uri in {self._session.documents[uri].whole.uri for uri in stale} & self._typing.keys():
+            self.typed(uri)
         for uri in stale:
             self.edited(uri)
         if stale and self.refreshes and not self._refresh:
@@ -97,7 +135,7 @@ class Diagnostics:
             items = await self._current(uri)
         except AnalysisError:
             items = []  # The diagnostics of an older text must not stay on screen.
-        version = self._session.documents[uri].version
+        version, self._reports[uri] = self._session.documents[uri].version, ("", items)
         self._server.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(uri, items, version))
 
     async def _current(self, uri: str) -> list[lsp.Diagnostic]:
@@ -108,19 +146,23 @@ class Diagnostics:
             found = await asyncio.shield(self._of_notebook(cell))
             if found is not None and self._session.documents.get(uri) is cell:
                 return found.get(uri, [])
-        return (await self._session.ask_latest(uri, _by_document) or {}).get(uri, [])
+        return (await self._ask(uri) or {}).get(uri, [])
+
+    async def _ask(self, uri: str) -> _ByDocument | None:
+        return await self._session.ask_latest(uri, _by_document, self._waits_for_deep_tier)
 
     def _of_notebook(self, cell: Document) -> asyncio.Task[_ByDocument | None]:
         """Return the analysis task of a cell's notebook. Cells that ask at the same time share it."""
         task = self._notebooks.get(cell.whole.uri)
         if task is None or task.done():
-            task = asyncio.create_task(self._session.ask_latest(cell.uri, _by_document))
+            task = asyncio.create_task(self._ask(cell.uri))
             self._notebooks[cell.whole.uri] = task
         return task
 
 
 def _by_document(view: View[BaseAnalysis]) -> _ByDocument:
     found: _ByDocument = {}
-    for diagnostic in view.analysis.diagnostics:
+    analysis = view.analysis
+    for diagnostic in analysis.diagnostics_so_far if isinstance(analysis, Analysis) else analysis.diagnostics:
         found.setdefault(view.uri_of(diagnostic.range), []).append(view.diagnostic(diagnostic))
     return found

@@ -12,7 +12,7 @@ from ir_lsp.protocol.session.state import Session
 from ir_parser.queries.syntax import Encoding, Notebook, Text
 
 SYNC_OPTIONS = lsp.NotebookDocumentSyncOptions(
-    [lsp.NotebookDocumentFilterWithCells(cells=[lsp.NotebookCellLanguage(PYTHON)], notebook="*")]
+    [lsp.NotebookDocumentFilterWithCells(cells=[lsp.NotebookCellLanguage(PYTHON)], notebook="*")], save=True
 )
 
 
@@ -72,6 +72,7 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
         earlier = notebooks[uri].code() if uri in notebooks else ()
         notebook = notebooks[uri] = _OpenNotebook(uri, list(params.notebook_document.cells))
         notebook.open(params.cell_text_documents)
+        diagnostics.stopped_typing(uri)
         store(notebook, earlier)
 
     @server.feature(lsp.NOTEBOOK_DOCUMENT_DID_CHANGE)
@@ -79,7 +80,13 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
         if (notebook := notebooks.get(params.notebook_document.uri)) and params.change.cells:
             earlier = notebook.code()
             notebook.change(params.change.cells, session.client.encoding)
+            diagnostics.typed(notebook.uri)
             store(notebook, earlier)
+
+    @server.feature(lsp.NOTEBOOK_DOCUMENT_DID_SAVE)
+    def did_save(params: lsp.DidSaveNotebookDocumentParams) -> None:
+        diagnostics.stopped_typing(params.notebook_document.uri)
+        diagnostics.invalidate([params.notebook_document.uri])
 
     @server.feature(lsp.NOTEBOOK_DOCUMENT_DID_CLOSE)
     def did_close(params: lsp.DidCloseNotebookDocumentParams) -> None:

@@ -24,11 +24,13 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
     def did_open(params: lsp.DidOpenTextDocumentParams) -> None:
         item = params.text_document
         if language := language_of(item.uri, item.language_id):
+            diagnostics.stopped_typing(item.uri)
             store(Document(item.uri, path_of(item.uri), item.version, Text(item.text), language))
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def did_change(params: lsp.DidChangeTextDocumentParams) -> None:
         if document := session.documents.get(params.text_document.uri):
+            diagnostics.typed(document.uri)
             store(
                 document.edited(params.text_document.version, params.content_changes, session.client.encoding)
             )
@@ -36,5 +38,6 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
     @server.feature(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def did_close(params: lsp.DidCloseTextDocumentParams) -> None:
         if document := session.documents.pop(params.text_document.uri, None):
+            diagnostics.stopped_typing(document.uri)
             session.spawn(invalidate(session.worker.close(document)))
             diagnostics.edited(document.uri)

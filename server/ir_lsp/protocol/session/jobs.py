@@ -2,6 +2,7 @@
 
 Jobs about one document run in the order given. Across documents the quickest go first, and a job that has
 run for a while lets quick ones through at its next pause. So opening a long file holds up no other.
+Deep work goes last, and at each pause lets every other job through, those about its own document included.
 """
 
 import threading
@@ -26,6 +27,8 @@ class Effort(IntEnum):
     """The job analyses only what an edit changed."""
     MUCH = 2
     """The job analyses whole files."""
+    DEEP = 3
+    """The job runs the deep tier. It needs a subject of its own, so that it holds up no other job."""
 
 
 class _Job(NamedTuple):
@@ -39,8 +42,8 @@ class Jobs:
     def __init__(self) -> None:
         self._waiting: list[_Job] = []
         self._arrival = threading.Condition()
-        self._running: dict[Hashable, float] = {}
-        """The start time of the running job of each subject. The last one has interrupted the others."""
+        self._running: dict[Hashable, tuple[Effort, float]] = {}
+        """The effort and start time of each subject's running job. The last has interrupted the others."""
         threading.stack_size(_STACK_BYTES)
         threading.Thread(target=self._serve, name="analysis", daemon=True).start()
 
@@ -51,15 +54,30 @@ class Jobs:
             self._arrival.notify()
         return job.future
 
+    def is_running(self, subject: Hashable) -> bool:
+        return subject in self._running
+
+    def is_awaited(self, subject: Hashable) -> bool:
+        """Whether a job about this subject is waiting."""
+        with self._arrival:
+            return any(job.subject == subject for job in self._waiting)
+
     def _serve(self) -> None:
         on_pause.set(self._give_way)
         while True:
             with self._arrival:
                 self._arrival.wait_for(lambda: self._waiting)
-            self._run_next(Effort.MUCH)
+            self._run_next(Effort.DEEP)
 
     def _give_way(self) -> None:
-        if self._waiting and time.monotonic() - next(reversed(self._running.values())) > _PATIENCE_SECONDS:
+        if not self._waiting:
+            return
+        effort, start = next(reversed(self._running.values()))
+        is_long = time.monotonic() - start > _PATIENCE_SECONDS
+        if effort is Effort.DEEP:
+            while self._run_next(Effort.DEEP if is_long else Effort.MUCH):
+                pass
+        elif is_long:
             while self._run_next(Effort.LITTLE):
                 pass
 
@@ -70,7 +88,7 @@ class Jobs:
                 return False
             self._waiting.remove(job)
         if job.future.set_running_or_notify_cancel():
-            self._running[job.subject] = time.monotonic()
+            self._running[job.subject] = job.effort, time.monotonic()
             try:
                 job.future.set_result(job.work())
             except BaseException as error:

@@ -68,15 +68,23 @@ class Session:
             return None
         return await self._ask(document, question, lambda: False)
 
-    async def ask_latest(self, uri: str, question: Callable[[View[BaseAnalysis]], Answer]) -> Answer | None:
-        """Answer for the text as it is when the answer is ready, starting again after each edit."""
+    async def ask_latest(
+        self,
+        uri: str,
+        question: Callable[[View[BaseAnalysis]], Answer],
+        is_deep: Callable[[Document], bool] = lambda document: False,
+    ) -> Answer | None:
+        """Answer for the text as it is when the answer is ready, starting again after each edit.
+
+        `is_deep` decides for each version of the document whether the answer waits for the deep tier.
+        """
         while document := self.documents.get(uri):
 
             def superseded(document: Document = document) -> bool:
                 return self.documents.get(uri) is not document
 
             try:
-                answer = await self._ask(document, question, superseded)
+                answer = await self._ask(document, question, superseded, is_deep(document))
             except Cancelled:
                 continue
             if not superseded():
@@ -97,7 +105,11 @@ class Session:
         return task
 
     async def _ask(
-        self, document: Document, question: Callable[[View[Any]], Answer], superseded: Callable[[], bool]
+        self,
+        document: Document,
+        question: Callable[[View[Any]], Answer],
+        superseded: Callable[[], bool],
+        is_deep: bool = False,
     ) -> Answer:
         loop, installations = asyncio.get_running_loop(), self.installations
         options = self.settings(document).analysis_options(self.installed_catalogs())
@@ -121,7 +133,7 @@ class Session:
             )
 
         try:
-            return await self.worker.ask(document.whole, options, answer, superseded)
+            return await self.worker.ask(document.whole, options, answer, superseded, is_deep)
         except Cancelled:
             raise
         except Exception as error:

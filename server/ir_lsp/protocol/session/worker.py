@@ -8,20 +8,24 @@ A job that is no longer wanted never starts, or stops before its next function o
 import asyncio
 import gc
 import os
-from collections.abc import Callable, Sequence
+import time
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from ir_lsp.protocol.session.documents import MLIR, Document
 from ir_lsp.protocol.session.jobs import Effort, Jobs
 from ir_lsp.protocol.session.messages import Messages
-from ir_parser.queries.documents import AnalysisOptions, BaseAnalysis, Cancelled, Workspace
+from ir_parser.queries.documents import Analysis, AnalysisOptions, BaseAnalysis, Cancelled, Workspace
 
 Answer = TypeVar("Answer")
 
 # An analysis is full of cycles, and the collector would let those of many closed files pile up.
 _COLLECTED_FROM_LINES = 3_000
+_QUICK_SECONDS = 0.02
+"""Deep work that takes less CPU time than this is not worth putting off."""
 
 
 class Worker:
@@ -31,6 +35,8 @@ class Worker:
         self._messages = messages
         self._workspace = Workspace()
         self._imports: dict[str, frozenset[Path]] = {}
+        self._latest: dict[str, BaseAnalysis] = {}
+        self._is_quick: dict[str, bool] = {}
 
     async def ask(
         self,
@@ -38,28 +44,64 @@ class Worker:
         options: AnalysisOptions,
         question: Callable[[BaseAnalysis], Answer],
         superseded: Callable[[], bool],
+        is_deep: bool = False,
     ) -> Answer:
-        """Put a question to a document's analysis. Raise `Cancelled` if it is superseded first."""
-        loop = asyncio.get_running_loop()
+        """Put a question to a document's analysis, after the deep tier if `is_deep`.
+
+        Raise `Cancelled` if the document is superseded first, or is analysed anew during deep work.
+        """
+        loop, uri = asyncio.get_running_loop(), document.uri
         abandoned = False
 
         def cancelled() -> bool:
             return abandoned or superseded()
 
-        def job() -> Answer:
-            if cancelled():
-                raise Cancelled
-            analysis = self._analyze(document, options, cancelled)
-            self._imports[document.uri] = frozenset(analysis.imports)
+        def answer(analysis: BaseAnalysis) -> Answer:
+            self._imports[uri] = frozenset(analysis.imports)
             for failure in analysis.failures:
-                subject = f"`{failure.function}` in {document.path or document.uri}"
+                subject = f"`{failure.function}` in {document.path or uri}"
                 loop.call_soon_threadsafe(self._messages.failure, subject, failure.traceback)
             return question(analysis)
 
+        def parse_job() -> Answer | Analysis:
+            if cancelled():
+                raise Cancelled
+            self._latest.pop(uri, None)
+            analysis = self._latest[uri] = self._analyze(document, options, cancelled)
+            if is_deep and isinstance(analysis, Analysis) and not self._try_deep_tier(uri, analysis):
+                self._imports[uri] = frozenset(analysis.imports)
+                return analysis
+            return answer(analysis)
+
+        def deep_job(analysis: Analysis) -> Answer:
+            def is_outdated() -> bool:
+                return cancelled() or self._latest.get(uri) is not analysis
+
+            if is_outdated():
+                raise Cancelled
+            analysis.run_deep_tier(is_outdated)
+            return answer(analysis)
+
         try:
-            return await self._submit(document.uri, self._effort(document.uri), job)
+            result = await self._submit(uri, self._effort(uri), parse_job)
+            if is_deep and isinstance(result, Analysis):
+                return await self._submit((uri, Effort.DEEP), Effort.DEEP, partial(deep_job, result))
+            return cast("Answer", result)
         finally:
             abandoned = True
+
+    def _try_deep_tier(self, uri: str, analysis: Analysis) -> bool:
+        """Run the deep tier at once if it proves quick, so that a small file waits for no other file."""
+        if not analysis.is_complete and not self._jobs.is_running((uri, Effort.DEEP)):
+            deadline = time.thread_time() + _QUICK_SECONDS
+            with suppress(Cancelled):
+                analysis.run_deep_tier(lambda: time.thread_time() > deadline or self._jobs.is_awaited(uri))
+            self._is_quick[uri] = analysis.is_complete
+        return analysis.is_complete
+
+    def has_quick_deep_tier(self, uri: str) -> bool:
+        """Whether the deep tier was quick when it last ran for a document."""
+        return self._is_quick.get(uri, False)
 
     def _analyze(
         self, document: Document, options: AnalysisOptions, cancelled: Callable[[], bool]
@@ -90,7 +132,8 @@ class Worker:
             if document.path:
                 self._workspace.overlay(document.path, None)
             self._workspace.close(document.uri)
-            self._imports.pop(document.uri, None)
+            for known in (self._imports, self._latest, self._is_quick):
+                known.pop(document.uri, None)
             self._closed_lines += len(document.text.lines)
             if self._closed_lines >= _COLLECTED_FROM_LINES:
                 self._closed_lines = 0
@@ -108,8 +151,8 @@ class Worker:
     def _effort(self, uri: str) -> Effort:
         return Effort.LITTLE if uri in self._imports else Effort.MUCH
 
-    def _submit(self, uri: str | None, effort: Effort, job: Callable[[], Answer]) -> asyncio.Future[Answer]:
-        return asyncio.wrap_future(self._jobs.submit(uri, effort, job))
+    def _submit(self, subject: Hashable, effort: Effort, job: Callable[[], Answer]) -> asyncio.Future[Answer]:
+        return asyncio.wrap_future(self._jobs.submit(subject, effort, job))
 
     def _importers(self, document: Document) -> list[str]:
         if document.path is None:
