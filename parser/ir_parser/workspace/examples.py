@@ -27,6 +27,7 @@ from ir_parser.script.run import Run
 from ir_parser.script.signatures import parameter_nodes
 from ir_parser.script.values import Function
 from ir_parser.syntax.fragments import Fragment, per_fragment
+from ir_parser.syntax.pauses import pause
 from ir_parser.workspace.directives import Directives
 
 MOST_SETS = 1
@@ -101,6 +102,7 @@ class ExampleRunner:
         """Return the runs whose findings are reported, and drop the caches of all others."""
         runs = []
         for factory, plain in self._run.factories:
+            pause()
             is_worth_it = self._run.language.tries_examples or _is_short_kernel_factory(factory, plain)
             if is_worth_it or self._has_comments:
                 runs += self._runs(factory, plain, only_stated=not is_worth_it)

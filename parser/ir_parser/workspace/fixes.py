@@ -1,4 +1,4 @@
-"""Making fixes of suggestions, combining the fixes that migrate a file, and applying them."""
+"""Turns suggestions into fixes, combines the fixes that migrate a file, and applies edits."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Migrating a whole text to a release."""
+"""Migrates a whole text to a release, by applying fixes until none is left."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _MOST_PASSES = 8
 
 
 class Leftover(NamedTuple):
-    """A change of meaning without a fix. The migrated text no longer shows that it is old."""
+    """A change of meaning that has no fix, and that the migrated text no longer reports."""
 
     line: int
     message: str

@@ -1,4 +1,4 @@
-"""The result of analysing one version of an MLIR document. Only those who have one import this."""
+"""The result of analysing one version of an MLIR document. It is imported only for such a document."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The scripts of a document by name and place, and their object paths."""
+"""Finds a document's scripts by name or by position, and converts between object paths and source."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 @dataclass(frozen=True, slots=True)
 class Located:
-    """Where a path leads. If its end has no source, this is its deepest ancestor that has one."""
+    """The source that a path leads to. If the path's end has none, its deepest ancestor with one is used."""
 
     node: Node
     """The last node on the path, with or without a source."""
@@ -45,10 +45,10 @@ class Script:
     """A module or a function, as the root of object paths."""
 
     name: str
-    """With the functions and classes around it, as in `test_fuse.Before`."""
+    """The script's name, after those of the functions and classes around it, as in `test_fuse.Before`."""
     root: Node = field(repr=False)
     range: Range
-    """All of it, decorators included."""
+    """The range of the whole script, including its decorators."""
     _run: Run = field(repr=False)
 
     @cached_property
@@ -58,7 +58,10 @@ class Script:
         return tuple(sorted(placed(self._run, [*members]), key=lambda script: script.range))
 
     def locate(self, path: ObjectPath | str) -> Located:
-        """Raise `ValueError` if the path is malformed, and `LookupError` if this script has no such part."""
+        """Return the source that a path leads to.
+
+        Raise `ValueError` if the path is malformed, and `LookupError` if this script has no such part.
+        """
         found = resolve(self.root, ObjectPath.parse(path) if isinstance(path, str) else path)
         span, reason = found.span, found.reason
         place = locate(self._run, span)
@@ -105,7 +108,7 @@ def placed(run: Run, roots: Sequence[Node]) -> Iterator[Script]:
 
 
 class PathIndex:
-    """Finds the paths of places, at the cost of the functions concerned."""
+    """Finds the object path of a position or a span. It walks only the function that holds it."""
 
     def __init__(self, run: Run, roots: Sequence[Node]) -> None:
         self._run = run

@@ -1,4 +1,4 @@
-"""Finding and reading the workspace files that a document imports."""
+"""Finds and reads the workspace files that a document imports."""
 
 from __future__ import annotations
 

@@ -16,7 +16,7 @@ from ir_parser.syntax.fragments import Fragment, per_fragment
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
-"""Methods of a decorated function that take the function's own arguments."""
+"""These methods of a decorated function take the function's own arguments."""
 
 
 class Enclosure(NamedTuple):
@@ -24,7 +24,7 @@ class Enclosure(NamedTuple):
 
     scopes: tuple[Definition | ast.ClassDef, ...] = ()
     is_conditional: bool = False
-    """Whether a condition or loop in its function decides if it runs."""
+    """Whether a condition or a loop in the innermost function decides if the code runs."""
 
 
 _bindings: WeakKeyDictionary[ast.AST, Counter[str]] = WeakKeyDictionary()
@@ -44,7 +44,7 @@ def definitions(chunk: Fragment) -> Iterator[tuple[Definition, Enclosure]]:
 
 
 class Calls(dict[str, list[tuple[ast.Call, Enclosure]]]):
-    """A chunk's calls of each name in order, without those that are expected to fail."""
+    """Maps a name to its calls in a chunk, in order. Calls that are expected to fail are left out."""
 
     def __init__(self, chunk: Fragment) -> None:
         self._chunk = chunk

@@ -40,13 +40,13 @@ class DefinitionKind(Enum):
 
 
 class NameUse(NamedTuple):
-    """What a name meant on one occasion. In a macro it has a meaning for each script that calls it."""
+    """One evaluation of a name. A name in a macro is evaluated once for each script that calls it."""
 
     location: FileRange
     value: Value
     definitions: tuple[FileRange, ...]
     certain: bool
-    """Whether the real parser surely gets there."""
+    """Whether the real parser surely reaches this use."""
 
 
 def function_of(value: Value) -> Function | None:
@@ -69,12 +69,12 @@ class NameIndex:
         self.language = run.language
 
     def occurrences(self) -> Iterator[Occurrence]:
-        """Yield every one, in no order. Their definitions may have moved since."""
+        """Yield every recorded occurrence of a name, in no order. Its definition may have moved since."""
         groups = (group for record, _ in self._records for group in record.occurrences.values())
         return chain.from_iterable(group.values() for group in groups)
 
     def by_fragment(self, lines: range) -> Iterator[tuple[int, Iterable[Occurrence]]]:
-        """Yield those of each fragment that reaches into some of the document's lines, with its shift."""
+        """Yield the line offset and the occurrences of each fragment that overlaps some lines."""
         for record, _ in self._records:
             for fragment, group in record.occurrences.items():
                 if (shift := self.tree.shift(fragment)) is not None:
@@ -119,7 +119,7 @@ class NameIndex:
 
     @cached_property
     def named_scopes(self) -> set[Position]:
-        """Where the builtins end that open a scope with a name, such as a block."""
+        """The end position of each builtin that opens a named scope, such as a block."""
         used = [(span, value) for span, value, _, _ in self.occurrences() if type(value) is Entry]
         wanted = {entry for entry in {entry for _, entry in used} if self._is_named_scope(entry)}
         locations = (self.locate(span) for span, entry in used if entry in wanted)
@@ -132,7 +132,7 @@ class NameIndex:
 
     @cached_property
     def _by_name(self) -> dict[str | int, list[tuple[Occurrence, Moves]]]:
-        """An attribute or a parameter goes by its length, since reading its text is slow."""
+        """The occurrences by name. For speed, an attribute or a parameter is keyed by its length."""
         index: dict[str | int, list[tuple[Occurrence, Moves]]] = defaultdict(list)
         for record, moves in self._records:
             for group in record.occurrences.values():

@@ -1,4 +1,4 @@
-"""From an analysis's recorded frames: what is visible at a cursor, and what some lines define."""
+"""Finds in the recorded frames which names are visible at a cursor, and which names some lines define."""
 
 from __future__ import annotations
 
@@ -100,11 +100,11 @@ class ScopeIndex:
         return sorted(found.values(), key=lambda item: item.end)
 
     def _shift(self, span: Span | None) -> int | None:
-        """Return what turns a span's `lineno`s into lines, if it is part of the text in its own right."""
+        """Return a span's line offset, or None if the span is in an expansion or in another file."""
         return None if span is None or span.origin.call else self._tree.shift(span.origin.fragment)
 
     def _line(self, span: Span | None) -> int:
-        """Return -1 for what is not in the text, which so comes before all that is."""
+        """Return a span's line. A span outside the text gets -1, so that it sorts first."""
         shift = self._shift(span)
         return -1 if span is None or shift is None else span.node.lineno + shift
 
@@ -120,7 +120,7 @@ class ScopeIndex:
                         yield _Extent(frame, first, span.last_line + shift)
 
     def _bound_before(self, frame: Frame, line: int) -> list[Binding]:
-        """A signature's names are visible throughout it, since a shape may use a later dimension."""
+        """Return the bindings that a line can see. A signature sees all its own, in any order."""
         if frame.span and isinstance(frame.span.node, ast.FunctionDef):
             line = max(line, statement_from(self._text, self._line(frame.span)).end)
         bindings = [binding for binding in frame.history if self._line(binding.span) < line]
@@ -178,7 +178,7 @@ class ScopeIndex:
 
 
 def _enclosing(text: Text, extents: Sequence[_Extent], cursor: Cursor) -> list[Frame]:
-    """Go by indentation, since a frame ends with its last statement and the cursor may be past that."""
+    """Return the frames around a cursor, by indentation, as it may be past a frame's last statement."""
     line, indent = cursor.statement.start, cursor.statement.indent
     reached = line if cursor.previous is None else cursor.previous
     frames, starts = [], set()
@@ -203,6 +203,6 @@ def _enclosing(text: Text, extents: Sequence[_Extent], cursor: Cursor) -> list[F
 
 
 def _follows_else(text: Text, line: int) -> bool:
-    """The frame of an `else` starts with its first statement, where any other starts with its header."""
+    """Whether a line opens the body of an `else`, whose frame does not start at its header as others do."""
     above = (scan_line(text.lines[number]).code for number in reversed(range(line)))
     return next(filter(None, above), "").replace(" ", "") == "else:"
