@@ -10,7 +10,7 @@ from ir_parser.checks.tir.rules import OUT_OF_BOUNDS
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.printer import show
 from ir_parser.syntax.text import Text
-from ir_parser.workspace import Cancelled, Workspace, examples
+from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace, examples
 from ir_parser.workspace.deep import tier
 from support.generators.edits import versions
 
@@ -147,6 +147,12 @@ def test_earlier_deep_diagnostics_follow_the_text_unless_their_line_is_edited(ed
         assert lines(kept) == ([] if expected is None else [expected + shift])
         declaration = source[: source.index("def built")].count("\n") + shift
         assert all(note.location.range.start.line == declaration for item in kept for note in item.related)
+
+
+def test_earlier_deep_diagnostics_outlast_a_change_of_release():
+    workspace = Workspace()
+    found = settled(workspace, SOURCE)
+    assert workspace.analyze(0, Text(SOURCE), options=AnalysisOptions("0.26")).diagnostics_so_far == found
 
 
 def test_several_sets_of_values_each_get_a_run_and_a_mistake_is_reported_once(monkeypatch):

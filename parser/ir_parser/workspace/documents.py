@@ -67,7 +67,8 @@ class Workspace:
             tree = parse(text, tree)
         language, rules = language_for(options, tree), options.rules
         if document is None or document.language is not language or document.globals.path != path:
-            document = self._documents[key] = _Document(Globals(path), language)
+            deep = DeepCache(shown=document.deep.shown if document else None)
+            document = self._documents[key] = _Document(Globals(path), language, deep=deep)
         latest, search = document.latest, ImportResolver(self._sources, self.roots)
         if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
             return latest.analysis
