@@ -139,7 +139,9 @@ def test_older_numbers_mean_legacy():
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_every_name_of_an_embedded_catalog_leads_to_an_entry(version):
-    pending, seen = [load(version).find(root) for root in ("T", "R", "I", "tvm")], set()
+    catalog = load(version)
+    roots = ("T", "I", catalog.package, *("R",) * (catalog.package == "tvm"))
+    pending, seen = [catalog.find(root) for root in roots], set()
     while pending:
         if (entry := pending.pop()) not in seen:
             seen.add(entry)

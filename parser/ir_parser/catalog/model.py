@@ -13,13 +13,22 @@ from typing import Any, Literal
 from ir_parser.catalog.ptx import PtxTable
 from ir_parser.catalog.releases import changes
 from ir_parser.catalog.releases.legacy import legacy_data
-from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile, nearest
+from ir_parser.catalog.releases.main_branch import main_branch_data
+from ir_parser.catalog.releases.profile import (
+    LEGACY,
+    MAIN,
+    NEWEST_TIRX,
+    PROFILES,
+    SUCCESSORS,
+    TVM_TIRX,
+    Profile,
+    nearest,
+)
+from ir_parser.catalog.releases.profile import TVM as TVM
 
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)
-VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES)
+VERSIONS: tuple[str, ...] = (*(f"0.{minor}" for minor in range(11, 25)), *PROFILES, *SUCCESSORS)
 """The versions that `load` accepts, oldest first. The numbers before `legacy` are aliases of it."""
-
-TVM = "tvm"
 
 _DATA = Path(__file__).parent / "data"
 
@@ -131,9 +140,11 @@ class Entry:
 class Catalog:
     def __init__(self, data: Mapping[str, Any], ptx_file: Path = _DATA) -> None:
         self._ptx_file = ptx_file
-        self.version: str = data["version"]
         self.package: str = data.get("package", TVM)
-        self.profile: Profile = nearest(self.version) if self.package == TVM else Profile(self.version)
+        self.is_library = self.package not in (TVM, TVM_TIRX)
+        """Whether the package is built on TVM, and so has no part in the history of TVM's releases."""
+        self.version: str = _successor(data) or data["version"]
+        self.profile: Profile = Profile(self.version) if self.is_library else nearest(self.version)
         self._entries = _Entries(data["entries"], self)
         self._roots = _Members(data["roots"], self._entries)
         self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
@@ -149,7 +160,9 @@ class Catalog:
 
     def spellings(self, name: str) -> list[Entry]:
         """Return the entries that mean what `name` does in the newest release."""
-        paths = (name, changes.OLDER_NAMES[name]) if name in changes.OLDER_NAMES else (name,)
+        paths: tuple[str, ...] = (name, changes.OLDER_NAMES[name]) if name in changes.OLDER_NAMES else (name,)
+        if "Ts" in self._roots and name.startswith("T.") and not self._follow(name):
+            paths = (f"Ts{name[1:]}",)
         found = [entry for path in paths if (entry := self._follow(path))]
         return found[:1] if self.profile.exact else found
 
@@ -162,12 +175,21 @@ class Catalog:
 
     def module(self, dotted: str) -> Entry | None:
         """The module at an import path, if the catalog covers it."""
-        entry = self.find(dotted) if dotted.partition(".")[0] == self.package else None
+        entry = self.find(dotted) if dotted.partition(".")[0] in (self.package, TVM_TIRX) else None
         return entry if entry and entry.is_module else None
 
     def fields(self, type_name: str) -> Mapping[str, Entry]:
         """The public attributes and methods of a run-time value, such as a "Var"."""
         return self._fields.get(type_name, {})
+
+
+def _successor(data: Mapping[str, Any]) -> str | None:
+    """Return the release by whose profile a catalog is read, if it is of the language that follows 0.27."""
+    if "Ts" in data["roots"]:
+        return MAIN
+    if data.get("package") != TVM_TIRX:
+        return None
+    return name if (name := f"tirx-{data['version']}") in SUCCESSORS else NEWEST_TIRX
 
 
 def load(version: str) -> Catalog:
@@ -191,6 +213,8 @@ def read_library(package: str) -> dict[str, Any]:
 
 @cache
 def _embedded(name: str) -> Catalog:
+    if name == MAIN:
+        return Catalog(main_branch_data(_read(NEWEST), _read(NEWEST_TIRX)))
     data = legacy_data(_read(_FIRST)) if name == LEGACY else _read(name)
     return Catalog(data, _DATA / f"ptx-{name}.json")
 

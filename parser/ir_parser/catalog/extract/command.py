@@ -16,19 +16,21 @@ from .names import NamespaceWalk
 from .probe import add_behaviour, is_harmless_in_tvm
 from .ptx import ptx_table
 from .tilelang import tilelang_catalog
+from .tvm_tirx import has_language, tirx_catalog
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="extract", description="Print the catalog of the installed TVM.")
     parser.add_argument("--ptx", action="store_true", help="print the table behind T.ptx instead")
     parser.add_argument("--tilelang", action="store_true", help="print the catalog of TileLang instead")
+    parser.add_argument("--package", default="tvm", help="the package to read: tvm (default) or tvm_tirx")
     parser.add_argument("--base", type=Path, metavar="FILE", help="leave out the entries that FILE has too")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     # Probing provokes many thousands of errors, and a native backtrace for each would take minutes.
     os.environ["TVM_TRACEBACK_LIMIT"] = "0"
     with redirect_stdout(sys.stderr):
-        name = "tilelang" if options.tilelang else "tvm"
+        name = "tilelang" if options.tilelang else options.package
         package = lookup(name)
         if package is None:
             print(f"{sys.executable} cannot import {name}")
@@ -36,15 +38,18 @@ def main() -> int:
         if options.tilelang:
             data = {"package": name, "version": package.__version__.partition("+")[0], **tilelang_catalog()}
         else:
-            version = ".".join(package.__version__.split(".")[:2])
-            data = {"version": version, **(ptx_table() if options.ptx else _catalog())}
+            version = package.__version__.partition("+")[0]
+            version = ".".join(version.split(".")[:2]) if name == "tvm" else version
+            data = {"version": version, **(ptx_table(name) if options.ptx else _catalog(name))}
     if options.base:
         data = _difference(data, json.loads(options.base.read_bytes()))
     sys.stdout.write(_one_entry_a_line(data))
     return 0
 
 
-def _catalog() -> dict[str, Any]:
+def _catalog(package: str) -> dict[str, Any]:
+    if has_language(package):
+        return {"package": package, **tirx_catalog(package)}
     walk = NamespaceWalk()
     data = walk.run()
     add_behaviour(walk.objects, data["entries"], is_harmless_in_tvm)

@@ -15,9 +15,9 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
     expression = lookup("tvm.ir.expr.ExprWithOp", "tvm.tirx.PrimExpr", "tvm.tir.PrimExpr", "tvm.ir.Expr")
     classes = {
         "Var": [lookup("tvm.tirx.Var", "tvm.tir.Var"), *_separate_buffer_class()],
-        "Expr": [cls for cls in _family(expression) if not cls.__module__.startswith("tvm.relax")],
+        "Expr": [cls for cls in family(expression) if not cls.__module__.startswith("tvm.relax")],
         "TensorRegion": [lookup("tvm.ir.TensorRegion", "tvm.tirx.BufferRegion", "tvm.tir.BufferRegion")],
-        "Layout": _family(lookup("tvm.tirx.layout.Layout")),
+        "Layout": family(lookup("tvm.tirx.layout.Layout")),
         "SMEMPool": [lookup("tvm.script.tirx.SMEMPool")],
         "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
     }
@@ -33,8 +33,9 @@ def _separate_buffer_class() -> list[Any]:
     return [] if is_variable else [lookup("tvm.tirx.Buffer", "tvm.tir.Buffer")]
 
 
-def _family(cls: Any) -> list[Any]:
-    return [cls, *(member for child in cls.__subclasses__() for member in _family(child))] if cls else []
+def family(cls: Any) -> list[Any]:
+    """Return a class and all that derive from it."""
+    return [cls, *(member for child in cls.__subclasses__() for member in family(child))] if cls else []
 
 
 def union_of_fields(classes: list[Any]) -> dict[str, dict[str, Any]]:

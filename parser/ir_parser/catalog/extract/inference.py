@@ -56,6 +56,8 @@ def _type_record(successes: list[ProbeCall]) -> dict[str, Any] | None:
     types = {trial.type for trial in successes}
     if types in ({"pointer"}, {"statement"}):
         return {"kind": types.pop()}
+    if types == {"untyped"}:
+        return {"kind": "named", "parameter": "ty"}
     if len(types) == 1:
         return None if None in types else {"kind": "fixed", "dtype": types.pop()}
     names = dict.fromkeys(name for trial in successes for name in trial.arguments if name.isidentifier())
@@ -65,7 +67,7 @@ def _type_record(successes: list[ProbeCall]) -> dict[str, Any] | None:
             return {"kind": "named", "parameter": name}
         if _follows([(sample.type, got) for sample, got in given if sample.type]):
             return {"kind": "like", "parameter": name}
-    return None if types & {None, "pointer", "statement"} else {"kind": "expression"}
+    return None if types & {None, "pointer", "statement", "untyped"} else {"kind": "expression"}
 
 
 def _follows(pairs: list[tuple[str, str | None]]) -> bool:

@@ -33,7 +33,7 @@ def read_attribute(owner: Any, name: str) -> Any:
 def is_from_tvm(value: Any) -> bool:
     """Whether it is TVM's, or belongs to a language that is built on TVM."""
     owner = value if inspect.isclass(value) or inspect.isroutine(value) else type(value)
-    return str(getattr(owner, "__module__", "")).partition(".")[0] in ("tvm", "tilelang")
+    return str(getattr(owner, "__module__", "")).partition(".")[0] in ("tvm", "tvm_tirx", "tilelang")
 
 
 def is_a(value: Any, class_name: str) -> bool:

@@ -136,10 +136,10 @@ def _covered_modules() -> dict[str, Any]:
     modules.update({path: lookup(path) for path in [*_PARTIAL_MODULES, *_MODULES]})
     for package in _MODULES_WITH_SUBMODULES:
         modules[package] = lookup(package)
-        modules.update({f"{package}.{n}": lookup(f"{package}.{n}") for n in _submodules(modules[package])})
+        modules.update({f"{package}.{n}": lookup(f"{package}.{n}") for n in submodules(modules[package])})
     for name in exports_of(modules["R"]) if modules["R"] else ():
         value = getattr(modules["R"], name, None)
-        if inspect.ismodule(value) and name not in _submodules(modules["R"]):
+        if inspect.ismodule(value) and name not in submodules(modules["R"]):
             modules[f"R.{name}"] = value
     modules.update({path: lookup(path) for path in _RELAX_MODULES})
     # Lazy attributes join a module when first read. Read them now, so that the order of the walk is moot.
@@ -149,7 +149,7 @@ def _covered_modules() -> dict[str, Any]:
     return modules
 
 
-def _submodules(module: Any) -> list[str]:
+def submodules(module: Any) -> list[str]:
     names = (found.name for found in pkgutil.iter_modules(getattr(module, "__path__", [])))
     return [name for name in names if not name.startswith("_")]
 
@@ -168,9 +168,10 @@ def _module_members(name: str, module: Any) -> dict[str, Any]:
     names = [*_public(dir(module)), *exports_of(module)]
     if _redirects_to_dialects(module):
         spelt_out = [text for text in module.__getattr__.__code__.co_consts if isinstance(text, str)]
-        names += _public([*spelt_out, *lookup("tvm.script._DIALECT_REGISTRY")])
+        registry = lookup(f"{module.__name__.partition('.')[0]}.script._DIALECT_REGISTRY")
+        names += _public([*spelt_out, *registry])
     # A submodule becomes an attribute as soon as anyone imports it.
-    return {**dict.fromkeys(_submodules(module)), **read_attributes(module, names)}
+    return {**dict.fromkeys(submodules(module)), **read_attributes(module, names)}
 
 
 def _redirects_to_dialects(module: Any) -> bool:
@@ -179,7 +180,7 @@ def _redirects_to_dialects(module: Any) -> bool:
 
 
 def _has_known_attributes(module: Any) -> bool:
-    if module.__name__ in ("tvm.tirx", "tvm.tir"):
+    if module.__name__.partition(".")[2] in ("tirx", "tir"):
         return False  # Backends add themselves here.
     return not hasattr(module, "__getattr__") or _redirects_to_dialects(module)
 

@@ -16,24 +16,44 @@ from .inference import ProbeCall, rejected_kinds, result_record
 from .introspection import is_a, lookup
 from .isolation import call_briefly, first_survivors
 from .names import ScopedOp
-from .samples import ProbeArgument, common_samples, mentioned_samples, type_of
-from .signatures import interface
+from .samples import ProbeArgument, mentioned_samples, samples_with, type_of
+from .signatures import generating_operator, interface
 
 # These modules only build expressions. Elsewhere a call might register something or run a compiler.
 _HARMLESS_MODULES = re.compile(r"tvm\.((tirx|ir\.prim)\.(op|expr)|backend\.\w+\.(op|script))")
 _EXTRA_ARGUMENTS = ("*0", "*1")
+_OF_EVERY_CALL = ("span", "loc", "ty", "ty_args", "attrs")
+"""Optional parameters that say nothing of one builtin."""
 _MOST_BASES = 3
 
 Arguments = dict[str, ProbeArgument]
 
 
+class Workbench:
+    """How a release opens the function in which builtins are called, and makes their arguments."""
+
+    def builder(self) -> Any:
+        return lookup("tvm.script.ir_builder.IRBuilder")()
+
+    def function(self) -> Any:
+        return lookup("tvm.script.ir_builder.tirx.prim_func")()
+
+    def samples(self) -> list[ProbeArgument]:
+        script = lookup("tvm.script.tirx")
+        return samples_with(script, script.alloc_buffer)
+
+
 def add_behaviour(
-    objects: dict[str, Any], records: dict[str, dict[str, Any]], is_harmless: Callable[[str, Any], bool]
+    objects: dict[str, Any],
+    records: dict[str, dict[str, Any]],
+    is_harmless: Callable[[str, Any], bool],
+    bench: Workbench | None = None,
 ) -> None:
     """Add `result` and `rejects` to the records of the builtins that can be probed."""
     cores = {name: _core(value) for name, value in objects.items() if "signature" in records[name]}
     targets = list({id(core): core for name, core in cores.items() if is_harmless(name, core)}.values())
-    jobs = [[partial(_observe, target), partial(_observe, target, without="none")] for target in targets]
+    observe = partial(_observe, bench or Workbench())
+    jobs = [[partial(observe, target), partial(observe, target, without="none")] for target in targets]
     observed = dict(zip(map(id, targets), first_survivors(jobs), strict=True))
     for name, core in cores.items():
         records[name].update(observed.get(id(core)) or {})
@@ -53,12 +73,12 @@ def is_harmless_in_tvm(name: str, core: Any) -> bool:
     return name.startswith("T.") and bool(in_harmless_module or name.startswith("T.webgpu."))
 
 
-def _observe(target: Any, without: str = "") -> dict[str, Any]:
+def _observe(bench: Workbench, target: Any, without: str = "") -> dict[str, Any]:
     # The frames are never left: that would check the function, which is nonsense by then.
     frames = ExitStack()
-    frames.enter_context(lookup("tvm.script.ir_builder.IRBuilder")())
-    frame = frames.enter_context(lookup("tvm.script.ir_builder.tirx.prim_func")())
-    samples = [sample for sample in common_samples(lookup("tvm.script.tirx")) if sample.kind != without]
+    frames.enter_context(bench.builder())
+    frame = frames.enter_context(bench.function())
+    samples = [sample for sample in bench.samples() if sample.kind != without]
     probe = _Probe(target, frame, samples + mentioned_samples(inspect.unwrap(target)))
     probe.explore()
     if not probe.successes() or not probe.reached_every_return():
@@ -76,7 +96,10 @@ class _Probe:
         self._evidence: list[ProbeCall] = []
         parameters = interface(target).parameters or ()
         named = [
-            p for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD) and p.name != "span"
+            p
+            for p in parameters
+            if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+            and not (p.name in _OF_EVERY_CALL and p.default is not p.empty)
         ]
         self._required = [p.name for p in named if p.default is p.empty]
         self._positional = [p.name for p in named if p.default is p.empty and p.kind is not p.KEYWORD_ONLY]
@@ -121,7 +144,7 @@ class _Probe:
 
     def reached_every_return(self) -> bool:
         """Whether the samples found all the function's cases, so that what they share may be trusted."""
-        if not inspect.isfunction(self._target):
+        if not inspect.isfunction(self._target) or generating_operator(self._target) is not None:
             return True
         code = self._target.__code__
         offsets = {step.offset for step in dis.get_instructions(code) if step.opname.startswith("RETURN_")}
@@ -157,7 +180,7 @@ class _Probe:
     def _uniform_guesses(self, names: list[str]) -> Iterator[Arguments]:
         dtype = next(sample for sample in self._samples if sample.kind == "str")
         for sample in self._samples:
-            yield {name: dtype if "dtype" in name else sample for name in names}
+            yield {name: dtype if "dtype" in name or name == "ty" else sample for name in names}
 
     def _other_guesses(self) -> Iterator[Arguments]:
         # Some parameters are optional only in name, as `src` is for `Tx.cast`.

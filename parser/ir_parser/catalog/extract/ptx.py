@@ -10,13 +10,13 @@ from typing import Any
 
 from .introspection import lookup, parameters_of
 
-_TABLE = "tvm.backend.cuda.ptx.table"
 _MOST_TRIALS = 150_000
 
 
-def ptx_table() -> dict[str, Any]:
-    table = lookup(f"{_TABLE}.TABLE")
-    namespace = lookup("tvm.script.tirx.ptx")
+def ptx_table(package: str) -> dict[str, Any]:
+    module = lookup(f"{package}.backend.cuda.ptx.table", "tvm_tirx.backend.cuda.ptx.table")
+    table = getattr(module, "TABLE", None)
+    namespace = lookup(f"{package}.script.tirx.ptx", "tvm_tirx.script.tirx.ptx")
     if not table or namespace is None:
         return {"helpers": [], "keywords": [], "instructions": {}}
     chain = namespace[next(iter(table.values())).family]
@@ -24,11 +24,11 @@ def ptx_table() -> dict[str, Any]:
     return {
         "helpers": [name for name in dir(type(namespace)) if not name.startswith("_")],
         "keywords": [parameter.name for parameter in parameters if parameter.kind is parameter.KEYWORD_ONLY],
-        "instructions": {name: _instruction(entry) for name, entry in table.items()},
+        "instructions": {name: _instruction(entry, module) for name, entry in table.items()},
     }
 
 
-def _instruction(entry: Any) -> dict[str, Any]:
+def _instruction(entry: Any, module: Any) -> dict[str, Any]:
     # An immediate with a fixed value is part of the instruction's text, not an argument.
     operands = [operand for operand in entry.operands if operand.kind != "imm" or operand.literal is None]
     domains = {slot.name: [*slot.choices, ""] if slot.optional else [*slot.choices] for slot in entry.slots}
@@ -41,7 +41,7 @@ def _instruction(entry: Any) -> dict[str, Any]:
             [
                 operand.name,
                 tree(operand.lanes) if callable(operand.lanes) else operand.lanes,
-                tree(partial(_accepted, operand, lookup(_TABLE))),
+                tree(partial(_accepted, operand, module)),
             ]
             for operand in operands
         ],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -25,11 +26,11 @@ class ProbeArgument:
     """The dtype of a number or a primitive expression."""
 
 
-def common_samples(script: Any) -> list[ProbeArgument]:
-    """Several values of every kind. Needs an open function, in which `script` (that is, T) allocates."""
-    matrix = script.alloc_buffer((16, 16), "float32")
-    words = script.alloc_buffer((16,), "uint32", scope="shared")
-    scalar = script.alloc_buffer((1,), "int32", scope="local")
+def samples_with(script: Any, allocate: Callable[..., Any]) -> list[ProbeArgument]:
+    """Several values of every kind, made with `script` (that is, T) in an open function."""
+    matrix = allocate((16, 16), "float32")
+    words = allocate((16,), "uint32", scope="shared")
+    scalar = allocate((1,), "int32", scope="local")
     index = script.Var("i", "int32")
     integers = [*(script.Var("i", dtype) for dtype in _INTEGERS), script.int32(4), words[0], scalar[0]]
     floats = [*(script.Var("x", dtype) for dtype in _FLOATS), script.float32(2), matrix[0, 0]]
@@ -37,7 +38,7 @@ def common_samples(script: Any) -> list[ProbeArgument]:
         "int-expression": integers,
         "float-expression": floats,
         "number": [1, 4, 32, 0.5, True],
-        "buffer": [matrix, script.alloc_buffer((8, 8), "float16"), words, scalar],
+        "buffer": [matrix, allocate((8, 8), "float16"), words, scalar],
         "region": [matrix[0:8, 0:8], words[0:8]],
         "pointer": [matrix.data, script.address_of(words[0]), script.handle()],
         "str": ["float32", "float16", "int32", "uint64", "uint8x4", "handle", "add", "tirx.exp", NONSENSE],
@@ -68,14 +69,14 @@ def mentioned_samples(function: Any) -> list[ProbeArgument]:
 
 
 def type_of(value: Any) -> str | None:
-    """The dtype of a primitive expression, "pointer" for a pointer, else None."""
+    """The dtype of a primitive expression, "pointer", "untyped" for a call without a type, else None."""
     kind = type(getattr(value, "ty", None)).__name__
     if kind == "PrimType":
         return str(value.ty.dtype) or "void"
     if kind == "NoneType" and "tilelang" in sys.modules and is_a(value, "PrimExpr"):
         # The TVM inside TileLang is older than types on expressions.
         return "pointer" if value.dtype == "handle" else str(value.dtype) or "void"
-    return "pointer" if kind == "PointerType" else None
+    return {"PointerType": "pointer", "PtrType": "pointer", "MissingType": "untyped"}.get(kind)
 
 
 def _is_option(value: Any) -> bool:

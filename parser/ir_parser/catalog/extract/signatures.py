@@ -30,6 +30,12 @@ class Interface:
         }
         return {key: value for key, value in record.items() if value is not None}
 
+    def without_first(self) -> Interface:
+        """Leave out the parameter that takes a method's receiver."""
+        if self.parameters and self.parameters[0].kind is not Parameter.VAR_POSITIONAL:
+            return replace(self, parameters=self.parameters[1:])
+        return self
+
 
 def interface(value: Any) -> Interface:
     if isinstance(value, functools.partial):
@@ -51,10 +57,7 @@ def interface(value: Any) -> Interface:
 
 def method_interface(function: Any) -> Interface:
     """The interface of a function defined in a class, without `self`."""
-    found = _of_function(function) if inspect.isfunction(function) else Interface()
-    if found.parameters and found.parameters[0].kind is not Parameter.VAR_POSITIONAL:
-        return replace(found, parameters=found.parameters[1:])
-    return found
+    return _of_function(function).without_first() if inspect.isfunction(function) else Interface()
 
 
 def constructor(cls: Any) -> Any:
@@ -80,6 +83,8 @@ def _of_partial(partial: functools.partial[Any]) -> Interface:
 
 def _of_function(function: Any) -> Interface:
     own = parameters_of(function, follow_wrapped=False)
+    if (op := generating_operator(function)) is not None:
+        return _of_operator(op, own)
     if not hasattr(function, "__wrapped__"):
         return Interface(own)
     if [parameter.kind for parameter in own] != [Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD]:
@@ -100,6 +105,22 @@ def _of_function(function: Any) -> Interface:
     if forwarded == [(("int8", 0), {})]:
         return replace(inner, dtype_keyword="first")
     return Interface()
+
+
+def generating_operator(function: Any) -> Any:
+    """Return the operator from which a function was generated, or None if it was written by hand."""
+    is_generated = function.__code__.co_name == "call" and "op" in function.__code__.co_freevars
+    return inspect.getclosurevars(function).nonlocals["op"] if is_generated else None
+
+
+def _of_operator(op: Any, own: tuple[Parameter, ...]) -> Interface:
+    """A function that is generated from an operator takes its operands by name, and its attributes too."""
+    if not all(info.name.isidentifier() for info in op.args_info):
+        return Interface(own)
+    operands = [Parameter(info.name, Parameter.POSITIONAL_OR_KEYWORD) for info in op.args_info]
+    takes_more = op.attrs_type_key or op.get_attr("FRegionGetBodyParams") is not None
+    rest = [item for item in own if takes_more or item.kind is not Parameter.VAR_KEYWORD]
+    return Interface((*operands, *rest))
 
 
 def _watch_wrapper(wrapper: Any) -> tuple[list[Any], list[str]]:
@@ -132,6 +153,8 @@ def _spell(parameters: tuple[Parameter, ...]) -> list[str]:
 
 
 def _source(default: Any) -> str:
+    if is_a(default, "MemoryScope"):
+        return repr(str(default))  # Its name is taken in its place.
     if type(default) not in (type(None), bool, int, float, str, tuple, list, dict):
         return "..."
     try:

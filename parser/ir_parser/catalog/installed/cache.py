@@ -30,7 +30,7 @@ class Cache:
         self._path = folder / f"{name}-{_digest([interpreter, packages[name]])}.json.gz"
         roots = [
             Path(__file__).parent.parent,
-            *(Path(packages[key]) for key in (name, "tvm_ffi") if key in packages),
+            *(Path(packages[key]) for key in (name, "tvm_tirx", "tvm_ffi") if key in packages),
         ]
         sources = (file for root in roots for file in _files(root))
         # Taken before the extraction, so that an edit during it leaves the entry stale.

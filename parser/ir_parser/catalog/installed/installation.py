@@ -13,7 +13,7 @@ from ir_parser.catalog import model
 from ir_parser.catalog.installed.cache import Cache
 from ir_parser.catalog.installed.interpreter import ExtractionError, Interpreter, find_interpreter
 from ir_parser.catalog.model import TVM, Catalog, Entry
-from ir_parser.catalog.releases.profile import LEGACY, nearest
+from ir_parser.catalog.releases.profile import LEGACY, TVM_TIRX, nearest
 from ir_parser.syntax.text import Position, Range
 
 __all__ = ["ExtractionError", "Installation", "SourceLocation", "load_installation"]
@@ -40,7 +40,7 @@ class Installation:
         """Whether this is the release that a `tvmVersion` other than "auto" names."""
         if tvm_version == LEGACY:
             return self.catalog is model.load(LEGACY)
-        return tvm_version == _release(self.version)
+        return tvm_version in (_release(self.version), self.catalog.version)
 
     def documentation(self, entry: Entry) -> str | None:
         return self._documentation.get(entry.name, {}).get("text") or None
@@ -71,30 +71,32 @@ def load_installation(
     cache = Cache(interpreter.path, packages, package)
     content = cache.read()
     if content is None:
-        is_tvm = package == TVM
-        content = (
-            _extract(interpreter, progress) if is_tvm else _survey_library(interpreter, package, progress)
-        )
+        read = _extract if package in (TVM, TVM_TIRX) else _survey_library
+        content = read(interpreter, package, progress)
         cache.write(content)
     return Installation(content)
 
 
-def _extract(interpreter: Interpreter, progress: Callable[[str], object]) -> dict[str, Any]:
+def _extract(interpreter: Interpreter, package: str, progress: Callable[[str], object]) -> dict[str, Any]:
     progress("names and documentation")
-    survey = interpreter.ask("survey")
+    survey = interpreter.ask("survey", package)
     version = survey["version"]
     content = {"version": version, "documentation": survey["documentation"]}
     if "T" not in survey["catalog"]["roots"]:
         raise ExtractionError(f"TVM {version} has neither `tvm.script.tirx` nor `tvm.script.tir`")
-    # The strict rules describe only the parser of the later releases.
-    if not survey["has_tirx"] or nearest(version).name == LEGACY:
+    if survey["is_successor"]:
+        release = f"tirx-{version}" if package == TVM_TIRX else ""
+    elif not survey["has_tirx"] or nearest(version).name == LEGACY:
+        # The strict rules describe only the parser of the later releases.
         return {**content, "embedded": LEGACY}
-    if _is_embedded(version, survey["catalog"]):
-        return {**content, "embedded": _release(version)}
+    else:
+        release = _release(version) if _RELEASED.fullmatch(version) else ""
+    if _is_embedded(release, survey["catalog"]):
+        return {**content, "embedded": release}
     progress("behaviour of the builtins")
-    catalog = interpreter.ask("extract")
+    catalog = interpreter.ask("extract", "--package", package)
     progress("PTX instructions")
-    return {**content, "catalog": catalog, "ptx": interpreter.ask("extract", "--ptx")}
+    return {**content, "catalog": catalog, "ptx": interpreter.ask("extract", "--package", package, "--ptx")}
 
 
 def _survey_library(
@@ -117,11 +119,11 @@ def _release(version: str) -> str:
     return ".".join(version.split(".")[:2])
 
 
-def _is_embedded(version: str, names: Mapping[str, Any]) -> bool:
+def _is_embedded(release: str, names: Mapping[str, Any]) -> bool:
     """Whether this is a built-in release. A fork may keep the version, so signatures must agree too."""
-    if not _RELEASED.fullmatch(version) or _release(version) not in model.VERSIONS:
+    if release not in model.VERSIONS:
         return False
-    own, embedded = Catalog({**names, "version": _release(version)}, Path()), model.load(_release(version))
+    own, embedded = Catalog({**names, "version": release}, Path()), model.load(release)
     return _outline(own, names) == _outline(embedded, names)
 
 

@@ -1,7 +1,7 @@
 """The program that runs in the user's interpreter, and writes one JSON answer to standard output.
 
     locate          where TVM and TileLang are, without importing them
-    survey          TVM's version, names, signatures and documentation
+    survey PACKAGE  the version, names, signatures and documentation of `tvm` or `tvm_tirx`
     survey-tilelang the same for TileLang
     extract [ARGS]  what `extract` prints
 
@@ -79,19 +79,23 @@ def _end_with_parent() -> None:
 
 
 def _locate() -> dict[str, Any]:
-    specs = {name: importlib.util.find_spec(name) for name in ("tvm", "tvm_ffi", "tilelang")}
+    specs = {name: importlib.util.find_spec(name) for name in ("tvm", "tvm_tirx", "tvm_ffi", "tilelang")}
     # A mere folder called `tvm`, such as the root of a checkout, has no origin.
     return {"packages": {name: str(Path(s.origin).parent) for name, s in specs.items() if s and s.origin}}
 
 
 def _survey() -> dict[str, Any]:
-    tvm = importlib.import_module("tvm")
-    importlib.import_module("tvm.script")
-    walk = _extractor("names").NamespaceWalk()
-    catalog = walk.run()
+    name = sys.argv[1]
+    package, successor = importlib.import_module(name), _extractor("tvm_tirx")
+    is_successor = successor.has_language(name)
+    if not is_successor:
+        importlib.import_module(f"{name}.script")
+    walk = successor.TirxWalk(name) if is_successor else _extractor("names").NamespaceWalk()
+    catalog = {"package": name, **walk.run()}
     return {
-        "version": str(tvm.__version__),
-        "has_tirx": _extractor("introspection").lookup("tvm.script.tirx") is not None,
+        "version": str(package.__version__),
+        "is_successor": is_successor,
+        "has_tirx": _extractor("introspection").lookup(f"{name}.script.tirx") is not None,
         "catalog": catalog,
         "documentation": _documentation(walk.objects),
     }

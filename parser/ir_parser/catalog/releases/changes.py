@@ -60,6 +60,58 @@ NAMES: dict[str, NameChange] = {
     "T.StringImm": NameChange("0.27", advice="use `I.StringImm`, or a plain string"),
 }
 
+_TIRX = "tirx-0.1.0a4"
+MOVED_TO_S_TIR = ("sblock", "axis", "reads", "writes", "init", "where", "sblock_attr", "sblock_alloc_buffer")
+"""The names that only `Ts` has on the main branch."""
+DTYPE_FIRST = (
+    *("T.call_extern", "T.call_pure_extern", "T.call_intrin", "T.call_llvm_intrin"),
+    *("T.call_llvm_pure_intrin", "T.reinterpret", "T.max_value", "T.min_value", "T.infinity"),
+)
+"""The builtins that take a dtype as their first argument up to 0.27, and as `ty=` after it."""
+_TO_GPU = (
+    "storage_sync warp_shuffle warp_shuffle_up warp_shuffle_down warp_shuffle_xor warp_activemask "
+    "thread_invariant fill_fragment load_matrix_sync store_matrix_sync mma_sync"
+)
+_WITHOUT_PREFIX = (
+    "call_packed call_cpacked call_packed_lowered call_cpacked_lowered stack_alloca stack_make_shape "
+    "throw_last_error kernel_replace_point"
+)
+SUCCESSOR_NAMES: dict[str, NameChange] = {
+    "T.prim_func": NameChange(_TIRX, "T.function"),
+    "T.Buffer": NameChange(_TIRX, "T.Tensor"),
+    "T.thread_return": NameChange(_TIRX, "T.gpu_thread_return"),
+    "T.dp4a": NameChange(_TIRX, "T.gpu_dp4a"),
+    "T.tvm_bmma_sync": NameChange(_TIRX, "T.cuda.bmma_sync"),
+    **{f"T.tvm_{name}": NameChange(_TIRX, f"T.gpu_{name}") for name in _TO_GPU.split()},
+    **{f"T.tvm_{name}": NameChange(_TIRX, f"T.{name}") for name in _WITHOUT_PREFIX.split()},
+    **{f"T.vector{name}": NameChange(_TIRX, f"T.vector_{name}") for name in ("low", "high", "combine")},
+    "T.match_buffer": NameChange(_TIRX, advice="annotate the parameter with `T.Tensor(shape, dtype)`"),
+    "T.alloc_buffer": NameChange(_TIRX, advice="use `T.alloc_tensor(ty_args=[T.Tensor(shape, dtype)])`"),
+    "T.decl_buffer": NameChange(_TIRX, advice="use `T.decl_tensor(data, ty_args=[T.Tensor(shape, dtype)])`"),
+    "T.buffer_store": NameChange(_TIRX, advice="use `T.tensor_store(tensor, indices, value)`"),
+    "T.bind": NameChange(_TIRX, advice="a plain assignment now makes a binding"),
+    "T.env_thread": NameChange(_TIRX, advice="give the thread's name to `T.launch_thread`"),
+    "T.thread_binding": NameChange(_TIRX, advice="use `with T.launch_thread(thread, extent) as index`"),
+    "T.SMEMPool": NameChange(_TIRX, advice="import it from `tvm_tirx.backend.cuda.lang`"),
+    **_all(
+        "T.cta_id T.thread_id T.warp_id T.lane_id T.warpgroup_id T.warp_id_in_wg T.thread_id_in_wg "
+        "T.cluster_id T.cta_id_in_cluster T.cta_id_in_pair",
+        NameChange(
+            _TIRX,
+            advice="give the extents to `T.device_entry(launch=T.cuda.LaunchConfig(...))`, "
+            'and read an index such as `T.cuda.thread_idx("x")`',
+        ),
+    ),
+    **{
+        f"T.{name}": NameChange(_TIRX, advice="blocks are under `Ts`, which only TVM's main branch has")
+        for name in MOVED_TO_S_TIR
+    },
+}
+"""What became of the names of 0.27 in the language that follows it."""
+
+OPERATORS = {"tirx.gpu_storage_sync": "tirx.tvm_storage_sync", "tirx.gpu_thread_return": "tirx.thread_return"}
+"""The names under which our IR knows the operators that were renamed after 0.27."""
+
 CALLS = {"T.let": NameChange("0.25", advice="use `T.Let(body, where={x: value})` or `T.bind`")}
 """Names that remain, but can no longer be called."""
 

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Catalog, load
-from ir_parser.catalog.releases.profile import PROFILES, release_number
+from ir_parser.catalog.releases.profile import PROFILES, SUCCESSORS, release_number
 
 
 class Turn(NamedTuple):
@@ -28,7 +28,8 @@ def of_keyword(catalog: Catalog, builtin: str, keyword: str) -> Turn | None:
 
 def _turn(catalog: Catalog, has: Callable[[Catalog], bool]) -> Turn | None:
     own = release_number(catalog.version)
-    releases = [name for name, profile in PROFILES.items() if profile.exact]
+    profiles = PROFILES | SUCCESSORS if catalog.profile.translated else PROFILES
+    releases = [name for name, profile in profiles.items() if profile.exact]
     for release in releases:
         if release_number(release) > own and has(load(release)):
             return Turn(release, added=True)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog.model import TVM, Entry, ParameterKind, load_library
+from ir_parser.catalog.model import Entry, ParameterKind, load_library
 from ir_parser.catalog.releases import changes, history
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.migration.rules import CHANGED_MEANING, OLD_SPELLING
@@ -18,7 +18,7 @@ from ir_parser.script.values import is_plain
 
 def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
     """Report each keyword that this release has changed, and adapt `arguments` to this release."""
-    if entry.catalog.package != TVM:
+    if entry.catalog.is_library:
         _settle_for_library(parser, entry, arguments, span)
         return
     for name in [name for name in arguments.keywords if not entry.takes(name)]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog.model import TVM, Catalog, Entry
+from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases import changes, history
 from ir_parser.catalog.releases.profile import release_number
 from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
@@ -21,7 +21,8 @@ def has_happened(change: changes.NameChange, catalog: Catalog) -> bool:
 def _change(catalog: Catalog, owner: Entry, name: str) -> changes.NameChange | None:
     # The builder's modules offer the dialects' names too.
     dialect = {"tirx": "T", "relax": "R"}.get(owner.name.removesuffix(".ir").rpartition(".")[2], owner.name)
-    change = changes.NAMES.get(f"{dialect if '.script.' in owner.name else owner.name}.{name}")
+    path = f"{dialect if '.script.' in owner.name else owner.name}.{name}"
+    change = changes.NAMES.get(path) or changes.SUCCESSOR_NAMES.get(path)
     if change is None or not has_happened(change, catalog):
         return None
     offered = (new for new in (change.new, change.interim) if new and catalog.find(new))
@@ -36,7 +37,7 @@ def successor(catalog: Catalog, owner: Entry, name: str) -> Entry | None:
 
 def explain(catalog: Catalog, owner: Entry, origin: Origin, node: ast.Attribute) -> Finding | None:
     """Say what became of a missing member, or which release added it."""
-    if owner.catalog.package != TVM:
+    if owner.catalog.is_library:
         return None
     prefix, span = Span(origin, node.value).text(), edits.last_name(origin, node)
     old = f"`{prefix}.{node.attr}`"

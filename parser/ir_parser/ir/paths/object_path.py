@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from typing import NamedTuple
@@ -61,6 +61,15 @@ def _show(key: Key | int | None) -> str:
     if isinstance(key, GlobalName):
         return f"I.GlobalVar({_show(key.name)})"
     return key.text if isinstance(key, PrintedKey) else json.dumps(key, ensure_ascii=False)
+
+
+class PathNaming(NamedTuple):
+    """Describes a release in which every body is a sequence, and in which some fields have other names."""
+
+    fields: Mapping[str, Mapping[str, str]]
+    """For each class of our IR, this maps our steps from such a node to the release's steps."""
+    copies: Mapping[str, Mapping[str, str]]
+    """This maps the release's steps to ours, where it holds something twice that our IR holds once."""
 
 
 _ROOT_STEP = Step(StepKind.ROOT)
