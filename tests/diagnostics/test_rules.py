@@ -14,7 +14,8 @@ PYTHON_RULES = {code: rule for code, rule in RULES.items() if rule.language == "
 @pytest.mark.parametrize("code", PYTHON_RULES)
 def test_the_example_breaks_its_rule_alone(code):
     source = example_program(RULES[code])
-    assert {diagnostic.code for diagnostic in analyze(source, tvm_version="0.27").diagnostics} == {code}
+    diagnostics = analyze(source, tvm_version=RULES[code].version or "0.27").diagnostics
+    assert {diagnostic.code for diagnostic in diagnostics} == {code}
 
 
 # `tests/dialects/tilelang` asks TileLang about its own.

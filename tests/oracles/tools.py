@@ -94,5 +94,6 @@ class RealTool:
 
 TOOLS = {
     "tvm": RealTool("tvm", local_package="tvm"),
+    "tvm_tirx": RealTool("tvm_tirx"),
     "tilelang": RealTool("tilelang"),
 }

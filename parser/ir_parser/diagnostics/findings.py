@@ -31,6 +31,8 @@ class Rule:
     """This is False if the rule is off until the `rules` setting gives it a level."""
     language: str = "python"
     """The language in which the example is written."""
+    version: str | None = None
+    """The `tvmVersion` that the example needs in order to break the rule, if it needs one."""
 
 
 class LastLine(NamedTuple):

@@ -9,6 +9,7 @@ from enum import Flag, auto
 from ir_parser.ir.expr import Buffer, Expr, Range, StringImm, TensorRegion, Type, Var
 from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.omission import Omission
+from ir_parser.ir.paths.object_path import PathNaming
 from ir_parser.ir.span import Span
 
 DEVICE_ENTRY = "tirx.device_entry"
@@ -214,6 +215,9 @@ class PrimFunc(Node):
     hazards: Hazard = field(default=~Hazard(0), metadata=NOTE)
     sized_by_use: frozenset[Buffer] = field(default=frozenset(), metadata=NOTE)
     """Buffers that the compiler sizes by their uses, whatever shape they are declared with."""
+    is_verified: bool = field(default=True, metadata=NOTE)
+    """This is False if the parser accepts the function although it is ill-formed, without being asked to."""
+    path_naming: PathNaming | None = field(default=None, metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)

@@ -61,6 +61,8 @@ class Dialect:
         self.undefined_hints: dict[str, str] = {}
         """Advice to add to the message when one of these names is not defined."""
         self.handlers: dict[type[ast.AST], Handler] = {}
+        self.overrides: dict[str, dict[type[ast.AST], Handler]] = {}
+        """Handlers that replace those of another token. A token that no dialect has starts as Python."""
         self.builtins: dict[str, Builtin] = {}
         self.families: list[Callable[[Entry], Builtin | None]] = []
         """Functions that make a rule for a catalog entry that has none of its own."""
@@ -134,6 +136,8 @@ class Registry:
             name: hint for each in dialects for name, hint in each.undefined_hints.items()
         }
         tables = {dialect.token: _for_each_node_type(dialect.handlers) for dialect in dialects}
+        for token, handlers in (item for dialect in dialects for item in dialect.overrides.items()):
+            tables[token] = tables.get(token, {}) | handlers
         self.handlers = {token: tables[PYTHON] | handlers for token, handlers in tables.items()}
         self.decorators = self._by_entry(dialects, lambda dialect: dialect.decorators)
         self.values = {

@@ -81,6 +81,8 @@ class Function:
     """How a class binds the function: "method", "staticmethod", "classmethod" or "property"."""
     build: Callable[..., object] | None = None
     """For a script that is built when it is called, this parses it, given a parser and this function."""
+    token: str | None = None
+    """For a lambda that belongs to a script, this is the dialect in which its body is evaluated."""
 
     @property
     def name(self) -> str:
@@ -117,6 +119,8 @@ class MacroKind:
     value_kind: ValueKind
     token: str
     hygienic: bool
+    run: Callable[..., object] = lambda parser, function: parser.execute(function.body)
+    """Runs the body of a macro whose parameters are bound."""
 
 
 @dataclass(frozen=True, eq=False, slots=True)

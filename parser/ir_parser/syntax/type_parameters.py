@@ -26,6 +26,8 @@ class TypeParameter:
     end_col_offset: int
     plain: bool
     """Whether this is a simple name. `*Ts`, `**P`, a default or a bound other than `int` is not."""
+    bound: str = ""
+    """The text that follows the colon, without its spaces."""
 
 
 def _split(source: str, start: int) -> tuple[list[list[Token]], int | None]:
@@ -78,6 +80,7 @@ def read_type_parameters(lines: Sequence[str], lineno: int) -> tuple[TypeParamet
             column = width(source[: name.start].rpartition("\n")[2], Encoding.UTF8)
             end = column + width(name.text, Encoding.UTF8)
             plain = [token.text for token in item] in ([name.text], [name.text, ":", "int"])
+            bound = "".join(token.text for token in item).partition(":")[2]
             identifier = unicodedata.normalize("NFKC", name.text)
-            parameters.append(TypeParameter(identifier, line, column, line, end, plain))
+            parameters.append(TypeParameter(identifier, line, column, line, end, plain, bound))
     return tuple(parameters)

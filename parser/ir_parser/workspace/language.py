@@ -11,13 +11,14 @@ from typing import NamedTuple
 
 from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
-from ir_parser.catalog.releases.profile import LEGACY, PROFILES, Profile
+from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
 from ir_parser.diagnostics.findings import Finding, Rule
 from ir_parser.dialects.migration import hooks, spelling
 from ir_parser.dialects.migration import rules as migration_rules
 from ir_parser.dialects.module import dialect as modules
 from ir_parser.dialects.tilelang import detection as tilelang
+from ir_parser.dialects.tvm_tirx import detection as tvm_tirx
 from ir_parser.ir.node import Node
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
@@ -48,6 +49,7 @@ PACKAGES: Mapping[str, Package] = {
     for package in (
         # TileLang brings a TVM of its own, which is no release, so it is held to the loosest profile.
         Package("tilelang", "TileLang", tilelang.is_used, ("tilelang",), LEGACY, tilelang.named_target),
+        Package(TVM_TIRX, "TIRx", tvm_tirx.is_used, ("tvm_tirx",)),
         Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax")),
     )
 }
@@ -95,17 +97,27 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
         return options.installed(name) or model.load_library(name) if name in PACKAGES else model.load(name)
 
     package = package_of(tree)
-    if tree and package.name != TVM:
+    if tree and package.name not in (TVM, TVM_TIRX):
         own, target = catalog_of(package.name), Hardware(package.target(tree), options.shared_memory_limit)
         if package.built_on is None:
             return _language(package, own, target=target)
         return _language(package, catalog_of(package.built_on), libraries=(own,), target=target)
-    if options.tvm_version != "auto":
-        catalog = model.load(options.tvm_version)
-    else:
-        catalog = options.installed(TVM) or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
+    catalog = _catalog_of_tvm(options, tree)
+    if catalog.profile.translated:
+        return _language(PACKAGES[TVM_TIRX], catalog)
     is_old = tree and spelling.has_old_scripts(tree)
     return _language(package, catalog, PROFILES[LEGACY] if is_old else catalog.profile)
+
+
+def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
+    setting = options.tvm_version
+    if release := tree and tvm_tirx.release_of(tree, setting):
+        own = None if setting in SUCCESSORS else options.installed(SUCCESSORS[release].package)
+        return own if own and own.profile.translated else model.load(release)
+    if setting != "auto":
+        # A file in the older language is still checked by it, until it is migrated.
+        return model.load(model.NEWEST if tree and setting in SUCCESSORS else setting)
+    return options.installed(TVM) or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
 
 
 @lru_cache(maxsize=32)

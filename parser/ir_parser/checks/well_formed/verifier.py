@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 
 from ir_parser.checks.well_formed import rules
@@ -38,6 +39,7 @@ _NEVER_DEFINED = {
     NameKind.THREAD_INDEX: "is not launched here; put this inside its `T.launch_thread`",
     NameKind.BUFFER_FIELD: "has no value, since only a parameter or `T.match_buffer` can supply one",
     NameKind.VARIABLE: "is used but never given a value; make it a parameter, or an extent of one",
+    NameKind.DIMENSION: "has no value, since it is neither a parameter nor an extent of one",
     NameKind.BUFFER: "is not declared; make it with `T.decl_buffer` or `T.alloc_buffer`",
 }
 
@@ -47,7 +49,8 @@ _OUT_OF_SCOPE = "is not defined yet here: a block's axes, regions and buffers co
 
 def check(function: Node) -> Iterator[Finding]:
     if isinstance(function, PrimFunc) and function.check_well_formed:
-        yield from _Verifier(function).run()
+        for finding in _Verifier(function).run():
+            yield finding if function.is_verified else replace(finding, rule=rules.ILL_FORMED_MEMBER)
 
 
 def use_in(context: Span, variable: Variable) -> Span:
@@ -233,6 +236,9 @@ class _Verifier:
             )
         else:
             problem = _NEVER_DEFINED.get(kind, "is not defined here") if is_free else _OUT_OF_SCOPE
+            # Only a translated script lets a name outlive its scope in the IR.
+            if not is_free and self._function.path_naming and not self._function.s_tir:
+                problem = _has_ended(variable)
             self._report(UNBOUND_VARIABLE, variable, problem, context)
 
     def _report(
@@ -249,6 +255,15 @@ class _Verifier:
         self._findings.append(
             Finding(rule, f"{name} {problem}", use_in(context, variable), notes, (variable, within))
         )
+
+
+def _has_ended(variable: Variable) -> str:
+    problem = "is used after the end of the loop or scope that defines it"
+    if isinstance(variable, Var) and variable.role.kind is NameKind.BINDING and variable.dtype:
+        return (
+            f"{problem}; to update it there, declare it before as `{variable.name}: T.{variable.dtype} = ...`"
+        )
+    return problem
 
 
 def _near(inner: Span, statement: Span) -> bool:

@@ -29,6 +29,7 @@ from ir_parser.script.python.definitions import (
     read_decorators,
     run_checks,
 )
+from ir_parser.script.python.names import give_name
 from ir_parser.script.registry import Dialect
 from ir_parser.script.values import (
     UNKNOWN,
@@ -139,10 +140,16 @@ def _publish(parser: Parser, module: str, member: _Member, node: Node | None) ->
     arguments = function.node.args.args
     if callee is None or function.span.damaged or len(callee.type.params or ()) != len(arguments):
         callee = Callee(module, function.name, CalleeKind.FUNCTION, FuncType())
-    parser.frame.add(Binding(f"{module}.{function.name}", callee, function.span))
+    _bind_member(parser, module, function, callee)
     for index, argument in enumerate(arguments):
         span = Span(function.span.origin, argument)
         parser.frame.add(Binding(callee.parameter_key(index), argument.arg, span))
+
+
+def _bind_member(parser: Parser, module: str, function: Function, value: Value) -> None:
+    parser.frame.add(Binding(f"{module}.{function.name}", value, function.span))
+    if parser.language.written.translated:
+        parser.frame.add(Binding(function.name, value, function.span))
 
 
 def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) -> None:
@@ -150,7 +157,10 @@ def _parse_setting(parser: Parser, module: ast.ClassDef, statement: ast.stmt) ->
         case ast.Expr(value=value):
             parser.evaluate(value)
         case ast.Assign(targets=[ast.Name() as target], value=value):
-            parser.evaluate(value)
+            result = parser.evaluate(value)
+            if parser.language.written.translated:
+                give_name(parser, result, target.id, parser.span(target))
+                parser.frame.add(Binding(target.id, result, parser.span(target)))
             parser.gap(parser.span(target), "may be a function that is defined elsewhere")
             parser.frame.add(Binding(f"{module.name}.{target.id}", UNKNOWN, parser.span(target)))
 
@@ -162,7 +172,8 @@ def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> _Membe
     name = f"{module.name}.{function.name}"
     with parser.reporting():
         if decorator is None or isinstance(decorator, Native):
-            message = f"`{function.name}` needs a decorator such as `@T.prim_func`, directly above its `def`"
+            example = "@T.function" if parser.language.written.translated else "@T.prim_func"
+            message = f"`{function.name}` needs a decorator such as `{example}`, directly above its `def`"
             parser.report(MODULE_MEMBER, message, function.span)
         elif rule is _PYFUNC and not any(_is_base_module(base) for base in module.bases):
             message = f"`@I.pyfunc` needs `{module.name}` to derive from `BasePyModule`"
@@ -175,7 +186,7 @@ def _declare(parser: Parser, module: ast.ClassDef, function: Function) -> _Membe
     )
     if isinstance(declared, Callee):
         declared = replace(declared, module=module.name)
-    parser.frame.add(Binding(name, declared, function.span))
+    _bind_member(parser, module.name, function, declared)
     return _Member(
         function, decorator if isinstance(decorator, Configured) else None, isinstance(declared, Callee)
     )

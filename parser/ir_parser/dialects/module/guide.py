@@ -30,13 +30,15 @@ class ModuleGuide(Guide):
         return CallForm.positional(types, "" if is_void else str(result or ""))
 
     def snippets(self, scope: CursorScope) -> Iterator[Snippet]:
-        if (decorator := scope.spell("T.prim_func")) and (buffer := scope.spell("T.Buffer")):
+        is_new = scope.language.written.translated
+        name, ty = ("function", "Tensor") if is_new else ("prim_func", "Buffer")
+        if (decorator := scope.spell(f"T.{name}")) and (buffer := scope.spell(f"T.{ty}")):
             flag = "(s_tir=True)" if scope.language.written.s_tir_flag else ""
             parameters = (
                 f'A: {buffer}((${{2:128}},), "${{3:float32}}"), B: {buffer}((${{2:128}},), "${{3:float32}}")'
             )
             lines = f"@{decorator}{flag}", f"def ${{1:kernel}}({parameters}):", "\t$0"
-            yield Snippet("prim_func", "A schedulable kernel", lines)
+            yield Snippet(name, "A kernel" if is_new else "A schedulable kernel", lines)
         if (decorator := scope.spell("R.function")) and (tensor := scope.spell("R.Tensor")):
             lines = f"@{decorator}", f'def ${{1:main}}(x: {tensor}((${{2:128}},), "${{3:float32}}")):', "\t$0"
             yield Snippet("function", "A Relax function", lines)

@@ -6,7 +6,7 @@ from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault, Note, are, count, did_you_mean
 from ir_parser.dialects.tir import migration, rules
 from ir_parser.dialects.tir.values import Meta
-from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Type
+from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Type, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import (
     BOOL,
@@ -14,6 +14,7 @@ from ir_parser.ir.types import (
     FLOAT32,
     INT32,
     INT64,
+    VOID,
     DType,
     OpaqueType,
     PointerType,
@@ -26,6 +27,8 @@ from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.values import SCALARS, Argument, Unknown, Value, is_function, nodes_in
 
 STRING = OpaqueType("string")
+UNTYPED = OpaqueType("untyped")
+"""The type of a call that was given none, which can stand only as a statement."""
 _HOST = (*SCALARS, tuple, list, dict, set, range, slice, type(...))
 
 
@@ -58,6 +61,8 @@ def wrong_kind(parser: Parser, argument: Argument, wanted: str) -> Fault:
     subject = f"expected {wanted}, but `{span.text()}` is {found}"
     if isinstance(value, SCALARS) and span.text().strip("\"'") == str(value):
         subject = f"expected {wanted}, not {found}"
+    if isinstance(value, Expr) and value.ty == UNTYPED:
+        subject = f"expected {wanted}, but `{span.text()}` has no type; give the call one with `ty=`"
     if isinstance(value, TensorRegion):
         subject += "; index every dimension, with `T.Ramp` for a vector"
     return Fault(core.ARGUMENT_TYPE, subject, span)
@@ -170,7 +175,8 @@ def to_string(parser: Parser, argument: Argument, wanted: str) -> str | None:
 def to_dtype(parser: Parser, argument: Argument) -> DType | None:
     value, span = argument
     if isinstance(value, Entry) and value.dtype:
-        parser.report(core.ARGUMENT_TYPE, f'write the dtype as a string here: "{value.dtype}"', span)
+        if not migration.written(parser).dtype_objects:
+            parser.report(core.ARGUMENT_TYPE, f'write the dtype as a string here: "{value.dtype}"', span)
         return parse_dtype(value.dtype)
     spelling = to_string(parser, argument, 'a dtype such as "float32"')
     if spelling is None or spelling.startswith("custom["):
@@ -185,6 +191,19 @@ def to_dtype(parser: Parser, argument: Argument) -> DType | None:
             hint = did_you_mean(spelling, COMMON_DTYPES)
             parser.report(rules.UNKNOWN_DTYPE, (f"`{spelling[:60]}` is not a dtype", hint), span)
     return dtype
+
+
+def to_type(parser: Parser, argument: Argument) -> Type | None:
+    """Return the type that is given to a call, which may also be a pointer or nothing."""
+    value = argument.value
+    if isinstance(value, Var):
+        return value.ty
+    name = value.name.removeprefix("T.") if isinstance(value, Entry) and not value.dtype else value
+    if name == "handle":
+        return PointerType()
+    if name in ("", "void"):
+        return VOID
+    return to_dtype(parser, argument) if isinstance(value, str) or getattr(value, "dtype", None) else None
 
 
 def to_list(parser: Parser, argument: Argument, wanted: str) -> list[Argument] | None:

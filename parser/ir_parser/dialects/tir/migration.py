@@ -56,7 +56,7 @@ def report_unflagged(parser: Parser, decorator: Span) -> None:
     parser.report(CHANGED_MEANING, message, decorator, fix=schedulable_fix(decorator))
 
 
-def _callee_fix(call: BuiltinCall, name: str) -> PendingFix | None:
+def renamed_callee(call: BuiltinCall, name: str) -> PendingFix | None:
     callee = getattr(call.span.node, "func", None)
     if not isinstance(call.span.node, ast.Call) or not isinstance(callee, ast.Attribute):
         return None
@@ -73,14 +73,14 @@ def report_block_allocation(call: BuiltinCall) -> None:
             f"since TVM 0.24, `{call.name}` is a statement, which schedules cannot move or inline; "
             "a block's buffer is `sblock_alloc_buffer`"
         )
-        fix = _callee_fix(call, "sblock_alloc_buffer")
+        fix = renamed_callee(call, "sblock_alloc_buffer")
         call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 
 def report_undeclared_buffer(call: BuiltinCall) -> None:
     if not target(call.parser).undeclared_buffers:
         message = f"since TVM 0.24, `{call.name}` declares nothing in a function's body; use `decl_buffer`"
-        fix = _callee_fix(call, "decl_buffer")
+        fix = renamed_callee(call, "decl_buffer")
         call.parser.report(CHANGED_MEANING, message, _callee(call), fix=fix)
 
 

@@ -21,6 +21,7 @@ class TirScopeKind(Kind):
     INIT = "`T.init`"
     LAUNCH_THREAD = "`T.launch_thread`"
     DEVICE_ENTRY = "`T.device_entry`"
+    LAUNCH_CONFIG = "launch configuration"
 
 
 @dataclass(eq=False, slots=True)

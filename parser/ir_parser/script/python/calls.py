@@ -207,7 +207,7 @@ def _call_function(parser: Parser, function: Function, arguments: Arguments, spa
     bound = None if suspends else _admit(parser, function, arguments, span)
     if bound is None:
         return _opaque(parser, function, arguments, span)
-    with _entered(parser, function, bound, function.closure, PYTHON, span):
+    with _entered(parser, function, bound, function.closure, function.token or PYTHON, span):
         if isinstance(node, ast.Lambda):
             return parser.evaluate(node.body)
         if parser.execute(node.body) is Flow.NEXT:
@@ -229,7 +229,7 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
     outer = function.closure if macro.kind.hygienic else parser.frame
     with _entered(parser, function, bound, outer, macro.kind.token, span) as frame:
         frame.captured = macro.kind.hygienic
-        parser.execute(function.body)
+        macro.kind.run(parser, function)
         if is_blind and not parser.returned:
             parser.call_state.idle.add(function)
         return parser.returned[-1] if parser.returned else None
@@ -264,7 +264,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
             where = parser.span(leading_name(node))
             frame.add(Binding(node.arg, UNKNOWN, where))
             parser.note(where.node, UNKNOWN, where)
-        parser.execute(function.body)
+        macro.kind.run(parser, function)
     parser.builder, parser.is_uncalled = builder, was_uncalled
     del parser.omissions[known:]
 

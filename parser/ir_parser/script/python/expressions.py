@@ -269,8 +269,14 @@ _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
 
 @python.handles(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
 def _comprehension(parser: Parser, node: _Comprehension) -> Value:
+    with parser.switched(token=PYTHON):
+        return comprehend(parser, node)
+
+
+def comprehend(parser: Parser, node: _Comprehension) -> Value:
+    """Evaluate a comprehension, with its parts in the current dialect."""
     results: list[Value] = []
-    with parser.switched(token=PYTHON), parser.inside(parser.new_frame(parser.frame)):
+    with parser.inside(parser.new_frame(parser.frame)):
         complete = _generate(parser, node, node.generators, results)
     if not complete or isinstance(node, ast.SetComp):
         parser.mark_escaped(*results)

@@ -52,6 +52,8 @@ def to_annotation(parser: Parser, argument: Argument) -> Annotation:
         return Annotation(TupleType(), parts=())
     if isinstance(value, Var) and isinstance(argument.value, Entry):
         return Annotation(value.dtype)
+    if isinstance(value, Var) and parser.language.written.translated:
+        return Annotation(value.dtype, exact=False)
     if is_understood(value) or isinstance(value, Native | RelaxExpr):
         message = (
             f"expected a type such as `R.Tensor(...)`, but `{argument.span.text()}` is {noun(parser, value)}"

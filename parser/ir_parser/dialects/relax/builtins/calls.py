@@ -137,7 +137,8 @@ def _call_indirectly(call: BuiltinCall) -> Value:
 
 @dialect.builtin(Category.INTRINSIC, {"R.call_py_func": "Calls an @I.pyfunc of the module by its name."})
 def _call_python(call: BuiltinCall) -> Value:
-    types, name = _type_arguments(call, "out_ty"), to_operand(call.parser, call["py_func_name"])
+    parameter = "ty_args" if "ty_args" in call.bound.named else "out_ty"
+    types, name = _type_arguments(call, parameter), to_operand(call.parser, call["py_func_name"])
     ty, args = one_or_tuple(types), _rest(call)
     operands = name, Tuple(call.span, TupleType(tuple(arg.ty for arg in args)), args)
     return RelaxCall(call.span, ty, "relax.call_py_func", operands, {}, (ty,))

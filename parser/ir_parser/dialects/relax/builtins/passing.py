@@ -5,7 +5,7 @@ from __future__ import annotations
 from ir_parser.diagnostics.findings import Fault, Note, count
 from ir_parser.dialects.module.callees import Callee
 from ir_parser.dialects.relax import rules
-from ir_parser.dialects.relax.builtins.annotations import resolve, to_annotation
+from ir_parser.dialects.relax.builtins.annotations import Annotation, resolve, to_annotation
 from ir_parser.dialects.relax.convert import to_operand
 from ir_parser.dialects.relax.relations import conflict, match_variables
 from ir_parser.ir.expr import Expr, Var
@@ -13,7 +13,7 @@ from ir_parser.ir.relax import Operand, Tuple
 from ir_parser.ir.relax_types import RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
 from ir_parser.script.parser import BuiltinCall, Parser
-from ir_parser.script.values import Argument, Unknown, Value
+from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 
 def describe_parameter(parser: Parser, callee: Value, index: int) -> tuple[str, tuple[Note, ...]]:
@@ -67,9 +67,19 @@ def one_or_tuple(types: list[RelaxType | None]) -> RelaxType | None:
     return types[0] if len(types) == 1 else TupleType(tuple(types))
 
 
+def _from_type_arguments(call: BuiltinCall) -> Argument:
+    """Read `ty_args=[t]`, which is how TVM's main branch spells `out_ty=t`."""
+    match call["ty_args"].items() if isinstance(call["ty_args"].value, tuple | list) else ():
+        case [Argument(Annotation(base=TupleType(), parts=tuple(parts)), span)]:
+            return Argument(list(parts), span)
+        case [only] if not isinstance(only.value, tuple | list):
+            return only
+    return Argument(UNKNOWN, call.span)
+
+
 def output_types(call: BuiltinCall) -> list[Argument] | None:
     """Return the outputs that the callee writes into, each a tensor type of known shape."""
-    given = call["out_ty"]
+    given = _from_type_arguments(call) if "ty_args" in call.bound.named else call["out_ty"]
     if isinstance(given.value, Unknown):
         return None
     outputs = []

@@ -77,7 +77,7 @@ def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
     if isinstance(node, ast.AnnAssign):
         annotation = parser.argument(node.annotation)
         declared = _Declared(to_type(parser, annotation), annotation.span)
-    if len(targets) > 1:
+    if len(targets) > 1 and not parser.language.written.translated:
         message = "a script cannot chain assignments; write one for each name"
         parser.report(core.UNSUPPORTED_SYNTAX, message, parser.span(targets[1]))
     for target in targets:

@@ -48,7 +48,7 @@ from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import calls
-from ir_parser.script.values import Argument, Unknown, Value
+from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
 _IMPLIED = Role(NameKind.BUFFER_FIELD, detail="Only a parameter or T.match_buffer can give it a value.")
 
@@ -137,17 +137,22 @@ def _buffer(call: BuiltinCall, shape: tuple[Expr, ...] | None, dtype: DType | No
     ty = BufferType(call.span, dtype, scope, shape, strides, offset)
     if (align := call.given("align")) and not (isinstance(align.value, int) and align.value <= 0):
         ty.data_alignment = align.value
-    if factor.value != 0:
+    if factor.value != 0 and call.entry.takes("offset_factor"):
         ty.offset_factor = factor.value
     address = call.given("allocated_addr")
     ty.layout, ty.allocated_addr = layout.value if layout else "default", address and address.value
-    if ty.layout == "default" and builder_of(call.parser).s_tir:
+    if not migration.written(call.parser).default_layouts:
+        # There, "default" in the IR stands for having no layout.
+        ty.layout = (
+            "default" if ty.layout is None or not layout else UNKNOWN if ty.layout == "default" else ty.layout
+        )
+    elif ty.layout == "default" and builder_of(call.parser).s_tir:
         ty.layout = None
     data = call.given("data")
-    return Buffer(call.span, ty, is_borrowed=data is not None and not _is_all_of(ty, data.value))
+    return Buffer(call.span, ty, is_borrowed=data is not None and not is_all_of(ty, data.value))
 
 
-def _is_all_of(view: BufferType, data: Value) -> bool:
+def is_all_of(view: BufferType, data: Value) -> bool:
     """Whether a view has exactly the elements of the buffer whose `data` it is given."""
     match data:
         case CallNode(op="tirx.buffer_data", args=(Buffer(ty=own, is_borrowed=False),)) if (
@@ -165,7 +170,7 @@ def _is_all_of(view: BufferType, data: Value) -> bool:
     },
 )
 def _describe(call: BuiltinCall) -> Buffer:
-    buffer, parser = _plain(call), call.parser
+    buffer, parser = described_buffer(call), call.parser
     if parser.token == dialect.token and migration.written(parser).undeclared_buffers:
         parser.mark_escaped(buffer)
         if call.given("data") and isinstance(edits.parent(call.span.origin, call.span.node), ast.Assign):
@@ -180,7 +185,7 @@ def _describe_by_older_name(call: BuiltinCall) -> Value:
     return calls.call(parser, parser.language.catalog.find("T.buffer"), arguments, call.span)
 
 
-def _plain(call: BuiltinCall) -> Buffer:
+def described_buffer(call: BuiltinCall) -> Buffer:
     return _buffer(call, to_shape(call.parser, call["shape"]), _dtype(call))
 
 
@@ -197,7 +202,7 @@ def _allocate(call: BuiltinCall) -> Value:
     if call.entry.name == "T.alloc_buffer" and not migration.written(call.parser).allocation_is_statement:
         migration.report_block_allocation(call)
         return _give_to_block(call)
-    buffer = _plain(call)
+    buffer = described_buffer(call)
     emit(call.parser, AllocBuffer(call.span, buffer, annotations_of(call)))
     return buffer
 
@@ -212,7 +217,7 @@ def _allocate_in_block(call: BuiltinCall) -> Value:
 
 
 def _give_to_block(call: BuiltinCall) -> Buffer:
-    buffer, builder = _plain(call), builder_of(call.parser)
+    buffer, builder = described_buffer(call), builder_of(call.parser)
     if block := builder.nearest(BlockScope):
         block.buffers.append(buffer)
     elif builder.function and not builder.undecided:
@@ -225,7 +230,8 @@ def _give_to_block(call: BuiltinCall) -> Buffer:
 def declare(parser: Parser, buffer: Buffer, data: Expr | None, span: Span) -> Buffer:
     """Emit a buffer over existing memory, or over its own if there is no `data`."""
     emit(parser, DeclBuffer(span, buffer, data) if data else AllocBuffer(span, buffer))
-    Marker(span, TirScopeKind.DECLARATION).enter(parser)
+    if not migration.written(parser).translated:
+        Marker(span, TirScopeKind.DECLARATION).enter(parser)
     return buffer
 
 
@@ -238,7 +244,7 @@ def _data(call: BuiltinCall) -> Expr | None:
     Category.SPECIAL, {"T.decl_buffer": "Declares a buffer over `data`, or allocates one without it."}
 )
 def _declare(call: BuiltinCall) -> Value:
-    buffer, address = _plain(call), call.given("allocated_addr")
+    buffer, address = described_buffer(call), call.given("allocated_addr")
     scope = call["scope"].value
     if (
         scope == "tmem"

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from ir_parser.catalog.model import Entry, ParameterKind, Result
+from ir_parser.catalog.releases.changes import OPERATORS
+from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import dialect, emit
 from ir_parser.dialects.tir.builtins.copies import COPIES, check_copy
-from ir_parser.dialects.tir.convert import is_vector_slice, to_dtype, to_number, to_operand, wrong_kind
+from ir_parser.dialects.tir.convert import is_vector_slice, to_number, to_operand, to_type, wrong_kind
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
-from ir_parser.ir.types import VOID, PointerType, parse_dtype
+from ir_parser.ir.types import PointerType, parse_dtype
 from ir_parser.script.parser import Builtin, BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Value
 
@@ -99,16 +101,18 @@ def _result_type(call: BuiltinCall, result: Result) -> Type | None:
         case "like":
             operand = to_operand(argument)
             return operand.dtype if isinstance(operand, Expr) else None
-        case "named" if argument.value == "handle":
-            return PointerType()
-        case "named" if argument.value == "":
-            return VOID
-        case "named" if isinstance(argument.value, str):
-            return to_dtype(call.parser, argument)
+        case "named" if isinstance(argument.value, str) or migration.written(call.parser).dtype_objects:
+            return None if argument.value is None else to_type(call.parser, argument)
     return None
 
 
-def _catalogued(call: BuiltinCall) -> Value:
+def operator_name(entry: Entry) -> str:
+    """Return the name of a call's operator as TVM 0.27 has it, which is what the checks go by."""
+    name = (entry.result and entry.result.op) or entry.name
+    return OPERATORS.get(name) or name.replace("prim.", "tirx.", 1)
+
+
+def call_catalogued(call: BuiltinCall) -> Value:
     profile = call.parser.language.catalog.profile
     if profile.exact:
         _check_arguments(call)
@@ -117,7 +121,8 @@ def _catalogued(call: BuiltinCall) -> Value:
     result = call.entry.result
     # The dtype that a call names becomes its type, and is not among its arguments.
     dtype = call.given(result.parameter or "") if result and result.kind == "named" else None
-    operands = tuple(to_operand(argument) for argument in call.ordered() if argument is not dtype)
+    ty = call.given("ty") if profile.translated else None
+    operands = tuple(to_operand(item) for item in call.ordered() if item is not dtype and item is not ty)
     for argument in (call.bound.rest or ()) if result and result.kind != "statement" else ():
         if is_vector_slice(call.parser, argument):
             to_number(call.parser, argument)
@@ -127,14 +132,15 @@ def _catalogued(call: BuiltinCall) -> Value:
     if result.kind == "statement":
         emit(call.parser, TilePrimitiveCall(call.span, result.op or call.entry.name, operands))
         return None
-    return CallNode(call.span, _result_type(call, result), result.op or call.entry.name, operands)
+    result_type = to_type(call.parser, ty) if ty else _result_type(call, result)
+    return CallNode(call.span, result_type, operator_name(call.entry), operands)
 
 
 def _family(entry: Entry) -> Builtin | None:
     if entry.result is None:
         return None
     category = Category.SPECIAL if entry.result.kind == "statement" else Category.INTRINSIC
-    return Builtin(category, _catalogued, _SUMMARIES.get(entry.name, ""))
+    return Builtin(category, call_catalogued, _SUMMARIES.get(entry.name, ""))
 
 
 dialect.families.append(lambda entry: None if entry.dtype else _family(entry))

@@ -165,7 +165,7 @@ def _thread_loop(call: BuiltinCall) -> Value:
 
 @dialect.builtin(Category.FOR, {"T.grid": "Nested serial loops, one for each extent."}, concise=True)
 def _grid(call: BuiltinCall) -> Value:
-    if call.bound.rest is None:
+    if call.bound.rest is None or (not call.bound.rest and call.parser.language.written.translated):
         return UNKNOWN
     if not call.bound.rest:
         raise Fault(core.ARGUMENTS, f"`{call.name}` needs at least one extent")

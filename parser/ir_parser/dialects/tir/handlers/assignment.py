@@ -55,17 +55,21 @@ def _augmented(parser: Parser, node: ast.AugAssign) -> None:
         _assign(parser, node.target, Argument(value, change.span))
 
 
+def store_item(parser: Parser, target: ast.Subscript, source: Argument) -> None:
+    owner, index = parser.argument(target.value), parser.argument(target.slice)
+    if isinstance(owner.value, Buffer):
+        access.store(parser, owner.value, index, source, parser.span(target))
+    else:
+        reject(parser, owner, "a buffer to store to")
+        parser.mark_escaped(index.value, source.value)
+        parser.gap(owner.span)
+
+
 def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
     if isinstance(target, ast.Subscript):
-        owner, index = parser.argument(target.value), parser.argument(target.slice)
-        if isinstance(owner.value, Buffer):
-            access.store(parser, owner.value, index, source, parser.span(target))
-        else:
-            reject(parser, owner, "a buffer to store to")
-            parser.mark_escaped(index.value, source.value)
-            parser.gap(owner.span)
+        store_item(parser, target, source)
     elif isinstance(target, ast.Attribute):
-        if buffer := _scalar_in(parser.evaluate(target)):
+        if buffer := scalar_in(parser.evaluate(target)):
             _store_scalar(parser, buffer, target, source)
         else:
             parser.gap(parser.span(target))
@@ -99,10 +103,10 @@ def _advice(earlier: Binding | None, value: Value) -> str:
         return ""
     if isinstance(earlier.value, Var):
         return ", which cannot be assigned"
-    return f"; assign to it with a plain `{earlier.name} = ...`" if _scalar_in(earlier.value) else ""
+    return f"; assign to it with a plain `{earlier.name} = ...`" if scalar_in(earlier.value) else ""
 
 
-def _scalar_in(value: Value) -> Buffer | None:
+def scalar_in(value: Value) -> Buffer | None:
     """Return the buffer that an assignment stores to, if the assigned name holds this value."""
     buffer = value.source if isinstance(value, TensorLoad) else value
     match buffer:
@@ -124,7 +128,7 @@ def _assign_existing(parser: Parser, target: ast.Name, source: Argument) -> bool
     if binding is None or not is_number or isinstance(value, NewScalar):
         return False
     current, span = binding.value, parser.span(target)
-    if buffer := _scalar_in(current):
+    if buffer := scalar_in(current):
         new = literal(source) or value
         if not binding.certain and not (isinstance(new, Expr) and new.dtype == buffer.ty.dtype):
             # The scalar may have ended with its branch, and then this is a new one of another dtype.
@@ -247,17 +251,19 @@ def _bind_declared(parser: Parser, name: str, value: Value, span: Span) -> Value
     )
 
 
+def allocate_array(parser: Parser, kind: ArrayAnnotation, source: Argument | None, span: Span) -> Buffer:
+    if source:
+        parser.report(rules.ANNOTATION, "an array cannot be given a value where it is declared", source.span)
+    shape = without_floats(parser, to_shape(parser, kind.shape))
+    buffer = Buffer(span, BufferType(span, kind.dtype, "local", shape))
+    emit(parser, AllocBuffer(span, buffer))
+    return buffer
+
+
 def _declare(parser: Parser, annotation: Argument, source: Argument | None, span: Span) -> Value:
     kind = annotation.value
     if isinstance(kind, ArrayAnnotation):
-        if source:
-            parser.report(
-                rules.ANNOTATION, "an array cannot be given a value where it is declared", source.span
-            )
-        shape = without_floats(parser, to_shape(parser, kind.shape))
-        buffer = Buffer(span, BufferType(span, kind.dtype, "local", shape))
-        emit(parser, AllocBuffer(span, buffer))
-        return buffer
+        return allocate_array(parser, kind, source, span)
     if isinstance(kind, LetAnnotation) or (isinstance(kind, Entry) and kind.name == "T.let"):
         if source is None:
             raise Fault(rules.ANNOTATION, "`T.let` needs a value")

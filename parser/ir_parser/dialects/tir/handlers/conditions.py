@@ -31,7 +31,7 @@ def _compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument,
     return operators.binary(parser, op, left, right, span)
 
 
-def _combine(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
+def combine(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
     if isinstance(left.value, _IR) or isinstance(right.value, _IR):
         return arithmetic.logical(parser, "And" if op is ast.And else "Or", left, right, span)
     known = operators.truth(parser, left.value)
@@ -49,7 +49,7 @@ def _comparison(parser: Parser, node: ast.Compare) -> Value:
         for op, left, right in zip(node.ops, operands, operands[1:], strict=False)
     )
     for result in rest:
-        first = _combine(parser, ast.And, Argument(first, span), Argument(result, span), span)
+        first = combine(parser, ast.And, Argument(first, span), Argument(result, span), span)
     return first
 
 
@@ -66,7 +66,7 @@ def _boolean(parser: Parser, node: ast.BoolOp) -> Value:
                 evaluate_if_reached(parser, operand, Reach.CERTAIN if failed else Reach.MAYBE).value
             )
         else:
-            result = Argument(_combine(parser, type(node.op), result, parser.argument(operand), span), span)
+            result = Argument(combine(parser, type(node.op), result, parser.argument(operand), span), span)
     return result.value
 
 

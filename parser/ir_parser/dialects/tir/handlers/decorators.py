@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -28,13 +29,17 @@ def _prim_func(parser: Parser, function: Function, options: Options, jit: bool =
 
 
 def _jit(parser: Parser, function: Function, options: Options) -> Value:
-    build = partial(_prim_func, options=options, jit=True)
+    return define_template(parser, function, partial(_prim_func, options=options, jit=True))
+
+
+def define_template(parser: Parser, function: Function, build: Callable[[Parser, Function], Value]) -> Value:
+    """Build a function with unknown constants now, and offer it to be built with examples."""
     if parser.frame is parser.unit.top_level and parser.origin.reach is not Reach.NEVER:
         parser.templates.append(replace(function, build=build))
     return build(parser, function)
 
 
-def _declare(parser: Parser, function: Function) -> Value:
+def declare_function(parser: Parser, function: Function) -> Value:
     node = function.node
     assert isinstance(node, ast.FunctionDef)
     with parser.switched(origin=replace(parser.origin, fragment=function.fragment)):
@@ -61,10 +66,10 @@ def _meta_class(parser: Parser, node: ast.ClassDef, options: Options) -> Value:
 
 dialect.decorators |= {
     "T.prim_func": FunctionDecorator(
-        "Parses a function into TIR. Blocks need s_tir=True.", _prim_func, _declare
+        "Parses a function into TIR. Blocks need s_tir=True.", _prim_func, declare_function
     ),
     "T.jit": FunctionDecorator(
-        "A function that is parsed for each value of its T.constexpr parameters.", _jit, _declare
+        "A function that is parsed for each value of its T.constexpr parameters.", _jit, declare_function
     ),
     "T.inline": FunctionDecorator("Expands at each call, and sees the scope that defines it.", _inline),
     "T.macro": FunctionDecorator(

@@ -9,7 +9,7 @@ from ir_parser.dialects.tir import rules
 from ir_parser.ir.expr import Role, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
-from ir_parser.ir.types import INT64
+from ir_parser.ir.types import INT32, INT64, parse_dtype
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import names
@@ -62,14 +62,18 @@ def names_in(nodes: Iterable[ast.AST]) -> list[ast.Name]:
 
 
 def declare_type_parameters(parser: Parser, function: Function) -> None:
+    profile = parser.language.catalog.profile
     for parameter in function.fragment.type_parameters:
-        span = parser.span(parameter)
-        if not parser.language.catalog.profile.type_variables:
+        span, dtype = parser.span(parameter), parse_dtype("int64")
+        bound = parse_dtype(parameter.bound.rpartition(".")[2]) if "." in parameter.bound else None
+        if profile.translated:
+            dtype = bound or (INT32 if profile.exact else None)
+        elif not profile.type_variables:
             report_too_new(parser, "a type parameter", "0.27", span)
-        if not parameter.plain:
+        if not (parameter.plain or (profile.translated and parameter.bound)):
             message = f"`{parameter.name}` must be a plain type parameter: no default, and no bound but `int`"
             parser.report(rules.ANNOTATION, message, span)
-        names.declare(parser, parameter.name, Var(span, INT64, parameter.name, DIMENSION), span)
+        names.declare(parser, parameter.name, Var(span, dtype, parameter.name, DIMENSION), span)
 
 
 def declare_type_variable(parser: Parser, use: ast.Name) -> bool:

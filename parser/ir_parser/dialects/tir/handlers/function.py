@@ -9,9 +9,9 @@ from functools import partial
 from ir_parser.dialects.migration.spelling import has_old_blocks
 from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
 from ir_parser.dialects.tir import migration
-from ir_parser.dialects.tir.builder import Builder, FunctionScope, sequence
+from ir_parser.dialects.tir.builder import Builder, FunctionScope, builder_of, sequence
 from ir_parser.dialects.tir.handlers.signature import parse_signature
-from ir_parser.ir.expr import Buffer, IntImm, Var
+from ir_parser.ir.expr import Buffer, IntImm, Type, Var
 from ir_parser.ir.node import Node, walk
 from ir_parser.ir.stmt import PrimFunc, SBlock, SBlockRealize, Stmt
 from ir_parser.ir.types import BOOL
@@ -34,7 +34,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         bool(read_flag(options, "private", False)),
     )
     scope.check_well_formed = bool(read_flag(options, "check_well_formed", True))
-    builder = parser.builder = Builder(scope)
+    parser.builder = Builder(scope)
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
         scope.s_tir, scope.lacks_flag = True, migration.target(parser).s_tir_flag
@@ -43,6 +43,14 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         parser.execute(node.body)
     if scope.lacks_flag:
         migration.report_unflagged(parser, scope.decorator)
+    return finish_function(parser, function, scope, options, result)
+
+
+def finish_function(
+    parser: Parser, function: Function, scope: FunctionScope, options: Options, result: Type | None
+) -> PrimFunc:
+    """Close the scopes that are still open, and return the function's IR."""
+    builder, span = builder_of(parser), scope.span
     if len(builder.stack) > 1:
         builder.stack[1].exit(parser)
     body = sequence(scope.statements, span)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import partial
 
@@ -16,7 +17,7 @@ from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wr
 from ir_parser.dialects.tir.handlers.assignment import bind_targets, name_value
 from ir_parser.dialects.tir.handlers.conditions import read_condition
 from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorRegion, Var
-from ir_parser.ir.span import Reach, Span, TextExtent
+from ir_parser.ir.span import Extent, Reach, Span, TextExtent
 from ir_parser.ir.stmt import Evaluate, Return
 from ir_parser.ir.types import VOID
 from ir_parser.script import rules as core
@@ -73,13 +74,18 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
         raise Fault(rules.UNBINDABLE, f"{noun(parser, value)} cannot stand as a statement{advice}")
 
 
-def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt]) -> None:
-    """Parse statements in an IR scope and a frame of their own."""
+def extent_of(node: ast.stmt, body: Sequence[ast.stmt]) -> Extent:
+    """Return the text from the start of `node` to the end of `body`."""
     last = body[-1]
     extent = TextExtent(
         node.lineno, node.col_offset, last.end_lineno or last.lineno, last.end_col_offset or 0
     )
-    with parser.scope(scope.kind, extent.following(node)):
+    return extent.following(node)
+
+
+def _body(parser: Parser, scope: TirScope, node: ast.stmt, body: list[ast.stmt]) -> None:
+    """Parse statements in an IR scope and a frame of their own."""
+    with parser.scope(scope.kind, extent_of(node, body)):
         scope.enter(parser)
         parser.execute(body)
         scope.exit(parser)
@@ -107,6 +113,13 @@ def _for(parser: Parser, node: ast.For) -> None:
 
 
 def _open_loop(parser: Parser, node: ast.For) -> TirScope:
+    scope, variables = loop_scope(parser, node)
+    bind_targets(parser, node.target, Argument(variables, parser.span(node.iter)), name_value)
+    return scope
+
+
+def loop_scope(parser: Parser, node: ast.For) -> tuple[TirScope, Value]:
+    """Open the scope of a loop, and return it with what its target is to be bound to."""
     span = parser.span(node.iter)
     loop: Value = FAILED
     with parser.recovering(node.iter):
@@ -119,9 +132,7 @@ def _open_loop(parser: Parser, node: ast.For) -> TirScope:
         report_misuse(parser, Argument(loop, span), "`range` or a loop such as `T.serial` or `T.grid`")
         loop = FAILED
     scope = loop if isinstance(loop, LoopScope) else UnknownScope(span, ScopeKind.LOOP)
-    variables = scope.enter(parser) or _unknown_variables(parser, node, loop)
-    bind_targets(parser, node.target, Argument(variables, span), name_value)
-    return scope
+    return scope, scope.enter(parser) or _unknown_variables(parser, node, loop)
 
 
 @dialect.handles(ast.While)

@@ -1,0 +1,1 @@
+"""The builtins that are new, or whose parameters differ from those in TVM 0.27."""
