@@ -10,12 +10,19 @@ from ir_parser.syntax.tokens import TRIPLE_QUOTES, tokenize
 
 _CELL_MAGIC = re.compile(r"\s*%%(?P<name>\w*)")
 _RUNS_PYTHON = frozenset({"capture", "debug", "prun", "time", "timeit"})
-_TARGETS = r"[\w.,*()\[\] \t]+=[ \t]*"
+_TARGETS = r"""(?:[\w.,*()\[\] \t:+-]|"[^"]*"|'[^']*')+=[ \t]*"""
+_CAPTURED_OUTPUT = re.compile(r"\s*%%capture(?:\s+--\S+)*\s+([^\W\d]\w*)\s*(?:--|$)")
+_OWN_NAME = re.compile(r"_{1,3}|_i{1,3}|_i?\d+|_[iod]h|In|Out|get_ipython|display")
 _TIMED = re.compile(rf"%time[ \t]+(?={_TARGETS}[^=%!\s]|import |from )")
 _CAPTURED = re.compile(rf"{_TARGETS}(?=!|%\w)")
 _DEFINES_NAMES = re.compile(r"%(?:run|load|pylab|store[ \t]+-r)\b")
 _ESCAPE_OR_HELP = re.compile(r"[%!?]|[\w.*]+\?\??\s*$")
 _WITHOUT_ESCAPE = re.compile(r"(?:pip|conda|mamba|uv|cd|ls|cat|mkdir|rm|cp|mv|env|matplotlib) +[^\s=(]")
+
+
+def is_predefined(name: str) -> bool:
+    """Whether IPython itself binds a name, such as `_` for the latest result."""
+    return bool(_OWN_NAME.fullmatch(name))
 
 
 def as_python(lines: Sequence[str]) -> list[str]:
@@ -26,7 +33,8 @@ def as_python(lines: Sequence[str]) -> list[str]:
     if magic and magic["name"] not in _RUNS_PYTHON:
         return ["\n"] * len(lines)
     if magic or (len(written) == 1 and _WITHOUT_ESCAPE.match(written[0])):
-        lines[lines.index(written[0])] = "\n"
+        output = _CAPTURED_OUTPUT.match(written[0])
+        lines[lines.index(written[0])] = f"{output[1]} = get_ipython()\n" if output else "\n"
     return _without_open_string(list(_without_magics(lines)))
 
 

@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from ir_parser.syntax.format_strings import OPENING, format_strings
 from ir_parser.syntax.incremental.changed_lines import ChangedLines
 from ir_parser.syntax.python_parser import first_word, statement_error
 from ir_parser.syntax.tokens import CLOSERS, TRIPLE_QUOTES, string_tail, tokenize
@@ -21,6 +22,8 @@ _NEVER_IN_BRACKETS = (BLOCK_KEYWORDS - {"async", "else", "for", "if"}) | {
     *("assert", "break", "continue", "del", "global", "import", "nonlocal", "pass", "raise", "return")
 }
 _MAX_BRACKET_DEPTH = 200
+_LONGEST_FORMAT_STRING = 30
+"""A field that is still open after this many lines is taken to be half typed."""
 
 _STRING_TAIL = {quote: re.compile(string_tail(quote)) for quote in (*TRIPLE_QUOTES, '"', "'")}
 _QUOTE_OR_COMMENT = re.compile("[\"'#]")
@@ -82,6 +85,15 @@ def scan_line(line: str, quote: str = "") -> Line:
     code = (code + line[position:]).strip(" \t\f\n")
     balance = sum(map(code.count, "([{")) - sum(map(code.count, CLOSERS))
     return Line(indent, code, balance, quote, comment)
+
+
+@lru_cache(maxsize=1 << 12)
+def _leaves_field_open(line: str) -> bool:
+    """Whether a line may end inside a field of an f-string that is in single quotes."""
+    opening = OPENING.search(line) if "{" in line else None
+    if opening is None or len(opening[1]) > 1:
+        return False
+    return line.count("{", opening.end()) > line.count("}", opening.end())
 
 
 class Statement(NamedTuple):
@@ -158,11 +170,31 @@ class Scanner:
             line = scan_line(self._lines[number])
             if line.code:
                 self.reach = max(self.reach, number)
+                if '"' in line.code and (row := self._row_with_fields(number)):
+                    return row
                 if line.quote:
                     return self._row_with_strings(number, line)
                 return _Row(number, number + 1, line.indent, line.code, line.balance)
         self.reach = len(self._lines)
         return None
+
+    def _row_with_fields(self, start: int) -> _Row | None:
+        """Return the row that starts a line, if an f-string in it has a field that the line leaves open."""
+        if not _leaves_field_open(self._lines[start]):
+            return None
+        lines = self._lines[start : start + _LONGEST_FORMAT_STRING]
+        self.reach = max(self.reach, min(start + _LONGEST_FORMAT_STRING, len(self._lines)))
+        source = "".join(line.rstrip("\r\n") + "\n" for line in lines)
+        code, position = "", 0
+        for string in format_strings(source):
+            if "\n" in source[position : string.start]:
+                break
+            if any(statement_error(f"({source[slice(*each)]})", False) for each in string.expressions):
+                break
+            code, position = code + source[position : string.start] + '""', string.end
+        end = start + 1 + source.count("\n", 0, position)
+        line = scan_line(code + source[position:].partition("\n")[0])
+        return _Row(start, end, line.indent, line.code, line.balance) if end > start + 1 else None
 
     def _row_with_strings(self, start: int, line: Line) -> _Row:
         row = _Row(start, start + 1, line.indent, line.code, line.balance)

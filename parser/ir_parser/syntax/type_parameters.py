@@ -57,13 +57,19 @@ def type_parameter_span(statement: str) -> tuple[int, int] | None:
     items, end = _split(statement, opening.end())
     if len(items) > 1 and not items[-1]:
         items.pop()
-    # One type parameter has the grammar of one ordinary parameter.
-    if end and all(
-        item and isinstance(parse_module(f"def f({statement[item[0].start : item[-1].end]}): 0"), ast.Module)
-        for item in items
-    ):
-        return opening.end() - 1, end
-    return None
+    return (opening.end() - 1, end) if end and all(_is_parameter(statement, item) for item in items) else None
+
+
+def _is_parameter(statement: str, item: list[Token]) -> bool:
+    """Whether some tokens are one type parameter. After its stars, it has the grammar of an ordinary one."""
+    texts = [token.text for token in item]
+    has_stars = texts[:1] in (["*"], ["**"])
+    if len(item) <= has_stars or (has_stars and texts[2:3] == [":"]):
+        return False
+    source = statement[item[has_stars].start : item[-1].end]
+    if texts[0] == "*" and texts[2:4] == ["=", "*"]:
+        source = source.replace("*", "", 1)
+    return isinstance(parse_module(f"def f({source}): 0"), ast.Module)
 
 
 def read_type_parameters(lines: Sequence[str], lineno: int) -> tuple[TypeParameter, ...]:

@@ -11,7 +11,7 @@ from itertools import chain, islice, pairwise
 from ir_parser.syntax.logical_lines import BLOCK_KEYWORDS, scan_line
 from ir_parser.syntax.python_parser import HOLE, first_word, statement_error
 from ir_parser.syntax.repair.close import UNCLOSED_STRING, finish, string_content_end
-from ir_parser.syntax.repair.downgrade import downgrade
+from ir_parser.syntax.repair.downgrade import downgrade, without_new_strings
 from ir_parser.syntax.repair.draft import Draft, Edit, Note
 from ir_parser.syntax.tokens import CLOSER_OF, CLOSERS, Token, depths, tokenize
 
@@ -54,7 +54,8 @@ def mend(statement: str, block_follows: bool) -> Draft | None:
     if error and len(statement) > _LONGEST_REPAIRED:
         offset = min(error[0], len(statement) - 1)
         return _given_up(Draft.of(statement)._replace(note=Note(offset, offset + 1, error[1])), block_follows)
-    draft = _without_trivia(Draft.of(statement))
+    # The tokenizer would end such a string with its first line.
+    draft = _without_trivia(without_new_strings(Draft.of(statement), only_multiline=True))
     if not is_cut_keyword and not _error(draft) and (draft.note or not last_line.endswith("\\")):
         return downgrade(draft)
     word = first_word(draft.text)
