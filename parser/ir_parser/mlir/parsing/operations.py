@@ -107,6 +107,13 @@ def _operand_types(reader: RecoveringReader, keyword: str) -> list[Attribute] | 
 def _generic(reader: RecoveringReader, _: str) -> None:
     if reader.peek().text == "{" or reader.peek().kind is TokenKind.ALIAS:
         attributes = read_attribute(reader)
+        # Properties and further attributes may stand before the operands.
+        if reader.accept("<"):
+            skip_to(reader, ">")
+            reader.accept(">")
+        if reader.peek().text == "{" and not isinstance(read_attribute(reader), Dictionary):
+            reader.events.append(Generic(attributes, None))
+            return
         inputs, outputs = _operand_types(reader, "ins"), _operand_types(reader, "outs")
         # Only the region or `attrs` shows that no operand is still to come.
         if inputs is None or outputs is None or reader.peek().text not in ("{", "attrs"):

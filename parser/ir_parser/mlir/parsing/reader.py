@@ -55,8 +55,6 @@ class RecoveringReader(TokenStream):
         self.problems: list[Diagnostic] = []
         self.errors = 0
         """The number of syntax errors so far, including those that were not reported."""
-        self.in_dialect = False
-        """Whether the reader is inside a dialect's attribute or type, where the dialect's rules apply."""
         self.is_in_step = True
         """Whether the reader has recovered from the last syntax error, at a comma, arrow or bracket."""
         self._depth = 0

@@ -76,6 +76,8 @@ class TokenStream:
         self.position = Position(0, 0)
         self.reach = 1
         """The number of lines that have been looked at."""
+        self.in_dialect = False
+        """Whether the reader is inside a dialect's attribute or type, where the dialect's rules apply."""
 
     def line(self, number: int) -> str:
         return self._lines[self._first + number]
@@ -131,12 +133,20 @@ class TokenStream:
         between = map(self.line, range(first + 1, last))
         return "".join((self.line(first)[start:], *between, self.line(last)[:end]))
 
+    def _starts_statement(self, number: int) -> bool:
+        line, margin = self.line(number), self.margin(number)
+        # A dialect's own syntax may have entries such as `#gpu = [...]`, one on each line.
+        may_be_entry = self.in_dialect and line.startswith(("#", "!"), margin)
+        if may_be_entry and (margin > self.margin(0) or self.last.text in ("{", ",")):
+            return False
+        return bool(_STATEMENT.match(line))
+
     def _read(self) -> MlirToken:
         number, column = self.position
         while not (found := _TOKEN.match(self.line(number), column)):
             number, column = number + 1, 0
             self.reach = max(self.reach, number + 1)
-            if self._first + number == len(self._lines) or _STATEMENT.match(self.line(number)):
+            if self._first + number == len(self._lines) or self._starts_statement(number):
                 return MlirToken(TokenKind.END, "", Range(self.position, self.position))
         kind = found.lastgroup or ""
         extent = Range(Position(number, found.start(kind)), Position(number, found.end()))
