@@ -35,7 +35,11 @@ def test_misuse_exits_with_2(run, arguments):
 def test_a_clean_check_exits_with_0_and_needs_no_protocol_library(run):
     patch = "import sys; sys.modules['pygls'] = sys.modules['lsprotocol'] = None"
     result = run("check", "--tvm-version", "0.27", "a.py", files={"a.py": VALID}, patch=patch)
-    assert (result.returncode, result.stdout, result.stderr) == (0, "Checked 1 file: no errors.\n", "")
+    assert (result.returncode, result.stdout, result.stderr) == (
+        0,
+        "Scripts: 1 checked.\nChecked 1 file: no errors.\n",
+        "",
+    )
 
 
 def test_an_error_is_shown_over_its_line_with_notes(run):
@@ -53,6 +57,7 @@ note: .+
 3 \| def fill\(A: T\.Buffer\(\(128, 64\), "float32"\)\):
   \|          \^
 
+Scripts: 1 checked\.
 Checked 1 file: 1 error\.
 """,
         result.stdout,
@@ -184,7 +189,7 @@ os.scandir = scandir
 def test_an_internal_error_is_no_clean_pass(run):
     result = run("check", ".", files={"a.py": "# crash", "b.py": kernel(name="explodes")}, patch=FAULTS)
     assert result.returncode == 2
-    assert result.stdout.startswith("Incomplete: 2 paths")
+    assert result.stdout.splitlines()[-1].startswith("Incomplete: 2 paths")
     for part in ("a.py: internal error", "seeded crash", "`explodes` was not checked", "seeded fault"):
         assert part in result.stderr
 
@@ -208,7 +213,7 @@ def test_the_json_shape(run):
         "objectPath": "<root>.body.body.body.value",
     }
     assert note == {**place("b.py", 3, 10, 11), "message": note["message"]}
-    assert report.keys() == {"files", "diagnostics", "unchecked", "migrated"}
+    assert report.keys() == {"files", "scripts", "diagnostics", "unchecked", "migrated"}
     assert report["files"] == 2
     assert report["unchecked"] == [
         {"path": "gone.py", "message": "cannot be read: No such file or directory"}

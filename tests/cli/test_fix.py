@@ -46,7 +46,10 @@ def test_fix_keeps_the_encoding_and_line_ends(file, header, ending, encoding):
     before, after = ((header + text).replace("\n", ending).encode(encoding) for text in (OLD, NEW))
     file.write_bytes(before)
     result = check(file, "--fix")
-    assert (result.returncode, result.stdout) == (0, "Migrated 1 file. Checked 1 file: no errors.\n")
+    assert (result.returncode, result.stdout) == (
+        0,
+        "Scripts: 1 checked.\nMigrated 1 file. Checked 1 file: no errors.\n",
+    )
     assert file.read_bytes() == after
 
 
@@ -58,7 +61,7 @@ def test_fix_keeps_links_and_permissions_and_writes_once(file):
     check(link, "--fix")
     status = file.stat()
     assert (link.is_symlink(), status.st_mode & 0o777, file.read_text("utf-8")) == (True, 0o751, NEW)
-    assert check(link, "--fix").stdout == "Checked 1 file: no errors.\n"
+    assert check(link, "--fix").stdout == "Scripts: 1 checked.\nChecked 1 file: no errors.\n"
     assert file.stat().st_ino == status.st_ino
 
 

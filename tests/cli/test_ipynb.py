@@ -77,7 +77,7 @@ def test_fix_changes_the_code_and_nothing_else(run, tmp_path, layout):
     after = "import tirx as".join(before.rsplit("import tir as", 1))
     after = "prim_func(s_tir=True)".join(after.rsplit("prim_func", 1))
     result = run("check", "--fix", ".", files={"a.ipynb": before})
-    assert result.stdout == "Migrated 1 file. Checked 1 file: no errors.\n"
+    assert result.stdout == "Scripts: 1 checked.\nMigrated 1 file. Checked 1 file: no errors.\n"
     assert (tmp_path / "a.ipynb").read_bytes().decode() == after
 
 

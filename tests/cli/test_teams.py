@@ -24,14 +24,17 @@ def test_strict_fails_on_warnings(run, level, code):
 
 def test_hints_are_only_counted_unless_they_are_wanted(run):
     result = run("check", "--strict", ".", files=levelled("hint"))
-    assert (result.returncode, result.stdout) == (0, "Checked 1 file: no errors. `--hints` shows 1 hint.\n")
+    assert (result.returncode, result.stdout) == (
+        0,
+        "Scripts: 1 checked.\nChecked 1 file: no errors. `--hints` shows 1 hint.\n",
+    )
     assert run("check", "--hints", ".").stdout.startswith("hint[undefined-name]")
     assert len(json.loads(run("check", "--format", "json", ".").stdout)["diagnostics"]) == 1
 
 
 def test_github_annotations(run):
     result = run("check", "--format", "github", ".", "gone.py", files={"a.py": UNDEFINED, "b.py": ONE_INDEX})
-    first, second, third, summary = result.stdout.splitlines()
+    first, second, third, _, summary = result.stdout.splitlines()
     assert first == (
         "::error file=a.py,line=5,endLine=5,col=19,endColumn=26,title=ir-lsp (undefined-name)"
         "::a.py:5:19: `missing` is not defined"
@@ -45,7 +48,7 @@ def test_github_annotations(run):
 def test_users_text_cannot_start_another_github_command(run):
     name = "a,b::c%0A\n::warning.py"
     files = {name: kernel('C = T.alloc_buffer((4,), "%0A\\n::warning::x\\r")')}
-    annotation, _ = run("check", "--format", "github", ".", files=files).stdout.splitlines()
+    annotation, _, _ = run("check", "--format", "github", ".", files=files).stdout.splitlines()
     _, command, message = annotation.split("::", 2)
     assert command.startswith("error file=a%2Cb%3A%3Ac%250A\\n%3A%3Awarning.py,line=5,")
     assert "%250A" in message and "%0A" not in message

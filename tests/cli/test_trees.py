@@ -196,4 +196,4 @@ def test_a_terminal_shows_progress_and_then_clears_it(run):
     os.close(terminal)
     assert "50%" in shown and "1/2 files" in shown
     assert shown.rstrip("\r").rpartition("\r")[2].isspace()
-    assert result.stdout == "Checked 2 files: no errors.\n"
+    assert result.stdout == "Scripts: 2 checked.\nChecked 2 files: no errors.\n"

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 from ir_parser.ir.span import Span
 
+UNKNOWN_CODE = "is not known until the file runs"
+
 
 class Omission(NamedTuple):
     """The arguments of a builtin that no node keeps. The node that the call made has the same span."""
@@ -23,6 +25,11 @@ class Omission(NamedTuple):
     @property
     def is_gap(self) -> bool:
         return self.arguments is None
+
+    @property
+    def is_unknown_code(self) -> bool:
+        """Whether the gap is code that was not followed, and not merely IR that is kept in another form."""
+        return self.is_gap and self.what is UNKNOWN_CODE
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,12 @@ LIMIT = Rule(
     "@T.inline\ndef again():\n    again()\n\nagain()",
     Severity.INFORMATION,
 )
+UNREAD = Rule(
+    "unread",
+    "A function looks like a script, but ir-lsp cannot follow its decorator. Nothing in it is checked.",
+    "from my_compiler import T\n\n@T.prim_func\ndef f(A: T.Buffer((8,))):\n    A[0] = 0.0",
+    Severity.INFORMATION,
+)
 BAD_DIRECTIVE = Rule(
     "bad-directive",
     "An `# ir-lsp:` comment cannot be understood, and has no effect.",

@@ -78,7 +78,10 @@ class Run:
         memo: dict[Hashable, Record],
         cancelled: Callable[[], bool] = lambda: False,
         expects_edits: bool = True,
+        predefined: Callable[[str], Binding | None] = lambda name: None,
     ) -> None:
+        self._predefined = predefined
+        """Returns a name that is bound before the document starts, by whatever runs it."""
         self.expects_edits = expects_edits
         self.language = language
         self.document = document
@@ -239,7 +242,10 @@ class Run:
         if not isinstance(frame, Globals):
             return search(frame, question, frame.owner, self)
         names = self._globals.get(frame, {})
-        return names.get(question) if isinstance(question, str) else spelling(question, list(names))
+        if not isinstance(question, str):
+            return spelling(question, list(names))
+        is_own = frame is self.document.globals
+        return names.get(question) or (self._predefined(question) if is_own else None)
 
     def _resolve(self, wanted: Imported) -> Binding | None:
         if wanted not in self._resolved:

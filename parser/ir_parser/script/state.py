@@ -9,7 +9,7 @@ from enum import Enum, auto
 from typing import TypeVar, cast
 
 from ir_parser.diagnostics.findings import Fault, Finding, Message, Note, PendingFix, Rule
-from ir_parser.ir.omission import Omission
+from ir_parser.ir.omission import UNKNOWN_CODE, Omission
 from ir_parser.ir.span import Extent, Origin, Reach, Span, TextExtent
 from ir_parser.script.budget import HOST_BUDGET, SCRIPT_BUDGET, Budget
 from ir_parser.script.frames import Frame
@@ -104,7 +104,7 @@ class ParseState:
         if self.in_script:
             self.omissions.append(Omission(span, what, arguments))
 
-    def gap(self, span: Span, problem: str = "is not known until the file runs") -> None:
+    def gap(self, span: Span, problem: str = UNKNOWN_CODE) -> None:
         """Record that TVM's IR may have statements here that ours lacks."""
         self.omit(span, problem, None)
 

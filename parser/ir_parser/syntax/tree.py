@@ -47,8 +47,10 @@ class _Piece(NamedTuple):
 class Tree:
     """One version of a document, parsed. A later parse may renumber the nodes of the chunk that it edits."""
 
-    def __init__(self, text: Text, pieces: dict[int, _Piece], unread: int) -> None:
+    def __init__(self, text: Text, lines: list[str], pieces: dict[int, _Piece], unread: int) -> None:
         self.text = text
+        self.lines = lines
+        """The lines that were parsed. They are the text's own, unless the caller gave others."""
         self._pieces = pieces
         self._starts = [start for start, piece in pieces.items() if piece.chunk.fragment.body]
         self.chunks = tuple(pieces[start].chunk.fragment for start in self._starts)
@@ -58,7 +60,14 @@ class Tree:
             for start, piece in pieces.items()
             for problem in piece.chunk.problems
         )
+        self.unparsed = [
+            range(start, start + piece.length)
+            for start, piece in (pieces.items() if self.problems else ())
+            if piece.chunk.problems and not piece.chunk.fragment.body
+        ]
+        """The lines of code that have no nodes, because they pass a limit."""
         if unread < len(text.lines):
+            self.unparsed.append(range(unread, len(text.lines)))
             line = Range(Position(unread, 0), Position(unread, len(text.line(unread))))
             self.problems += (SyntaxProblem(line, FILE_TOO_LONG),)
         self.directives = tuple(
@@ -85,11 +94,14 @@ class Tree:
         }
 
 
-def parse(text: Text, previous: Tree | None = None) -> Tree:
-    """Parse any text. `previous` changes only the cost, and which fragments are the same objects."""
+def parse(text: Text, previous: Tree | None = None, lines: list[str] | None = None) -> Tree:
+    """Parse any text. `previous` changes only the cost, and which fragments are the same objects.
+
+    `lines` are parsed in place of the text's own. They must have the same lengths.
+    """
     silence_warnings()
-    lines = text.lines
-    edit = ChangedLines.between(previous.text.lines if previous else [], lines)
+    lines = lines or text.lines
+    edit = ChangedLines.between(previous.lines if previous else [], lines)
     spare = dict(previous._pieces) if previous else {}
     pieces: dict[int, _Piece] = {}
     changed: dict[int, tuple[int, int, Scanned]] = {}
@@ -121,7 +133,7 @@ def parse(text: Text, previous: Tree | None = None) -> Tree:
     sources = {start: lines[start : start + length] for start, (length, *_) in changed.items()}
     chunks = _recycle(sources, {start: piece.chunk for start, piece in spare.items()}, edit)
     pieces |= {start: _Piece(chunks[start], *extent) for start, extent in changed.items()}
-    return Tree(text, {start: pieces[start] for start in sorted(pieces)}, start)
+    return Tree(text, lines, {start: pieces[start] for start in sorted(pieces)}, start)
 
 
 def _readable(text: Text) -> int:

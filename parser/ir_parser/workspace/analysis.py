@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -20,12 +20,14 @@ from ir_parser.script.values import Description, Unknown
 from ir_parser.syntax.pauses import cancellable
 from ir_parser.syntax.text import Encoding, Position, Range, Text
 from ir_parser.workspace.deep.follow_edits import follow_edits
-from ir_parser.workspace.deep.tier import DeepCache, run_deep_tier
+from ir_parser.workspace.deep.tier import DeepCache, DeepResult, run_deep_tier
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.examples import ExampleRun, ExampleRunner
 from ir_parser.workspace.index.name_index import NameIndex, function_of
 from ir_parser.workspace.positions import locate, to_diagnostics
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
+from ir_parser.workspace.status.model import ScriptStatus
+from ir_parser.workspace.status.unread import has_broken_import, to_diagnostic, unread_scripts
 
 if TYPE_CHECKING:
     from ir_parser.workspace.index.scope_index import ScopeIndex
@@ -49,10 +51,18 @@ class Analysis:
     Once its workspace analyses the document again, any further analysis raises `OutdatedAnalysis`.
     """
 
-    def __init__(self, run: Run, severities: Mapping[str, Severity | None], deep: DeepCache) -> None:
+    def __init__(
+        self,
+        run: Run,
+        severities: Mapping[str, Severity | None],
+        deep: DeepCache,
+        embedded: Sequence[Analysis] = (),
+    ) -> None:
+        self._embedded = embedded
+        """The analyses of the scripts in strings. Their texts have them at the same positions."""
         self._run = run
         self._deep_cache = deep
-        self._deep_records: Flattened | None = None
+        self._deep: DeepResult | None = None
         self._severities = severities
         self._tree = run.document.tree
 
@@ -77,6 +87,11 @@ class Analysis:
     @property
     def diagnostics_so_far(self) -> tuple[Diagnostic, ...]:
         """The diagnostics that need no deep work. Until that is done, the earlier deep ones are included."""
+        inner = [item for analysis in self._embedded for item in analysis.diagnostics_so_far]
+        own = self._own_diagnostics()
+        return tuple(sorted((*own, *inner), key=lambda item: item.range)) if inner else own
+
+    def _own_diagnostics(self) -> tuple[Diagnostic, ...]:
         found = self._found
         if found is None:
             return ()
@@ -90,30 +105,55 @@ class Analysis:
     @property
     def is_complete(self) -> bool:
         """Whether the deep tier has run."""
-        return self._deep_records is not None
+        return self._deep is not None
 
     def run_deep_tier(self, cancelled: Callable[[], bool] = lambda: False) -> None:
         """Run the deep tier, unless it has run. Raise `Cancelled` once `cancelled()` is true."""
         if self.is_complete:
             return
         self._run.require_current()
+        for analysis in self._embedded:
+            analysis.run_deep_tier(cancelled)
         before = self._found or []
         with cancellable(cancelled):
-            records = run_deep_tier(self._run, self._examples, self._deep_cache)
-        if any(record.findings for record, _ in records):
-            self._found = self._place(self._records + records)
+            deep = run_deep_tier(self._run, self._examples, self._deep_cache)
+        if any(record.findings for record, _ in deep.added):
+            self._found = self._place(self._records + deep.added)
         known = set(before)
         self._deep_cache.shown = self.text, [item for item in self._found or () if item not in known]
-        self._deep_records = records
+        self._deep = deep
+
+    @cached_property
+    def statuses(self) -> list[ScriptStatus]:
+        """Whether each script was checked in full, in order. This runs the deep tier if need be."""
+        from ir_parser.workspace.status.partly import read_scripts
+
+        self.run_deep_tier()
+        assert self._deep
+        read = read_scripts(self._run, self._examples, self._records + self._deep.added, self._deep.built)
+        inner = (status for analysis in self._embedded for status in analysis.statuses)
+        return sorted((*read, *self._unread, *inner), key=lambda status: status.range)
+
+    @cached_property
+    def _unread(self) -> list[ScriptStatus]:
+        return unread_scripts(self._run)
+
+    def embedded_at(self, line: int) -> Analysis:
+        """Return the analysis of the script that a string holds at a line, or else this analysis."""
+        return next((analysis for analysis in self._embedded if analysis.script_at(line)), self)
 
     @cached_property
     def _found(self) -> list[Diagnostic] | None:
         """The diagnostics of the tiers that have run, before settings apply. None if there is no script."""
-        return self._place(self._records) if any(record.has_script for record, _ in self._records) else None
+        has_script = any(record.has_script for record, _ in self._records) or self._unread or self._embedded
+        return self._place(self._records) if has_script or has_broken_import(self._run) else None
 
     def _place(self, records: Flattened) -> list[Diagnostic]:
-        problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in self._tree.problems)
+        # The one fix for an unread script removes colour codes, each of which is a syntax error.
+        syntax = () if any(status.fix for status in self._unread) else self._tree.problems
+        problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in syntax)
         return [
+            *map(to_diagnostic, self._unread),
             *(Diagnostic(rule.code, rule.severity, item.message, item.range) for item, rule in problems),
             *to_diagnostics(
                 self._run, findings_of(records), self._directives, lambda span: self._paths.of_span(span)
@@ -123,8 +163,9 @@ class Analysis:
     @property
     def failures(self) -> tuple[Failure, ...]:
         """The internal errors so far. Each left one function without diagnostics."""
-        records = (*self._run.records, *(record for record, _ in self._deep_records or ()))
-        return tuple(record.failure for record in records if record.failure)
+        records = (*self._run.records, *(record for record, _ in (self._deep.added if self._deep else ())))
+        inner = (failure for analysis in self._embedded for failure in analysis.failures)
+        return (*(record.failure for record in records if record.failure), *inner)
 
     @property
     def imports(self) -> Mapping[Path, Text]:

@@ -11,7 +11,6 @@ from ir_parser.diagnostics.findings import did_you_mean
 from ir_parser.diagnostics.model import Diagnostic, Fix, Severity
 from ir_parser.script import rules
 from ir_parser.script.examples.values import ExampleSet, ExampleValue
-from ir_parser.script.skips import SKIPPED
 from ir_parser.script.values import Value
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Directive, Tree
@@ -61,8 +60,6 @@ class Ignores:
         """Return the diagnostics that no setting or comment silences, in order and at the user's levels."""
         kept = []
         for diagnostic in (*found, *self.problems):
-            if diagnostic.code == SKIPPED.code:
-                continue
             default = diagnostic.severity if RULES[diagnostic.code].enabled else None
             severity = severities.get(diagnostic.code, default)
             if severity and not self.ignores(diagnostic):
@@ -85,7 +82,9 @@ class Directives(Ignores):
         if match is None:
             self._complain(directive, "expected `ignore`, `ignore[code]` or `let name=value`")
         elif values := _literal_keywords(match[1]):
-            stated = {name: ExampleValue(value, "`let` comment") for name, value in values.items()}
+            # `...` marks a value that is still to be filled in.
+            given = ((name, value) for name, value in values.items() if value is not ...)
+            stated = {name: ExampleValue(value, "`let` comment") for name, value in given}
             self._lets.append((directive.range.start.line, stated))
         else:
             self._complain(directive, 'expected names and literals, as in `let M=128, dtype="float16"`')

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -12,11 +13,14 @@ from ir_parser.script.frames import Globals
 from ir_parser.script.incremental.units import Record
 from ir_parser.script.parser import Language
 from ir_parser.script.run import File, Run
+from ir_parser.syntax.excerpts import CodeBlock, excerpt
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.deep.tier import DeepCache
-from ir_parser.workspace.language import language_for
+from ir_parser.workspace.embedding.strings import ParseOptions, script_strings
+from ir_parser.workspace.embedding.surroundings import Surroundings, lines_to_parse
+from ir_parser.workspace.language import WELL_FORMED_RULES, language_for
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
 
@@ -34,10 +38,13 @@ class _Finished(NamedTuple):
 class _Document:
     globals: Globals
     language: Language
+    surroundings: Surroundings
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
     deep: DeepCache = field(default_factory=DeepCache)
     latest: _Finished | None = None
+    strings: dict[ParseOptions, _Document] = field(default_factory=dict)
+    """The scripts in its strings. Those that are parsed with the same options make one document."""
 
 
 class Workspace:
@@ -61,19 +68,28 @@ class Workspace:
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
         """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
-        document = self._documents.get(key)
-        tree, previous = (document.tree, document.latest) if document else (None, None)
+        old = document = self._documents.get(key)
+        tree = document.tree if document else None
         if tree is None or tree.text is not text:
-            tree = parse(text, tree)
-        language, rules = language_for(options, tree), options.rules
-        if document is None or document.language is not language or document.globals.path != path:
-            deep = DeepCache(shown=document.deep.shown if document else None)
-            document = self._documents[key] = _Document(Globals(path), language, deep=deep)
+            tree = parse(text, tree, lines_to_parse(text))
+        setting = language_for(options, tree), Surroundings.of(tree)
+        if not old or (old.language, old.surroundings) != setting or old.globals.path != path:
+            if old and old.latest:
+                old.latest.analysis.mark_outdated()
+            deep = DeepCache(shown=old.deep.shown if old else None)
+            document = self._documents[key] = _Document(Globals(path), *setting, deep=deep)
+        assert document
+        return self._analyze(document, tree, options, cancelled)
+
+    def _analyze(
+        self, document: _Document, tree: Tree, options: AnalysisOptions, cancelled: Callable[[], bool]
+    ) -> Analysis:
+        language, rules = document.language, options.rules
         latest, search = document.latest, ImportResolver(self._sources, self.roots)
         if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
             return latest.analysis
-        if previous:
-            previous.analysis.mark_outdated()
+        if latest:
+            latest.analysis.mark_outdated()
         document.tree, document.latest = tree, None
         run = Run(
             language,
@@ -82,11 +98,33 @@ class Workspace:
             document.memo,
             cancelled,
             expects_edits=self._expects_edits,
+            predefined=partial(document.surroundings.predefined, language.catalog),
         )
         run.execute()
         run.add(language.releases.file_findings(language.catalog, tree))
-        document.latest = _Finished(Analysis(run, rules, document.deep), dict(rules), search)
+        strings = self._analyze_strings(document, run, options, cancelled)
+        document.latest = _Finished(Analysis(run, rules, document.deep, strings), dict(rules), search)
         return document.latest.analysis
+
+    def _analyze_strings(
+        self, host: _Document, run: Run, options: AnalysisOptions, cancelled: Callable[[], bool]
+    ) -> list[Analysis]:
+        """Analyse the scripts that a document passes as strings to TVM's parser."""
+        blocks: dict[ParseOptions, list[CodeBlock]] = {}
+        for string in script_strings(run):
+            if string.block:
+                blocks.setdefault(string.options, []).append(string.block)
+        analyses = []
+        for given, group in blocks.items():
+            surroundings = Surroundings.GIVEN_NAMES if given.has_own_names else Surroundings.PRINTED
+            document = host.strings.setdefault(given, _Document(Globals(None), host.language, surroundings))
+            text, tree = excerpt(group), document.tree
+            if tree is None or tree.lines != text.lines:
+                tree = parse(text, tree)
+            off = dict.fromkeys(() if given.checks_well_formed else WELL_FORMED_RULES)
+            own_options = replace(options, rules={**options.rules, **off})
+            analyses.append(self._analyze(document, tree, own_options, cancelled))
+        return analyses
 
     def analyze_mlir(
         self, key: Hashable, text: Text, *, options: AnalysisOptions = DEFAULT_OPTIONS

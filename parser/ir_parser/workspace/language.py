@@ -13,10 +13,13 @@ from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
 from ir_parser.checks.suite import CHECKS, RULE_TABLES
+from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
 from ir_parser.dialects.migration import hooks, spelling
 from ir_parser.dialects.migration import rules as migration_rules
 from ir_parser.dialects.module import dialect as modules
+from ir_parser.dialects.module import printed as printed
+from ir_parser.dialects.module import recognition as recognition
 from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.dialects.tvm_tirx import detection as tvm_tirx
 from ir_parser.ir.node import Node
@@ -82,6 +85,7 @@ RULES: Mapping[str, Rule] = {
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
+WELL_FORMED_RULES = [rule.code for rule in vars(well_formed_rules).values() if isinstance(rule, Rule)]
 CHANGED_MEANING = migration_rules.CHANGED_MEANING
 MODULE_TOKEN = modules.dialect.token
 

@@ -10,6 +10,7 @@ from ir_parser.diagnostics.model import Diagnostic, Edit, Fix, Location, Related
 from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script.run import Run
+from ir_parser.script.skips import SKIPPED
 from ir_parser.syntax.text import Encoding, Range
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.fixes import migration_edits, respelling
@@ -47,7 +48,8 @@ def to_diagnostics(
     """Give findings their positions. One in an expansion shows at the call, unless shown further in."""
     shown: dict[Hashable, Diagnostic] = {}
     whole_file: list[Hashable] = []
-    for finding in sorted(findings, key=lambda finding: len(_calls(finding.span))):
+    mistakes = (finding for finding in findings if finding.rule is not SKIPPED)
+    for finding in sorted(mistakes, key=lambda finding: len(_calls(finding.span))):
         chain = _calls(finding.span)
         locations = [locate(run, span) for span in chain]
         keys = [(finding.rule, locations[0], location) for location in locations]

@@ -8,10 +8,19 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem
-from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
+from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem, ScriptResult
+from ir_lsp.cli.source import MARKDOWN, MLIR, SourceFile, Unreadable
 from ir_lsp.settings import Settings
-from ir_parser.queries.documents import BaseAnalysis, Diagnostic, Edit, Location, Workspace, migrate
+from ir_parser.queries.documents import (
+    Analysis,
+    BaseAnalysis,
+    Diagnostic,
+    Edit,
+    Location,
+    ScriptStatus,
+    Workspace,
+    migrate,
+)
 from ir_parser.queries.packages import Catalog
 from ir_parser.queries.syntax import Notebook, Position, Range, Text
 
@@ -54,6 +63,8 @@ class Checker:
             except UnicodeError as error:
                 outcome.problems.append(Problem(path, f"cannot be written: {error}"))
         outcome.mistakes = [_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
+        if isinstance(checked, Analysis):
+            outcome.scripts = [_script(source, checked.text, status) for status in checked.statuses]
         outcome.problems += (
             Problem(path, f"internal error; `{failure.function}` was not checked", failure.traceback)
             for failure in checked.failures
@@ -68,7 +79,10 @@ class Checker:
     def _python(self, source: SourceFile, job: Job, outcome: FileResult) -> BaseAnalysis:
         options = job.settings.analysis_options(self._installed.get)
         analyze = functools.partial(self._workspace.analyze, source.path, path=source.path, options=options)
-        if not job.migrates:
+        is_markdown = source.path.suffix.lower() in MARKDOWN
+        if job.migrates and is_markdown:
+            outcome.warnings.append(f"{display(source.path)}: not migrated, as it is a Markdown file")
+        if is_markdown or not job.migrates:
             return analyze(source.text)
         analysis, leftovers, refusal = migrate(source.text, analyze)
         if refusal:
@@ -100,6 +114,13 @@ def _mistake(source: SourceFile, checked: BaseAnalysis, diagnostic: Diagnostic) 
         tuple((place(note.location), note.message) for note in diagnostic.related),
         FixExcerpt(fix.title, tuple(map(change, fix.edits))) if fix else None,
         str(diagnostic.object_path) if diagnostic.object_path else None,
+    )
+
+
+def _script(source: SourceFile, text: Text, status: ScriptStatus) -> ScriptResult:
+    reasons = tuple((_place(source, text, reason.range), reason.message) for reason in status.reasons)
+    return ScriptResult(
+        status.name, status.coverage, _place(source, text, status.range), reasons, status.needs
     )
 
 

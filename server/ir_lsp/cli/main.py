@@ -91,11 +91,14 @@ def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.Argument
         nargs="+",
         type=Path,
         metavar="PATH",
-        help="a file, or a folder of .py, .ipynb and .mlir files",
+        help="a folder of .py, .ipynb and .mlir files, or one such file or Markdown file",
     )
     checker.add_argument("--format", choices=_FORMATS, default="text", help="default: text")
     checker.add_argument("--strict", action="store_true", help="fail on warnings too")
     checker.add_argument("--hints", action="store_true", help="show hints, such as unused variables")
+    checker.add_argument(
+        "--verbose", action="store_true", help="list the scripts that were not checked in full, and say why"
+    )
     checker.add_argument(
         "--jobs", type=_jobs, metavar="N", help="processes to use; default: one for each core"
     )
@@ -115,6 +118,7 @@ def _run_check(given: argparse.Namespace) -> int:
     hints = given.hints or given.format == "json"
     options = Options(given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs)
     results = check(given.paths, options)
+    results.is_verbose = given.verbose
     report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
     report(results)
     return exit_code(results, options)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.rewrite import Rewrite
-from ir_parser.queries.documents import Severity
+from ir_parser.queries.documents import Coverage, Severity
 from ir_parser.queries.syntax import Range
 
 
@@ -52,6 +52,16 @@ class Mistake(NamedTuple):
     object_path: str | None
 
 
+class ScriptResult(NamedTuple):
+    """How much of a script was checked, in a form that can be shown without its analysis."""
+
+    name: str
+    coverage: Coverage
+    place: Excerpt
+    reasons: tuple[tuple[Excerpt, str], ...]
+    needs: tuple[str, ...]
+
+
 class Problem(NamedTuple):
     """What could not be checked, and why."""
 
@@ -70,6 +80,8 @@ class FileResult:
     rewrite: Rewrite | None = None
     warnings: list[str] = field(default_factory=list)
     """What a migration left undone."""
+    scripts: list[ScriptResult] | None = None
+    """The status of each script, or None if the file is not Python."""
 
 
 @dataclass(slots=True)
@@ -77,10 +89,17 @@ class Results:
     """The results of the whole run, in the order of the paths."""
 
     files: int = 0
+    python_files: int = 0
     mistakes: list[Mistake] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     migrated: list[Path] = field(default_factory=list)
     hidden_hints: int = 0
+    is_verbose: bool = False
+    scripts: list[ScriptResult] = field(default_factory=list)
+
+    @property
+    def coverage(self) -> Counter[Coverage]:
+        return Counter(script.coverage for script in self.scripts)
 
     @property
     def severities(self) -> Counter[Severity]:

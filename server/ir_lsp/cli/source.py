@@ -8,9 +8,12 @@ from pathlib import Path
 
 from ir_lsp.cli.ipynb import Ipynb
 from ir_lsp.cli.rewrite import Rewrite
-from ir_parser.queries.syntax import Notebook, Text
+from ir_parser.queries.documents import without_colours
+from ir_parser.queries.syntax import Notebook, Text, excerpt, python_fences
 
 MLIR, IPYNB = ".mlir", ".ipynb"
+MARKDOWN = (".md", ".markdown")
+"""Such a file is read only if it is named, as the code in most of them is not meant to be run."""
 SUFFIXES = (".py", IPYNB, MLIR)
 _LARGEST_BYTES = 250 * 10**6
 
@@ -26,7 +29,10 @@ class SourceFile:
     encoding: str
     """The file's encoding, which also says whether it has a byte order mark."""
     text: Text
-    """The text with its original line ends. For a notebook, it is the joined code cells."""
+    """The text with its original line ends. For a notebook, it is the joined code cells.
+
+    For Markdown, it is the Python blocks alone. Printed IR has no colour codes.
+    """
     ipynb: Ipynb | None = None
 
     @staticmethod
@@ -57,13 +63,15 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _decode(path: Path, content: bytes) -> SourceFile:
-    if path.suffix.lower() in (MLIR, IPYNB):
+    if path.suffix.lower() in (MLIR, IPYNB, *MARKDOWN):
         encoding = "utf-8-sig" if content.startswith(codecs.BOM_UTF8) else "utf-8"
     else:
         # Unlike `readline`, `splitlines` ends a line at a lone CR, as Python does.
         encoding, _ = tokenize.detect_encoding(iter(content.splitlines(keepends=True)).__next__)
     source = content.decode(encoding)
+    if path.suffix.lower() in MARKDOWN:
+        return SourceFile(path, content, encoding, excerpt(python_fences(Text(source))))
     if path.suffix.lower() != IPYNB:
-        return SourceFile(path, content, encoding, Text(source))
+        return SourceFile(path, content, encoding, without_colours(Text(source)))
     ipynb = Ipynb(source)
     return SourceFile(path, content, encoding, Notebook(cell.text for cell in ipynb.cells), ipynb)

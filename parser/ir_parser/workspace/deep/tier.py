@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
+from typing import NamedTuple
 
 from ir_parser.diagnostics.model import Diagnostic
 from ir_parser.ir.node import Node
@@ -16,7 +17,7 @@ from ir_parser.script.parser import Parser
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.deep.example_findings import new_findings
-from ir_parser.workspace.examples import ExampleCaches, ExampleRunner
+from ir_parser.workspace.examples import ExampleCaches, ExampleRun, ExampleRunner
 from ir_parser.workspace.language import DEEP_CHECKS
 
 
@@ -31,8 +32,14 @@ class DeepCache:
     """The latest deep diagnostics, with the text that their positions refer to."""
 
 
-def run_deep_tier(run: Run, runner: ExampleRunner, cache: DeepCache) -> Flattened:
-    """Return the records that the deep tier adds to those of a run."""
+class DeepResult(NamedTuple):
+    added: Flattened
+    """The records that the deep tier adds to those of the plain run."""
+    built: list[tuple[ExampleRun, Flattened]]
+    """Each run with example values, with its own records and those of the deep checks on its IR."""
+
+
+def run_deep_tier(run: Run, runner: ExampleRunner, cache: DeepCache) -> DeepResult:
     example_runs = runner.runs_to_check()
     cache.checks = {key: cache.checks.get(key, {}) for key in (None, *(each.key for each in example_runs))}
     added = _check(run, runner, run.flattened, cache.checks[None])
@@ -42,7 +49,8 @@ def run_deep_tier(run: Run, runner: ExampleRunner, cache: DeepCache) -> Flattene
         checked = _check(run, runner, records, cache.checks[each.key])
         added += [(Record(None, None, failure=r.failure), ()) for r, _ in (*records, *checked) if r.failure]
         built.append((each, records + checked))
-    return [*added, (Record(None, None, findings=new_findings(run, run.flattened + added, built)), ())]
+    found = Record(None, None, findings=new_findings(run, run.flattened + added, built))
+    return DeepResult([*added, (found, ())], built)
 
 
 def _check(run: Run, runner: ExampleRunner, records: Flattened, cache: dict[Hashable, Record]) -> Flattened:

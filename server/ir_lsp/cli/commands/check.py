@@ -146,6 +146,8 @@ class _Run:
 
     def _record(self, outcome: FileResult) -> None:
         self._results.files += outcome.mistakes is not None
+        self._results.python_files += outcome.scripts is not None
+        self._results.scripts += outcome.scripts or ()
         for mistake in outcome.mistakes or ():
             if mistake.severity is Severity.HINT and not self._options.hints:
                 self._results.hidden_hints += 1

@@ -4,11 +4,13 @@ import json
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.results import Excerpt, FixExcerpt, Mistake, Results
+from ir_parser.queries.documents import Coverage
 
 
 def report(results: Results) -> None:
     whole = {
         "files": results.files,
+        "scripts": {coverage.value: results.coverage[coverage] for coverage in Coverage},
         "diagnostics": [_diagnostic(mistake) for mistake in results.mistakes],
         "unchecked": [{"path": display(item.path), "message": item.message} for item in results.problems],
         "migrated": [display(path) for path in results.migrated],

@@ -2,9 +2,9 @@
 
 import sys
 
-from ir_lsp.cli.results import Excerpt, Results
+from ir_lsp.cli.results import Excerpt, Results, ScriptResult
 from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
-from ir_parser.queries.documents import RULES, Severity, count
+from ir_parser.queries.documents import RULES, Coverage, Severity, count
 from ir_parser.queries.syntax import Range
 
 # Of a longer line, such as a generated one, this many characters are shown before, in and after the range.
@@ -16,6 +16,7 @@ _NOUNS = {
     Severity.INFORMATION: "information message",
     Severity.HINT: "hint",
 }
+_COVERAGE = {Coverage.CHECKED: "checked", Coverage.PARTLY: "partly checked", Coverage.UNREAD: "unread"}
 
 
 def report(results: Results) -> None:
@@ -30,13 +31,29 @@ def report(results: Results) -> None:
         if mistake.fix and RULES[mistake.code].migration:
             print(f"{_paint('fix', 'note')}: {harmless(mistake.fix.title)} (`--fix` applies it)")
         print()
+    for script in results.scripts if results.is_verbose else ():
+        if script.coverage is not Coverage.CHECKED:
+            _print_status(script)
     print(summary(results))
+
+
+def _print_status(script: ScriptResult) -> None:
+    name = f" `{script.name}`" if script.name else ""
+    print(f"{harmless(str(script.place))}: {_paint(_COVERAGE[script.coverage], 'note')}{harmless(name)}")
+    for place, message in script.reasons:
+        print(harmless(f"  line {place.range.start.line + 1}: {message}"))
+    if script.needs:
+        values = ", ".join(f"{name}=..." for name in script.needs)
+        print(harmless(f"  to check more, fill in `# ir-lsp: let {values}` and put it in the function"))
+    print()
 
 
 def summary(results: Results) -> str:
     severities = results.severities
     found = [count(n, noun) for severity, noun in _NOUNS.items() if (n := severities[severity])]
-    sentences = [f"Checked {count(results.files, 'file')}: {', '.join(found) or 'no errors'}."]
+    is_all_read = not (results.coverage[Coverage.UNREAD] or results.problems)
+    verdict = ", ".join(found) or ("no errors" if is_all_read else "nothing found in what was read")
+    sentences = [f"Checked {count(results.files, 'file')}: {verdict}."]
     if results.migrated:
         sentences.insert(0, f"Migrated {count(len(results.migrated), 'file')}.")
     if results.problems:
@@ -44,7 +61,17 @@ def summary(results: Results) -> str:
         sentences.insert(0, f"Incomplete: {paths} could not be checked in full.")
     if results.hidden_hints:
         sentences.append(f"`--hints` shows {count(results.hidden_hints, 'hint')}.")
-    return " ".join(sentences)
+    return _script_counts(results) + " ".join(sentences)
+
+
+def _script_counts(results: Results) -> str:
+    """Return the line that says how much was checked. MLIR files have no scripts, and need none."""
+    coverage = results.coverage
+    if not coverage:
+        return "No script was found.\n" if results.python_files else ""
+    counts = ", ".join(f"{coverage[each]:,} {words}" for each, words in _COVERAGE.items() if coverage[each])
+    has_more = coverage[Coverage.PARTLY] and not results.is_verbose
+    return f"Scripts: {counts}.{' `--verbose` says what was skipped.' if has_more else ''}\n"
 
 
 def report_after_diff(results: Results) -> None:

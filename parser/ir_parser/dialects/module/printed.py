@@ -1,0 +1,34 @@
+"""What TVM's printer writes, and the names that `from_source` defines when it reads that back."""
+
+from __future__ import annotations
+
+import re
+
+from ir_parser.catalog.model import Catalog
+from ir_parser.script.python.imports import POSTPONED_ANNOTATIONS
+from ir_parser.script.values import UNKNOWN, Native, Value
+
+PARSE_FUNCTION = "from_source"
+COMMENTED_IMPORT = re.compile(r"# (?:from tvm[\w.]* import \w+|import tvm[\w.]*)(?: as \w+)?\s*$")
+REAL_IMPORT = re.compile(r"\s*(?:from|import)\s.*(?:tvm|tilelang|\*|\b[TRI]\b)")
+
+_PATHS = {
+    "tvm": "tvm",
+    **dict.fromkeys(("I", "ir"), "I"),
+    **dict.fromkeys(("T", "tir", "tirx"), "T"),
+    **dict.fromkeys(("R", "relax"), "R"),
+    "Tx": "Tx",
+    "Axis": "tvm.tirx.layout.Axis",
+}
+_VALUES: dict[str, Value] = {
+    # The text is never run, so Python does not evaluate its annotations.
+    "annotations": POSTPONED_ANNOTATIONS,
+    # The printer leaves the constants out unless it is asked for them.
+    "metadata": UNKNOWN,
+    "TypeVar": Native("typing.TypeVar"),
+}
+
+
+def predefined(catalog: Catalog, name: str) -> Value:
+    """Return the value of a name that printed IR uses without defining it, or else None."""
+    return (catalog.find(_PATHS[name]) or UNKNOWN) if name in _PATHS else _VALUES.get(name)
