@@ -12,7 +12,7 @@ from pathlib import Path
 
 from ir_lsp.gitignore import IgnorePatterns, is_pattern
 from ir_parser.queries.documents import RULES, AnalysisOptions, InstalledCatalogs, Severity
-from ir_parser.queries.packages import NEWEST, VERSIONS
+from ir_parser.queries.packages import NEWEST, VERSIONS, Target
 
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"
@@ -23,7 +23,7 @@ TVM_VERSIONS_IN_WORDS = f'"auto", "legacy", a release from "{VERSIONS[0]}" to "{
 
 INLAY_HINTS = ("types", "dtypes", "axes", "aliases")
 
-_NAMES = ("tvmVersion", "rules", "exclude", "python", "inlayHints", "sharedMemoryLimit")
+_NAMES = ("tvmVersion", "rules", "exclude", "python", "inlayHints", "sharedMemoryLimit", "target")
 _LEVELS: dict[str, Severity | None] = {**{severity.value: severity for severity in Severity}, "off": None}
 
 Report = Callable[[str], None]
@@ -43,10 +43,11 @@ class Settings:
     """The kinds of hint that are on."""
     shared_memory_limit: int | None
     """The bytes of shared memory that one TileLang kernel may use."""
+    target: Target | None
 
     def analysis_options(self, installed: InstalledCatalogs) -> AnalysisOptions:
         """Return the options with which the server and every command analyse a file of this folder."""
-        return AnalysisOptions(self.tvm_version, installed, self.shared_memory_limit, self.rules)
+        return AnalysisOptions(self.tvm_version, installed, self.shared_memory_limit, self.rules, self.target)
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
         if self.exclude is None or self.exclude_base is None:
@@ -64,6 +65,7 @@ class _Layer:
     exclude: IgnorePatterns | None = None
     inlay_hints: dict[str, bool] = field(default_factory=dict)
     shared_memory_limit: int | None = None
+    target: Target | None = None
 
 
 class Configuration:
@@ -108,16 +110,17 @@ class Configuration:
         layers = (next(projects, (_Layer(), None)), (self._options, root), (self._section, root))
 
         tvm_version, rules, exclude, exclude_base, memory_limit = "auto", {}, None, None, None
-        hints = dict.fromkeys(INLAY_HINTS, True)
+        hints, target = dict.fromkeys(INLAY_HINTS, True), None
         for layer, base in layers:
             tvm_version = layer.tvm_version or tvm_version
             rules.update(layer.rules)
             hints.update(layer.inlay_hints)
             memory_limit = layer.shared_memory_limit or memory_limit
+            target = layer.target or target
             if layer.exclude is not None:
                 exclude, exclude_base = layer.exclude, base
         shown = frozenset(kind for kind, is_on in hints.items() if is_on)
-        return Settings(tvm_version, rules, self.python, exclude, exclude_base, shown, memory_limit)
+        return Settings(tvm_version, rules, self.python, exclude, exclude_base, shown, memory_limit, target)
 
     def _project(self, path: Path) -> _Layer | None:
         # Read every time: it takes microseconds, and not every editor watches files for us.
@@ -188,9 +191,19 @@ def _parse(values: object, report: Report) -> _Layer:
                 layer.shared_memory_limit = value
             case "sharedMemoryLimit":
                 report(f"`sharedMemoryLimit` must be a positive whole number of bytes, not {_show(value)}")
+            case "target":
+                layer.target = _parse_target(value, report)
             case _:
                 report(f"there is no setting `{name}`{_suggest(name, _NAMES)}")
     return layer
+
+
+def _parse_target(value: object, report: Report) -> Target | None:
+    try:
+        return None if value == "" else Target.parse(value)
+    except ValueError as error:
+        report(f"`target` {error}, so {_show(value)} is not used")
+        return None
 
 
 def _parse_rules(values: object, report: Report) -> dict[str, Severity | None]:

@@ -7,6 +7,7 @@ from ir_parser.checks.relax import rules as relax_rules
 from ir_parser.checks.tir import function as bugs
 from ir_parser.checks.tir import rules as bug_rules
 from ir_parser.checks.well_formed import launch_shape, rules, verifier
+from ir_parser.script.parser import TargetCheck
 
 CHECKS = (
     verifier.check,
@@ -16,4 +17,5 @@ CHECKS = (
     kernels.check,
     unused.check,
 )
+TARGET_CHECKS: tuple[TargetCheck, ...] = ()
 RULE_TABLES = (rules, bug_rules, relax_rules)

@@ -9,7 +9,7 @@ import ast
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Generic, NamedTuple, Protocol, TypeVar
+from typing import Any, Generic, NamedTuple, Protocol, TypeVar, cast
 
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases.profile import Profile
@@ -23,11 +23,12 @@ from ir_parser.script.budget import ITEMS_PER_COST, TOO_LARGE
 from ir_parser.script.frames import STAR, Binding, Frame, ScopeKind
 from ir_parser.script.incremental.hooks import Replay
 from ir_parser.script.incremental.recorder import Compact, Recorder
-from ir_parser.script.incremental.units import ExampleOf, OuterScopes, Unit
+from ir_parser.script.incremental.units import ExampleOf, OuterScopes, TargetOf, Unit
 from ir_parser.script.state import PYTHON, Flow, ParseState
 from ir_parser.script.values import FAILED, LARGEST, UNKNOWN, Argument, Description, Function, Value
 from ir_parser.syntax import fragments
 from ir_parser.syntax.tree import Fragment, Tree
+from ir_parser.targets.model import Target
 
 V = TypeVar("V")
 _NO_REPLAY = Replay()
@@ -81,6 +82,11 @@ class Parser(ParseState):
         if isinstance(self.replay, Recorder):
             self.replay.finish()
         self.replay = _NO_REPLAY
+
+    def target(self) -> Target | None:
+        """Return what this script is compiled for, if known. Asking makes the parse depend on it."""
+        found = self.unit.lookup(self.frame, TargetOf(self.unit.lineage))
+        return cast("Target", found.value) if found else None
 
     def forbid_reuse(self) -> None:
         """Have this unit and the units around it analysed again in every run."""
@@ -272,9 +278,12 @@ class ClassDecorator:
 
 
 class Hardware(NamedTuple):
-    """What is known of the machine that scripts are compiled for."""
+    """What the settings and the file as a whole say of the machine that scripts are compiled for."""
 
-    name: str | None = None
+    default_target: Target | None = None
+    """The target of a script that its file does not compile itself."""
+    mentioned: str | None = None
+    """A kind of target that the file mentions, other than the usual one of its package."""
     shared_memory: int | None = None
     """The most bytes that a thread block may have."""
 
@@ -282,6 +291,8 @@ class Hardware(NamedTuple):
 Decorator = FunctionDecorator | ClassDecorator
 Handler = Callable[[Parser, Any], Any]
 Check = Callable[[Node], Iterable[Finding]]
+TargetCheck = Callable[[Node, Callable[[], Target | None]], Iterable[Finding]]
+"""A check that may ask for the script's target."""
 
 
 class ReleaseHooks(Protocol):
@@ -313,9 +324,10 @@ class Language(Hashable, Protocol):
     written: Profile
     releases: ReleaseHooks
     undefined_hints: dict[str, str]
-    target: Hardware
+    hardware: Hardware
     tries_examples: bool
     checks: Sequence[Check]
+    target_checks: Sequence[TargetCheck]
     handlers: dict[str, dict[type[ast.AST], Handler]]
     decorators: dict[Entry, Decorator]
     subscripts: list[Callable[[Parser, Entry, Argument], Value]]

@@ -22,6 +22,7 @@ from ir_parser.script.parser import (
     Hardware,
     Parser,
     ReleaseHooks,
+    TargetCheck,
 )
 from ir_parser.script.state import PYTHON
 from ir_parser.script.values import Argument, Value
@@ -118,7 +119,8 @@ class Registry:
         checks: Sequence[Check] = (),
         written: Profile | None = None,
         libraries: Sequence[Catalog] = (),
-        target: Hardware = Hardware(),  # noqa: B008 (it is immutable)
+        hardware: Hardware = Hardware(),  # noqa: B008 (it is immutable)
+        target_checks: Sequence[TargetCheck] = (),
     ) -> None:
         self.catalog = catalog
         self.libraries = {library.package: library for library in libraries}
@@ -126,11 +128,12 @@ class Registry:
         """The package that the user installs to build such a file."""
         own = self.catalog_of(self.package)
         self.release = catalog.profile.name if own is catalog else f"{own.package} {own.version}"
-        self.target = target
+        self.hardware = hardware
         self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.written = written or catalog.profile
         """The profile that the author wrote for. In an old file it is older than the catalog's."""
         self.checks = checks
+        self.target_checks = target_checks
         self.releases = releases
         self.undefined_hints = {
             name: hint for each in dialects for name, hint in each.undefined_hints.items()

@@ -20,6 +20,7 @@ from ir_parser.script.incremental.units import (
     Question,
     Record,
     RecordUse,
+    TargetOf,
     Unit,
     run_unit,
     search,
@@ -31,6 +32,7 @@ from ir_parser.script.python.definitions import run_postponed
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import Cancelled, pause
 from ir_parser.syntax.tree import Fragment, Tree
+from ir_parser.targets.compile_calls import choose_target
 
 IMPORT_DEPTH = 40
 IMPORT_BYTES = 4_000_000
@@ -108,6 +110,7 @@ class Run:
         self._imported_uses: list[RecordUse] = []
         self._resolving: set[Imported] = set()
         self._resolved: MutableMapping[Imported, Binding | None] = {}
+        self._targets: dict[TargetOf, Binding | None] = {}
 
     def execute(self) -> None:
         """Analyse the document."""
@@ -239,6 +242,8 @@ class Run:
             return self._resolve(question)
         if isinstance(question, ExampleOf):
             return self.examples.answer(question)
+        if isinstance(question, TargetOf):
+            return self._target_of(question)
         if not isinstance(frame, Globals):
             return search(frame, question, frame.owner, self)
         names = self._globals.get(frame, {})
@@ -246,6 +251,15 @@ class Run:
             return spelling(question, list(names))
         is_own = frame is self.document.globals
         return names.get(question) or (self._predefined(question) if is_own else None)
+
+    def _target_of(self, question: TargetOf) -> Binding | None:
+        if question not in self._targets:
+            tree, fragment = self.document.tree, question.lineage.current
+            target, shift = self.language.hardware.default_target, tree.shift(fragment)
+            if shift is not None:
+                target = choose_target(tree, fragment.body[0].lineno + shift, target)
+            self._targets[question] = Binding("target", target) if target else None
+        return self._targets[question]
 
     def _resolve(self, wanted: Imported) -> Binding | None:
         if wanted not in self._resolved:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
-from ir_parser.checks.suite import CHECKS, RULE_TABLES
+from ir_parser.checks.suite import CHECKS, RULE_TABLES, TARGET_CHECKS
 from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
 from ir_parser.dialects.migration import hooks, spelling
@@ -101,16 +101,17 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
         return options.installed(name) or model.load_library(name) if name in PACKAGES else model.load(name)
 
     package = package_of(tree)
-    if tree and package.name not in (TVM, TVM_TIRX):
-        own, target = catalog_of(package.name), Hardware(package.target(tree), options.shared_memory_limit)
+    hardware = Hardware(options.target, package.target(tree) if tree else None, options.shared_memory_limit)
+    if package.name not in (TVM, TVM_TIRX):
+        own = catalog_of(package.name)
         if package.built_on is None:
-            return _language(package, own, target=target)
-        return _language(package, catalog_of(package.built_on), libraries=(own,), target=target)
+            return _language(package, own, hardware)
+        return _language(package, catalog_of(package.built_on), hardware, libraries=(own,))
     catalog = _catalog_of_tvm(options, tree)
     if catalog.profile.translated:
-        return _language(PACKAGES[TVM_TIRX], catalog)
+        return _language(PACKAGES[TVM_TIRX], catalog, hardware)
     is_old = tree and spelling.has_old_scripts(tree)
-    return _language(package, catalog, PROFILES[LEGACY] if is_old else catalog.profile)
+    return _language(package, catalog, hardware, PROFILES[LEGACY] if is_old else catalog.profile)
 
 
 def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
@@ -128,13 +129,12 @@ def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
 def _language(
     package: Package,
     catalog: Catalog,
+    hardware: Hardware,
     written: Profile | None = None,
     libraries: tuple[Catalog, ...] = (),
-    target: Hardware = Hardware(),  # noqa: B008 (it is immutable)
 ) -> Language:
-    return Registry(
-        catalog, (python, *_dialects(package).values()), hooks, CHECKS, written, libraries, target
-    )
+    dialects = (python, *_dialects(package).values())
+    return Registry(catalog, dialects, hooks, CHECKS, written, libraries, hardware, TARGET_CHECKS)
 
 
 def guide_modules(token: str) -> Mapping[str, ModuleType]:

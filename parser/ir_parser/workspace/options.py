@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from ir_parser.catalog.model import Catalog
 from ir_parser.diagnostics.model import Severity
+from ir_parser.targets.model import Target
 
 InstalledCatalogs = Callable[[str], Catalog | None]
 """Takes the name of a package, and returns the catalog of the user's own installation if there is one."""
@@ -23,6 +24,8 @@ class AnalysisOptions:
     """The bytes of shared memory that one kernel may use."""
     rules: Mapping[str, Severity | None] = field(default_factory=dict)
     """The severity that the user chose for a rule, by its code. None switches the rule off."""
+    target: Target | None = None
+    """What a script is compiled for, unless its own file says."""
 
 
 DEFAULT_OPTIONS = AnalysisOptions()

@@ -103,6 +103,7 @@ def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.Argument
         "--jobs", type=_jobs, metavar="N", help="processes to use; default: one for each core"
     )
     _add_release_options(checker)
+    checker.add_argument("--target", type=_target, help="override the target setting")
     migration = checker.add_mutually_exclusive_group()
     migration.add_argument(
         "--fix", action="store_true", help="migrate the files to the newest TVM, or to --tvm-version"
@@ -116,7 +117,9 @@ def _run_check(given: argparse.Namespace) -> int:
     from ir_lsp.cli.reports.text import report_after_diff
 
     hints = given.hints or given.format == "json"
-    options = Options(given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs)
+    options = Options(
+        given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs, given.target
+    )
     results = check(given.paths, options)
     results.is_verbose = given.verbose
     report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
@@ -181,6 +184,15 @@ def _tvm_version(value: str) -> str:
     if not is_tvm_version(value):
         raise argparse.ArgumentTypeError(f"must be {TVM_VERSIONS_IN_WORDS}, not {value!r}")
     return value
+
+
+def _target(value: str) -> str:
+    from ir_parser.queries.packages import Target
+
+    try:
+        return str(Target.parse(value))
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(f"{value!r} {error}") from None
 
 
 def _jobs(value: str) -> int:

@@ -21,6 +21,7 @@ from ir_lsp.protocol.handlers import (
     sync,
     workspace,
 )
+from ir_lsp.protocol.handlers.code_lenses import CodeLenses
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.methods import REQUEST_TYPES
 from ir_lsp.protocol.routes import Routes
@@ -74,6 +75,8 @@ def create_server(version: str) -> Server:
         hover.register(routes, session)
         assistance.register(server, routes, session, diagnostics)
         code_actions.register(server, routes, session)
+        lenses = CodeLenses(server, session, diagnostics)
+        lenses.register(routes)
         extensions.register(routes, session)
         projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)

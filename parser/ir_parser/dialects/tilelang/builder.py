@@ -80,7 +80,8 @@ def short_name(call: BuiltinCall) -> str:
 
 
 def is_for_cuda(parser: Parser) -> bool:
-    return parser.language.target.name in (None, "cuda")
+    target = parser.target()
+    return target.is_cuda if target else parser.language.hardware.mentioned is None
 
 
 def remark(parser: Parser, call: Span, notes: Iterable[str], complete: bool = True) -> None:

@@ -7,7 +7,7 @@ from bisect import bisect
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
-from typing import NamedTuple, Protocol
+from typing import NamedTuple, Protocol, cast
 
 from ir_parser.diagnostics.findings import Finding, NoteKind, Rule, closest
 from ir_parser.ir.node import Node
@@ -60,7 +60,14 @@ class ExampleOf:
     function: Lineage | None = None
 
 
-Question = str | Spelling | Imported | ExampleOf
+@dataclass(frozen=True, slots=True)
+class TargetOf:
+    """Asks what the scripts of a fragment are compiled for."""
+
+    lineage: Lineage
+
+
+Question = str | Spelling | Imported | ExampleOf | TargetOf
 Moves = tuple[dict[Span, Span], ...]
 Flattened = list[tuple["Record", Moves]]
 
@@ -146,7 +153,7 @@ def search(frame: Frame, question: Question, owner: object, beyond: OuterScopes 
         return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
     if isinstance(question, Imported):
         return beyond.answer(question.importer, question)
-    if isinstance(question, ExampleOf):
+    if isinstance(question, ExampleOf | TargetOf):
         return beyond.answer(frame.file, question)
     names: list[str] = []
     while frame.owner is owner and frame.parent:
@@ -200,6 +207,11 @@ class Unit:
         """This lists the findings as they were reported, before those of one subject were joined."""
         self.step_reads: StepReads | None = None
         self._subjects: dict[object, int] = {}
+
+    @property
+    def lineage(self) -> Lineage:
+        """The fragment that this unit analyses."""
+        return cast("tuple[Lineage, object]", self.record.key)[0]
 
     def lookup(self, frame: Frame, question: Question | Ended) -> Binding | None:
         if step_reads := self.step_reads:

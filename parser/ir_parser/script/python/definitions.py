@@ -215,8 +215,13 @@ def run_script(
 
 
 def run_checks(script: Node, parser: Parser) -> list[Finding]:
-    checks = parser.language.checks if parser.run.examples.needs_checks else ()
-    return [finding for check in checks for finding in check(script)]
+    if not parser.run.examples.needs_checks:
+        return []
+    language = parser.language
+    return [
+        *(finding for check in language.checks for finding in check(script)),
+        *(finding for check in language.target_checks for finding in check(script, parser.target)),
+    ]
 
 
 def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], T]) -> T | None:

@@ -30,6 +30,7 @@ class Options:
     strict: bool
     hints: bool
     jobs: int | None
+    target: str | None
 
     @property
     def migrates(self) -> bool:
@@ -79,7 +80,7 @@ def _package_of(path: Path) -> str:
 class _Run:
     def __init__(self, options: Options) -> None:
         configuration = Configuration(functools.partial(complain, "warning"))
-        configuration.set_options({"tvmVersion": options.tvm_version})
+        configuration.set_options({"tvmVersion": options.tvm_version, "target": options.target})
         self._options = options
         self._settings = functools.cache(configuration.settings)
         self._results = Results()

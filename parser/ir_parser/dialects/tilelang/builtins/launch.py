@@ -78,7 +78,7 @@ class _Kernel(LaunchScope):
         yield f"Threads: {self.threads_text}"
 
     def _check_limit(self, parser: Parser, live: list[memory.Allocation]) -> None:
-        limit = parser.language.target.shared_memory or memory.MOST_ON_ANY_GPU
+        limit = parser.language.hardware.shared_memory or memory.MOST_ON_ANY_GPU
         needed = sum(item.least for item in live)
         if needed > limit:
             largest, *others = sorted(live, key=lambda item: -item.least)
