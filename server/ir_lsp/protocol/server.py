@@ -22,6 +22,7 @@ from ir_lsp.protocol.handlers import (
     workspace,
 )
 from ir_lsp.protocol.handlers.code_lenses import CodeLenses
+from ir_lsp.protocol.handlers.coverage import coverage_lenses
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.methods import REQUEST_TYPES
 from ir_lsp.protocol.routes import Routes
@@ -77,6 +78,7 @@ def create_server(version: str) -> Server:
         code_actions.register(server, routes, session)
         lenses = CodeLenses(server, session, diagnostics)
         lenses.register(routes)
+        lenses.sources.append(coverage_lenses)
         extensions.register(routes, session)
         projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)

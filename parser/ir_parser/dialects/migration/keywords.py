@@ -8,6 +8,7 @@ from ir_parser.catalog.model import Entry, ParameterKind, load_library
 from ir_parser.catalog.releases import changes, history
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.migration.rules import CHANGED_MEANING, OLD_SPELLING
+from ir_parser.dialects.module.printed import is_dump
 from ir_parser.ir.span import Span
 from ir_parser.script import edits, rules
 from ir_parser.script.binder import Arguments, callee_text
@@ -30,7 +31,7 @@ def settle(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> No
             arguments.keywords[change.new] = arguments.keywords.pop(name)
         elif _takes_any(entry):
             continue
-        elif not parser.language.catalog.profile.exact:
+        elif not parser.language.catalog.profile.exact or (name == "ty_args" and is_dump(parser)):
             _overlook(parser, entry, arguments, name)
         elif turn := history.of_keyword(parser.language.catalog, entry.name, name):
             value = arguments.keywords[name].value

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 
 from ir_parser.catalog.model import Catalog
+from ir_parser.script.parser import Parser
 from ir_parser.script.python.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.values import UNKNOWN, Native, Value
 
@@ -23,12 +24,18 @@ _PATHS = {
 _VALUES: dict[str, Value] = {
     # The text is never run, so Python does not evaluate its annotations.
     "annotations": POSTPONED_ANNOTATIONS,
-    # The printer leaves the constants out unless it is asked for them.
-    "metadata": UNKNOWN,
     "TypeVar": Native("typing.TypeVar"),
 }
+_DUMP_MARK = "<printed>"
+DUMP_NAMES = ("metadata", _DUMP_MARK)
+"""Only printed IR has these. The printer leaves its constants out, unless it is asked for them."""
+
+
+def is_dump(parser: Parser) -> bool:
+    """Whether TVM printed this text. It prints some valid IR in forms that its own parser rejects."""
+    return parser.unit.lookup(parser.frame.file, _DUMP_MARK) is not None
 
 
 def predefined(catalog: Catalog, name: str) -> Value:
-    """Return the value of a name that printed IR uses without defining it, or else None."""
+    """Return the value of a name that `from_source` defines, or else None."""
     return (catalog.find(_PATHS[name]) or UNKNOWN) if name in _PATHS else _VALUES.get(name)

@@ -7,8 +7,9 @@ import operator
 from collections.abc import Callable
 
 from ir_parser.diagnostics.findings import Fault
+from ir_parser.dialects.module.printed import is_dump
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.convert import literal, to_condition, to_number
+from ir_parser.dialects.tir.convert import literal, to_condition, to_expr, to_number
 from ir_parser.ir.expr import Binary, Broadcast, Call, Cast, Expr, FloatImm, IntImm, Opaque, Unary
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import BOOL, FLOAT32, INT32, VOID, DType, promote
@@ -227,6 +228,10 @@ def if_then_else(
     parser: Parser, condition: Argument, then: Argument, otherwise: Argument, span: Span
 ) -> Expr:
     test = to_condition(parser, condition)
+    pointers = [arm for arm, _ in (then, otherwise) if isinstance(arm, Expr) and not arm.is_primitive]
+    if pointers and is_dump(parser):
+        arms = to_expr(parser, then), to_expr(parser, otherwise)
+        return Call(span, pointers[0].ty, "tirx.if_then_else", (test, *arms))
     a, b, dtype = unify(to_number(parser, then), to_number(parser, otherwise), span)
     if isinstance(test, IntImm) and dtype:
         return a if test.value else b

@@ -18,6 +18,8 @@ class Surroundings(Enum):
     FILE = auto()
     NOTEBOOK = auto()
     PRINTED = auto()
+    """The text is what TVM's printer wrote."""
+    STRING = auto()
     """The text is read by TVM's parser alone, which has names of its own."""
     GIVEN_NAMES = auto()
     """The text is read by TVM's parser, with names that the caller gives."""
@@ -32,6 +34,8 @@ class Surroundings(Enum):
         value: Value = None
         if self is Surroundings.NOTEBOOK:
             value = UNKNOWN if ipython.is_predefined(name) else None
+        elif self is Surroundings.PRINTED and name in printed.DUMP_NAMES:
+            value = UNKNOWN
         elif self is not Surroundings.FILE:
             value = printed.predefined(catalog, name)
         if value is None and self is Surroundings.GIVEN_NAMES and name.isidentifier():

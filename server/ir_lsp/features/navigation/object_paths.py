@@ -8,6 +8,8 @@ from typing import NamedTuple
 from ir_parser import Analysis, Located, ObjectPath, Position, Script
 from ir_parser.queries.ir import IRModule, mentions
 
+_DEFAULT_NAME = "main"
+"""A schedule gives this name to its function, and a module to one without a `global_symbol`."""
 _BRIEF = 100
 """The most characters of a path that a hover shows."""
 
@@ -17,9 +19,27 @@ class Match(NamedTuple):
     located: Located
 
 
+def _wrapped_name(script: Script, path: ObjectPath) -> str | None:
+    """Return the name that a path gives to a bare function, in the module that TVM has wrapped round it."""
+    if isinstance(script.root, IRModule) or len(path) < 3 or path.steps[1].key != "functions":
+        return None
+    key = path.steps[2].key
+    return str(getattr(key, "name", key))
+
+
+def _own_names(script: Script) -> tuple[object, ...]:
+    return getattr(script.root, "name", None), getattr(script.root, "attrs", {}).get("global_symbol")
+
+
+def from_root(script: Script, path: ObjectPath) -> ObjectPath:
+    """Return a path without the steps through a module that TVM has wrapped round this function."""
+    is_wrapped = (name := _wrapped_name(script, path)) and name in (*_own_names(script), _DEFAULT_NAME)
+    return ObjectPath().extended(path.steps[3:]) if is_wrapped else path
+
+
 def follow(script: Script, path: ObjectPath) -> Match | None:
     try:
-        return Match(script, script.locate(path))
+        return Match(script, script.locate(from_root(script, path)))
     except LookupError:
         return None
 
@@ -33,7 +53,12 @@ def roots_for(script: Script, path: ObjectPath) -> tuple[Script, ...]:
 def matches(scripts: Iterable[Script], path: ObjectPath) -> list[Match]:
     """Return the scripts in which a path resolves. Prefer those where its first step has a source."""
     found = [match for script in scripts for root in roots_for(script, path) if (match := follow(root, path))]
-    return [match for match in found if len(match.located.reached) > 1] or found
+    found = [match for match in found if len(match.located.reached) > 1] or found
+    # Any bare function may be a wrapper's `main`, so those that really have the name come first.
+    named = [
+        match for match in found if _wrapped_name(match.script, path) in (None, *_own_names(match.script))
+    ]
+    return named or found
 
 
 def locate_path(analysis: Analysis, position: Position, path: ObjectPath) -> Located | None:

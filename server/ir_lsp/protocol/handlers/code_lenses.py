@@ -1,6 +1,7 @@
 """Answers the request for code lenses, from every feature that offers some."""
 
 from collections.abc import Callable, Iterable
+from typing import Any
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
@@ -14,6 +15,7 @@ from ir_lsp.protocol.session.state import Session
 class CodeLenses:
     def __init__(self, server: LanguageServer, session: Session, diagnostics: Diagnostics) -> None:
         self._session = session
+        self._diagnostics = diagnostics
         self.sources: list[Callable[[View], Iterable[lsp.CodeLens]]] = []
         """Each gives the lenses of one feature for a Python document. It runs on the analysing thread."""
         if session.client.capability("workspace.code_lens.refresh_support"):
@@ -22,7 +24,9 @@ class CodeLenses:
     def register(self, routes: Routes) -> None:
         @routes.request(lsp.TEXT_DOCUMENT_CODE_LENS, lsp.CodeLensOptions())
         async def on_code_lens(params: lsp.CodeLensParams) -> list[lsp.CodeLens] | None:
-            def question(view: View) -> list[lsp.CodeLens]:
+            def question(view: View[Any]) -> list[lsp.CodeLens]:
                 return [lens for source in self.sources for lens in source(view)]
 
-            return await self._session.ask(params.text_document.uri, question)
+            # Some lenses need the deep tier. An editor keeps the old ones in place until this answers.
+            await self._diagnostics.typing_paused(params.text_document.uri)
+            return await self._session.ask_latest(params.text_document.uri, question, lambda _: True)

@@ -65,6 +65,14 @@ class Diagnostics:
         if waiting := self._typing.pop(uri, None):
             waiting.cancel()
 
+    async def typing_paused(self, uri: str) -> None:
+        """Wait until the user is not typing in a document's file or notebook."""
+        while (document := self._session.documents.get(uri)) and document.whole.uri in self._typing:
+            waiting = self._typing[document.whole.uri]
+            if waiting.done():
+                break
+            await asyncio.wait([waiting])
+
     async def _complete_after_pause(self, whole: str) -> None:
         await asyncio.sleep(_TYPING_PAUSE_SECONDS)
         await self.configured.wait()

@@ -2,6 +2,7 @@
 
 from lsprotocol import types as lsp
 
+from ir_lsp.features.assistance.coverage import with_coverage
 from ir_lsp.features.assistance.hover import hover
 from ir_lsp.features.navigation.definition import definition
 from ir_lsp.protocol.convert import View
@@ -13,7 +14,9 @@ def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_HOVER)
     async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
         def question(view: View) -> lsp.Hover | None:
-            found = hover(view.analysis, view.position(params.position), view.installation)
+            position = view.position(params.position)
+            analysis = view.analysis.embedded_at(position.line)
+            found = with_coverage(analysis, position, hover(analysis, position, view.installation))
             return view.hover(found) if found else None
 
         return await session.ask(params.text_document.uri, question)
@@ -21,7 +24,8 @@ def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_DEFINITION)
     async def on_definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
         def question(view: View) -> list[lsp.Location]:
-            found = definition(view.analysis, view.position(params.position), view.installation)
+            position = view.position(params.position)
+            found = definition(view.analysis.embedded_at(position.line), position, view.installation)
             return [view.location(location) for location in found]
 
         return await session.ask(params.text_document.uri, question)

@@ -8,6 +8,7 @@ from functools import partial
 
 from ir_parser.dialects.migration.spelling import has_old_blocks
 from ir_parser.dialects.module.omissions import compact_omissions, omissions_of
+from ir_parser.dialects.module.printed import is_dump
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import Builder, FunctionScope, builder_of, sequence
 from ir_parser.dialects.tir.handlers.signature import parse_signature
@@ -33,7 +34,7 @@ def parse_function(parser: Parser, function: Function, options: Options, jit: bo
         read_flag(options, "s_tir", False),
         bool(read_flag(options, "private", False)),
     )
-    scope.check_well_formed = bool(read_flag(options, "check_well_formed", True))
+    scope.check_well_formed = bool(read_flag(options, "check_well_formed", True)) and not is_dump(parser)
     parser.builder = Builder(scope)
     scope.has_old_blocks = "s_tir" not in options and has_old_blocks(function.fragment)
     if "s_tir" not in options and not migration.written(parser).s_tir_flag:
