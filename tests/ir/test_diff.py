@@ -106,7 +106,7 @@ UNDECIDED = {
         wrap("T.ptx.add.s32(B[0], n, n, pred=flag)"),
         wrap("T.ptx.add.s32(B[0], n, n)"),
     ),
-    "a view": (wrap("C = A.sub[0]\nC[0] = x"), wrap("C = A.sub[1]\nC[0] = x")),
+    "a view": (wrap("C = A.sub[0:8:2]\nC[0, 0] = x"), wrap("C = A.sub[1:8:2]\nC[0, 0] = x")),
     "module attributes": changed(MODULE, '"level": 3', '"level": 4'),
     "a member from elsewhere": (f"import other\n{IMPORTS}@I.ir_module\nclass M:\n    f = other.f\n",) * 2,
     "regions that need the simplifier": (

@@ -88,6 +88,13 @@ class _Candidate:
             start = end
         return None
 
+    def operand_names(self) -> tuple[str | None, ...]:
+        return tuple(
+            None if str(self.decide(accepted)).startswith("destination") else name
+            for name, width, accepted in self.operands
+            for _ in range(self.decide(width))
+        )
+
     def count(self) -> int | None:
         widths = [width for _, width in self.widths()]
         return None if None in widths else sum(filter(None, widths))
@@ -178,6 +185,18 @@ class PtxMatch:
                 problems.append(candidate.operand_problem(arguments))
         return None if None in problems else max(filter(None, problems), default=None)
 
+    def operand_names(self, arguments: Sequence[PtxOperand]) -> tuple[str | None, ...]:
+        """Name each operand, with None for one that is written. Empty unless the form is certain."""
+        key, known = (self.name, len(arguments)), self._table.forms_by_count
+        if key not in known:
+            fitting = (candidate for candidate in self._legal() if candidate.count() == len(arguments))
+            known[key] = [(candidate, candidate.operand_names()) for candidate in fitting]
+        forms = known[key]
+        names = {
+            own for candidate, own in forms if len(forms) == 1 or not candidate.operand_problem(arguments)
+        }
+        return names.pop() if len(names) == 1 else ()
+
     def _legal(self) -> list[_Candidate]:
         return [candidate for candidate in self._closest() if candidate.decide(candidate.legal) is not False]
 
@@ -206,6 +225,7 @@ class PtxTable:
         for form in data["instructions"].values():
             self.families.setdefault(form["mnemonic"].replace(".", "_"), []).append(form)
         self._candidates: dict[str, tuple[_Candidate, ...]] = {}
+        self.forms_by_count: dict[tuple[str, int], list[tuple[_Candidate, tuple[str | None, ...]]]] = {}
 
     def resolve(self, tokens: Sequence[str]) -> PtxMatch:
         """Follow the attributes after `T.ptx`, spelt as in Python."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from ir_parser.checks.relax import kernels, shapes, unused
 from ir_parser.checks.relax import rules as relax_rules
+from ir_parser.checks.sync import rules as sync_rules
 from ir_parser.checks.tir import function as bugs
 from ir_parser.checks.tir import rules as bug_rules
 from ir_parser.checks.well_formed import launch_shape, rules, verifier
@@ -18,4 +19,4 @@ CHECKS = (
     unused.check,
 )
 TARGET_CHECKS: tuple[TargetCheck, ...] = ()
-RULE_TABLES = (rules, bug_rules, relax_rules)
+RULE_TABLES = (rules, bug_rules, sync_rules, relax_rules)

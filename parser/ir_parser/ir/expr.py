@@ -5,10 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 from ir_parser.ir.kinds import NameKind
+from ir_parser.ir.layout import Placement
 from ir_parser.ir.node import DEFINES, DEFINES_ALL, IGNORED, NOTE, Node
 from ir_parser.ir.types import DType, OpaqueType, PointerType
 
 Type = DType | PointerType | OpaqueType
+OUTPUT = "->"
 
 
 @dataclass(eq=False, slots=True)
@@ -60,6 +62,8 @@ class BufferType(Node):
     offset_factor: object = 1
     layout: object = "default"
     allocated_addr: object = None
+    placement: Placement | None = field(default=None, metadata=NOTE)
+    """Where the elements are, if a layout or a view decides that and it is known."""
 
 
 @dataclass(eq=False, slots=True)
@@ -81,6 +85,14 @@ class Opaque(Expr):
 
     label: str = field(default="", metadata=NOTE)
     operands: tuple[Node, ...] = ()
+
+
+@dataclass(eq=False, slots=True)
+class LanePick(Opaque):
+    """`T.Shuffle`. Its operands are some vectors, and then the lanes that it takes from them."""
+
+    ir_class = "Opaque"
+    vectors: int = field(default=0, metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)
@@ -149,6 +161,8 @@ class Call(Expr):
     op: str
     """An operator, such as `tirx.exp`, or a function of the module."""
     args: tuple[Node, ...]
+    names: tuple[str, ...] = field(default=(), metadata=NOTE)
+    """The parameter that each argument is for, if that is known. One that is written is named `OUTPUT`."""
 
 
 @dataclass(eq=False, slots=True)

@@ -21,6 +21,8 @@ class Omission(NamedTuple):
     """The arguments, or None for a gap: code that we cannot follow and that may add statements."""
     is_mistake: bool = False
     """Whether the gap is an error in the script, rather than something unknown."""
+    may_act: bool = False
+    """Whether it is code that may do anything when the kernel runs, such as wait at a barrier."""
 
     @property
     def is_gap(self) -> bool:

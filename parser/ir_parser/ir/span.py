@@ -99,6 +99,12 @@ class Span(NamedTuple):
         return span
 
     @property
+    def order(self) -> tuple[tuple[int, int], ...]:
+        """A key that sorts the places in one script as they are written, with each macro at its call."""
+        outer = self.origin.call.order if self.origin.call else ()
+        return (*outer, (self.node.lineno, self.node.col_offset))
+
+    @property
     def damaged(self) -> bool:
         """Whether the span starts in a statement that had to be repaired."""
         return self.node.lineno in self.origin.fragment.damaged

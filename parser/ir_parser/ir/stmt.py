@@ -13,6 +13,7 @@ from ir_parser.ir.paths.object_path import PathNaming
 from ir_parser.ir.span import Span
 
 DEVICE_ENTRY = "tirx.device_entry"
+DYNAMIC_SHARED_BYTES = "tirx.dyn_smem_bytes"
 
 
 @dataclass(eq=False, slots=True)
@@ -168,6 +169,8 @@ class ScopeIdDefStmt(Stmt):
 class TilePrimitiveCall(Stmt):
     op: str
     args: tuple[Node, ...]
+    names: tuple[str, ...] = field(default=(), metadata=NOTE)
+    """The parameter or option that each argument is for."""
 
     @property
     def name(self) -> str:

@@ -116,7 +116,7 @@ class Parser(ParseState):
         self.budget.limits_met.append(message)
         if message not in self.budget.reported:
             self.budget.reported.add(message)
-            self.gap(span.outermost, "expands further than the analysis follows")
+            self.gap(span.outermost, "expands further than the analysis follows", may_act=True)
             self.report(rules.LIMIT, message, span.outermost)
 
     def assume_any_name(self) -> None:

@@ -100,13 +100,15 @@ class ParseState:
         """Record that code which the analysis does not follow may read or write these values."""
         self.escaped_values += values
 
-    def omit(self, span: Span, what: str, arguments: Mapping[str, object] | None) -> None:
+    def omit(
+        self, span: Span, what: str, arguments: Mapping[str, object] | None, may_act: bool = False
+    ) -> None:
         if self.in_script:
-            self.omissions.append(Omission(span, what, arguments))
+            self.omissions.append(Omission(span, what, arguments, may_act=may_act))
 
-    def gap(self, span: Span, problem: str = UNKNOWN_CODE) -> None:
+    def gap(self, span: Span, problem: str = UNKNOWN_CODE, may_act: bool = False) -> None:
         """Record that TVM's IR may have statements here that ours lacks."""
-        self.omit(span, problem, None)
+        self.omit(span, problem, None, may_act)
 
     def report(
         self,

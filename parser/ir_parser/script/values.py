@@ -138,6 +138,8 @@ class Class:
     """Whether every base and decorator is understood, so that `members` is complete."""
     scripted: bool = False
     """Whether a script may bind its instances to names."""
+    record_fields: tuple[str, ...] | None = None
+    """For a frozen dataclass, the names of its fields."""
 
 
 @dataclass(eq=False, slots=True)
@@ -263,6 +265,8 @@ def _parts(value: Value) -> list[Value] | None:
         return [value.start, value.stop, value.step]
     if isinstance(value, dict):
         return list(value.items())
+    if isinstance(value, Instance) and value.cls.record_fields is not None:
+        return [value.cls, value.fields]
     if isinstance(value, Frame):
         return None if value.key is value else [value.key]
     if isinstance(value, Function | Macro | Class | Partial | BuiltinMethod | Configured):

@@ -116,9 +116,11 @@ class ExampleRunner:
         choices: dict[range, list[ExampleSet]] = {}
         for lines, node, enclosure in self._functions(chunk) if chunk else ():
             if chunk and lines.start in within:
-                is_open = not only_stated and (self._run.language.tries_examples or _takes_values(node))
-                *passed, defaults = self._finder.sets_of(chunk, node, enclosure) if is_open else [{}]
                 stated = self.stated_at(lines.start)
+                is_open = (stated or not only_stated) and (
+                    self._run.language.tries_examples or _takes_values(node)
+                )
+                *passed, defaults = self._finder.sets_of(chunk, node, enclosure) if is_open else [{}]
                 for values in passed or [defaults]:
                     if values := _for_checking(values | stated, node):
                         _add_if_new(choices.setdefault(lines, []), values)

@@ -120,6 +120,11 @@ CALLS = {
     "forbid parser.report_limit": Edit(
         tir("T.evaluate(deep(0))", "T.evaluate(deep(1))", above=RECURSION), "deep(0)", "0"
     ),
+    "will_mutate objects.depend_on": Edit(
+        tir("p = T.SMEMPool()", 'a = p.alloc((2,), "int8")', 'b = p.alloc((2,), "int8")', "A[p.offset] = 0"),
+        "a = p.alloc((2,)",
+        "a = p.alloc((6,)",
+    ),
     "will_mutate threads._launch": Edit(THREAD, "T.launch_thread(t, 4)", "pass"),
     "will_mutate types.bind_value": Edit(
         tir("v = T.meta_var([T.int32()])", "T.bind(3, var=v[0])", "A[0] = v[0]"),

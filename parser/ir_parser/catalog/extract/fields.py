@@ -9,6 +9,8 @@ from typing import Any
 from .introspection import is_from_tvm, lookup
 from .signatures import constructor, interface, method_interface
 
+_LIBRARY_MODULES = ("pipeline", "smem_desc", "tile_scheduler", "warp_role")
+
 
 def field_records() -> dict[str, dict[str, dict[str, Any]]]:
     """For each kind of value, the record of each attribute that any of its classes has."""
@@ -20,10 +22,23 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
         "Layout": family(lookup("tvm.tirx.layout.Layout")),
         "SMEMPool": [lookup("tvm.script.tirx.SMEMPool")],
         "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
+        "IketProfiler": [lookup("tvm.backend.cuda.iket.IketProfiler")],
+        **_library_classes(),
     }
     return {
         name: union_of_fields([cls for cls in group if inspect.isclass(cls)])
         for name, group in classes.items()
+    }
+
+
+def _library_classes() -> dict[str, list[Any]]:
+    """The classes of `tvm.tirx.lang`, by name."""
+    modules = (lookup(f"tvm.backend.cuda.lang.{name}") for name in _LIBRARY_MODULES)
+    return {
+        name: [cls]
+        for module in filter(None, modules)
+        for name, cls in vars(module).items()
+        if inspect.isclass(cls) and cls.__module__ == module.__name__
     }
 
 
@@ -41,7 +56,7 @@ def family(cls: Any) -> list[Any]:
 def union_of_fields(classes: list[Any]) -> dict[str, dict[str, Any]]:
     records: dict[str, dict[str, Any]] = {}
     for cls in classes:
-        for name in {*dir(cls), *_assigned_attributes(cls)}:
+        for name in {*dir(cls), *(name for base in cls.__mro__ for name in _assigned_attributes(base))}:
             if not name.startswith("_"):
                 record = _record(cls, name)
                 if records.setdefault(name, record) != record:

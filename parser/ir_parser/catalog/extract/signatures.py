@@ -71,6 +71,8 @@ def constructor(cls: Any) -> Any:
 def _of_class(cls: Any) -> Interface:
     intercepted = inspect.isfunction(cls.__new__) or inspect.isfunction(type(cls).__call__)
     function = constructor(cls)
+    if function is object.__init__ and function is not cls.__init__:
+        return Interface(())
     return method_interface(function) if is_from_tvm(function) and not intercepted else Interface()
 
 
@@ -82,6 +84,9 @@ def _of_partial(partial: functools.partial[Any]) -> Interface:
 
 
 def _of_function(function: Any) -> Interface:
+    if function.__qualname__.startswith("inline.") and function.__code__.co_freevars == ("obj",):
+        # `T.inline` keeps the function that was written in an object of its own.
+        return _of_function(inspect.getclosurevars(function).nonlocals["obj"].func)
     own = parameters_of(function, follow_wrapped=False)
     if (op := generating_operator(function)) is not None:
         return _of_operator(op, own)

@@ -8,8 +8,10 @@ from typing import NamedTuple
 from ir_parser.checks.effects.events import Access, Wait
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.scope import Loop, Order, Scope
+from ir_parser.checks.effects.summary import is_kernel
 from ir_parser.ir.expr import Buffer, Opaque
-from ir_parser.ir.stmt import Hazard
+from ir_parser.ir.outline import substatements
+from ir_parser.ir.stmt import For, Hazard, Stmt
 
 _ON_GPU = (Order.THREADS, Order.BLOCKS)
 
@@ -34,14 +36,20 @@ class Ordering(NamedTuple):
 
 def ordering_of(history: History) -> Ordering:
     function = history.function
-    # The compiler of a schedulable function adds barriers for shared memory, which order all else too.
-    is_manual = function.s_tir is False or not any(
+    # Without a device entry, the compiler adds barriers for shared memory, which order all else too.
+    is_manual = (function.s_tir is False and _has_device_entry(function.body)) or not any(
         _scope(buffer).startswith("shared") for buffer in history.buffers
     )
     return Ordering(
         is_manual and Hazard.BARRIERS in function.hazards and history.is_complete,
         all(wait.unit for wait in history.waits) and history.is_complete,
         history.has_warp_barriers,
+    )
+
+
+def _has_device_entry(statement: Stmt) -> bool:
+    return is_kernel(statement) or (
+        not isinstance(statement, For) and any(map(_has_device_entry, substatements(statement)))
     )
 
 

@@ -49,6 +49,13 @@ class History:
         """Whether the IR holds every statement. Code that we cannot follow may have added some."""
         return not any(omission.is_gap for omission in self.function.omissions)
 
+    @cached_property
+    def _has_roles(self) -> bool:
+        """Whether some threads may wait for others that are further down in the text."""
+        return any(wait.unit is None or wait.scope.guards for wait in self.waits)
+
     def is_in_view(self, buffer: Buffer) -> bool:
-        """Whether every access to a buffer is among the recorded ones."""
+        """Whether every access to a buffer is among the recorded ones, in an order in which they can run."""
+        if self._has_roles and (buffer.ty.storage_scope or "").startswith("shared"):
+            return False
         return buffer not in self.summary.aliased and buffer not in self.function.escaped and self.is_complete

@@ -61,8 +61,8 @@ DATA_RACE = _warning(
 )
 MISSING_BARRIER = _warning(
     "missing-barrier",
-    "One thread writes an element that another uses, with no barrier between. Under `s_tir=True` the "
-    "compiler adds the barriers for shared memory.",
+    "One thread writes an element that another uses, with no barrier between. In a kernel without "
+    "`T.device_entry`, the compiler adds the barriers for shared memory.",
     _kernel('S = T.alloc_buffer((64,), scope="shared")', "S[tx] = A[tx]", "A[tx] = S[63 - tx]"),
 )
 DIVERGENT_BARRIER = _warning(

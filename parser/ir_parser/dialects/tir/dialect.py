@@ -17,5 +17,6 @@ from ir_parser.dialects.tir.builtins import (  # noqa: F401
     views,
 )
 from ir_parser.dialects.tir.handlers import assignment, conditions, decorators, operands, statements  # noqa: F401
+from ir_parser.dialects.tir.lang import descriptors, pipelines, pools, profiler, schedulers  # noqa: F401
 
 __all__ = ["dialect"]

@@ -9,7 +9,7 @@ from ir_parser.catalog.model import Entry, Parameter, ParameterKind
 from ir_parser.dialects.tir.builtins.ptx import Instruction
 from ir_parser.dialects.tir.handlers.dimensions import DIMENSION
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
-from ir_parser.dialects.tir.values import Foreign
+from ir_parser.dialects.tir.values import Foreign, LibraryObject
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Range, TensorRegion, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.printer import show, show_range
@@ -59,6 +59,8 @@ class TirGuide(Guide):
                 return ("astype", "dtype" if catalog.profile.expression_dtype else "ty")
             case Foreign(catalog_type=catalog_type):
                 return catalog.fields(catalog_type)
+            case LibraryObject(class_name=class_name):
+                return catalog.fields(class_name)
             case Instruction(match=match):
                 return (match or catalog.ptx.resolve([])).expected
         return ()

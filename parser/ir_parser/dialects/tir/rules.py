@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ir_parser.diagnostics.findings import Rule
+from ir_parser.diagnostics.model import Severity
 
 ANNOTATION = Rule(
     "annotation",
@@ -92,4 +93,11 @@ PTX_OPERAND = Rule(
 )
 STATIC_ASSERT = Rule(
     "static-assert", "The condition of `T.static_assert` is false.", "T.static_assert(8 % 3 == 0)"
+)
+BAD_LAYOUT = Rule(
+    "bad-layout",
+    "A buffer's layout has fewer elements than the buffer, or puts two of them at one address.",
+    'P = T.alloc_buffer((8, 8), "float32", layout=T.TileLayout(T.S[(8, 8):(7, 1)]))\nP[0, 0] = A[0, 0]\n'
+    "A[1, 1] = P[0, 0]",
+    Severity.WARNING,
 )

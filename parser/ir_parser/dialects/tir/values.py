@@ -6,7 +6,9 @@ from dataclasses import dataclass
 
 from ir_parser.ir.expr import Buffer, TensorLoad, Type
 from ir_parser.ir.kinds import Kind
+from ir_parser.ir.layout import Placement
 from ir_parser.ir.omission import Made
+from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
 from ir_parser.script.values import Argument, Value
 
@@ -69,6 +71,20 @@ class Foreign(Made):
 
     label: str
     catalog_type: str = ""
+    placement: Placement | None = None
+    """For a layout in memory, where it puts each element."""
+    fields: tuple[tuple[str, Value], ...] = ()
+    """The attributes that are known."""
+
+
+@dataclass(eq=False)
+class LibraryObject:
+    """An object of `tvm.tirx.lang`, such as a pool or a pipeline. The catalog has its methods."""
+
+    span: Span
+    class_name: str
+    fields: dict[str, Value]
+    name: str = ""
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from ir_parser.script.binder import Arguments, Bound, bind, callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding, Frame, ScopeKind
 from ir_parser.script.parser import BuiltinCall, Parser
-from ir_parser.script.python import standard_library
+from ir_parser.script.python import records, standard_library
 from ir_parser.script.python.members import class_member
 from ir_parser.script.python.names import assign, join
 from ir_parser.script.registry import BuiltinScope
@@ -37,12 +37,14 @@ from ir_parser.script.values import (
     Partial,
     Unknown,
     Value,
+    nodes_in,
     unknown_from,
 )
 
 DEEPEST = 40
 """The most calls and expansions that may be open at once."""
 _EXPANSION_STEPS = 5
+_LIST_METHODS = ("append", "extend")
 
 
 def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Value:
@@ -84,7 +86,12 @@ def _opaque(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> 
     written: dict[str, Value] = {name: argument.value for name, argument in arguments.keywords.items()}
     is_known = isinstance(callee, Entry) and arguments.complete
     written["*"] = [argument.value for argument in arguments.positional] if is_known else UNKNOWN
-    parser.omit(span, callee.name if isinstance(callee, Entry) else "", written)
+    # The package's own functions only make values. Other code can act on any IR that it is given.
+    is_harmless = (
+        isinstance(callee, Entry) or getattr(getattr(span.node, "func", None), "attr", "") in _LIST_METHODS
+    )
+    may_act = not is_harmless and parser.in_script and bool(nodes_in(*arguments.values()))
+    parser.omit(span, callee.name if isinstance(callee, Entry) else "", written, may_act)
     return unknown_from(callee)
 
 
@@ -236,6 +243,8 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
 
 
 def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -> Value:
+    if cls.record_fields is not None:
+        return records.instantiate(cls, arguments, span) or _opaque(parser, cls, arguments, span)
     # An object is mutable, so only one that lives and dies within a script can be followed.
     if not (parser.in_script and cls.transparent):
         return _opaque(parser, cls, arguments, span)

@@ -17,6 +17,7 @@ from ir_parser.script.binder import Options
 from ir_parser.script.frames import Frame
 from ir_parser.script.incremental.units import RecordUse, Unit, run_unit
 from ir_parser.script.parser import ClassDecorator, FunctionDecorator, Parser, RunContext
+from ir_parser.script.python import records
 from ir_parser.script.python.calls import parse_uncalled
 from ir_parser.script.python.expressions import python
 from ir_parser.script.python.names import assign, resolve
@@ -32,6 +33,7 @@ from ir_parser.script.values import (
     Native,
     Value,
     name_piece,
+    same,
 )
 
 T = TypeVar("T")
@@ -146,7 +148,7 @@ def _class(parser: Parser, node: ast.ClassDef) -> None:
     else:
         value = make_class(parser, node)
     if decorators and isinstance(value, Class) and not (value.scripted and len(decorators) == 1):
-        value = replace(value, transparent=False)
+        value = records.as_record(value, node, decorators) or replace(value, transparent=False)
     assign(parser, node.name, value, span)
 
 
@@ -157,7 +159,8 @@ def class_frame(parser: Parser) -> Frame:
 
 
 def make_class(parser: Parser, node: ast.ClassDef) -> Class:
-    bases = [parser.evaluate(base) for base in node.bases]
+    # The members of an `IntEnum` are the integers that its body gives them.
+    bases = [base for base in map(parser.evaluate, node.bases) if not same(base, Native("enum.IntEnum"))]
     known = [base for base in bases if isinstance(base, Class)]
     with parser.inside(class_frame(parser)) as frame:
         parser.execute(node.body)

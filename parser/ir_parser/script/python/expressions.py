@@ -6,6 +6,7 @@ import ast
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Reach, Span, TextExtent
+from ir_parser.ir.types import parse_dtype
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import calls, members, operators, standard_library
@@ -84,6 +85,8 @@ def attribute(parser: Parser, owner: Argument, name: str, span: Span) -> Value:
             return member
         case str() | int() | tuple() | list() | dict() as plain if hasattr(plain, name):
             return members.native_member(plain, name)
+        case str() as spelling if name == "bits" and (dtype := parse_dtype(spelling)):
+            return dtype.bits  # A `DataType` is a string with attributes.
     behaviour = parser.language.behaviour(owner.value)
     return behaviour.attribute(parser, owner, name, span) if behaviour else unknown_from(owner.value)
 

@@ -32,7 +32,7 @@ from ir_parser.script.values import (
     unknown_from,
 )
 
-MODULES = frozenset(["__future__", "builtins", "dataclasses", "functools", "math", "typing"])
+MODULES = frozenset(["__future__", "builtins", "dataclasses", "enum", "functools", "math", "typing"])
 
 
 def _table(owner: object, prefix: str, names: str) -> dict[str, Callable[..., Any]]:

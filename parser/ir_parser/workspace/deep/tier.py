@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import NamedTuple
 
+from ir_parser.checks.sync import entry as synchronisation
 from ir_parser.diagnostics.model import Diagnostic
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Origin
@@ -60,14 +61,18 @@ def _check(run: Run, runner: ExampleRunner, records: Flattened, cache: dict[Hash
     def compute(script: Node, unit: Unit) -> None:
         parser = Parser(checker, unit, file, Origin(script.span.origin.fragment))
         try:
-            for finding in (finding for check in DEEP_CHECKS for finding in check(script, parser)):
+            for finding in (
+                finding
+                for check in (synchronisation.check, *DEEP_CHECKS)
+                for finding in check(script, parser)
+            ):
                 unit.report(finding)
         except RecursionError:
             with parser.reporting():
                 parser.report(rules.LIMIT, "this script nests too deeply to be checked in full", script.span)
 
     def check_each() -> Iterator[RecordUse]:
-        for record, moves in records if DEEP_CHECKS else ():
+        for record, moves in records:
             if isinstance(script := record.output, Node):
                 fragment, name = script.span.origin.fragment, script.span.text()
                 stated = runner.stated_at(lines_of(runner.tree, fragment).start)

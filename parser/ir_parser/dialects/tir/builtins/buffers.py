@@ -10,7 +10,9 @@ from ir_parser.affine.polynomial import product
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import migration, rules
+from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import FunctionScope, Marker, at_top_of, builder_of, dialect, emit
+from ir_parser.dialects.tir.builtins import layouts
 from ir_parser.dialects.tir.builtins.blocks import BlockScope, require_schedulable
 from ir_parser.dialects.tir.builtins.loops import annotations_of
 from ir_parser.dialects.tir.builtins.types import bind_value
@@ -131,6 +133,8 @@ def _buffer(call: BuiltinCall, shape: tuple[Expr, ...] | None, dtype: DType | No
     shape = without_floats(call.parser, shape, may_lay_out, has_offset=bool(given or factor.value))
     index_type = shape[0].dtype if shape else INT32
     offset = to_number(call.parser, given, "an offset") if given else None
+    if offset and not call.given("elem_offset"):
+        offset = _in_elements(offset, dtype)
     if offset is None and isinstance(factor.value, int) and factor.value:
         offset = Var(factor.span, index_type, "elem_offset", _IMPLIED)
     strides = _strides(call, index_type if call.entry.name == "T.match_buffer" else INT32)
@@ -149,7 +153,16 @@ def _buffer(call: BuiltinCall, shape: tuple[Expr, ...] | None, dtype: DType | No
     elif ty.layout == "default" and builder_of(call.parser).s_tir:
         ty.layout = None
     data = call.given("data")
+    layouts.place(call.parser, ty, layout, is_allocated=data is None and "alloc" in call.entry.name)
     return Buffer(call.span, ty, is_borrowed=data is not None and not is_all_of(ty, data.value))
+
+
+def _in_elements(byte_offset: Expr, dtype: DType | None) -> Expr:
+    span = byte_offset.span
+    if not (dtype and dtype.bits and byte_offset.dtype and byte_offset.dtype.is_integer):
+        return Opaque(span, byte_offset.ty, "", (byte_offset,))
+    bits = operate("Mul", byte_offset, access.integer(8, span), span)
+    return operate("FloorDiv", bits, access.integer(dtype.bits, span), span)
 
 
 def is_all_of(view: BufferType, data: Value) -> bool:

@@ -7,14 +7,22 @@ from ir_parser.catalog.releases.changes import OPERATORS
 from ir_parser.dialects.tir import migration
 from ir_parser.dialects.tir.builder import dialect, emit
 from ir_parser.dialects.tir.builtins.copies import COPIES, check_copy
-from ir_parser.dialects.tir.convert import is_vector_slice, to_number, to_operand, to_type, wrong_kind
-from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Type, Var
+from ir_parser.dialects.tir.convert import (
+    is_vector_slice,
+    to_dtype,
+    to_number,
+    to_operand,
+    to_type,
+    wrong_kind,
+)
+from ir_parser.ir.expr import OUTPUT, Binary, Buffer, Expr, IntImm, TensorLoad, TensorRegion, Type, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.stmt import TilePrimitiveCall
-from ir_parser.ir.types import PointerType, parse_dtype
+from ir_parser.ir.types import UINT32, VOID, PointerType, parse_dtype
 from ir_parser.script.parser import Builtin, BuiltinCall, Category
 from ir_parser.script.values import UNKNOWN, Value
 
+_WITHOUT_PAIR_BIT = 0xFEFFFFFF
 _SUMMARIES = {
     "T.exp": "e to the power of a value.",
     "T.log": "The natural logarithm.",
@@ -122,7 +130,9 @@ def call_catalogued(call: BuiltinCall) -> Value:
     # The dtype that a call names becomes its type, and is not among its arguments.
     dtype = call.given(result.parameter or "") if result and result.kind == "named" else None
     ty = call.given("ty") if profile.translated else None
-    operands = tuple(to_operand(item) for item in call.ordered() if item is not dtype and item is not ty)
+    given = [item for item in call.ordered() if item is not dtype and item is not ty]
+    named = {id(item): name for name, item in (call.bound.named | call.bound.extra).items()}
+    operands, names = tuple(map(to_operand, given)), tuple(named.get(id(item), "") for item in given)
     for argument in (call.bound.rest or ()) if result and result.kind != "statement" else ():
         if is_vector_slice(call.parser, argument):
             to_number(call.parser, argument)
@@ -130,10 +140,10 @@ def call_catalogued(call: BuiltinCall) -> Value:
         call.parser.mark_escaped(*operands)
         return UNKNOWN
     if result.kind == "statement":
-        emit(call.parser, TilePrimitiveCall(call.span, result.op or call.entry.name, operands))
+        emit(call.parser, TilePrimitiveCall(call.span, result.op or call.entry.name, operands, names))
         return None
     result_type = to_type(call.parser, ty) if ty else _result_type(call, result)
-    return CallNode(call.span, result_type, operator_name(call.entry), operands)
+    return CallNode(call.span, result_type, operator_name(call.entry), operands, names)
 
 
 def _family(entry: Entry) -> Builtin | None:
@@ -144,3 +154,21 @@ def _family(entry: Entry) -> Builtin | None:
 
 
 dialect.families.append(lambda entry: None if entry.dtype else _family(entry))
+
+
+@dialect.builtin(Category.INTRINSIC, {"T.cuda.ldg": "Loads through the cache for data that is only read."})
+def _cached_load(call: BuiltinCall) -> Value:
+    address, targets = to_operand(call["addr"]), call.given("dst")
+    if targets is None:
+        dtype = to_dtype(call.parser, call["dtype"]) if isinstance(call["dtype"].value, str) else None
+        return CallNode(call.span, dtype, "tirx.cuda.ldg", (address,), ("addr",))
+    outputs = [*map(to_operand, targets.items() if isinstance(targets.value, tuple | list) else [targets])]
+    return CallNode(call.span, VOID, "tirx.cuda.ldg", (*outputs, address), (*[OUTPUT] * len(outputs), "addr"))
+
+
+@dialect.builtin(
+    Category.INTRINSIC, {"T.cuda.sm100_2sm_leader_smem_addr": "An address in the first block of this pair."}
+)
+def _leader_address(call: BuiltinCall) -> Value:
+    window = CallNode(call.span, UINT32, "tirx.cuda.cvta_generic_to_shared", (to_operand(call["ptr"]),))
+    return Binary(call.span, UINT32, "BitwiseAnd", window, IntImm(call.span, UINT32, _WITHOUT_PAIR_BIT))

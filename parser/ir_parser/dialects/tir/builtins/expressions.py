@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import arithmetic, rules
 from ir_parser.dialects.tir.builder import dialect
@@ -24,6 +26,7 @@ from ir_parser.ir.expr import (
     Expr,
     FloatImm,
     IntImm,
+    LanePick,
     Opaque,
     Ramp,
     Select,
@@ -31,7 +34,7 @@ from ir_parser.ir.expr import (
     Var,
 )
 from ir_parser.ir.expr import Call as CallNode
-from ir_parser.ir.types import INT32, VOID, DType, PointerType
+from ir_parser.ir.types import BOOL, INT32, VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.python import calls
@@ -198,7 +201,18 @@ def _address_of(call: BuiltinCall) -> Value:
     if not isinstance(value, Var) and is_understood(value) and not isinstance(value, Opaque):
         raise wrong_kind(call.parser, target, "a buffer, an element or a variable")
     call.parser.mark_escaped(value)
-    return UNKNOWN
+    return CallNode(call.span, None, "tirx.address_of", (value,)) if isinstance(value, Var) else UNKNOWN
+
+
+@dialect.builtin(Category.INTRINSIC, {"tvm.tirx.any": "Logical or.", "tvm.tirx.all": "Logical and."})
+def _any_or_all(call: BuiltinCall) -> Value:
+    if not call.bound.rest or not all(isinstance(item.value, Expr | bool) for item in call.bound.rest):
+        call.parser.mark_escaped(*[argument.value for argument in call.ordered()])
+        return UNKNOWN
+    op, operands = "Or" if call.entry.name.endswith("any") else "And", call.bound.rest
+    return reduce(
+        lambda a, b: Binary(call.span, BOOL, op, a, b), (to_number(call.parser, item) for item in operands)
+    )
 
 
 @dialect.builtin(
@@ -252,7 +266,7 @@ def _shuffle(call: BuiltinCall) -> Value:
     indices = to_list(call.parser, call["indices"], "a list of lanes")
     first = vectors[0].dtype if vectors else None
     dtype = DType(first.code, first.bits, len(indices)) if first and indices else None
-    return Opaque(call.span, dtype, "", (*vectors, *map(to_operand, indices or ())))
+    return LanePick(call.span, dtype, "", (*vectors, *map(to_operand, indices or ())), len(vectors))
 
 
 @dialect.builtin(

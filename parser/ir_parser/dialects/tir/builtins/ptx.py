@@ -10,7 +10,7 @@ from ir_parser.diagnostics.findings import Fault, did_you_mean
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import to_operand
-from ir_parser.ir.expr import Call, Expr, Opaque, TensorLoad
+from ir_parser.ir.expr import OUTPUT, Call, Expr, Opaque, TensorLoad
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import VOID, DType, PointerType
 from ir_parser.script.binder import Arguments
@@ -18,6 +18,8 @@ from ir_parser.script.parser import Behaviour, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Description, Unknown, Value, ValueKind
 
 _LISTED = 8
+_WRAPPERS = ("addr", "pred")
+"""These tag an operand, and make no instruction."""
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,8 @@ class _InstructionBehaviour(Behaviour[Instruction]):
         match = before.attribute(name) if before else parser.language.catalog.ptx.resolve([name])
         if match.bad is not None:
             raise _rejected(name, match, span)
-        return UNKNOWN if match.helper else Instruction((*instruction.tokens, name), match)
+        is_opaque = match.helper and (before or match.helper not in _WRAPPERS)
+        return UNKNOWN if is_opaque else Instruction((*instruction.tokens, name), match)
 
     def subscript(self, parser: Parser, value: Instruction, index: Argument, span: Span) -> Value:
         text = index.value
@@ -86,6 +89,10 @@ class _InstructionBehaviour(Behaviour[Instruction]):
     def call(self, parser: Parser, value: Instruction, arguments: Arguments, span: Span) -> Value:
         if value.match is None:
             return NotImplemented
+        if value.match.helper:
+            return Call(
+                span, None, f"tirx.ptx.{value.match.helper}", tuple(map(to_operand, arguments.positional))
+            )
         # TVM's printer passes the modifiers as trailing strings, and then they are not in the name.
         last = arguments.positional[-1].value if arguments.positional else None
         is_plain = arguments.complete and not isinstance(last, str | Unknown)
@@ -93,11 +100,30 @@ class _InstructionBehaviour(Behaviour[Instruction]):
             parser.report(rules.PTX, problem, span)
         elif is_plain and (mismatch := value.match.operand_problem([*map(_operand, arguments.positional)])):
             parser.report(rules.PTX_OPERAND, mismatch[1], arguments.positional[mismatch[0]].span)
-        operands = tuple(map(to_operand, (*arguments.positional, *arguments.keywords.values())))
         written = [item.value for item in arguments.positional] if arguments.complete else UNKNOWN
         keywords = {name: item.value for name, item in arguments.keywords.items()}
         parser.omit(span, ".".join(("T.ptx", *value.tokens)), {"*": written, **keywords})
-        return Call(span, VOID, f"tirx.ptx.{value.match.name}", operands)
+        return _instruction(value.match, arguments, span)
+
+
+def _instruction(match: PtxMatch, arguments: Arguments, span: Span) -> Call:
+    positional = [*arguments.positional]
+    options = {name: item for name, item in arguments.keywords.items() if item.value is not None}
+    texts: list[str] = []
+    while positional and isinstance(text := positional[-1].value, str):
+        texts.insert(0, text)
+        positional.pop()
+    # In the printed form, the last string lists flags, and a predicate is the last operand.
+    if texts and "pred" in texts.pop().split(",") and positional:
+        options["pred"] = positional.pop()
+    for modifier in filter(None, texts):
+        match = match.attribute(modifier)
+    names = (
+        match.operand_names([*map(_operand, positional)]) if arguments.complete and match.bad is None else ()
+    )
+    operands = tuple(map(to_operand, (*positional, *options.values())))
+    known = (*(name or OUTPUT for name in names), *options) if len(names) == len(positional) else ()
+    return Call(span, VOID, f"tirx.ptx.{match.name}", operands, known)
 
 
 dialect.values["T.ptx"] = Instruction()

@@ -10,6 +10,7 @@ from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import dialect
+from ir_parser.dialects.tir.builtins import layouts
 from ir_parser.dialects.tir.builtins.buffers import declare
 from ir_parser.dialects.tir.convert import (
     defined_here,
@@ -67,7 +68,9 @@ def _reshape(call: BuiltinCall) -> Value:
             return _view(call.parser, buffer, None, None, span)
         if isinstance(first.value, str):
             dtype = to_dtype(call.parser, first)
-            return _view(call.parser, buffer, _repacked(old, dtype, span), dtype, span)
+            view = _view(call.parser, buffer, _repacked(old, dtype, span), dtype, span)
+            layouts.reshape(old, view.ty, span)
+            return view
     shape = _extents(call)
     free = [
         index for index, extent in enumerate(shape or ()) if isinstance(extent, IntImm) and extent.value == -1
@@ -76,7 +79,12 @@ def _reshape(call: BuiltinCall) -> Value:
         before, after = shape[: free[0]], shape[free[0] + 1 :]
         size = _product(old.shape, span) if old.shape is not None else Opaque(span, None)
         shape = (*before, operate("FloorDiv", size, _product(before + after, span), span), *after)
-    return _view(call.parser, buffer, shape, old.dtype, span)
+    view = _view(call.parser, buffer, shape, old.dtype, span)
+    layouts.reshape(old, view.ty, span)
+    if call.bound.extra or call.bound.more_extra:
+        view.ty.placement = None
+        layouts.place(call.parser, view.ty, call.bound.extra.get("layout"), is_allocated=False)
+    return view
 
 
 def _repacked(old: BufferType, dtype: DType | None, span: Span) -> Shape:
@@ -112,7 +120,9 @@ def _permute(call: BuiltinCall) -> Value:
             raise Fault(
                 rules.BUFFER_VIEW, f"there is no dimension {item.value}", item.span, *defined_here(buffer)
             )
-    return _view(call.parser, buffer, None if order is None else tuple(shape), buffer.ty.dtype, call.span)
+    view = _view(call.parser, buffer, None if order is None else tuple(shape), buffer.ty.dtype, call.span)
+    layouts.permute(buffer.ty, view.ty, [item.value for item in order or ()])
+    return view
 
 
 @dialect.builtin(Category.SPECIAL, {"Var:rearrange": "Views a buffer with its axes split, moved and merged."})
@@ -265,23 +275,27 @@ class _SubBehaviour(Behaviour[SubIndexer]):
             raise Fault(
                 rules.INDEX_COUNT, index_count(buffer.name, buffer, len(given)), span, *defined_here(buffer)
             )
-        kept = (_kept_extent(parser, extent, item) for extent, item in zip(old, given, strict=False))
-        return _view(parser, buffer, (*filter(None, kept), *old[len(given) :]), buffer.ty.dtype, span)
+        parts = [_part(parser, extent, item) for extent, item in zip(old, given, strict=False)]
+        shape = (*(extent for _, extent in parts if extent), *old[len(given) :])
+        view = _view(parser, buffer, shape, buffer.ty.dtype, span)
+        if all(getattr(item.value, "step", None) in (None, 1) for item in given):
+            layouts.narrow(buffer.ty, view.ty, parts, span)
+        return view
 
 
-def _kept_extent(parser: Parser, extent: Expr, item: Argument) -> Expr | None:
-    """Return the extent that a slice leaves, or None for an index, which drops the dimension."""
+def _part(parser: Parser, extent: Expr, item: Argument) -> tuple[Expr, Expr | None]:
+    """Return the start and the extent of a slice. An index has no extent, because it drops the dimension."""
     part, span = item
     if not isinstance(part, slice):
         start = to_number(parser, item, "an index")
         _check_inside(start, operate("Add", start, access.integer(1, span, start), span), extent, span)
-        return None
+        return start, None
     if part.step not in (None, 1):
-        return operate("FloorDiv", extent, to_number(parser, Argument(part.step, span)), span)
+        return opaque(item), operate("FloorDiv", extent, to_number(parser, Argument(part.step, span)), span)
     start = to_number(parser, Argument(0 if part.start is None else part.start, span), "an index")
     stop = extent if part.stop is None else to_number(parser, Argument(part.stop, span), "an index")
     _check_inside(start, stop, extent, span)
-    return access.between(start, stop, span).extent
+    return start, access.between(start, stop, span).extent
 
 
 def _check_inside(start: Expr, stop: Expr, extent: Expr, span: Span) -> None:

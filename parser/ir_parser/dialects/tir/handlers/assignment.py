@@ -14,7 +14,7 @@ from ir_parser.dialects.tir.builtins.buffers import to_shape, without_floats
 from ir_parser.dialects.tir.builtins.types import annotated_type, bind_value, let_value
 from ir_parser.dialects.tir.convert import is_understood, is_vector_slice, literal, reject, to_number
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, Meta, NewScalar
+from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, LibraryObject, Meta, NewScalar
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, TensorLoad, TensorRegion, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
@@ -62,7 +62,7 @@ def store_item(parser: Parser, target: ast.Subscript, source: Argument) -> None:
     else:
         reject(parser, owner, "a buffer to store to")
         parser.mark_escaped(index.value, source.value)
-        parser.gap(owner.span)
+        parser.gap(parser.span(target))
 
 
 def _assign(parser: Parser, target: ast.expr, source: Argument) -> None:
@@ -185,7 +185,7 @@ def _bind(parser: Parser, name: str, value: Value, span: Span, source: Span, dep
         )
     if isinstance(value, Var) and (declared := _redeclared_dimension(parser, name, value, source)):
         return declared
-    if isinstance(value, Buffer | TensorRegion) or (
+    if isinstance(value, Buffer | TensorRegion | LibraryObject) or (
         isinstance(value, Var) and not _is_bound(parser, value, source)
     ):
         return name_value(parser, name, value, span)

@@ -248,6 +248,10 @@ class BufferBehaviour(_NotANumber):
                 return _type_field(buffer.ty, name)
             case "strides" if buffer.ty.strides:
                 return buffer.ty.strides
+            case "elem_offset" if isinstance(buffer.ty.elem_offset, IntImm):
+                return buffer.ty.elem_offset
+            case "allocated_addr" if isinstance(buffer.ty.allocated_addr, int):
+                return (access.integer(buffer.ty.allocated_addr, span),)
             case "sub":
                 return SubIndexer(buffer)
         return member(parser, owner, "Var", name, span)
@@ -298,7 +302,8 @@ class _ForeignBehaviour(Behaviour[Foreign]):
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         assert isinstance(owner.value, Foreign)
-        return member(parser, owner, owner.value.catalog_type, name, span)
+        known = dict(owner.value.fields)
+        return known[name] if name in known else member(parser, owner, owner.value.catalog_type, name, span)
 
     def subscript(self, parser: Parser, value: Foreign, index: Argument, span: Span) -> Value:
         return UNKNOWN

@@ -16,6 +16,7 @@ from ir_parser.dialects.tir.builtins.loops import LoopScope, range_loop
 from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wrong_kind
 from ir_parser.dialects.tir.handlers.assignment import bind_targets, name_value
 from ir_parser.dialects.tir.handlers.conditions import read_condition
+from ir_parser.dialects.tir.lang import roles
 from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, TensorRegion, Var
 from ir_parser.ir.span import Extent, Reach, Span, TextExtent
 from ir_parser.ir.stmt import Evaluate, Return
@@ -68,7 +69,7 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
     elif isinstance(value, TensorRegion) and value.point_indices is not None:
         raise wrong_kind(parser, result, "a statement")
     elif not is_understood(value):
-        parser.gap(span)
+        parser.gap(span, may_act=True)
     else:
         advice = "; use `pass`" if value is ... else "; remove the comma" if isinstance(value, tuple) else ""
         raise Fault(rules.UNBINDABLE, f"{noun(parser, value)} cannot stand as a statement{advice}")
@@ -171,6 +172,7 @@ def _open_item(parser: Parser, node: ast.With, item: ast.withitem) -> BuiltinSco
         if item.optional_vars:
             bind_targets(parser, item.optional_vars, context, name_value)
         return None
+    value = roles.scope_of(value, span) or value
     if not isinstance(value, BuiltinScope) and is_understood(value):
         report_misuse(parser, context, "a scope such as `T.sblock` or `T.attr`")
     scope = value if isinstance(value, BuiltinScope) else UnknownScope(span, ScopeKind.WITH)

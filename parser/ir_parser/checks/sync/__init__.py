@@ -1,0 +1,1 @@
+"""Finds deadlocks and races by simulating one cluster of a GPU kernel."""

@@ -1,0 +1,58 @@
+"""The deep check of a kernel's synchronisation. The simulator is imported only for a kernel that needs it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import TYPE_CHECKING
+
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.expr import Buffer, Var
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.node import Node, walk
+from ir_parser.ir.outline import substatements
+from ir_parser.ir.stmt import DEVICE_ENTRY, AllocBuffer, AttrStmt, PrimFunc, Stmt
+from ir_parser.script.parser import Parser
+
+if TYPE_CHECKING:
+    from ir_parser.checks.sync.simulation import Outcome
+
+
+def _has_own_synchronisation(statement: Stmt) -> bool:
+    """Whether a kernel's author orders its threads, at least in part, and not only the compiler."""
+    match statement:
+        case AttrStmt(attr_key=key):
+            if key == DEVICE_ENTRY:
+                return True
+        case AllocBuffer(buffer=Buffer(ty=ty)):
+            is_word = ty.dtype is not None and ty.dtype.is_integer and ty.dtype.bits == 64
+            return is_word and (ty.storage_scope or "").startswith("shared")
+    return any(map(_has_own_synchronisation, substatements(statement)))
+
+
+def _open_names(function: PrimFunc) -> Iterator[str]:
+    return (node.name for node in walk(function.params) if isinstance(node, Var | Buffer) and node.name)
+
+
+@per_statement
+def _outcome(body: Stmt, function: PrimFunc, values: dict[str, object]) -> Outcome:
+    from ir_parser.checks.sync.simulation import simulate
+
+    return simulate(function, values)
+
+
+def simulated(script: Node, example: Callable[[str], object]) -> Outcome | None:
+    """Simulate a function, if it is a kernel without errors. `example` gives a name's stated value."""
+    if not isinstance(script, PrimFunc) or any(omission.is_mistake for omission in script.omissions):
+        return None
+    if not _has_own_synchronisation(script.body):
+        return None
+    stated = ((name, example(name)) for name in _open_names(script))
+    return _outcome(
+        script.body, script, {name: value for name, value in stated if isinstance(value, int | list | tuple)}
+    )
+
+
+def check(script: Node, parser: Parser) -> list[Finding]:
+    outcome = simulated(script, partial(parser.run.examples.of_name, parser))
+    return outcome.findings if outcome else []

@@ -1,0 +1,1 @@
+"""The simulated GPU: warps, barriers, memory, and the order between their events."""

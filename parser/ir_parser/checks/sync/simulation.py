@@ -1,0 +1,245 @@
+"""Simulates the kernels of a function, each in a few orders of its warps."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from ir_parser.checks.effects.summary import is_kernel
+from ir_parser.checks.sync.instructions.operation import Kernel
+from ir_parser.checks.sync.instructions.tensor_cores import COLUMN_BYTES, COLUMNS
+from ir_parser.checks.sync.machine import scheduler
+from ir_parser.checks.sync.machine.cluster import BarrierUse, Cluster, Incident, Step, Stop
+from ir_parser.checks.sync.machine.lanes import narrowed
+from ir_parser.checks.sync.machine.memory import (
+    FIRST_SHARED,
+    GLOBAL_SPACING,
+    MOST_TRACKED,
+    TENSOR_MEMORY,
+    Space,
+    Storage,
+)
+from ir_parser.checks.sync.machine.warps import UNSET, Strand, Warp
+from ir_parser.checks.sync.program.expressions import Terms, is_integral, is_private
+from ir_parser.checks.sync.program.flatten import flatten
+from ir_parser.checks.sync.program.launch import Launch, kernels
+from ir_parser.checks.sync.program.outline import Outline
+from ir_parser.checks.sync.program.provenance import origins, sources
+from ir_parser.checks.sync.translation import Translator
+from ir_parser.checks.tir import function as without_simulation
+from ir_parser.checks.tir import rules as bugs
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.expr import Buffer, IntImm, Var
+from ir_parser.ir.node import walk
+from ir_parser.ir.outline import block_of, substatements
+from ir_parser.ir.span import Span
+from ir_parser.ir.stmt import DYNAMIC_SHARED_BYTES, AllocBuffer, AttrStmt, Hazard, PrimFunc, Stmt
+from ir_parser.script.skips import skipped
+
+BUDGET = 2_000_000
+"""The work for one function. A unit is about one operator on plain integers."""
+_BUDGET_FOR_MORE_ORDERS = 1_000_000
+_GUARD = 1024
+"""The alignment of an allocation in shared memory, and the least gap after it."""
+_MOST_REMARKS = 14
+_SHARED_RULES = (bugs.MISSING_BARRIER, bugs.DATA_RACE, bugs.DIVERGENT_BARRIER, bugs.UNINITIALISED_READ)
+"""The checks after each key prove the plain cases of these, for all sizes. Then theirs is the one report."""
+
+
+@dataclass
+class Outcome:
+    findings: list[Finding] = field(default_factory=list)
+    """The hazards, and a mark for each pipelined kernel that was not simulated to its end."""
+    completed: int = 0
+    """The number of kernels that were."""
+    barriers: dict[object, BarrierUse] = field(default_factory=dict)
+    work: int = 0
+
+
+def simulate(function: PrimFunc, values: Mapping[str, object]) -> Outcome:
+    """Simulate a function. `values` may give integers for its parameters and symbolic sizes, by name."""
+    outcome = Outcome()
+    for root in kernels(function.body):
+        try:
+            kernel = _translate(function, root, values)
+        except RecursionError:
+            continue
+        if not (kernel.is_pipelined or kernel.has_accesses):
+            continue
+        if kernel.launch.threads and kernel.launch.blocks:
+            _explore(kernel, function, root.span, outcome)
+        elif kernel.is_pipelined:
+            outcome.findings.append(
+                _skipped(kernel, function, Stop(root.span, "the size of a block is not known"))
+            )
+    if any(finding.rule in _SHARED_RULES for finding in outcome.findings):
+        proved = {finding.rule for finding in without_simulation.check(function)}.intersection(_SHARED_RULES)
+        outcome.findings = [finding for finding in outcome.findings if finding.rule not in proved]
+    return outcome
+
+
+def _statements(statement: Stmt) -> Iterator[Stmt]:
+    yield statement
+    for part in substatements(statement):
+        yield from _statements(part)
+
+
+def _translate(function: PrimFunc, root: Stmt, values: Mapping[str, object]) -> Kernel:
+    outline = Outline()
+    expressions = Terms(outline)
+    _bind_examples(function, values, expressions)
+    # A store to an Unknown target may go to any private buffer that the parser lost sight of.
+    if any(
+        isinstance(getattr(gap.span.node, "ctx", None), ast.Store) for gap in function.omissions if gap.is_gap
+    ):
+        expressions.aliased.update(
+            item for item in function.escaped if isinstance(item, Buffer) and is_private(item)
+        )
+    # A scratch copy keeps the variables of the launch from counting as read.
+    scratch = Terms(Outline())
+    scratch.constants = expressions.constants
+    kernel = Kernel(outline, expressions, Launch.of(root, scratch.constant))
+    kernel.checks_memory = is_kernel(root) and Hazard.BARRIERS in function.hazards
+    _allocate(function, root, scratch, expressions.allocations)
+    unfollowed = [omission.span for omission in function.omissions if omission.may_act]
+    Translator(kernel, root, unfollowed).statement(function.body)
+    for allocation in expressions.allocations.values():
+        allocation.is_tracked &= allocation.space is not Space.GLOBAL or not kernel.signals_globally
+    return kernel
+
+
+def _bind_examples(function: PrimFunc, values: Mapping[str, object], expressions: Terms) -> None:
+    for node in walk(function.params):
+        given = values.get(node.name) if isinstance(node, Var | Buffer) else None
+        numbers = [*given] if isinstance(given, list | tuple) else [given]
+        integers = [int(number) for number in numbers if isinstance(number, int) and abs(number) < 2**63]
+        if not integers or len(integers) < len(numbers):
+            continue
+        if isinstance(node, Var) and _holds_integers(node):
+            expressions.constants[node] = integers[0]
+        elif isinstance(node, Buffer) and _holds_integers(node):
+            expressions.contents[node] = integers
+
+
+def _allocate(function: PrimFunc, root: Stmt, sizes: Terms, allocations: dict[Buffer, Storage]) -> None:
+    for number, buffer in enumerate((param for param in function.params if isinstance(param, Buffer)), 1):
+        size = None if buffer.ty.elem_offset else sizes.bytes_spanned(buffer)
+        allocations[buffer] = Storage(
+            buffer.name, Space.GLOBAL, number * GLOBAL_SPACING, size, is_tracked=False
+        )
+    buffers: list[Buffer] = []
+    dynamic = None
+    for statement in _statements(root):
+        match statement:
+            case AllocBuffer(buffer=buffer):
+                buffers.append(buffer)
+            case AttrStmt(attr_key=key, value=IntImm(value=size)) if key == DYNAMIC_SHARED_BYTES:
+                dynamic = size
+        buffers += block.alloc_buffers if (block := block_of(statement)) else ()
+    shared = [buffer for buffer in buffers if (buffer.ty.storage_scope or "").startswith("shared")]
+    start = FIRST_SHARED
+    for buffer in shared:
+        size = sizes.bytes_spanned(buffer) or (dynamic if buffer.ty.storage_scope == "shared.dyn" else None)
+        if start + (size or MOST_TRACKED) < TENSOR_MEMORY:
+            allocations[buffer] = Storage(buffer.name, Space.SHARED, start, size and min(size, MOST_TRACKED))
+            start += ((size or MOST_TRACKED) // _GUARD + 2) * _GUARD
+
+
+def _orders(warps: Sequence[Warp]) -> Iterator[Sequence[Warp]]:
+    """Yield orders that each starve other warps. Warps with the same role usually have nearby numbers."""
+    by_role = sorted(warps, key=lambda warp: warp.number)
+    yield by_role
+    yield by_role[::-1]
+    if len(warps) > 2:
+        half = len(warps) // 2
+        yield [*by_role[half:], *by_role[:half]]
+        yield [*by_role[half::-1], *by_role[:half:-1]]
+
+
+def _explore(kernel: Kernel, function: PrimFunc, span: Span, outcome: Outcome) -> None:
+    """Run the kernel until one order shows a hazard, or the budget is spent."""
+    kernel.outline.translate()
+    allocations = kernel.expressions.allocations
+    steps = flatten(kernel.outline, lambda buffer: allocations.get(buffer))
+    launch = kernel.launch
+    orders = len([*_orders(_start(kernel, False, False).warps)]) if kernel.is_pipelined else 1
+    has_last = (launch.clusters or 1) > 1
+    runs = [(order, False) for order in range(orders)]
+    runs[2:2] = [(0, True)] if has_last else []
+    for order, is_last in runs:
+        cluster = _start(kernel, order % 2 == 1, is_last)
+        has_ended = _run(cluster, steps, [*_orders(cluster.warps)][order], outcome)
+        if (order, is_last) == runs[0]:
+            outcome.barriers |= cluster.uses
+            stop = next(iter(cluster.stops.values()), None)
+            stop = stop or (None if has_ended else Stop(span, "the kernel runs longer than the simulation"))
+            if stop and kernel.is_pipelined and not cluster.hazards:
+                outcome.findings.append(_skipped(kernel, function, stop))
+            outcome.completed += stop is None
+        hazards = [*cluster.hazards.values()]
+        if has_ended and not (hazards or cluster.stops):
+            hazards += _unwritten_reads(cluster)
+        outcome.findings += (_finding(kernel, hazard) for hazard in hazards)
+        if hazards or outcome.work >= _BUDGET_FOR_MORE_ORDERS:
+            return
+
+
+def _run(
+    cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Sequence[Warp], outcome: Outcome
+) -> bool:
+    has_ended = scheduler.run(cluster, steps, order, BUDGET - outcome.work)
+    outcome.work += cluster.work
+    return has_ended
+
+
+def _start(kernel: Kernel, has_slow_copies: bool, is_last: bool) -> Cluster:
+    launch, slots = kernel.launch, kernel.outline.slots
+    assert launch.blocks and launch.threads
+    tensor_memory = Storage("tensor memory", Space.TENSOR, TENSOR_MEMORY, COLUMNS * COLUMN_BYTES)
+    allocations = [*kernel.expressions.allocations.values(), tensor_memory]
+    cluster = Cluster(launch.blocks, launch.threads, allocations, has_slow_copies, is_last)
+    for warp in cluster.warps:
+        registers: list[object] = [UNSET] * len(slots)
+        for var in launch.ids.keys() & slots.keys():
+            registers[slots[var]] = narrowed(launch.value(var, is_last, warp.block, warp.number), warp.alive)
+        cluster.strands[warp] = [Strand(warp, warp.alive, registers)]
+    return cluster
+
+
+def _unwritten_reads(cluster: Cluster) -> Iterator[Incident]:
+    for site, (warp, shadow, offsets) in cluster.unwritten_reads.items():
+        if site.buffer and not shadow.has_unseen_writes and not any(map(shadow.writer, offsets.tolist())):
+            message = f"{warp.name} reads a part of `{site.buffer.name}` that nothing writes"
+            yield Incident(bugs.UNINITIALISED_READ, message, site)
+            return
+
+
+def _finding(kernel: Kernel, hazard: Incident) -> Finding:
+    notes = [(site.span, text) for site, text in hazard.remarks][:_MOST_REMARKS]
+    for site in dict.fromkeys([hazard.site, *(site for site, _ in hazard.remarks)]):
+        notes += origins(kernel.outline, site.operands)
+    stated = [
+        f"{var.name} = {value}"
+        for var, value in kernel.expressions.constants.items()
+        if var in kernel.expressions.used
+    ]
+    message = hazard.message + (f" (when {', '.join(stated)})" if stated else "")
+    return Finding(hazard.rule, message, hazard.site.span, tuple(dict.fromkeys(notes)))
+
+
+def _skipped(kernel: Kernel, function: PrimFunc, stop: Stop) -> Finding:
+    """Mark the place where the simulation stopped, with the parameters whose values would let it go on."""
+    expressions, needed = kernel.expressions, sources(kernel.outline, stop.operands)
+    names = [
+        node.name
+        for node in walk(function.params)
+        if node in needed and node not in expressions.constants and node not in expressions.contents
+        if isinstance(node, Var | Buffer) and _holds_integers(node)
+    ]
+    return skipped(f"synchronisation is not checked from here on, as {stop.reason}", stop.span, names)
+
+
+def _holds_integers(parameter: Var | Buffer) -> bool:
+    dtype = parameter.dtype if isinstance(parameter, Var) else parameter.ty.dtype
+    return dtype is not None and is_integral(dtype)
