@@ -43,7 +43,7 @@ class BarrierOperand:
         if place is None or place[0].space is not Space.SHARED:
             raise Undecidable(self.site.span, f"the barrier in `{self.site.span.text()}` is not known")
         name = self.target.name(strand, first_lane(mask))
-        return name if "[" in name else f"{name} + {address - place[1]}"
+        return name if "[" in name else f"{name or 'shared memory'} + {address - place[1]}"
 
     def find(self, cluster: Cluster, strand: Strand, mask: int, address: int) -> MBarrier:
         cluster.work += _BARRIER_COST

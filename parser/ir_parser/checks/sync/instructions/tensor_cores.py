@@ -35,7 +35,7 @@ def encode_descriptor(operation: Invocation) -> None:
     if found := destination and pointee(destination):
         element = TensorLoad(operation.span, found[0].ty.dtype, found[0], tuple(found[1]))  # type: ignore[arg-type]
         field = partial(apply, lambda address: address // _UNIT & _ADDRESS_FIELD)
-        operation.give(element, lambda: field(operation.term("addr")))
+        operation.give(element, lambda: field(operation.term("addr")), tuple(operation.all("addr")))
 
 
 def _blocks(operation: Invocation, strand: Strand) -> tuple[int, ...]:
@@ -45,7 +45,7 @@ def _blocks(operation: Invocation, strand: Strand) -> tuple[int, ...]:
 
 def _operand(operation: Invocation, name: str, queue: Queue, is_write: bool) -> None:
     kernel, is_descriptor = operation.kernel, name.endswith("desc")
-    site = Site(operation.span, operands=tuple(operation.all(name)))
+    site = operation.site(operation.get(name)) if is_descriptor else operation.site(None, operation.get(name))
 
     def make() -> Step:
         target, values = MemoryOperand(kernel, site, None, None), reader(operation.term(name))

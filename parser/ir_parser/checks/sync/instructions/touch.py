@@ -59,7 +59,7 @@ class MemoryOperand:
         known = [str(in_lane(index, lane)) for index in indices if index is not None]
         name = (self.site.buffer and self.site.buffer.name) or (self.allocation and self.allocation.name)
         is_element = name and known and len(known) == len(indices)
-        return f"{name}[{', '.join(known)}]" if is_element else name or "shared memory"
+        return f"{name}[{', '.join(known)}]" if is_element else name or ""
 
     def locate(
         self, cluster: Cluster, strand: Strand, mask: int, addresses: Vector, width: int, alignment: int
@@ -94,7 +94,8 @@ class MemoryOperand:
 
     def _fault(self, cluster: Cluster, strand: Strand, mask: int, at: int, rule: Rule, problem: str) -> None:
         thread = int(strand.warp.threads(mask)[at])
-        message = f"{cluster.thread_name(thread)} uses `{self.name(strand, thread % WARP)}`, {problem}"
+        name = self.name(strand, thread % WARP) or self.site.span.text()
+        message = f"{cluster.thread_name(thread)} uses `{name}`, {problem}"
         hazard = Incident(rule, message, self.site)
         if cluster.mbarriers:
             raise Halt(hazard)
@@ -141,7 +142,8 @@ class MemoryOperand:
 
         def describe(thread: int) -> str:
             is_tensor = shadow.allocation.space is Space.TENSOR
-            return "tensor memory" if is_tensor else f"`{self.name(strand, thread % WARP)}`"
+            name = self.name(strand, thread % WARP)
+            return "tensor memory" if is_tensor else f"`{name}`" if name else "shared memory"
 
         def stores_differ(site: Site, first: int, second: int) -> bool:
             launch = self.kernel.launch
