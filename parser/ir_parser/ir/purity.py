@@ -41,6 +41,11 @@ def is_pure(call: Call) -> bool:
     return is_number and call.op.rpartition(".")[2] in _PURE
 
 
+def is_arithmetic(call: Call) -> bool:
+    """Whether a call is made for its result alone. A hint to the compiler, or a shuffle, is not."""
+    return is_pure(call) and call.op.rpartition(".")[2] not in f"{_HINTS} {_THREADS}".split()
+
+
 def has_effects(call: Call) -> bool:
     """Whether a call may change memory or wait for other threads."""
     return not (is_pure(call) or call.op in _ADDRESSES or call.op in JUMPS)

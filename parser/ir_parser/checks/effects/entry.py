@@ -26,7 +26,7 @@ def readers_within(
     """Return a reader for each part of a statement. `before` holds the scalars' values on entry."""
     match statement:
         case While():
-            return [inside_while(statement, reader, before) or reader.at(reader.scope.inexact())]
+            return [inside_while(statement, reader, before) or _inside_uncounted(statement, reader)]
         case For():
             return [
                 until_left(
@@ -49,6 +49,12 @@ def readers_within(
     return [reader.at(reader.scope.inexact())] * len(substatements(statement))
 
 
+def _inside_uncounted(loop: While, reader: IntegerReader) -> IntegerReader:
+    """Enter a `while` whose iterations cannot be counted. Its first one runs if its condition holds."""
+    scope = reader.where(loop.condition).scope
+    return reader.at(scope.behind_data() if summarise(loop.body).jumps or scope.exact else scope)
+
+
 def _inside_loop(loop: For, reader: IntegerReader) -> IntegerReader:
     var, body = loop.loop_var, summarise(loop.body)
     first, extent = reader.integer(loop.min), reader.integer(loop.extent)
@@ -59,7 +65,7 @@ def _inside_loop(loop: For, reader: IntegerReader) -> IntegerReader:
     order = _ORDERS.get(loop.kind, Order.SERIAL)
     # A loop whose extent is a Python value is taken to run. One whose extent is data may be a guard.
     if not (bounds or all(map(is_invariant, (loop.min, loop.extent)))):
-        reader = reader.at(reader.scope.inexact())
+        reader = reader.at(reader.depending_on(loop.min, loop.extent))
     tag = (loop.thread_binding.thread_tag or "") if loop.thread_binding else None
     return _bound(Loop(var, var.name, order, bounds, loop.span, body.may_wait, step or 1), var, tag, reader)
 

@@ -199,17 +199,18 @@ class Evaluation:
             return [(index, reader) for index in node.indices]
         if len(reader.scope.guards) > _MOST_GUARDS:
             reader = reader.at(reader.scope.inexact())
+        is_followed = reader.scope.hidden is not None
         if isinstance(node, Binary):
-            if node.op in ("And", "Or") and reader.scope.exact and _may_fail(node.b):
+            if node.op in ("And", "Or") and is_followed and _may_fail(node.b):
                 return [(node.a, reader), (node.b, reader.where(node.a, node.op == "And"))]
-            if reader.scope.exact and (node.op in DIVISIONS or _is_risky_shift(node)):
+            if is_followed and (node.op in DIVISIONS or _is_risky_shift(node)):
                 self.operations.append((node, reader))
         elif isinstance(node, Cast):
-            if reader.scope.exact and isinstance(node.value, Binary):
+            if is_followed and isinstance(node.value, Binary):
                 self.operations.append((node, reader))
         elif isinstance(node, TensorRegion):
             self.regions.append(_region_access(node, reader))
-        elif reader.scope.exact and (picked := choice(node)):
+        elif is_followed and (picked := choice(node)):
             condition, a, b = picked
             arms = [(arm, holds) for arm, holds in ((a, True), (b, False)) if _may_fail(arm)]
             return [(condition, reader), *((arm, reader.where(condition, holds)) for arm, holds in arms)]

@@ -42,7 +42,12 @@ def after(statement: Stmt, reader: IntegerReader) -> Scope:
             | Evaluate(value=Call(op="tirx.assume", args=(Expr() as condition,)))
         ):
             return reader.scope.assuming(reader.constraint(condition))
-    return reader.scope.assuming(_passing(statement, reader)) if summarise(statement).jumps else reader.scope
+    if not summarise(statement).jumps:
+        return reader.scope
+    passing = _passing(statement, reader)
+    if passing is None and isinstance(statement, IfThenElse):
+        return reader.depending_on(statement.condition).behind_data()
+    return reader.scope.assuming(passing)
 
 
 def _passing(statement: Stmt, reader: IntegerReader) -> Integer | None:
@@ -70,7 +75,7 @@ def until_left(statement: For, inner: IntegerReader, aliased: Aliased) -> Intege
     if statement.thread_binding or summarise(body).jumps <= {"continue"}:
         return inner
     if not (loop and loop.order is Order.SERIAL and inner.scope.exact):
-        return inner.at(inner.scope.inexact())
+        return inner.at(inner.scope.behind_data())
     scope, values, may_skip = inner.scope, dict(inner.values), False
     reader = IntegerReader(scope, values)
     for item in body.seq if isinstance(body, SeqStmt) else (body,):
@@ -79,7 +84,8 @@ def until_left(statement: For, inner: IntegerReader, aliased: Aliased) -> Intege
         if not summary.jumps <= {"continue"}:
             passing = None if may_skip else _passing(item, reader)
             for constraint in [None] if passing is None else constraints.conjuncts(passing):
-                scope = scope.assuming(None if constraint is None else _held_so_far(constraint, loop))
+                held = None if constraint is None else _held_so_far(constraint, loop)
+                scope = scope.behind_data() if held is None else scope.assuming(held)
         binds = bound_by(item, reader, aliased)
         for buffer in values.keys() & summary.stores:
             del values[buffer]

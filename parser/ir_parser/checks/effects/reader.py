@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from ir_parser.affine import constraints
 from ir_parser.affine.intervals import interval
@@ -17,10 +17,13 @@ from ir_parser.affine.polynomial import (
     minimum,
     power_of_two,
     select,
+    variables,
 )
 from ir_parser.checks.effects.scope import Scope
-from ir_parser.ir.expr import Binary, Buffer, Call, Cast, Expr, IntImm, Select, TensorLoad, Unary, Var
+from ir_parser.ir.accesses import operands
+from ir_parser.ir.expr import Binary, Buffer, Call, Cast, Expr, IntImm, Opaque, Select, TensorLoad, Unary, Var
 from ir_parser.ir.node import Node
+from ir_parser.ir.purity import is_pure
 from ir_parser.ir.types import DType
 
 Values = Mapping[Var | Buffer, Integer]
@@ -65,11 +68,34 @@ class IntegerReader:
         if isinstance(condition, IntImm) and bool(condition.value) == holds:
             return self
         constraint = self.constraint(condition)
-        return self.at(
-            self.scope.guarded(
-                constraint if holds or constraint is None else constraints.negation(constraint)
-            )
-        )
+        if constraint is None:
+            return self.at(self.depending_on(condition))
+        return self.at(self.scope.guarded(constraint if holds else constraints.negation(constraint)))
+
+    def depending_on(self, *tested: Expr) -> Scope:
+        """Return the scope under a test that cannot be read, with the loops that it may restrict."""
+        if self.scope.hidden is None:
+            return self.scope
+        about: set[Hashable] = set()
+        pending, has_data = list[Node](tested), False
+        for _ in range(_MOST_NODES):
+            match node := pending.pop():
+                case Var() | TensorLoad() if (value := self.integer(node)) is not None:
+                    about |= variables(value)
+                case TensorLoad() if node.source.ty.storage_scope == "global":
+                    # Integers may say which positions are valid. Floats are the values themselves.
+                    pending += () if node.dtype and node.dtype.is_float else node.indices
+                    has_data = True
+                case Var() | TensorLoad():
+                    about |= self.scope.box.keys()
+                    has_data = True
+                case _ if isinstance(node, Opaque) or (isinstance(node, Call) and not is_pure(node)):
+                    break
+                case _:
+                    pending += operands(node)
+            if not pending:
+                return self.scope.behind_data(about) if has_data else self.scope.inexact()
+        return self.scope.inexact()
 
     def integer(self, expr: Expr) -> Integer | None:
         if isinstance(expr, Var):

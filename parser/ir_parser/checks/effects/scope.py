@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from enum import Enum, auto
 from typing import NamedTuple
 
 from ir_parser.affine.constraints import conjuncts
 from ir_parser.affine.intervals import Box, interval, narrowed
-from ir_parser.affine.polynomial import Integer, floormod, variable, variables
+from ir_parser.affine.polynomial import Integer, Polynomial, floormod, variable, variables
+from ir_parser.affine.search import groups
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import IterVar
@@ -64,6 +65,8 @@ class Scope(NamedTuple):
     """The axes of the enclosing blocks, each with the value that it is bound to."""
     supplied: frozenset[Buffer] = frozenset()
     """The buffers that already have a value, because an enclosing block declares that it reads them."""
+    hidden: frozenset[Hashable] | None = frozenset()
+    """The loops that conditions on data may restrict. It is None if a condition is not known at all."""
 
     @property
     def conditions(self) -> tuple[Integer, ...]:
@@ -87,7 +90,24 @@ class Scope(NamedTuple):
         return next((loop for loop in self.loops if loop.key == key), None)
 
     def inexact(self) -> Scope:
-        return self._replace(exact=False) if self.exact else self
+        return self if self.hidden is None else self._replace(exact=False, hidden=None)
+
+    def behind_data(self, about: Iterable[Hashable] | None = None) -> Scope:
+        """Enter a condition on data, which may depend on some loop variables, or else on any of them."""
+        if self.hidden is None:
+            return self
+        loops = self.box.keys() if about is None else self.box.keys() & about
+        return self._replace(exact=False, hidden=self.hidden | loops)
+
+    def for_any_data(self, *goals: Integer) -> Scope:
+        """Drop the conditions on data, if they cannot keep execution from the points that meet the goals."""
+        if self.exact or self.hidden is None:
+            return self
+        about = variables(*(goal for goal in goals if interval(goal, self.box)[0] < 0))
+        for group in groups([each for each in self.conditions if isinstance(each, Polynomial)]):
+            if about & (tied := variables(*group) & self.box.keys()):
+                about |= tied
+        return self._replace(exact=True, hidden=frozenset()) if about.isdisjoint(self.hidden) else self
 
     def within(self, loop: Loop) -> Scope:
         if loop.bounds is None:
@@ -97,12 +117,12 @@ class Scope(NamedTuple):
         limits = [] if isinstance(first, int) else [variable(loop.key) - first]
         limits += [] if isinstance(last, int) else [last - variable(loop.key)]
         limits += [] if loop.step == 1 else [-floormod(variable(loop.key) - first, loop.step)]
-        return self._replace(
+        scope = self._replace(
             loops=(*self.loops, loop),
             box=self.box | {loop.key: (low, max(low, high))},
             limits=(*self.limits, *limits),
-            exact=self.exact and low <= high,
         )
+        return scope if low <= high else scope.inexact()
 
     def guarded(self, constraint: Integer | None) -> Scope:
         new, scope = self._given(constraint)

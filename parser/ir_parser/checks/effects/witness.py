@@ -47,7 +47,8 @@ def _position(symbol: Hashable) -> tuple[str, int, int]:
     return symbol.name, symbol.span.node.lineno, symbol.span.node.col_offset
 
 
-def _choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Iterator[Point]:
+def size_choices(symbols: Set[Hashable], values: Sequence[Integer], box: Box) -> Iterator[Point]:
+    """Yield small sizes, large ones, and each size in turn far above and far below the others."""
     names = sorted(symbols, key=_position)
     yield dict.fromkeys(names, _SMALL)
     if names:
@@ -79,7 +80,7 @@ def whatever_the_sizes(
     symbols, first = variables(*given, *others) - box.keys(), None
     if len(symbols) > _MOST_SIZES or not all(isinstance(symbol, Var) for symbol in symbols):
         return None
-    for choice in _choices(symbols, [*given, *others], box):
+    for choice in size_choices(symbols, [*given, *others], box):
         if (sizes := _allowed(choice, given)) is None:
             continue
         found = attempt(sizes)
@@ -181,9 +182,30 @@ def values_of(scope: Scope, point: Point, about: Set[Hashable]) -> list[str]:
     return [f"{name} = {value}" for name, value in named]
 
 
+def _changes(key: Hashable, value: Integer, point: Point) -> bool:
+    """Whether another value of one variable would change a value at a point."""
+    at = point[key]
+    others = (_Values(point | {key: other}) for other in {at + 1, max(at - 1, 1), 1, 2 * at + 7, 2**20 + 1})
+    return any(evaluate(value, other) != evaluate(value, point) for other in others)
+
+
+def _decisive(scope: Scope, point: Point, values: Sequence[Integer]) -> frozenset[Hashable]:
+    """Return the variables that decide some values at a point, or that let execution get there."""
+    point = _Values(point)
+    found = {key for value in values for key in variables(value) if _changes(key, value, point)}
+    loops = found & scope.box.keys()
+    for constraint in scope.conditions:
+        if variables(constraint) & loops:
+            # A size in a bound or a guard matters only if the point is at its edge.
+            is_edge = evaluate(constraint, point) == 0
+            others = variables(constraint) if is_edge else variables(constraint) & scope.box.keys()
+            found |= {key for key in others if _changes(key, constraint, point)}
+    return frozenset(found)
+
+
 def when(scope: Scope, point: Point, *values: Integer) -> str:
     """Return the end of a message, which gives the variables that some values depend on."""
-    parts = values_of(scope, point, relevant(scope, *values))
+    parts = values_of(scope, point, _decisive(scope, point, values))
     return f" when {', '.join(parts)}" if parts else ""
 
 

@@ -22,7 +22,7 @@ RESHAPE_SIZE = Rule(
 EXTENT_MISMATCH = Rule(
     "extent-mismatch",
     "Two extents that an operator, call, cast or annotation needs to be equal differ, for every value of "
-    "their variables above 1. Unrelated variables, such as `n` and `m`, are never taken to differ.",
+    "their variables above 1. Unrelated variables, such as `n` and `m`, are an `unstated-requirement`.",
     f"{_HEADER}:\n    return R.add(x, R.concat([x, x]))",
     Severity.WARNING,
 )

@@ -12,6 +12,7 @@ from ir_parser.affine.polynomial import Integer, product, variables
 from ir_parser.affine.sizes import LEAST, never_equal
 from ir_parser.checks.relax import rules
 from ir_parser.checks.relax.graph import CALL_TIR, bindings_in
+from ir_parser.checks.requirements import graphs
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.dialects.relax.operators.broadcast import BINARY
 from ir_parser.dialects.relax.relations import conflict
@@ -130,6 +131,14 @@ def _call(call: RelaxCall) -> Iterator[Finding]:
                 )
                 yield Finding(rules.EXTENT_MISMATCH, message, call.span)
                 return
+        # Where broadcasting is in doubt, the result has no shape, and the compiler refuses the call.
+        if _shape(call.ty) is not None and len(shapes) == len(operands) > 1:
+            for other in shapes[1:_MOST_OPERANDS]:
+                pairs = (*pair_up(call, shapes[0], other),)
+                reason = f"the shapes {show_shape(shapes[0])} and {show_shape(other)} do not fit otherwise"
+                if found := graphs.must_equal(call, pairs, reason, other):
+                    yield found
+                    return
 
 
 def _reshape(call: RelaxCall, old: Shape | None, new: Shape | None) -> Iterator[Finding]:
@@ -142,6 +151,8 @@ def _reshape(call: RelaxCall, old: Shape | None, new: Shape | None) -> Iterator[
             f"{show_shape(old)} has {had} elements but {show_shape(new)} holds {has}{_witness(before, after)}"
         )
         yield Finding(rules.RESHAPE_SIZE, message, call.span)
+    elif _shape(call.ty) is not None:
+        yield from filter(None, [graphs.same_size(call, old, new)])
 
 
 def _passed(
@@ -172,6 +183,13 @@ def _passed(
             )
             yield Finding(rules.EXTENT_MISMATCH, message, call.span)
             return
+    for index, wanted, given in extents:
+        if variables(to_integer(wanted)) <= values.keys():
+            pair = to_expr(to_integer(wanted, values), call.span), given
+            reason = f"`{name}` takes {typed[index][0]} as argument {index + 1}"
+            if unstated := graphs.must_equal(call, [pair], reason, _shape(typed[index][1])):
+                yield unstated
+                return
 
 
 def _corresponding(param: RelaxType | None, argument: RelaxType | None) -> Pairs:

@@ -10,6 +10,7 @@ from ir_parser.checks.effects.events import Access, Definition
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace, trace_function
+from ir_parser.checks.requirements.kernels import check_requirements
 from ir_parser.checks.tir import axes, rules, suspicious, unused
 from ir_parser.checks.tir.memory import outputs, reductions, regions, unwritten
 from ir_parser.checks.tir.memory.bounds import out_of_bounds
@@ -73,6 +74,8 @@ def check(function: Node) -> Iterator[Finding]:
     yield from found
     if wanted.launch:
         yield from chain.from_iterable(map(launch.check_scope, buffers))
+    if wanted.global_bounds and trace.reader.values:
+        yield from check_requirements(history, trace)
     if wanted.values:
         yield from unused.lost_assignments(history)
     if Hazard.CONVERSIONS in hazards:
@@ -104,7 +107,11 @@ def _in_accesses(
         )
         causes = (axes.short_axis(access) for access in accesses if found and access.value)
         found = next(filter(None, causes), found)
-    return [*filter(None, [found]), *reductions.wrong_identity(accesses, inputs)]
+    return [
+        *filter(None, [found]),
+        *reductions.wrong_identity(accesses, inputs),
+        *reductions.overwritten(accesses),
+    ]
 
 
 @per_statement
@@ -120,13 +127,13 @@ def _own(statement: Stmt, trace: Trace, wanted: _Wanted, inputs: frozenset[Buffe
     if wanted.regions:
         checked += [(region, "covers") for region in trace.regions if not _may_overhang(statement, region)]
     for access, verb in checked:
-        if access.scope.exact and not access.is_scalar:
+        if access.scope.hidden is not None and not access.is_scalar:
             yield from out_of_bounds(access, verb, _unguarded(access, wanted))
     if wanted.values:
         yield from arithmetic.check_arithmetic(statement, trace, inputs)
     match statement:
         case Evaluate() if wanted.values:
-            yield from suspicious.check_comparison(statement, trace)
+            yield from suspicious.check_discarded(statement, trace)
         case For() if wanted.values:
             yield from suspicious.check_empty(statement, trace)
             yield from suspicious.check_shadowing(statement, trace)

@@ -123,6 +123,14 @@ EMPTY_LOOP = _warning(
 DISCARDED_COMPARISON = _warning(
     "discarded-comparison", "A statement compares with `==` where `=` was meant.", "B[0] == n"
 )
+DISCARDED_VALUE = _warning(
+    "discarded-value", "A statement computes a value that has no effect, and drops it.", "T.max(B[0], n)"
+)
+OVERWRITTEN_REDUCTION = _warning(
+    "overwritten-reduction",
+    "Each step of a reduction replaces the result, so only the last step counts.",
+    "B[0] = 0\nfor k in range(1, 8):\n    B[0] = T.int32(A[0, k])",
+)
 LOST_ASSIGNMENT = _warning(
     "lost-assignment",
     "A `T.let` name or a scalar parameter is assigned in a loop or branch. That makes a new scalar, which "

@@ -7,18 +7,20 @@ from collections.abc import Iterator
 
 from ir_parser.affine.intervals import interval
 from ir_parser.affine.polynomial import variable, variables
-from ir_parser.checks.effects.events import Access
+from ir_parser.checks.effects.events import Access, is_opaque
 from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import Trace
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding, PendingFix
-from ir_parser.ir.expr import Binary, Var
+from ir_parser.ir.expr import Binary, Buffer, Call, Expr, TensorLoad, Var
+from ir_parser.ir.node import walk
 from ir_parser.ir.printer import show_range
+from ir_parser.ir.purity import is_arithmetic
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import Evaluate, For
 
 
-def check_comparison(statement: Evaluate, trace: Trace) -> Iterator[Finding]:
+def check_discarded(statement: Evaluate, trace: Trace) -> Iterator[Finding]:
     span = statement.span
     match span.node if isinstance(statement.value, Binary) else None:
         case ast.Compare(left=ast.Subscript() | ast.Name() as left, ops=[ast.Eq()], comparators=[right]):
@@ -28,6 +30,17 @@ def check_comparison(statement: Evaluate, trace: Trace) -> Iterator[Finding]:
             fix = PendingFix("Assign with `=`", ((operator, text),)) if gap.lineno == gap.end_lineno else None
             message = "this compares, and drops the result; assign with `=`"
             yield Finding(rules.DISCARDED_COMPARISON, message, span, fix=fix)
+        case _ if statement.value.span == span and _only_computes(statement.value):
+            message = f"`{span.text()}` changes nothing, and its value is dropped; assign it"
+            yield Finding(rules.DISCARDED_VALUE, message, span)
+
+
+def _only_computes(value: Expr) -> bool:
+    """Whether an expression is arithmetic on the kernel's values, and has no effect."""
+    if isinstance(value, Var | TensorLoad) or (isinstance(value, Call) and not is_arithmetic(value)):
+        return False
+    nodes = [*walk([value])]
+    return any(isinstance(node, Var | Buffer) for node in nodes) and not any(map(is_opaque, nodes))
 
 
 def check_empty(loop: For, trace: Trace) -> Iterator[Finding]:

@@ -91,6 +91,22 @@ PTX_OPERAND = Rule(
     "An operand of a PTX instruction has the wrong dtype or address space, or a destination is not writable.",
     "T.ptx.ld.global_.f32(n, A.ptr_to([0, 1]))",
 )
+UNSTATED_REQUIREMENT = Rule(
+    "unstated-requirement",
+    "The code is right only if two sizes are equal, or one divides another, and nothing says so. The fix "
+    "states the requirement. If one size only has to be large enough, the level is Information.",
+    "@T.prim_func(s_tir=True)\ndef f(a: T.handle):\n"
+    "    m, n = T.int32(), T.int32()\n    A = T.match_buffer(a, (m, n))\n"
+    "    for i, j in T.grid(n, m):\n        A[i, j] = 0.0",
+    Severity.WARNING,
+)
+COMPARISON_PRECEDENCE = Rule(
+    "comparison-precedence",
+    "`&` or `|` joins comparisons that have no parentheses, so Python applies it first. The fix writes `and` "
+    "or `or`.",
+    "for i, j in T.grid(8, 8):\n    if i == 0 & j == 0:\n        A[i, j] = 0.0",
+    Severity.WARNING,
+)
 STATIC_ASSERT = Rule(
     "static-assert", "The condition of `T.static_assert` is false.", "T.static_assert(8 % 3 == 0)"
 )

@@ -29,7 +29,7 @@ def out_of_bounds(access: Access, verb: str, dimensions: Iterable[int]) -> Itera
             sizes = variables(*filter(None, access.shape if variables(extent) else ()))
             goals += [index - extent] if variables(index) <= scope.box.keys() | sizes else []
         for goal in goals:
-            point = witness(scope, goal)
+            point = witness(scope.for_any_data(goal), goal)
             if point is None:
                 continue
             value = evaluate(index, point)

@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
 from ir_parser.affine.polynomial import variable, variables
+from ir_parser.checks.effects.coverage import MOST_WRITES
 from ir_parser.checks.effects.events import Access
-from ir_parser.checks.effects.scope import Scope
+from ir_parser.checks.effects.scope import Order, Scope
 from ir_parser.checks.effects.witness import witness
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding
@@ -35,6 +36,30 @@ def _in_first_step(scope: Scope) -> bool:
     """Whether a scope can run in a reduction's first step, which a test such as `vk == 0` may exclude."""
     steps = scope.reduced & variables(*scope.guards) & scope.box.keys()
     return not steps or witness(scope, *(scope.hull[key][0] - variable(key) for key in steps)) is not None
+
+
+def overwritten(accesses: Sequence[Access]) -> Iterator[Finding]:
+    """Report a reduction whose steps replace the result, so that only the last one counts."""
+    writes = [access for access in accesses if access.value]
+    for before, step in pairwise([None, *writes[:MOST_WRITES]]):
+        if step is None or step.element is None or step.is_update:
+            continue
+        scope = step.scope
+        starts = before and before.element == step.element and _constant(before.value) is not None
+        steps = scope.reduced or (scope.box.keys() - before.scope.box.keys() if before and starts else set())
+        read = variables(*(index for load in step.reads for index in load.indices if index is not None))
+        fixed = variables(*step.element, *scope.guards)
+        for loop in scope.loops:
+            if loop.key not in steps or loop.key not in read - fixed or loop.order is not Order.SERIAL:
+                continue
+            is_read = any(not other.value and other.scope.loop(loop.key) for other in accesses)
+            if not is_read and loop.bounds and witness(scope, variable(loop.key) - loop.bounds[0] - 1):
+                message = (
+                    f"each step of `{loop.name}` replaces `{step.text}`, so only the last one counts; "
+                    "combine the new value with the old one, as `+=` does"
+                )
+                yield Finding(rules.OVERWRITTEN_REDUCTION, message, step.span)
+                return
 
 
 def _constant(value: Expr | None) -> float | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence, Set
 
 from ir_parser.affine import constraints
 from ir_parser.affine.intervals import interval
@@ -18,7 +18,7 @@ from ir_parser.checks.effects.witness import show_element, when, witness
 from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding, PendingFix
 from ir_parser.ir.accesses import Referenced
-from ir_parser.ir.expr import Buffer, IntImm, TensorRegion
+from ir_parser.ir.expr import Buffer, IntImm, TensorRegion, Var
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.span import Span, TextExtent
 from ir_parser.ir.stmt import SBlock, SBlockRealize
@@ -53,7 +53,21 @@ def check_regions(realize: SBlockRealize, whole: Trace) -> Iterator[Finding]:
             span, (access, problem) = block.declared[name], next(iter(missed.values()))
             message = f"`{access.text}` {access.verb} {problem}, which `{name}` leaves out"
             fix = _fix(block, declared, [*missed], span, is_write)
-            yield Finding(rules.UNDECLARED_ACCESS, message, span, ((access.span, "here"),), fix=fix)
+            if idle := _in_its_place(access, declared, accesses, own):
+                # Either name may be the slip, and the access is the one that changes the result.
+                message += f"; it names `{idle.name}`, which the block never touches"
+                yield Finding(rules.UNDECLARED_ACCESS, message, access.span, ((span, "the list"),), fix=fix)
+            else:
+                yield Finding(rules.UNDECLARED_ACCESS, message, span, ((access.span, "here"),), fix=fix)
+
+
+def _in_its_place(
+    access: Access, declared: Sequence[TensorRegion], accesses: Sequence[Access], own: Set[Var | Buffer]
+) -> Buffer | None:
+    """Return a buffer that is listed and never touched, if that of an access is not listed at all."""
+    listed, touched = [region.source for region in declared], {each.buffer for each in accesses}
+    idle = (buffer for buffer in listed if buffer not in touched and buffer not in own)
+    return None if access.buffer in listed or len(accesses) == _MOST_ACCESSES else next(idle, None)
 
 
 def _inputs(accesses: Sequence[Access]) -> Iterator[Access]:
@@ -73,9 +87,13 @@ def _is_reduction(write: Access) -> bool:
 
 def _outside(access: Access, regions: Sequence[TensorRegion], reader: IntegerReader) -> str | None:
     """Describe an element of the access that is in none of the regions."""
-    element, goals = access.element, []
-    if element is None:
-        return None
+    element, goals = tuple(index for index in access.indices if index is not None), []
+    astray: list[Integer] = []
+    if len(element) < len(access.indices):
+        is_listed = any(region.source is access.buffer for region in regions)
+        return (
+            None if is_listed or witness(access.scope.for_any_data()) is None else f"`{access.buffer.name}`"
+        )
     for region in (region for region in regions if region.source is access.buffer):
         beyond: list[Integer] = []
         for index, part in zip(element, region.region, strict=False):
@@ -83,8 +101,10 @@ def _outside(access: Access, regions: Sequence[TensorRegion], reader: IntegerRea
             if start is not None and start != index and (extent := reader.integer(part.extent)) is not None:
                 offset = index - start
                 low, high = interval(offset, access.scope.box)
-                beyond += [-1 - offset] if low < 0 else []
-                beyond += [offset - extent] if high >= interval(extent, access.scope.box)[0] else []
+                ways = [-1 - offset] if low < 0 else []
+                ways += [offset - extent] if high >= interval(extent, access.scope.box)[0] else []
+                beyond += ways
+                astray += [index, *ways] if ways else []
         if not beyond:
             return None
         goals.append(constraints.any_of(beyond))
@@ -93,10 +113,10 @@ def _outside(access: Access, regions: Sequence[TensorRegion], reader: IntegerRea
         for index, extent in zip(element, access.shape, strict=True)
         for constraint in (index, 0 if extent is None else extent - index - 1)
     ]
-    point = witness(access.scope, *goals, *inside)
+    point = witness(access.scope.for_any_data(*goals), *goals, *inside)
     if point is None:
         return None
-    return show_element(access.buffer.name, element, point) + when(access.scope, point, *element, *goals)
+    return show_element(access.buffer.name, element, point) + when(access.scope, point, *astray or element)
 
 
 def _fix(

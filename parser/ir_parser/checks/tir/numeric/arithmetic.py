@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ir_parser.affine.evaluate import evaluate
+from ir_parser.affine.expressions import to_integer
 from ir_parser.affine.polynomial import OPERATORS, Integer, is_known
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.reader import DIVISIONS, IntegerReader
@@ -92,9 +93,23 @@ def _whole(value: Expr, reader: IntegerReader, depth: int = 4) -> Integer | None
     return None
 
 
+def _cancelled(divisor: Expr, reader: IntegerReader) -> bool:
+    """Whether a divisor is zero whatever the data, as `A[i] - A[i]` is."""
+    if not isinstance(divisor, Binary):
+        return False
+    if divisor.op == "Sub" and isinstance(divisor.a, TensorLoad) and isinstance(divisor.b, TensorLoad):
+        first, second = ([*map(reader.integer, side.indices)] for side in (divisor.a, divisor.b))
+        return divisor.a.source is divisor.b.source and None not in first and first == second
+    return to_integer(divisor) == 0 and bool(divisor.dtype and divisor.dtype.is_integer)
+
+
 def _division(division: Binary, reader: IntegerReader) -> Iterator[Finding]:
     value = _whole(division.b, reader)
-    if value is not None and (point := witness(reader.scope, value, -value)) is not None:
+    if value is None and _cancelled(division.b, reader):
+        value = 0
+    if value is None:
+        return
+    if (point := witness(reader.scope.for_any_data(value, -value), value, -value)) is not None:
         message = f"`{division.span.text(60)}` divides by zero{when(reader.scope, point, value)}"
         yield Finding(rules.DIVISION_BY_ZERO, message, division.span)
 

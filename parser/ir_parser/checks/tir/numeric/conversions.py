@@ -11,7 +11,7 @@ from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.reader import choice
 from ir_parser.checks.effects.witness import witness
 from ir_parser.checks.tir import rules
-from ir_parser.checks.tir.numeric.overflow_search import Inputs, excessive_sum, find_overflow
+from ir_parser.checks.tir.numeric.overflow_search import Inputs, excessive_sum, find_overflow, terms_summed
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Binary, Broadcast, Buffer, Call, Cast, Expr, FloatImm, IntImm, TensorLoad, Var
 from ir_parser.ir.kinds import NameKind
@@ -23,6 +23,8 @@ _ROUNDING = ("floor", "ceil", "round", "trunc", "nearbyint")
 _MAGNITUDES = ("abs", "fabs")
 _MOST_NODES = 64
 _GREATEST_HALF = 65504
+_EXACT_UP_TO = {"float16": 2048, "bfloat16": 256}
+"""The least whole number that adding 1 does not change."""
 _LARGE_INPUTS = (1e2, 1e3, 1e5)
 _ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "Add": operator.add,
@@ -43,6 +45,7 @@ def check_conversions(history: History, inputs: frozenset[Buffer]) -> Iterator[F
                 continue
             if not target.is_integer:
                 yield from _half_overflow(store, inputs) if str(target) == "float16" else ()
+                yield from _stalled_sum(store, inputs) if str(target) in _EXACT_UP_TO else ()
             elif given.dtype.is_integer:
                 is_narrower = target.bits < given.dtype.bits
                 yield from _lost_bits(store, _origin(given, history) if is_narrower else None, inputs)
@@ -141,6 +144,25 @@ def _half_overflow(store: Access, inputs: frozenset[Buffer]) -> list[Finding]:
             given = ", ".join(dict.fromkeys(f"{read.text} = {each:g}" for read in floats))
             return [_cannot_hold(store, f"{result:g} when {given}")]
     return []
+
+
+@per_statement
+def _stalled_sum(store: Access, inputs: frozenset[Buffer]) -> list[Finding]:
+    """Report a long sum of wider inputs that is rounded to 16 bits after each step, and so stops growing."""
+    total, dtype = store.given, store.buffer.ty.dtype
+    if not (
+        isinstance(total, Binary) and total.op == "Add" and store.is_update and store.element is not None
+    ):
+        return []
+    count, limit = terms_summed(store, inputs), _EXACT_UP_TO[str(dtype)]
+    terms = [_computed(side, 1.0, inputs) for side in (total.a, total.b)]
+    if store.scope.conditions or count <= limit or not any(0 < abs(term) < math.inf for term in terms):
+        return []
+    message = (
+        f"`{store.span.text()}` is {dtype}, in which a sum of {count} equal terms stops growing after about "
+        f"{limit} of them; sum in {total.dtype}"
+    )
+    return [Finding(rules.NARROWING_STORE, message, store.span)]
 
 
 def _computed(value: Expr | None, each: float, inputs: frozenset[Buffer], depth: int = 6) -> float:

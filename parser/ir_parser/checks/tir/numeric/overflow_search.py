@@ -54,6 +54,13 @@ def find_overflow(value: Integer | None, dtype: DType, reader: IntegerReader) ->
     return None
 
 
+def terms_summed(store: Access, inputs: frozenset[Buffer]) -> int:
+    """Return how many different elements of the inputs a store adds to one element."""
+    indices = (index for read in store.reads if read.buffer in inputs for index in read.element or ())
+    summed = variables(*indices) - variables(*store.element or ())
+    return math.prod(high - low + 1 for key, (low, high) in store.scope.box.items() if key in summed)
+
+
 def excessive_sum(store: Access, dtype: DType, inputs: frozenset[Buffer]) -> str | None:
     """Describe equal inputs for which a store, repeated by its loops, adds up more than a dtype holds."""
     total, scope, element = store.value, store.scope, store.element
@@ -65,9 +72,7 @@ def excessive_sum(store: Access, dtype: DType, inputs: frozenset[Buffer]) -> str
     term = reader.integer(total.b if is_first else total.a)
     if term is None or not reader.texts or not variables(term) <= reader.texts.keys():
         return None
-    indices = (index for read in store.reads if read.buffer in inputs for index in read.element or ())
-    summed = variables(*indices) - variables(*element)
-    count = math.prod(high - low + 1 for key, (low, high) in scope.box.items() if key in summed)
+    count = terms_summed(store, inputs)
     greatest = min(reader.scope.box[key][1] for key in reader.texts)
     for each in (1 << bit for bit in range(greatest.bit_length() if count > 1 else 0)):
         if (result := count * evaluate(term, dict.fromkeys(reader.texts, each))) > dtype.limits()[1]:

@@ -9,6 +9,7 @@ from ir_parser.dialects.tir import arithmetic, migration
 from ir_parser.dialects.tir.builder import dialect
 from ir_parser.dialects.tir.convert import is_understood, wrong_kind
 from ir_parser.dialects.tir.handlers.operands import OPERATORS
+from ir_parser.dialects.tir.handlers.precedence import check_precedence
 from ir_parser.ir.expr import Buffer, Expr, TensorRegion
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script import rules as core
@@ -44,6 +45,7 @@ def combine(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, 
 def _comparison(parser: Parser, node: ast.Compare) -> Value:
     span = parser.span(node)
     operands = [parser.argument(operand) for operand in (node.left, *node.comparators)]
+    check_precedence(parser, node)
     first, *rest = (
         _compare(parser, type(op), left, right, span)
         for op, left, right in zip(node.ops, operands, operands[1:], strict=False)

@@ -1,0 +1,1 @@
+"""Code that is right only for some sizes, and does not say so."""
