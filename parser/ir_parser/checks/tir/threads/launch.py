@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 from ir_parser.checks.effects.scope import Order
 from ir_parser.checks.effects.trace import Trace
@@ -11,7 +14,11 @@ from ir_parser.checks.tir import rules
 from ir_parser.diagnostics.findings import Finding, did_you_mean
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES, THREAD_TAGS
 from ir_parser.ir.expr import Buffer
+from ir_parser.ir.node import Node
+from ir_parser.ir.omission import Made
+from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AttrStmt, For, IterVar
+from ir_parser.targets.model import Target
 
 _MOST_THREADS = 1024
 _LIMITS: dict[object, int] = {
@@ -19,6 +26,12 @@ _LIMITS: dict[object, int] = {
     **dict.fromkeys(["blockIdx.y", "blockIdx.z", (("kernel", "cta"), 1), (("kernel", "cta"), 2)], 65_535),
 }
 _OTHER_TAGS = ("vthread", "pipeline")
+
+
+class _CudaLimit(NamedTuple):
+    """The subject of a finding that holds only for CUDA."""
+
+    launch: Span
 
 
 def check_launch(statement: For | AttrStmt, trace: Trace) -> Iterator[Finding]:
@@ -40,7 +53,26 @@ def check_launch(statement: For | AttrStmt, trace: Trace) -> Iterator[Finding]:
             yield Finding(rules.TOO_MANY_THREADS, message, loop.span)
         elif depth >= outer and count > _LIMITS.get(loop.key, count):
             message = f"CUDA allows at most {_LIMITS[loop.key]:,} along this dimension, not {count:,}"
-            yield Finding(rules.TOO_MANY_THREADS, message, loop.span)
+            yield Finding(rules.TOO_MANY_THREADS, message, loop.span, subject=_CudaLimit(loop.span))
+
+
+def on_target(
+    findings: Iterable[Finding], function: Node, target: Callable[[], Target | None]
+) -> Iterator[Finding]:
+    """Leave out the limits that only CUDA has, if the function is known to be for another device."""
+    for finding in findings:
+        known = (_own_target(function) or target()) if isinstance(finding.subject, _CudaLimit) else None
+        if known is None or known.is_cuda:
+            yield finding
+
+
+def _own_target(function: Node) -> Target | None:
+    """Return the target that a function's `target` attribute names."""
+    named = getattr(function, "attrs", {}).get("target")
+    with suppress(ValueError):
+        if isinstance(named, Made) and named.recipe:
+            return Target.parse(ast.literal_eval(named.recipe)[0])
+    return None
 
 
 def check_scope(buffer: Buffer) -> Iterator[Finding]:
