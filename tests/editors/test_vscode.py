@@ -7,6 +7,7 @@ import re
 import shlex
 import shutil
 import subprocess
+import textwrap
 import zipfile
 from pathlib import Path
 
@@ -44,7 +45,7 @@ def python_extension(path):
         "publisher": "ms-python",
         "name": "python",
         "version": "0.0.0",
-        "engines": {"vscode": "^1.91.0"},
+        "engines": {"vscode": "^1.93.0"},
         "main": "main.js",
         "activationEvents": [],
         "capabilities": {"untrustedWorkspaces": {"supported": True}},
@@ -156,6 +157,26 @@ def test_object_paths(vscode):
     window.page.mouse.click(row["x"] + 60, row["y"] + 5)
     window.page.keyboard.up("Control")
     window.status("Ln 5, Col 22 (3 selected)")
+
+
+def test_a_link_in_pytests_output_leads_to_the_failing_test(vscode):
+    header, script = kernel().split("@", 1)
+    tests = "".join(f"def test_{name}():\n{textwrap.indent('@' + script, '    ')}" for name in ("one", "two"))
+    log = "___ test_two ___\n<root>.body.body.body.value: a mismatch\ntest_fill.py:9: ValueError\n"
+    window = vscode({"test_fill.py": header + tests, "a.py": kernel(), "pytest.log": log})
+    window.trust()
+    window.open("a.py")
+    window.status("TVM 0.27")
+    window.run("Terminal: Create New Terminal")
+    window.see(".terminal-command-decoration", "")
+    window.page.keyboard.type("cat pytest.log\n")
+    row = window.see(".xterm-rows > div", "a mismatch").bounding_box()
+    window.page.mouse.move(row["x"] + 60, row["y"] + 5, steps=5)
+    window.see(".monaco-hover", "Go to object path")
+    window.page.keyboard.down("Control")
+    window.page.mouse.click(row["x"] + 60, row["y"] + 5)
+    window.page.keyboard.up("Control")
+    window.status("Ln 11, Col 26 (3 selected)")
 
 
 def test_only_settings_that_are_set_override_the_project(vscode):

@@ -5,6 +5,7 @@ import {
   type SymbolInformation,
   WorkspaceSymbolRequest,
 } from "vscode-languageclient/node";
+import { type FailedTest, PytestLogs } from "./pytestLog";
 import { locatePath, pathAt } from "./requests";
 import type { Server } from "./server";
 
@@ -13,24 +14,30 @@ const PATH = /<root>(?:\.(?:[\p{L}\p{N}_]+|<unknown attribute>)|\[(?:"[^"]*"|[^[
 
 interface PathLink extends vscode.TerminalLink {
   path: string;
+  line: string;
+  terminal: vscode.Terminal;
 }
 
 export function registerObjectPaths(server: Server): vscode.Disposable {
+  const logs = new PytestLogs();
   return vscode.Disposable.from(
+    logs,
     vscode.commands.registerCommand("ir-lsp.goToObjectPath", () => goTo(server)),
     vscode.commands.registerCommand("ir-lsp.copyObjectPath", () => copy(server)),
     vscode.window.registerTerminalLinkProvider({
-      provideTerminalLinks: ({ line }) =>
+      provideTerminalLinks: ({ line, terminal }) =>
         Array.from(line.matchAll(PATH), ({ 0: path, index }) => ({
           path,
+          line,
+          terminal,
           // VS Code puts a link's text into Markdown, where a leading `<` would garble the tooltip.
           startIndex: index + 1,
           length: path.length - 1,
           tooltip: "Go to object path",
         })),
-      handleTerminalLink: async ({ path }: PathLink) => {
+      handleTerminalLink: async ({ path, line, terminal }: PathLink) => {
         const client = await server.ready();
-        if (client) await goToAnyScript(client, path);
+        if (client) await goToAnyScript(client, path, logs.testsWith(terminal, line));
       },
     }),
   );
@@ -72,25 +79,37 @@ function firstPath(text: string): string | undefined {
   return (text.startsWith(".") ? `<root>${text}` : text).match(PATH)?.[0];
 }
 
-async function goToAnyScript(client: LanguageClient, path: string): Promise<void> {
+async function goToAnyScript(client: LanguageClient, path: string, tests: FailedTest[] = []): Promise<void> {
   await loadTabs();
+  await Promise.allSettled(tests.map(({ file }) => file && vscode.workspace.openTextDocument(file)));
   const symbols = (await client.sendRequest(WorkspaceSymbolRequest.type, { query: path })) ?? [];
-  const places = (symbols as SymbolInformation[]).map(({ containerName, location }) => {
+  const found = (symbols as SymbolInformation[]).map(({ containerName, location }) => {
     const uri = client.protocol2CodeConverter.asUri(location.uri);
+    const document = vscode.workspace.textDocuments.find((each) => each.uri.toString() === uri.toString());
     return {
       label: containerName ?? "",
+      detail: document?.lineAt(location.range.start.line).text.trim() ?? "",
       description: `${vscode.workspace.asRelativePath(uri.fsPath)}:${location.range.start.line + 1}`,
       uri,
       range: client.protocol2CodeConverter.asRange(location.range),
     };
   });
+  const isIn = (uri: vscode.Uri, { file }: FailedTest) => file?.fsPath === uri.fsPath;
+  const inFile = found.filter(({ uri }) => tests.some((test) => isIn(uri, test)));
+  const inTest = inFile.filter(({ uri, label }) =>
+    tests.some((test) => isIn(uri, test) && label.startsWith(`${test.name}.`)),
+  );
+  const places = [inTest, inFile].find((group) => group.length > 0) ?? found;
   if (places.length === 0) {
     void vscode.window.showInformationMessage(
       "No open file has a script with this path. Open its file first.",
     );
     return;
   }
-  const place = places.length === 1 ? places[0] : await vscode.window.showQuickPick(places, { title: path });
+  const place =
+    places.length === 1
+      ? places[0]
+      : await vscode.window.showQuickPick(places, { title: path, matchOnDetail: true });
   if (!place) return;
   await reveal(place.uri, place.range);
   // It says so if the path leads further than the source does.
