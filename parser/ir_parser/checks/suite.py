@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from ir_parser.checks.compilation import rules as compilation_rules
+from ir_parser.checks.compilation import scripts as compilation
 from ir_parser.checks.relax import kernels, shapes, unused
 from ir_parser.checks.relax import rules as relax_rules
 from ir_parser.checks.sync import rules as sync_rules
@@ -19,6 +21,7 @@ CHECKS = (
     unused.check,
 )
 TARGET_CHECKS: tuple[TargetCheck, ...] = (
+    compilation.check,
     lambda script, target: launch.on_target(bugs.check(script), script, target),
 )
-RULE_TABLES = (rules, bug_rules, sync_rules, relax_rules)
+RULE_TABLES = (rules, bug_rules, compilation_rules, sync_rules, relax_rules)

@@ -199,6 +199,8 @@ class Hazard(Flag):
     CONVERSIONS = auto()
     """A store that loses part of its value."""
     UNUSED = auto()
+    COMPILATION = auto()
+    """Code that TVM's own pipelines refuse, such as an unrolled loop whose extent varies."""
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

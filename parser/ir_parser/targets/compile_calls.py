@@ -6,6 +6,7 @@ import ast
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from ir_parser.syntax.fragments import Fragment, per_fragment
@@ -28,6 +29,8 @@ class CompileCall(NamedTuple):
     target: Target | None
     """None if the call names none, or one that only running the file could tell."""
     keywords: Mapping[str, ast.expr]
+    is_direct: bool
+    """Whether it is given the script itself, or a module of scripts that are all decorated alike."""
 
 
 class _Site(NamedTuple):
@@ -39,11 +42,12 @@ class _Site(NamedTuple):
 
 def choose_target(tree: Tree, line: int, setting: Target | None) -> Target | None:
     """Return the target of the script at a line: that of the file's own compile call, else the setting."""
-    own = next((call.target for call in compile_calls(tree, line) if call.target), None)
+    call = next((call for call in compile_calls(tree, line) if call.target), None)
+    own = call.target if call else None
     if own and own.kind == "cuda" and not own.arch and setting and setting.kind == "cuda":
         # A plain "cuda" means the user's own device, which the setting names.
-        return setting
-    return own or setting
+        own = setting
+    return replace(own, is_called_for=call.is_direct) if call and own else setting
 
 
 def compile_calls(tree: Tree, line: int) -> Iterator[CompileCall]:
@@ -68,7 +72,18 @@ def compile_calls(tree: Tree, line: int) -> Iterator[CompileCall]:
             )
             targets = (_target(tree, site, node) for node in ([written] if written else contexts))
             first = next(filter(None, targets), None)
-            yield CompileCall(call.lineno + (tree.shift(site.chunk) or 0), first, keywords)
+            is_direct = bool(call.args) and _refers_to(tree, site, call.args[0], _as_one(definitions))
+            yield CompileCall(call.lineno + (tree.shift(site.chunk) or 0), first, keywords, is_direct)
+
+
+def _as_one(definitions: Sequence[ast.AST]) -> Sequence[ast.AST]:
+    """Return the innermost definition, with its class if that has only one kind of function."""
+    match definitions[-2:]:
+        case [ast.ClassDef(body=body), _]:
+            functions = (member for member in body if isinstance(member, _FUNCTIONS))
+            if len({tuple(map(ast.dump, function.decorator_list)) for function in functions}) == 1:
+                return definitions[-2:]
+    return definitions[-1:]
 
 
 @per_fragment

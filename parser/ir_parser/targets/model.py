@@ -39,7 +39,8 @@ _SHARED_KIB = {
     121: 99,
 }
 """What one block may use if it asks for it, by compute capability."""
-_STATIC_SHARED_BYTES = 48 * 1024
+MOST_SHARED_BYTES = max(_SHARED_KIB.values()) * 1024
+LEAST_STATIC_SHARED_BYTES = 48 * 1024
 _THREADS_PER_BLOCK = 1024
 
 FORMS_IN_WORDS = 'a kind such as "llvm" or "cuda", an architecture such as "sm_80", or a target in JSON'
@@ -54,6 +55,8 @@ class Target:
     """Such as "sm_90a" or "gfx942"."""
     spec: str
     """The JSON that a compiler takes for it: an object, or the string of a tag."""
+    is_called_for: bool = False
+    """Whether a call compiles the script as it stands. A factory's or a mixed module's may be scheduled."""
 
     @staticmethod
     def parse(value: object) -> Target:
@@ -108,7 +111,7 @@ class Target:
         # The assembler lifts this limit for code that is specific to one architecture, such as "sm_90a".
         if self.capability and self.arch and not self.arch[-1].isdigit():
             return self.shared_memory
-        return _STATIC_SHARED_BYTES if self.is_cuda else None
+        return LEAST_STATIC_SHARED_BYTES if self.is_cuda else None
 
     @property
     def threads_per_block(self) -> int | None:

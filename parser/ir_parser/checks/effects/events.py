@@ -177,18 +177,21 @@ def _region_access(region: TensorRegion, reader: IntegerReader) -> Access:
 
 
 class Evaluation:
-    """The loads, regions and risky arithmetic in some expressions, each under its own guards."""
+    """The loads, regions, calls and risky arithmetic in some expressions, each under its own guards."""
 
     def __init__(self, roots: Iterable[Node], reader: IntegerReader, statement: Span) -> None:
         self._statement = statement
         self.loads: list[Access] = []
         self.regions: list[Access] = []
         self.operations: list[Operation] = []
+        self.calls: list[Call] = []
         pending, seen = [(root, reader) for root in roots][::-1], set()
         while pending:
             node, at = pending.pop()
             if not (isinstance(node, Var | IntImm | FloatImm | Buffer) or node in seen):
                 seen.add(node)
+                if isinstance(node, Call):
+                    self.calls.append(node)
                 pending += self._below(node, at)[::-1]
 
     def _below(self, node: Node, reader: IntegerReader) -> list[tuple[Node, IntegerReader]]:

@@ -59,6 +59,7 @@ class Trace:
     inner: IntegerReader | None = None
     """The reader for the start of the statement's body."""
     binds: tuple[Var | Buffer, Integer] | None = None
+    calls: Sequence[Call] = ()
 
 
 def trace_function(function: PrimFunc) -> Trace | None:
@@ -124,7 +125,9 @@ def _trace(statement: Stmt, scope: Scope, values: Values, aliased: Aliased) -> T
     for part in traces:
         events += part.events
     body = readers[-1] if readers else None
-    return Trace(reader, accesses, found.regions, found.operations, traces, tuple(events), body, binds)
+    return Trace(
+        reader, accesses, found.regions, found.operations, traces, tuple(events), body, binds, found.calls
+    )
 
 
 def _barrier_unit(statement: Stmt) -> Literal["block", "warp"] | None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from ir_parser.affine.evaluate import evaluate
-from ir_parser.affine.polynomial import Integer, floordiv, variables
+from ir_parser.affine.polynomial import ONE, Integer, floordiv, terms_of, variables
 from ir_parser.checks.effects.entry import domain_of
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.history import History
@@ -18,7 +18,7 @@ from ir_parser.checks.effects.witness import size_choices, when, witness
 from ir_parser.checks.requirements.conditions import Condition, Relation, multiple, needed, quotients
 from ir_parser.diagnostics.findings import Finding, PendingFix
 from ir_parser.dialects.tir.requirements import assertion_before, unstated_requirement
-from ir_parser.ir.expr import Var
+from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.paths.to_source import statements_around
@@ -30,6 +30,7 @@ class _Need(NamedTuple):
     condition: Condition
     otherwise: str
     span: Span
+    access: Access | None = None
 
 
 def check_requirements(history: History, trace: Trace) -> Iterator[Finding]:
@@ -39,15 +40,25 @@ def check_requirements(history: History, trace: Trace) -> Iterator[Finding]:
     for need in (*_in_statement(function.body, trace), *_remainders(history)):
         needs.setdefault(need.condition, need)
     while needs:
-        condition, otherwise, span = needs.pop(next(iter(needs)))
+        condition, otherwise, span, access = needs.pop(next(iter(needs)))
         left, relation, right = condition
         if relation is Relation.AT_MOST and (reverse := Condition(right, relation, left)) in needs:
             del needs[reverse]
+            condition = Condition(left, Relation.EQUAL, right)
+        elif relation is Relation.AT_MOST and access and _leaves_no_slack(access, condition, history):
             condition = Condition(left, Relation.EQUAL, right)
         if source := condition.source:
             fix = _fix(function, condition, source, span)
             is_likely_meant = condition.relation is Relation.AT_MOST
             yield unstated_requirement(source, otherwise, span, fix, is_likely_meant=is_likely_meant)
+
+
+def _leaves_no_slack(access: Access, condition: Condition, history: History) -> bool:
+    """Whether the sizes look mixed up, or a larger buffer would be an output that is only partly written."""
+    is_own_size = condition.left in access.shape and condition.right in access.shape
+    is_only_store = bool(access.value) and history.buffers[access.buffer].accesses == [access]
+    is_whole = history.is_in_view(access.buffer) and condition.right in access.shape
+    return is_own_size or (is_only_store and is_whole and ONE not in terms_of(condition.left))
 
 
 @per_statement
@@ -80,7 +91,8 @@ def _of_access(access: Access) -> Iterator[_Need]:
     for index, extent in zip(access.indices, access.shape, strict=True):
         if index is not None and extent is not None:
             subject = f"`{access.text}` {access.verb} index"
-            yield from _beyond(access.scope, index, extent, access.span, subject)
+            for need in _beyond(access.scope, index, extent, access.span, subject):
+                yield need._replace(access=access)
 
 
 def _of_axes(realize: SBlockRealize, trace: Trace) -> Iterator[_Need]:
@@ -95,11 +107,10 @@ def _of_axes(realize: SBlockRealize, trace: Trace) -> Iterator[_Need]:
 def _remainders(history: History) -> Iterator[_Need]:
     """Yield a need for each input of which loops over `n // 8` tiles never read the last `n % 8` elements."""
     for buffer, uses in history.buffers.items():
-        # An output that stops short is a `partial-output`.
         is_input = buffer in history.function.params and buffer not in history.summary.stores
         if is_input and history.is_in_view(buffer):
             for dimension in range(len(uses.accesses[0].indices)):
-                yield from _remainder(uses.accesses, dimension)
+                yield from _remainder(uses.accesses, dimension, history)
 
 
 def _end(read: Access, dimension: int) -> Integer | None:
@@ -108,7 +119,17 @@ def _end(read: Access, dimension: int) -> Integer | None:
     return None if ends is None else ends[1] + 1
 
 
-def _remainder(reads: Sequence[Access], dimension: int) -> Iterator[_Need]:
+def _stops_short_too(end: Integer, history: History) -> bool:
+    """Whether an output ends there too. That is reported already, as a `partial-output`."""
+    firsts = (
+        history.buffers[buffer].accesses[0]
+        for buffer in history.function.params
+        if isinstance(buffer, Buffer) and buffer in history.buffers
+    )
+    return any(first.value and _end(first, at) == end for first in firsts for at in range(len(first.indices)))
+
+
+def _remainder(reads: Sequence[Access], dimension: int, history: History) -> Iterator[_Need]:
     first = reads[0]
     extent, scope = first.shape[dimension], first.scope
     if extent is None or isinstance(extent, int) or not scope.exact:
@@ -124,7 +145,7 @@ def _remainder(reads: Sequence[Access], dimension: int) -> Iterator[_Need]:
     for dividend, divisor in () if is_stated else quotients(end):
         if dividend == extent and end == floordiv(dividend, divisor) * divisor:
             condition = multiple(dividend, divisor)
-            for sizes in size_choices(variables(end), [end], {}):
+            for sizes in () if _stops_short_too(end, history) else size_choices(variables(end), [end], {}):
                 if not condition.holds(sizes) and (unread := evaluate(end, sizes)):
                     values = when(scope, sizes, extent, divisor)
                     yield _Need(condition, f"`{first.text}` never reads index {unread}{values}", first.span)

@@ -25,7 +25,7 @@ from ir_parser.ir.stmt import IterVar, SBlock, SBlockRealize
 
 def check_axes(realize: SBlockRealize, trace: Trace) -> Iterator[Finding]:
     block, inner = realize.block, trace.inner
-    if not (block.iter_vars and inner and inner.scope.exact):
+    if not (block.iter_vars and inner and inner.scope.hidden is not None):
         return
     # The block's scope takes its axes to be in their domains, which is here in question.
     outer = trace.reader.scope
@@ -54,7 +54,7 @@ def _results(realize: SBlockRealize, trace: Trace) -> list[Access]:
 def _excess(axis: IterVar, value: Integer, reader: IntegerReader) -> Iterator[Finding]:
     scope, domain = reader.scope, domain_of(axis, reader)
     for goal in (value - domain[1] - 1, domain[0] - value - 1) if domain else ():
-        if axis.dom and (point := witness(scope, goal)) is not None:
+        if axis.dom and (point := witness(scope.for_any_data(goal), goal)) is not None:
             message = (
                 f"`{axis.var.name}` is declared over {show_range(axis.dom)}, but is {evaluate(value, point)}"
                 f"{when(scope, point, goal)}; mend its extent, or add a `T.where`"

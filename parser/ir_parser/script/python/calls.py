@@ -16,7 +16,7 @@ from ir_parser.script.binder import Arguments, Bound, bind, callee_text
 from ir_parser.script.describe import noun
 from ir_parser.script.frames import Binding, Frame, ScopeKind
 from ir_parser.script.parser import BuiltinCall, Parser
-from ir_parser.script.python import records, standard_library
+from ir_parser.script.python import numpy_calls, records, standard_library
 from ir_parser.script.python.members import class_member
 from ir_parser.script.python.names import assign, join
 from ir_parser.script.registry import BuiltinScope
@@ -69,6 +69,8 @@ def call(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Val
             return call(parser, inner, merged, span)
         case Native():
             return standard_library.call(parser, callee, arguments, span)
+        case Unknown() if callee is not FAILED:
+            numpy_calls.check_operands(parser, arguments, span)
     behaviour = parser.language.behaviour(callee)
     result = (
         behaviour.call(parser, callee, arguments, span)

@@ -52,6 +52,7 @@ _PURE = {
 }
 """The functions that are really run when their arguments are constants."""
 
+_MORE_MATH = "acos asin atan atan2 cos cosh erf exp2 expm1 fabs fmod hypot isnan log1p sin sinh tan tanh"
 _NEED_CONSTANTS = (
     "abs",
     "max",
@@ -60,6 +61,7 @@ _NEED_CONSTANTS = (
     "float",
     "range",
     *(name for name in _PURE if name.startswith("math.")),
+    *(f"math.{name}" for name in _MORE_MATH.split()),
 )
 _UNRULY_FORMAT = re.compile(rf"{WIDE_FORMAT.pattern}|:[^{{}}]*\{{|\{{\w*[.\[]")
 """Matches a format that is wide, takes its width from an argument, or reads a part of an argument."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator
 
 from ir_parser.affine.evaluate import evaluate
 from ir_parser.affine.expressions import to_integer
-from ir_parser.affine.polynomial import OPERATORS, Integer, is_known
+from ir_parser.affine.polynomial import OPERATORS, Integer, is_known, total
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.reader import DIVISIONS, IntegerReader
 from ir_parser.checks.effects.trace import Trace
@@ -16,6 +17,7 @@ from ir_parser.checks.tir.numeric.overflow_search import Inputs, excessive_sum, 
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Binary, Buffer, Cast, Expr, FloatImm, IntImm, TensorLoad
 from ir_parser.ir.stmt import Bind, BufferStore, Stmt
+from ir_parser.ir.types import INT32
 
 _GROWING = ("Add", "Sub", "Mul", "LShift")
 _WIDEN = "; widen the operands first"
@@ -50,6 +52,25 @@ def check_arithmetic(statement: Stmt, trace: Trace, inputs: frozenset[Buffer]) -
             # Elsewhere, an index that overflows is out of bounds.
             if isinstance(extent, IntImm) and extent.value > 2**31 and isinstance(index, Expr):
                 yield from _overflow(index, access.reader, _WIDEN)
+        if len(access.indices) > 1:
+            yield from _flat_index(access)
+
+
+def _flat_index(access: Access) -> Iterator[Finding]:
+    """Report an offset past int32. TVM flattens a buffer in the widest dtype of its shape and indices."""
+    ty, element = access.buffer.ty, access.element
+    extents = [each.value for each in ty.shape or () if isinstance(each, IntImm) and each.dtype == INT32]
+    if math.prod(extents) <= 2**31 or element is None or len(extents) != len(element) or ty.strides:
+        return
+    is_int32 = all(isinstance(index, Expr) and index.dtype == INT32 for index in access.written)
+    if is_int32 and ty.storage_scope == "global" and not all(isinstance(index, int) for index in element):
+        offset = total(index * math.prod(extents[at + 1 :]) for at, index in enumerate(element))
+        if found := find_overflow(offset, INT32, access.reader):
+            message = (
+                f"the offset of `{access.text}` is computed in int32, which cannot hold {found}; "
+                "write the buffer's shape with `T.int64`"
+            )
+            yield Finding(rules.INTEGER_OVERFLOW, message, access.span)
 
 
 def _is_product(value: Expr) -> bool:

@@ -61,12 +61,12 @@ def on_target(
 ) -> Iterator[Finding]:
     """Leave out the limits that only CUDA has, if the function is known to be for another device."""
     for finding in findings:
-        known = (_own_target(function) or target()) if isinstance(finding.subject, _CudaLimit) else None
+        known = (own_target(function) or target()) if isinstance(finding.subject, _CudaLimit) else None
         if known is None or known.is_cuda:
             yield finding
 
 
-def _own_target(function: Node) -> Target | None:
+def own_target(function: Node) -> Target | None:
     """Return the target that a function's `target` attribute names."""
     named = getattr(function, "attrs", {}).get("target")
     with suppress(ValueError):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import islice
 from typing import NamedTuple
 
 from ir_parser.affine import constraints
@@ -65,6 +67,21 @@ def races(history: History) -> Iterator[Finding]:
             if finding := _race(write, _Setting(loops, uses, inputs_of(write, history), ordering)):
                 yield finding
                 break
+        else:
+            yield from islice(filter(None, _under_data(accessed.accesses, history, ordering)), 1)
+
+
+def _under_data(accesses: Sequence[Access], history: History, ordering: Ordering) -> Iterator[Finding | None]:
+    """Judge each update against itself, if it is under a condition on data that any iteration may pass."""
+    guarded = [
+        each for each in accesses if each.value and not each.scope.exact and each.scope.hidden == frozenset()
+    ]
+    for write in (each for each in guarded[:_MOST_WRITES] if each.is_update and _changes(each)):
+        if loops := tuple(loop for loop in write.scope.loops if shares(loop, write, history)):
+            free = replace(write, reader=write.reader.at(write.scope.for_any_data()), memo=None)
+            if free.element is not None:
+                alone = (OrderedAccess(free, None, None),)
+                yield _race(free, _Setting(loops, alone, inputs_of(free, history), ordering))
 
 
 def _changes(write: Access) -> bool:

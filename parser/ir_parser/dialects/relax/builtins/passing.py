@@ -9,9 +9,10 @@ from ir_parser.dialects.relax.builtins.annotations import Annotation, resolve, t
 from ir_parser.dialects.relax.convert import to_operand
 from ir_parser.dialects.relax.relations import conflict, match_variables
 from ir_parser.ir.expr import Expr, Var
-from ir_parser.ir.relax import Operand, Tuple
+from ir_parser.ir.relax import Operand, RelaxVar, Tuple
 from ir_parser.ir.relax_types import RelaxType, TensorType, TupleType
 from ir_parser.ir.span import Span
+from ir_parser.script import rules as core
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import UNKNOWN, Argument, Unknown, Value
 
@@ -58,6 +59,13 @@ def argument_tuple(parser: Parser, given: Argument) -> tuple[Operand, list[Span]
     if isinstance(args, Tuple):
         written = given.items() if isinstance(given.value, tuple | list) else None
         return args, [item.span for item in written] if written else [given.span] * len(args.fields)
+    if isinstance(given.value, RelaxVar) and isinstance(args.ty, TupleType):
+        name, size = given.span.text(), len(args.ty.fields)
+        items = ", ".join(f"{name}[{at}]" for at in range(min(size, 3))) + (
+            "," if size == 1 else ", ..." * (size > 3)
+        )
+        message = f"the arguments must be written out, and not be a variable that holds a tuple: `({items})`"
+        parser.report(core.ARGUMENT_TYPE, message, given.span)
     if args.ty is None or isinstance(args.ty, TupleType):
         return args, [given.span] * len(args.ty.fields if args.ty else ())
     return Tuple(given.span, TupleType((args.ty,)), (args,)), [given.span]

@@ -1,0 +1,1 @@
+"""Scripts that TVM parses, and then cannot compile."""

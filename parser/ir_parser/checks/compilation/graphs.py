@@ -1,0 +1,148 @@
+"""Relax operators that TVM cannot turn into kernels, for want of a shape or a dtype."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from itertools import combinations
+
+from ir_parser.checks.compilation import rules
+from ir_parser.checks.relax.graph import bindings_in
+from ir_parser.diagnostics.findings import Finding
+from ir_parser.dialects.relax.operators.broadcast import BINARY
+from ir_parser.ir.expr import Expr, IntImm, Var
+from ir_parser.ir.kinds import NameKind
+from ir_parser.ir.memo import per_statement
+from ir_parser.ir.printer import show, show_shape
+from ir_parser.ir.relax import Operand, RelaxCall, RelaxFunction, RelaxVar, Tuple, VarBinding
+from ir_parser.ir.relax_types import Shape, TensorType
+
+_NOT_KERNELS = """
+    assert_op builtin call_ ccl dist full hint_on_device inspect invoke_ make_closure memory nonzero
+    null_value print reshape shape_ size tensor_to_shape to_vdevice unique vm wrap_param
+"""
+_RUN_AS_THEY_ARE = tuple(f"relax.{start}" for start in _NOT_KERNELS.split())
+"""How the names start of the operators that need no shapes, because the virtual machine runs them."""
+_DATA_DEPENDENT = ("relax.unique", "relax.nonzero")
+_OFFLOADED = ("Codegen", "Composite")
+_MOST_OPERANDS = 8
+_CAST = "give it one with `R.match_cast`"
+
+
+def check_graph(function: RelaxFunction) -> Iterator[Finding]:
+    if any(key in function.attrs for key in _OFFLOADED):
+        return
+    shapeless: dict[Operand, RelaxCall] = {}
+    for binding in bindings_in(function.body):
+        value = binding.value
+        operator = value.op if isinstance(value, RelaxCall) else None
+        source = value if operator in _DATA_DEPENDENT else shapeless.get(value)
+        if isinstance(source, RelaxCall) and _is_shapeless(binding.var):
+            shapeless[binding.var] = source
+        elif (
+            isinstance(value, RelaxCall)
+            and isinstance(operator, str)
+            and not operator.startswith(_RUN_AS_THEY_ARE)
+        ):
+            yield from _in_binding(binding) or (_after(value, shapeless) if shapeless else ())
+
+
+def _is_shapeless(operand: Operand) -> bool:
+    return isinstance(operand.ty, TensorType) and operand.ty.shape is None
+
+
+def _operands(call: RelaxCall) -> list[Operand]:
+    return [item for arg in call.args for item in (arg.fields if isinstance(arg, Tuple) else (arg,))]
+
+
+def _after(call: RelaxCall, shapeless: Mapping[Operand, RelaxCall]) -> Iterator[Finding]:
+    if source := next((shapeless[operand] for operand in _operands(call) if operand in shapeless), None):
+        message = (
+            f"`{_name(call)}` compiles only for a known shape, and that of `{_name(source)}` depends on "
+            f"data; {_CAST}"
+        )
+        yield Finding(rules.OPERATOR, message, call.span, ((source.span, "made here"),), subject=source)
+
+
+def _name(call: RelaxCall) -> str:
+    """Return an operator's name. The text of `x + y` has none."""
+    return f"R.{str(call.op).removeprefix('relax.')}"
+
+
+@per_statement
+def _in_binding(binding: VarBinding) -> list[Finding]:
+    call = binding.value
+    assert isinstance(call, RelaxCall)
+    # A call without a type is unknown, or has been blamed.
+    if call.ty is None or getattr(call.ty, "placement", None) is not None:
+        return []
+    return [*filter(None, [_vague_operand(call) or _doubtful_result(call) or _negative_extent(call)])]
+
+
+def _vague_operand(call: RelaxCall) -> Finding | None:
+    for operand in _operands(call):
+        ty = operand.ty
+        if not (isinstance(operand, RelaxVar) and isinstance(ty, TensorType) and ty.exact):
+            continue
+        if lacking := "shape" if ty.shape is None else "dtype" if ty.dtype is None else None:
+            problem = f"`{_name(call)}` compiles only for a known {lacking}, and `{operand.name}` has none"
+            if operand.kind is NameKind.PARAMETER:
+                message = f"{problem}; write it in the annotation"
+                return Finding(rules.OPERATOR, message, operand.span, ((call.span, "used here"),), operand)
+            return Finding(
+                rules.OPERATOR, f"{problem}; {_CAST}", call.span, ((operand.span, "made here"),), operand
+            )
+    return None
+
+
+def _shapes(call: RelaxCall) -> list[Shape]:
+    types = (operand.ty for operand in _operands(call))
+    return [ty.shape for ty in types if isinstance(ty, TensorType) and ty.shape is not None]
+
+
+def _paired_extents(call: RelaxCall, one: Shape, other: Shape) -> list[tuple[Expr, Expr]]:
+    """Return the extents that TVM must compare to know the shape of the result. An extent of 1 stretches."""
+    name, axis = str(call.op).removeprefix("relax."), call.attrs.get("axis")
+    if name == "concat" and isinstance(axis, int) and one:
+        return [pair for at, pair in enumerate(zip(one, other, strict=False)) if at != axis % len(one)]
+    if name not in BINARY and name not in ("where", "matmul"):
+        return []
+    pairs = [*zip(reversed(one), reversed(other), strict=False)][2 if name == "matmul" else 0 :]
+    return [pair for pair in pairs if not any(isinstance(each, IntImm) and each.value == 1 for each in pair)]
+
+
+def _doubtful_result(call: RelaxCall) -> Finding | None:
+    """Report extents that may or may not be equal, so that TVM gives the result no shape."""
+    for one, other in combinations(_shapes(call)[:_MOST_OPERANDS], 2):
+        for first, second in _paired_extents(call, one, other):
+            kinds = {type(first), type(second)}
+            if first is not second and Var in kinds and kinds <= {Var, IntImm}:
+                message = (
+                    f"`{_name(call)}` compiles only for a known shape, and TVM cannot tell whether "
+                    f"{show(first)} and {show(second)} are equal in {show_shape(one)} and "
+                    f"{show_shape(other)}; use one size for both, or `R.match_cast`"
+                )
+                return Finding(rules.OPERATOR, message, call.span)
+    return None
+
+
+def _is_impossible(shape: Shape, least: int) -> bool:
+    return any(isinstance(extent, IntImm) and extent.value < least for extent in shape)
+
+
+def _negative_extent(call: RelaxCall) -> Finding | None:
+    shape = call.ty.shape if isinstance(call.ty, TensorType) else None
+    least = 1 if str(call.op).startswith("relax.nn.conv") else 0
+    if not (shape and _is_impossible(shape, least)) or any(
+        _is_impossible(each, least) for each in _shapes(call)
+    ):
+        return None
+    cause = (
+        "; the window is larger than the padded input"
+        if "conv" in _name(call) or "pool" in _name(call)
+        else ""
+    )
+    return Finding(
+        rules.OPERATOR,
+        f"the result of `{_name(call)}` would have the shape {show_shape(shape)}{cause}",
+        call.span,
+    )
