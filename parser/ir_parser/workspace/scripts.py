@@ -10,8 +10,8 @@ from functools import cached_property
 from ir_parser.diagnostics.model import Location
 from ir_parser.ir.node import Node
 from ir_parser.ir.paths.from_position import Function, PathFinder
+from ir_parser.ir.paths.naming import released, resolve_released
 from ir_parser.ir.paths.object_path import GlobalName, ObjectPath
-from ir_parser.ir.paths.resolve import resolve
 from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.ir.stmt import IRModule
@@ -62,7 +62,7 @@ class Script:
 
         Raise `ValueError` if the path is malformed, and `LookupError` if this script has no such part.
         """
-        found = resolve(self.root, ObjectPath.parse(path) if isinstance(path, str) else path)
+        found = resolve_released(self.root, ObjectPath.parse(path) if isinstance(path, str) else path)
         span, reason = found.span, found.reason
         place = locate(self._run, span)
         if place is None or place.path:
@@ -136,7 +136,7 @@ class PathIndex:
 
     def _within(self, fragment: Fragment, place: Span) -> ObjectPath:
         function, name = self._functions[fragment]
-        inner = self._finders.setdefault(function, PathFinder(function)).path_at(place)
+        inner = released(function, self._finders.setdefault(function, PathFinder(function)).path_at(place))
         if name is None:
             return inner
         return ObjectPath().attribute("functions").map_value(GlobalName(name)).extended(inner.steps[1:])

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import math
 import pkgutil
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +45,7 @@ _PARTIAL_MODULES = {
 }
 # Aliases that scripts use more than the object's own name.
 _PREFERRED = ("bind", "bool", "wg")
+_SHORT_DTYPE = re.compile(r"(?:b?f|i|u)\d")
 _VALUE_CLASSES = ("Object", "ObjectConvertible", "Enum")
 _DTYPE_FUNCTIONS = {"T.bool": "bool"}
 
@@ -102,10 +104,10 @@ class NamespaceWalk:
         return name
 
     def name_all(self, owner: str, members: dict[str, Any]) -> dict[str, str]:
-        def rank(name: str) -> tuple[bool, bool, str]:
+        def rank(name: str) -> tuple[bool, bool, bool, str]:
             attributes = ("__name__", "_dtype_str")
             own = [getattr(members[name], key, None) for key in attributes] if callable(members[name]) else []
-            return name not in _PREFERRED, name not in own, name
+            return name not in _PREFERRED, name not in own, bool(_SHORT_DTYPE.match(name)), name
 
         targets = {name: self._name(members[name], f"{owner}.{name}") for name in sorted(members, key=rank)}
         return dict(sorted(targets.items()))

@@ -108,7 +108,7 @@ _TIRX_0_1_0A4 = replace(
     default_layouts=False,
     path_naming=PathNaming(
         fields={
-            "PrimFunc": {".attrs": ".attrs.dict"},
+            "PrimFunc": {".attrs.__dict__": ".attrs.dict", ".attrs": ".attrs.dict"},
             "BufferType": {".storage_scope": ".scope"},
             "PointerType": {".storage_scope": ".scope"},
             "BufferStore": {".buffer": ".dest"},
@@ -118,6 +118,7 @@ _TIRX_0_1_0A4 = replace(
                 ".node.var": ".body_params[0]",
                 ".node.thread_tag": ".args[0]",
                 ".value": ".args[1]",
+                ".node.dom.extent": ".args[1]",
             },
             "For": {".loop_var": ".var", ".min": ".begin", ".extent": ".end"},
         },

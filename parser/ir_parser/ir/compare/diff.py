@@ -20,15 +20,16 @@ from ir_parser.ir.compare.pairing import (
 )
 from ir_parser.ir.compare.uncertain import may_be_alike
 from ir_parser.ir.expr import Call, Expr, IntImm, Opaque
-from ir_parser.ir.fields import Variable, declared_fields, kind_of
+from ir_parser.ir.fields import Variable, attribute, declared_fields, kind_of
 from ir_parser.ir.node import DefRegion, Node
 from ir_parser.ir.omission import Made, Omission
 from ir_parser.ir.paths.from_position import PathFinder
+from ir_parser.ir.paths.naming import released
 from ir_parser.ir.paths.object_path import GlobalName, ObjectPath, Step, StepKind
 from ir_parser.ir.relax import Constant, RelaxCall, RelaxFunction, RelaxOpaque
 from ir_parser.ir.relax_types import AnyType
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import IRModule, PrimFunc, TilePrimitiveCall, Undecided
+from ir_parser.ir.stmt import IRModule, PrimFunc, SeqStmt, TilePrimitiveCall, Undecided
 from ir_parser.ir.types import DType, OpaqueType
 
 
@@ -55,7 +56,10 @@ def structural_diff(left: Node, right: Node, *, ignore_name: bool = False) -> Co
     """
     if ignore_name:
         left, right = _anonymous(left), _anonymous(right)
-    return _Comparer({}, {}).run(Pair(left, right))
+    found = _Comparer({}, {}).run(Pair(left, right))
+    if found.left is None or found.right is None:
+        return found
+    return replace(found, left=released(left, found.left), right=released(right, found.right))
 
 
 def _anonymous(node: Node) -> Node:
@@ -162,7 +166,10 @@ class _Comparer:
         if pair.trust is Trust.INFERRED and isinstance(left, Expr):
             is_constant = isinstance(left, IntImm) and isinstance(right, IntImm)
             pair = pair if is_constant else pair._replace(trust=Trust.WRITTEN)
-        if kind_of(left) != kind_of(right):
+        if self._has_lone_statement(left, right):
+            sides = (side.seq if isinstance(side, SeqStmt) else (side,) for side in pair.sides)
+            self._then([pair.inner(attribute("seq"), *sides)])
+        elif kind_of(left) != kind_of(right):
             self._differ(pair, f"the left has {_show(left)} where the right has {_show(right)}")
         elif isinstance(left, Variable):
             self._variables(pair)
@@ -178,6 +185,15 @@ class _Comparer:
             if self._claim_omissions(pair) and isinstance(left, Call | TilePrimitiveCall):
                 fields = [*map(_without_opaque_arguments, fields)]
             self._then(fields)
+
+    def _has_lone_statement(self, left: object, right: object) -> bool:
+        """Whether just one side is a sequence, in a release in which every body is one."""
+        is_mixed = isinstance(left, SeqStmt) != isinstance(right, SeqStmt)
+        return (
+            is_mixed
+            and self._function is not None
+            and bool(getattr(self._function.left, "path_naming", None))
+        )
 
     def _variables(self, pair: Pair) -> None:
         left, right = pair.left, pair.right

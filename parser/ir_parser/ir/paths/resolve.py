@@ -46,7 +46,7 @@ _IN_BUFFER_TYPE = ("shape", "dtype", "strides", "elem_offset", "data_alignment",
 _KEYWORDS = {"storage_scope": "scope", "data_alignment": "align"}
 """The parameters that set a buffer's fields, where the names differ."""
 _MISSING = (StepKind.MISSING_ARRAY_ELEMENT, StepKind.MISSING_MAP_ENTRY)
-_ABSENT = object()
+ABSENT = object()
 
 
 class PathMismatch(LookupError):
@@ -137,8 +137,8 @@ class _Trail:
             self.follow(attribute("ty"), length - 1)
         if obstacle := self._obstacle(step):
             return self._stop(obstacle)
-        value = _part(self._value, step)
-        if value is _ABSENT:
+        value = part_at(self._value, step)
+        if value is ABSENT:
             return self._stop(self._excuse(step))
         self._owner, self._value, self._steps = self._value, value, (*self._steps, step)
         if isinstance(value, Node):
@@ -155,10 +155,10 @@ class _Trail:
 
     def _renamed(self, step: Step) -> Step:
         """Return today's name for a field of an older release."""
-        if step.kind is not StepKind.ATTRIBUTE or _part(self._value, step) is not _ABSENT:
+        if step.kind is not StepKind.ATTRIBUTE or part_at(self._value, step) is not ABSENT:
             return step
         renamed = attribute(_RENAMED.get(str(step.key), ""))
-        return step if _part(self._value, renamed) is _ABSENT else renamed
+        return step if part_at(self._value, renamed) is ABSENT else renamed
 
     def _stop(self, reason: str) -> bool:
         self.reason = reason
@@ -196,7 +196,7 @@ class _Trail:
 
     def _obstacle(self, step: Step) -> str:
         value = self._value
-        if isinstance(value, Opaque | RelaxOpaque | Undecided) and _part(value, step) is _ABSENT:
+        if isinstance(value, Opaque | RelaxOpaque | Undecided) and part_at(value, step) is ABSENT:
             return "what is inside is not known until the file runs"
         if step.kind is StepKind.UNKNOWN_ATTRIBUTE:
             return "the path does not say which attribute"
@@ -225,7 +225,7 @@ class _Trail:
         raise PathMismatch(_mismatch(value, self._steps, step))
 
 
-def _part(value: object, step: Step) -> object:
+def part_at(value: object, step: Step) -> object:
     if step.kind is StepKind.ATTRIBUTE:
         kind: type = type(value)
         field = next((field for field in declared_fields(kind) if field.step == step), None)
@@ -233,14 +233,14 @@ def _part(value: object, step: Step) -> object:
             return read(value, field)
         if isinstance(value, Mapping):
             # TVM's attributes are an object with fields, or one that wraps a dictionary.
-            return value if step.key == "__dict__" else value.get(step.key, _ABSENT)
+            return value if step.key == "__dict__" else value.get(step.key, ABSENT)
         is_wrapped = step.key in ("dtype", "name") and not isinstance(value, Node | tuple | None)
-        return value if is_wrapped else _ABSENT
+        return value if is_wrapped else ABSENT
     if step.kind is StepKind.MAP_VALUE and isinstance(value, Mapping):
-        return next((part.value for part in parts(value) if _name(part.step) == _name(step)), _ABSENT)
+        return next((part.value for part in parts(value) if _name(part.step) == _name(step)), ABSENT)
     if step.kind is StepKind.ARRAY_INDEX and isinstance(value, tuple | list) and isinstance(step.key, int):
-        return value[step.key] if step.key < len(value) else _ABSENT
-    return _ABSENT
+        return value[step.key] if step.key < len(value) else ABSENT
+    return ABSENT
 
 
 def _may_lack(value: object, step: Step) -> bool:
