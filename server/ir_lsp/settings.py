@@ -12,13 +12,13 @@ from pathlib import Path
 
 from ir_lsp.gitignore import IgnorePatterns, is_pattern
 from ir_parser.queries.documents import RULES, AnalysisOptions, InstalledCatalogs, Severity
-from ir_parser.queries.packages import NEWEST, VERSIONS, Target
+from ir_parser.queries.packages import NEWEST, SUCCESSORS, VERSIONS, Target
 
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"
 TVM_VERSIONS = ("auto", *VERSIONS)
 TVM_VERSIONS_IN_WORDS = f'"auto", "legacy", a release from "{VERSIONS[0]}" to "{NEWEST}", ' + " or ".join(
-    f'"{version}"' for version in VERSIONS[VERSIONS.index(NEWEST) + 1 :]
+    f'"{version}"' for version in SUCCESSORS
 )
 
 INLAY_HINTS = ("types", "dtypes", "axes", "aliases")

@@ -2,5 +2,6 @@
 
 from ir_parser.catalog.installed.installation import ExtractionError, Installation, load_installation
 from ir_parser.catalog.model import NEWEST, TVM, VERSIONS, Catalog, Entry, Parameter, ParameterKind, load
+from ir_parser.catalog.releases.profile import SUCCESSORS
 from ir_parser.targets.model import Target
 from ir_parser.workspace.language import PACKAGES, package_of

@@ -20,7 +20,7 @@ from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.deep.tier import DeepCache
 from ir_parser.workspace.embedding.strings import ParseOptions, script_strings
 from ir_parser.workspace.embedding.surroundings import Surroundings, lines_to_parse
-from ir_parser.workspace.language import WELL_FORMED_RULES, language_for
+from ir_parser.workspace.language import WELL_FORMED_RULES, language_for, migration_findings
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
 
@@ -32,6 +32,7 @@ class _Finished(NamedTuple):
     analysis: Analysis
     rules: Mapping[str, Severity | None]
     search: ImportResolver
+    version: str
 
 
 @dataclass
@@ -86,7 +87,8 @@ class Workspace:
     ) -> Analysis:
         language, rules = document.language, options.rules
         latest, search = document.latest, ImportResolver(self._sources, self.roots)
-        if latest and document.tree is tree and latest.rules == rules and search.finds_as(latest.search):
+        is_alike = latest and (latest.rules, latest.version) == (rules, options.tvm_version)
+        if latest and is_alike and document.tree is tree and search.finds_as(latest.search):
             return latest.analysis
         if latest:
             latest.analysis.mark_outdated()
@@ -102,9 +104,11 @@ class Workspace:
         )
         run.execute()
         run.add(language.releases.file_findings(language.catalog, tree))
+        run.add(migration_findings(options, run))
         strings = self._analyze_strings(document, run, options, cancelled)
-        document.latest = _Finished(Analysis(run, rules, document.deep, strings), dict(rules), search)
-        return document.latest.analysis
+        analysis = Analysis(run, rules, document.deep, strings)
+        document.latest = _Finished(analysis, dict(rules), search, options.tvm_version)
+        return analysis
 
     def _analyze_strings(
         self, host: _Document, run: Run, options: AnalysisOptions, cancelled: Callable[[], bool]

@@ -28,6 +28,7 @@ from ir_parser.script import rules as core_rules
 from ir_parser.script.parser import Hardware, Language, Parser
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Dialect, Registry
+from ir_parser.script.run import Run
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.options import AnalysisOptions
 
@@ -123,6 +124,14 @@ def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
         # A file in the older language is still checked by it, until it is migrated.
         return model.load(model.NEWEST if tree and setting in SUCCESSORS else setting)
     return options.installed(TVM) or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
+
+
+def migration_findings(options: AnalysisOptions, run: Run) -> list[Finding]:
+    """If the chosen release has a newer language than the analysed file, offer to rewrite the file."""
+    catalog = run.language.catalog
+    if options.tvm_version not in SUCCESSORS or run.language.package != TVM or catalog.profile.translated:
+        return []
+    return list(_part(TVM_TIRX, "migration.whole_file").findings(run, model.load(options.tvm_version)))
 
 
 @lru_cache(maxsize=32)

@@ -14,6 +14,7 @@ from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.ir.expr import Buffer, Let, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node, children
+from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import (
     AllocBuffer,
@@ -55,7 +56,10 @@ def check(function: Node) -> Iterator[Finding]:
 
 def use_in(context: Span, variable: Variable) -> Span:
     """Return the place within `context` that names the variable, or all of `context`."""
-    nodes = ast.walk(context.node) if isinstance(context.node, ast.AST) else ()
+    nodes = [*ast.walk(context.node)] if isinstance(context.node, ast.AST) else []
+    if isinstance(getattr(context.node, "ctx", None), ast.Store):
+        # The span of a store is its target, but the variable may be its value.
+        nodes += ast.walk(statements_around(context.origin.fragment, context.node)[-1])
     named = (node for node in nodes if isinstance(node, ast.Name) and node.id == variable.name)
     return Span(context.origin, next(named, context.node))
 

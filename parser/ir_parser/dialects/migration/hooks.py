@@ -7,7 +7,7 @@ import ast
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Fault, Finding
-from ir_parser.dialects.migration import keywords, members, modules, spelling, targets
+from ir_parser.dialects.migration import dtypes, keywords, members, modules, spelling, targets
 from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.ir.span import Span
 from ir_parser.script import edits
@@ -39,6 +39,8 @@ def removed_call(entry: Entry, span: Span) -> Fault | None:
 def update_arguments(parser: Parser, entry: Entry, arguments: Arguments, span: Span) -> None:
     if arguments.keywords:
         keywords.settle(parser, entry, arguments, span)
+    if entry.name in changes.DTYPE_FIRST and parser.language.written.translated:
+        dtypes.settle(parser, entry, arguments, span)
     if entry.name in changes.TARGET_READERS and parser.language.catalog.profile.exact:
         targets.report_command_lines(parser, arguments)
 

@@ -27,3 +27,12 @@ CONSTEXPR_OF_VARIABLE = Rule(
     f"{_HEAD}    for i in range(8):\n        if T.constexpr(i == 0):\n            A[i] = 0.0",
     Severity.WARNING,
 )
+OLDER_LANGUAGE = Rule(
+    "older-language",
+    "`tvmVersion` names a release of the language that follows TVM 0.27, and the file is still written for "
+    "0.27, by which it is checked. `ir-lsp check --fix --tvm-version` rewrites it.",
+    "from tvm.script import tirx as T\n\n@T.prim_func\ndef f():\n    T.evaluate(0)",
+    Severity.INFORMATION,
+    migration=True,
+    version="main",
+)

@@ -16,7 +16,7 @@ from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
 from ir_parser.queries.documents import BaseAnalysis, Edit, Workspace
-from ir_parser.queries.packages import NEWEST, load
+from ir_parser.queries.packages import NEWEST, SUCCESSORS, load
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.fixes import CodeAction
@@ -62,9 +62,9 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
             # The migrated text is read by the same release as the old one, whatever it then looks like.
             catalog = load(release) if release else view.analysis.names.language.catalog
             options = settings.analysis_options({catalog.package: catalog}.get)
-            found = file_migration(
-                view.analysis.text, partial(analyze, options=replace(options, tvm_version="auto"))
-            )
+            if options.tvm_version not in SUCCESSORS:
+                options = replace(options, tvm_version="auto")
+            found = file_migration(view.analysis.text, partial(analyze, options=options))
             return found if isinstance(found, str) else _edit(view, found)
 
         document = session.documents.get(uri)

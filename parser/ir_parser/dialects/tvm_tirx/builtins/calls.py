@@ -6,7 +6,8 @@ import ast
 
 from ir_parser.catalog.model import Entry
 from ir_parser.catalog.releases.changes import DTYPE_FIRST
-from ir_parser.diagnostics.findings import Fault, PendingFix
+from ir_parser.diagnostics.findings import Fault
+from ir_parser.dialects.migration.dtypes import type_last
 from ir_parser.dialects.migration.rules import CHANGED_MEANING
 from ir_parser.dialects.tir.builtins.catalogued import call_catalogued, operator_name
 from ir_parser.dialects.tir.convert import UNTYPED, to_list, to_operand, to_type
@@ -17,7 +18,6 @@ from ir_parser.dialects.tir.values import ModuleFunction
 from ir_parser.dialects.tvm_tirx.builder import delegate, dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers.expressions import select
 from ir_parser.ir.expr import Call, Expr, FloatImm, IntImm
-from ir_parser.ir.span import Span
 from ir_parser.ir.types import parse_dtype, promote
 from ir_parser.script import edits
 from ir_parser.script import rules as core
@@ -59,18 +59,7 @@ def _check_old_order(call: BuiltinCall, dtype: Argument) -> None:
     parent = edits.parent(origin, node)
     if isinstance(parent, ast.Expr) or getattr(getattr(parent, "func", None), "attr", "") == "evaluate":
         message = f"`{call.name}` now takes its type as `ty=`, so {dtype.span.text()} is taken for an operand"
-        call.parser.report(CHANGED_MEANING, message, dtype.span, fix=_type_last(call.span))
-
-
-def _type_last(call: Span) -> PendingFix | None:
-    origin, node = call
-    if not isinstance(node, ast.Call) or len(node.args) < 2 or isinstance(node.args[0], ast.Starred):
-        return None
-    given: list[ast.expr | ast.keyword] = [*node.args, *node.keywords]
-    first, last = node.args[0], max(given, key=edits.end)
-    removed = edits.between(origin, edits.start(first), edits.start(node.args[1])), ""
-    added = edits.after(Span(origin, last), f", ty={edits.source(Span(origin, first))}")
-    return PendingFix("Pass the type as `ty=`", (removed, added))
+        call.parser.report(CHANGED_MEANING, message, dtype.span, fix=type_last(call.span))
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.Call": "A call of a function of the module, or of an operator."})

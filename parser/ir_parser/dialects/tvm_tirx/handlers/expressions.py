@@ -83,7 +83,7 @@ def _compare_in_python(parser: Parser, node: ast.Compare) -> Value:
                 f"this is always {op is ast.NotEq}; leave out `T.constexpr` to test it in the kernel"
             )
             parser.report(rules.CONSTEXPR_OF_VARIABLE, message, span)
-            return FAILED
+            return op is ast.NotEq
     return operators.compare(parser, op, left, right, span)
 
 

@@ -92,7 +92,7 @@ def check_loop(
         if outer is None or isinstance(outer, Unassigned) or not isinstance(outer.value, Var):
             continue
         first = _plain_assignment(new[0])
-        if first is None or first.origin is not parser.origin or new[-1].value is outer.value:
+        if first is None or first.origin != parser.origin or new[-1].value is outer.value:
             continue
         if isinstance(loop, ast.While) and _reads([loop.test], name):
             report_lost(parser, outer, first, "the loop's condition never sees")

@@ -19,7 +19,6 @@ def _if(parser: Parser, node: ast.If) -> None:
     if not expressions.marked(parser, node.test):
         relax.handlers[ast.If](parser, node)
         return
-    parser.replay.forbid()
     known, span = expressions.decide(parser, node.test)
     if isinstance(known, bool):
         branches.take(parser, node, known)

@@ -109,6 +109,9 @@ def _open_loop(parser: Parser, node: ast.For) -> TirScope:
     scope, variables = loop_scope(parser, node)
     if isinstance(scope, LoopScope) and not isinstance(node.target, ast.Name):
         variables = scope.variables
+    elif isinstance(variables, tuple | list) and isinstance(node.target, ast.Name):
+        for index, variable in enumerate(variables):
+            name_value(parser, f"{node.target.id}[{index}]", variable, parser.span(node.target))
     _bind_targets(parser, node.target, Argument(variables, scope.span))
     return scope
 
