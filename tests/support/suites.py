@@ -14,7 +14,8 @@ from tvm.script import tirx as T
 from tvm.script.tirx import tile as Tx
 """
 TILELANG_IMPORTS = "import tilelang\nimport tilelang.language as T\n"
-ORACLE_IMPORTS = {"tvm": IMPORTS, "tilelang": TILELANG_IMPORTS}
+TIRX_IMPORTS = "from tvm_tirx.script import ir as I\nfrom tvm_tirx.script import tirx as T\n"
+ORACLE_IMPORTS = {"tvm": IMPORTS, "tvm_tirx": TIRX_IMPORTS, "tilelang": TILELANG_IMPORTS}
 """The lines that start each case, by the oracle that its suite names."""
 _PARAMETERS = (
     'A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), h: T.handle, n: T.int32, '
@@ -28,6 +29,7 @@ WRAPPERS = {
         'rows: R.Tensor(("n", 8), "float32"), flag: R.Tensor((), "bool")):\n'
     ),
 }
+WRAPPERS["tvm_tirx"] = WRAPPERS["tirx"].replace("prim_func", "function").replace("Buffer", "Tensor")
 WRAPPERS["tile"] = """\
 @T.prim_func
 def kernel(A: T.Tensor((128, 64), T.float16), B: T.Tensor((64, 128), T.float16), C: T.Tensor((128, 128)), \
@@ -84,7 +86,8 @@ def mistakes(analysis):
 def wrap(body, style="tirx"):
     if style == "tile":
         return TILELANG_IMPORTS + WRAPPERS[style] + textwrap.indent(body, " " * 8)
-    return IMPORTS + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
+    imports = TIRX_IMPORTS if style == "tvm_tirx" else IMPORTS
+    return imports + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
 
 
 def _cases(name, words, code, files, oracle):

@@ -20,7 +20,7 @@ from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Position, Text
 from ir_parser.workspace import AnalysisOptions, Workspace
 from support.fresh import outcome
-from support.suites import IMPORTS, TILELANG_IMPORTS
+from support.suites import IMPORTS, TILELANG_IMPORTS, wrap
 
 
 class Edit(NamedTuple):
@@ -97,6 +97,11 @@ CALLS = {
     ),
     "forbid lifetimes.is_named_after": Edit(
         tilelang("def g():", "    pass", "with T.Kernel(1):", "    A[0] = 1"), "A[0] = 1", "A[0] = g()"
+    ),
+    "forbid lost_updates._is_rejected_later": Edit(
+        wrap("k = 0\nfor i in range(8):\n    k = k + 1\n    B[i] = k\nB[1] = 1\nB[0] = 7\n", "tvm_tirx"),
+        "= 7",
+        "= k",
     ),
     "forbid statements._if": Edit(
         relax("if c:", "    y = R.exp(x)", "z = R.exp(x)", "w = R.sin(x)", "return x"), "R.sin(x)", "R.sin(x"
