@@ -21,9 +21,18 @@ TVM_VERSIONS_IN_WORDS = f'"auto", "legacy", a release from "{VERSIONS[0]}" to "{
     f'"{version}"' for version in SUCCESSORS
 )
 
-INLAY_HINTS = ("types", "dtypes", "axes", "aliases")
+INLAY_HINTS = ("types", "dtypes", "axes", "aliases", "layouts")
 
-_NAMES = ("tvmVersion", "rules", "exclude", "python", "inlayHints", "sharedMemoryLimit", "target")
+_NAMES = (
+    "tvmVersion",
+    "rules",
+    "exclude",
+    "python",
+    "inlayHints",
+    "sharedMemoryLimit",
+    "target",
+    "compileOnSave",
+)
 _LEVELS: dict[str, Severity | None] = {**{severity.value: severity for severity in Severity}, "off": None}
 
 Report = Callable[[str], None]
@@ -66,6 +75,7 @@ class _Layer:
     inlay_hints: dict[str, bool] = field(default_factory=dict)
     shared_memory_limit: int | None = None
     target: Target | None = None
+    compiles_on_save: bool | None = None
 
 
 class Configuration:
@@ -101,6 +111,12 @@ class Configuration:
     def python(self) -> str | None:
         """The interpreter, which holds for every folder since no project may name one."""
         return self._section.python or self._options.python or None
+
+    @property
+    def compiles_on_save(self) -> bool:
+        """Whether saving runs the compiler. No project may decide that either."""
+        layers = (self._section, self._options)
+        return next((layer.compiles_on_save for layer in layers if layer.compiles_on_save is not None), False)
 
     def settings(self, folder: Path | None) -> Settings:
         """Return the settings in an absolute folder or, given None, for a document that is not a file."""
@@ -165,6 +181,8 @@ def _parse_project(content: bytes, report: Report) -> _Layer | None:
     values = tool[SECTION]
     if isinstance(values, dict) and values.pop("python", None) is not None:
         report("`python` is ignored here: only the editor may name an interpreter")
+    if isinstance(values, dict) and values.pop("compileOnSave", None) is not None:
+        report("`compileOnSave` is ignored here: only the editor may let code run")
     return _parse(values, report)
 
 
@@ -191,6 +209,10 @@ def _parse(values: object, report: Report) -> _Layer:
                 layer.shared_memory_limit = value
             case "sharedMemoryLimit":
                 report(f"`sharedMemoryLimit` must be a positive whole number of bytes, not {_show(value)}")
+            case "compileOnSave" if isinstance(value, bool):
+                layer.compiles_on_save = value
+            case "compileOnSave":
+                report(f"`compileOnSave` must be true or false, not {_show(value)}")
             case "target":
                 layer.target = _parse_target(value, report)
             case _:

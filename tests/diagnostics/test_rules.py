@@ -8,7 +8,10 @@ from ir_parser.workspace.language import RULES, example_program
 from oracles import real_tvm
 from support.folders import ROOT
 
-PYTHON_RULES = {code: rule for code, rule in RULES.items() if rule.language == "python"}
+# `tests/compiler` has the rules that need a compiler.
+PYTHON_RULES = {
+    code: rule for code, rule in RULES.items() if rule.language == "python" and not rule.needs_compiler
+}
 
 
 @pytest.mark.parametrize("code", PYTHON_RULES)

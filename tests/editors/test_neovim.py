@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from oracles.tools import TOOLS
 from support.folders import ROOT
 from support.lsp_client import PATIENCE_SECONDS
 from support.requirements import require
@@ -166,3 +167,22 @@ def test_other_servers_are_hidden_inside_scripts_alone(neovim, way):
 def test_mlir(neovim):
     editor = neovim("#map = affine_map<(d0) -> (d0 + d1)>\n", name="maps.mlir")
     editor.expect(DIAGNOSTICS, [["affine-undeclared", "d1"]])
+
+
+@pytest.mark.long
+def test_compiling_opens_the_source_and_a_pass(neovim):
+    settings = f"vim.lsp.config('ir-lsp', {{ init_options = {{ python = {TOOLS['tvm'].python!r} }} }})"
+    editor = neovim(kernel(), configuration=settings)
+    editor.find("def fill")
+    editor.lua(
+        "vim.lsp.buf.code_action({ apply = true, filter = function(a) return a.title:find('source') end })"
+    )
+    beside = "vim.bo[vim.fn.winbufnr(2)]"
+    editor.expect(f"{{ {beside}.filetype, {beside}.modifiable }}", ["llvm", False])
+    assert "@__tvm_ffi_fill" in editor.lua("table.concat(vim.fn.getbufline(vim.fn.winbufnr(2), 1, '$'))")
+
+    editor.keys(":IrLspCompile passes<CR>")
+    editor.expect(
+        "vim.tbl_map(function(w) return vim.wo[w].diff end, vim.api.nvim_list_wins())", [False, True, True]
+    )
+    assert editor.lua("vim.g.offered") > 3

@@ -14,6 +14,7 @@ from pathlib import Path
 import pytest
 
 from editors.workbench import BROWSER_FLAGS, Window, serving
+from oracles.tools import TOOLS
 from support.folders import ROOT
 from support.requirements import require
 from support.scripts import kernel
@@ -302,3 +303,37 @@ def test_mlir(vscode):
     window.go(1, 34)
     window.run("Show or Focus Hover")
     window.see(".monaco-hover", "'d1'")
+
+
+def test_compiling(vscode, own_settings):
+    own_settings({"ir-lsp.python": TOOLS["tvm"].python})
+    window = vscode({"fill.py": kernel()})
+    window.open("fill.py")
+    window.status("TVM 0.27")
+    window.go(4, 1)
+    window.run("ir-lsp: Show Source")
+    window.see(".notification-toast", "not available in Restricted Mode")
+    window.see_no(".codelens-decoration", "Compile")
+
+    window.trust()
+    window.open("fill.py")
+    window.see(".codelens-decoration a", "Show source").click()
+    window.see(".editor-group-container:not(.active) .view-line", "ModuleID")
+    window.see(".codelens-decoration", "Compiled for llvm")
+
+    window.go(4, 1)
+    window.run("ir-lsp: Show What a Pass Changed")
+    window.answer("FlattenBuffer", "FlattenBuffer")
+    window.see(".monaco-diff-editor .line-insert")
+
+
+def test_the_picture_of_layouts(vscode, own_settings):
+    own_settings({"ir-lsp.python": TOOLS["tilelang"].python})
+    window = vscode({"matmul.py": (ROOT / "examples/tilelang/matmul.py").read_text(encoding="utf-8")})
+    window.trust()
+    window.open("matmul.py")
+    window.press("Control+b")
+    window.see(".codelens-decoration a", "Show layouts").click()
+    picture = window.page.frame_locator("iframe.webview").frame_locator("iframe").get_by_alt_text("Layouts")
+    window.until(lambda: picture.evaluate("image => image.naturalWidth") > 500)
+    window.see(".view-line", "swizzled")

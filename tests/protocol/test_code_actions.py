@@ -46,6 +46,7 @@ def test_a_fix_mends_its_diagnostic(path, encoding, versioned):
         assert client.capabilities["codeActionProvider"]["codeActionKinds"] == [
             "quickfix",
             "refactor.rewrite",
+            "source",
         ]
         document.rewrite(LACKS_S_TIR)
         assert document.codes() == ["schedulable-only"]

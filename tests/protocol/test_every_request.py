@@ -26,6 +26,8 @@ WRONG = [None, True, -1, 2**31 - 1, 2**70, 1.5, "", "\0\ud800", [], [None], {}, 
 def requests(probed):
     methods = probed.request("probe/methods")
     found = [name for name in methods if not ("/did" in name or name.startswith(("probe/", "initial")))]
+    # These run a compiler, and `test_compile.py` tries them.
+    found = [name for name in found if not name.endswith(("/compile", "/executeCommand", "/cancel"))]
     assert {"textDocument/rename", "textDocument/codeAction", "irLsp/locatePath"} <= {*found}
     return found
 

@@ -102,5 +102,5 @@ def test_values_from_a_newer_protocol_are_dropped(path):
 
 def test_only_what_works_is_advertised(client, pushing):
     assert set(client.capabilities) ^ set(pushing.capabilities) == {"diagnosticProvider"}
-    assert not client.capabilities.keys() & {"executeCommandProvider", "codeActionProvider"}
+    assert "codeActionProvider" not in client.capabilities
     assert client.capabilities["diagnosticProvider"]["interFileDependencies"]

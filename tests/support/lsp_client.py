@@ -192,7 +192,7 @@ class Client:
 
     def _assert_no_failure(self):
         errors = [m for m in self.received if m.get("method", "").startswith("window/")]
-        errors = [m for m in errors if m["params"]["type"] == ERROR]
+        errors = [m for m in errors if m["params"].get("type") == ERROR]
         if any(m["method"] == "window/showMessage" for m in errors):
             raise AssertionError("\n".join(m["params"]["message"] for m in errors))
 

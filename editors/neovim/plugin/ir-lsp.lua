@@ -6,6 +6,20 @@ vim.api.nvim_create_user_command("IrLspCopyPath", function(command)
   require("ir-lsp.paths").copy(command.reg)
 end, { register = true, desc = "Yank the object path of the node under the cursor" })
 
+vim.api.nvim_create_user_command("IrLspCompile", function(command)
+  require("ir-lsp.compile").at_cursor(command.args)
+end, {
+  nargs = "?",
+  complete = function()
+    return require("ir-lsp.compile").SHOWN
+  end,
+  desc = "Compile the script under the cursor with your own compiler, and show a result",
+})
+
+vim.api.nvim_create_user_command("IrLspCancel", function()
+  require("ir-lsp.compile").cancel()
+end, { desc = "Stop compiling" })
+
 vim.api.nvim_set_hl(0, "@lsp.typemod.enumMember.reduction", { link = "Special", default = true })
 
 vim.api.nvim_create_autocmd("LspAttach", {

@@ -1,4 +1,5 @@
 import * as vscode from "vscode";
+import { registerCompiling } from "./compile";
 import { OPEN_SERVER_SETTING, openServerSetting } from "./notice";
 import { registerObjectPaths } from "./objectPaths";
 import { onDidSelectEnvironment } from "./python";
@@ -23,6 +24,7 @@ export function activate(context: vscode.ExtensionContext): void {
     server.log,
     showStatus(server),
     registerObjectPaths(server),
+    registerCompiling(server),
     vscode.commands.registerCommand("ir-lsp.restart", () => server.restart()),
     vscode.commands.registerCommand("ir-lsp.showLog", () => server.log.show()),
     vscode.commands.registerCommand(OPEN_SERVER_SETTING, openServerSetting),

@@ -12,6 +12,28 @@ export interface DocumentInfo {
   scripts: Range[];
 }
 
+export interface CompileParams extends TextDocumentPositionParams {
+  show?: string | undefined;
+}
+
+export interface Output {
+  name: string;
+  language: string;
+  text: string;
+}
+
+export interface Change {
+  name: string;
+  before: string;
+  after: string;
+}
+
+export const compile = new RequestType<
+  CompileParams,
+  { accepted: boolean | null; message: string; output: Output | null; changes: Change[] } | null,
+  void
+>("irLsp/compile");
+
 export const documentInfo = new RequestType<
   { textDocument: TextDocumentIdentifier },
   DocumentInfo | null,

@@ -7,6 +7,7 @@ import {
   RevealOutputChannelOn,
   State,
 } from "vscode-languageclient/node";
+import { executeCommand } from "./compile";
 import { DOCUMENTS, isEditable } from "./documents";
 import { findServer } from "./executable";
 import { Notice } from "./notice";
@@ -82,7 +83,11 @@ export class Server {
     // Away from the workspace, which a relative entry of PYTHONPATH would otherwise put on Python's path.
     const options = {
       cwd: homedir(),
-      env: { ...process.env, ...(interpreter && { IR_LSP_DEFAULT_PYTHON: interpreter }) },
+      env: {
+        ...process.env,
+        ...(interpreter && { IR_LSP_DEFAULT_PYTHON: interpreter }),
+        ...(!vscode.workspace.isTrusted && { IR_LSP_NO_COMPILE: "1" }),
+      },
     };
     this.current = new LanguageClient(SECTION, { command, args: ["--stdio"], options }, this.clientOptions());
     this.current.onDidChangeState(() => this.changed.fire());
@@ -104,6 +109,7 @@ export class Server {
         },
       },
       middleware: {
+        executeCommand,
         handleDiagnostics: (uri, diagnostics, next) => next(uri, isEditable(uri) ? diagnostics : []),
         workspace: {
           configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)),

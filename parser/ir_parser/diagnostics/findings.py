@@ -29,6 +29,8 @@ class Rule:
     """Whether the rule marks code that has no effect, which editors grey out."""
     enabled: bool = True
     """This is False if the rule is off until the `rules` setting gives it a level."""
+    needs_compiler: bool = False
+    """Whether only a request to compile reports it."""
     language: str = "python"
     """The language in which the example is written."""
     version: str | None = None

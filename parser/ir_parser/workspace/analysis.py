@@ -19,6 +19,7 @@ from ir_parser.script.run import Run
 from ir_parser.script.values import Description, Unknown
 from ir_parser.syntax.pauses import cancellable
 from ir_parser.syntax.text import Encoding, Position, Range, Text
+from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.deep.follow_edits import follow_edits
 from ir_parser.workspace.deep.tier import DeepCache, DeepResult, run_deep_tier
 from ir_parser.workspace.directives import Directives
@@ -73,6 +74,10 @@ class Analysis:
     def _records(self) -> Flattened:
         self._run.require_current()
         return self._run.flattened
+
+    @property
+    def tree(self) -> Tree:
+        return self._tree
 
     @property
     def text(self) -> Text:
@@ -159,6 +164,11 @@ class Analysis:
                 self._run, findings_of(records), self._directives, lambda span: self._paths.of_span(span)
             ),
         ]
+
+    def at_user_levels(self, found: Sequence[Diagnostic]) -> list[Diagnostic]:
+        """Apply the `rules` setting and the `ignore` comments to diagnostics from elsewhere."""
+        shown = self._directives.shown(found, self._severities)
+        return [item for item in shown if item.code != rules.BAD_DIRECTIVE.code]
 
     @property
     def failures(self) -> tuple[Failure, ...]:

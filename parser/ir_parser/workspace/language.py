@@ -12,6 +12,7 @@ from typing import NamedTuple
 from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
+from ir_parser.checks import compiler_rules
 from ir_parser.checks.suite import CHECKS, RULE_TABLES, TARGET_CHECKS
 from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
@@ -45,6 +46,12 @@ class Package(NamedTuple):
     built_on: str | None = None
     """For a library, the TVM version or the other package whose catalog describes what lies beneath it."""
     target: Callable[[Tree], str | None] = lambda tree: None
+    driver: str = TVM
+    """The module in `compiler/program/drivers/` that runs its compiler."""
+    infers_layouts: bool = False
+    """Whether its compiler decides which thread holds each element of a buffer."""
+    distribution: str | None = None
+    """Its name for `pip install`, if that is not `name`."""
 
 
 # A file belongs to the first package that it uses.
@@ -52,9 +59,18 @@ PACKAGES: Mapping[str, Package] = {
     package.name: package
     for package in (
         # TileLang brings a TVM of its own, which is no release, so it is held to the loosest profile.
-        Package("tilelang", "TileLang", tilelang.is_used, ("tilelang",), LEGACY, tilelang.named_target),
-        Package(TVM_TIRX, "TIRx", tvm_tirx.is_used, ("tvm_tirx",)),
-        Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax")),
+        Package(
+            "tilelang",
+            "TileLang",
+            tilelang.is_used,
+            ("tilelang",),
+            LEGACY,
+            tilelang.named_target,
+            driver="tilelang",
+            infers_layouts=True,
+        ),
+        Package(TVM_TIRX, "TIRx", tvm_tirx.is_used, ("tvm_tirx",), distribution="apache-tvm-tirx"),
+        Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax"), distribution="apache-tvm"),
     )
 }
 
@@ -82,7 +98,7 @@ _dialects(PACKAGES[TVM])  # Every file needs these, so they are imported before 
 _RULE_TABLES = [_part(folder, "rules") for package in PACKAGES.values() for folder in package.dialects]
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, migration_rules, *_RULE_TABLES, mlir_rules, *RULE_TABLES)
+    for table in (core_rules, migration_rules, *_RULE_TABLES, mlir_rules, *RULE_TABLES, compiler_rules)
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }

@@ -62,7 +62,7 @@ class Checker:
                 outcome.rewrite = source.rewrite(checked.text)
             except UnicodeError as error:
                 outcome.problems.append(Problem(path, f"cannot be written: {error}"))
-        outcome.mistakes = [_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
+        outcome.mistakes = [to_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
         if isinstance(checked, Analysis):
             outcome.scripts = [_script(source, checked.text, status) for status in checked.statuses]
         outcome.problems += (
@@ -93,7 +93,7 @@ class Checker:
         return analysis
 
 
-def _mistake(source: SourceFile, checked: BaseAnalysis, diagnostic: Diagnostic) -> Mistake:
+def to_mistake(source: SourceFile, checked: BaseAnalysis, diagnostic: Diagnostic) -> Mistake:
     def place(location: Location) -> Excerpt:
         if location.path is None:
             return _place(source, checked.text, location.range)

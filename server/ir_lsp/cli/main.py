@@ -12,6 +12,7 @@ from pathlib import Path
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 
+_SHOWN = ("source", "ir", "passes", "diff", "resources", "layouts", "log")
 _FORMATS = ("text", "json", "github", "sarif")
 """Each format has a module of that name in `reports`, with a function `report`."""
 
@@ -49,6 +50,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     )
     explainer.add_argument("code", nargs="?", metavar="CODE", help="default: list every rule")
     _add_path_commands(commands.add_parser)
+    compiler = _add_compile(commands.add_parser)
     options, rest = parser.parse_known_args(arguments)
     if options.command == "locate" and options.path is None and rest and not rest[0].startswith("--"):
         # argparse gives up on an optional positional argument at the first option.
@@ -68,6 +70,9 @@ def _run(arguments: Sequence[str] | None) -> int:
 
     if options.command in ("locate", "diff"):
         return _run_path_command(options)
+
+    if options.command == "compile":
+        return _run_compile(options, compiler)
 
     if options.command == "explain":
         from ir_lsp.cli.commands.explain import explain
@@ -125,6 +130,45 @@ def _run_check(given: argparse.Namespace) -> int:
     report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
     report(results)
     return exit_code(results, options)
+
+
+def _add_compile(add: Callable[..., argparse.ArgumentParser]) -> argparse.ArgumentParser:
+    compiler = add(
+        "compile",
+        help="run your own compiler on a file's scripts",
+        description="Compile scripts with your own TVM or TileLang, with no GPU. This RUNS the statements "
+        "that each script depends on, imports included.",
+        epilog="Exit codes: 0 all compiled, 1 one was rejected, 2 misuse or one could not be compiled.",
+    )
+    compiler.add_argument("script", metavar="FILE[::NAME]", help="a script by its name or line; default: all")
+    compiler.add_argument("--python", metavar="INTERPRETER", help="whose compiler; default: the active one")
+    compiler.add_argument("--target", type=_target, help="such as llvm, sm_80, or TVM's JSON")
+    compiler.add_argument(
+        "--format", choices=(*_FORMATS, "svg"), default="text", help="svg draws the layouts"
+    )
+    compiler.add_argument("--show", choices=_SHOWN, help="what to print of the result")
+    compiler.add_argument("--after", metavar="PASS", help="the pass for --show ir or --show diff")
+    compiler.add_argument("--strict", action="store_true", help="fail on warnings too")
+    compiler.add_argument("--timeout", type=_seconds, metavar="SECONDS", help="for each script; default: 120")
+    return compiler
+
+
+def _run_compile(given: argparse.Namespace, parser: argparse.ArgumentParser) -> int:
+    if given.after and given.show not in (None, "ir", "diff"):
+        parser.error("--after goes with --show ir or --show diff")
+    if given.format == "svg" and given.show != "layouts":
+        parser.error("--format svg goes with --show layouts")
+    if given.show and given.format in ("github", "sarif"):
+        parser.error(f"--format {given.format} has no place for --show")
+    from ir_lsp.cli.commands.compile import CompileArguments, compile_file
+    from ir_lsp.cli.scripts import Misuse
+    from ir_lsp.cli.terminal import complain
+
+    try:
+        return compile_file(CompileArguments(*(getattr(given, name) for name in CompileArguments._fields)))
+    except Misuse as error:
+        complain("error", str(error))
+        return 2
 
 
 def _add_release_options(command: argparse.ArgumentParser) -> None:
@@ -193,6 +237,12 @@ def _target(value: str) -> str:
         return str(Target.parse(value))
     except ValueError as error:
         raise argparse.ArgumentTypeError(f"{value!r} {error}") from None
+
+
+def _seconds(value: str) -> int:
+    if not (value.isdecimal() and 0 < int(value) <= 86_400):
+        raise argparse.ArgumentTypeError(f"must be a whole number from 1 to 86400, not {value!r}")
+    return int(value)
 
 
 def _jobs(value: str) -> int:

@@ -94,6 +94,8 @@ class Results:
     problems: list[Problem] = field(default_factory=list)
     migrated: list[Path] = field(default_factory=list)
     hidden_hints: int = 0
+    compilations: list[dict[str, object]] | None = None
+    """Only `compile` has these: one for each script, as its JSON gives them."""
     is_verbose: bool = False
     scripts: list[ScriptResult] = field(default_factory=list)
 

@@ -20,10 +20,14 @@ class Misuse(Exception):
 
 
 def read(path: Path) -> Text:
+    return read_source(path).text
+
+
+def read_source(path: Path) -> SourceFile:
     if path.suffix.lower() == IPYNB:
         raise Misuse(f"{display(path)}: only `check` reads notebooks")
     try:
-        return SourceFile.read(path).text
+        return SourceFile.read(path)
     except Unreadable as error:
         raise Misuse(f"{display(path)}: {error}") from None
 

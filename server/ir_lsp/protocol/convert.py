@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Generic
+from typing import TYPE_CHECKING, Generic
 
 from lsprotocol import types as lsp
 from typing_extensions import TypeVar
@@ -15,6 +15,9 @@ from ir_lsp.protocol.session.documents import Document
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Diagnostic, Location, Severity
 from ir_parser.queries.packages import Installation
 from ir_parser.queries.syntax import Notebook, Position, Range, Text
+
+if TYPE_CHECKING:
+    from ir_parser.queries.compiler import Compilation
 
 Analysed = TypeVar("Analysed", bound=BaseAnalysis, default=Analysis, covariant=True)
 
@@ -39,6 +42,8 @@ class View(Generic[Analysed]):
     """All the cells of the notebook, if the document is a cell. They were analysed as one text."""
     others: Mapping[Path, Document] = field(default_factory=dict)
     """Files that an answer names, though the analysis may not have imported them."""
+    compilations: Sequence["Compilation"] = ()
+    """What the user's compiler made of this document's scripts, perhaps before they were edited."""
 
     def position(self, position: lsp.Position) -> Position:
         own = self.cells[self._cell].text if self.cells else self.analysis.text

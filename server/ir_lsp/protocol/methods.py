@@ -5,11 +5,20 @@ from typing import Generic, TypeVar
 import attrs
 from lsprotocol import types as lsp
 
+COMPILE = "irLsp/compile"
+COMPILE_COMMAND = "ir-lsp.compile"
 DOCUMENT_INFO = "irLsp/documentInfo"
 LOCATE_PATH = "irLsp/locatePath"
 PATH_AT = "irLsp/pathAt"
 
 Params = TypeVar("Params")
+
+
+@attrs.define
+class CompileParams:
+    text_document: lsp.TextDocumentIdentifier
+    position: lsp.Position
+    show: str | None = None
 
 
 @attrs.define
@@ -33,6 +42,7 @@ class _Request(Generic[Params]):
 
 
 REQUEST_TYPES: dict[str, type] = {
+    COMPILE: _Request[CompileParams],
     DOCUMENT_INFO: _Request[DocumentInfoParams],
     LOCATE_PATH: _Request[LocatePathParams],
     PATH_AT: _Request[lsp.TextDocumentPositionParams],

@@ -10,6 +10,7 @@ from ir_lsp.protocol.handlers import (
     assistance,
     call_hierarchy,
     code_actions,
+    compile_offers,
     extensions,
     hover,
     mlir,
@@ -22,9 +23,10 @@ from ir_lsp.protocol.handlers import (
     workspace,
 )
 from ir_lsp.protocol.handlers.code_lenses import CodeLenses
+from ir_lsp.protocol.handlers.compile import CompileRefused, CompileRequests
 from ir_lsp.protocol.handlers.coverage import coverage_lenses
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
-from ir_lsp.protocol.methods import REQUEST_TYPES
+from ir_lsp.protocol.methods import COMPILE_COMMAND, REQUEST_TYPES
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.installation import InstallationLoader
@@ -49,7 +51,7 @@ class Server(LanguageServer):
         self.messages = Messages(self)
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        if isinstance(error, AnalysisError | extensions.BadPathRequest | references.Refused):
+        if isinstance(error, AnalysisError | extensions.BadPathRequest | references.Refused | CompileRefused):
             return
         if isinstance(error, JsonRpcInvalidParams):
             self.messages.warning(f"ir-lsp ignored a message from the editor. {error.message}")
@@ -78,6 +80,10 @@ def create_server(version: str) -> Server:
         code_actions.register(server, routes, session)
         lenses = CodeLenses(server, session, diagnostics)
         lenses.register(routes)
+        if session.client.may_compile:
+            CompileRequests(server, session, diagnostics, server.messages).register(routes)
+            server.protocol.commands.append(COMPILE_COMMAND)
+            lenses.sources.append(compile_offers.lenses)
         lenses.sources.append(coverage_lenses)
         extensions.register(routes, session)
         projects = Projects(session)

@@ -20,14 +20,16 @@ _SUFFIXES = (".py", ".json", ".so", ".dylib", ".dll", ".pyd")
 _BUILD_FOLDERS = ("build", "build/lib", "build/Release", "lib")
 
 
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))
+    return folder if folder.is_absolute() else platformdirs.user_cache_path("ir-lsp", appauthor=False)
+
+
 class Cache:
     """Stores one file for each installation. gzip's checksum detects a damaged file."""
 
     def __init__(self, interpreter: Path, packages: Mapping[str, str], name: str) -> None:
-        folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))
-        if not folder.is_absolute():
-            folder = platformdirs.user_cache_path("ir-lsp", appauthor=False)
-        self._path = folder / f"{name}-{_digest([interpreter, packages[name]])}.json.gz"
+        self._path = cache_folder() / f"{name}-{_digest([interpreter, packages[name]])}.json.gz"
         roots = [
             Path(__file__).parent.parent,
             *(Path(packages[key]) for key in (name, "tvm_tirx", "tvm_ffi") if key in packages),

@@ -77,7 +77,7 @@ class Interpreter:
                 tempfile.TemporaryFile() as log,
             ):
                 if status := self._run(task, empty, output, log):
-                    raise ExtractionError(f"{self.path} {_failure(status, log)}")
+                    raise ExtractionError(f"{self.path} {explain_failure(status, log)}")
                 output.seek(0)
                 with contextlib.suppress(ValueError):
                     if isinstance(answer := json.load(output), dict):
@@ -91,7 +91,7 @@ class Interpreter:
         with subprocess.Popen(
             [self.path, _PROGRAM, *task],
             cwd=folder,
-            env=_environment(),
+            env=isolated_environment(),
             stdin=subprocess.PIPE,
             stdout=output,
             stderr=log,
@@ -111,7 +111,7 @@ class Interpreter:
                     process.kill()
 
 
-def _environment() -> dict[str, str]:
+def isolated_environment() -> dict[str, str]:
     paths = {name: _absolute_entries(name) for name in ("PATH", "PYTHONPATH")}
     return {**os.environ, **paths, "OPENBLAS_NUM_THREADS": "1", "PYTHONIOENCODING": "utf-8", "NO_COLOR": "1"}
 
@@ -121,7 +121,7 @@ def _absolute_entries(variable: str) -> str:
     return os.pathsep.join(entry for entry in entries if Path(entry).is_absolute())
 
 
-def _failure(status: int, log: IO[bytes]) -> str:
+def explain_failure(status: int, log: IO[bytes]) -> str:
     if status < 0:
         return f"crashed ({signal.strsignal(-status)})"
     log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))

@@ -15,6 +15,8 @@ def report(results: Results) -> None:
         "unchecked": [{"path": display(item.path), "message": item.message} for item in results.problems],
         "migrated": [display(path) for path in results.migrated],
     }
+    if results.compilations is not None:
+        whole["compilations"] = results.compilations
     print(json.dumps(whole, indent=2))
 
 

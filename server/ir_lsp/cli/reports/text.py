@@ -34,7 +34,8 @@ def report(results: Results) -> None:
     for script in results.scripts if results.is_verbose else ():
         if script.coverage is not Coverage.CHECKED:
             _print_status(script)
-    print(summary(results))
+    if text := summary(results):
+        print(text)
 
 
 def _print_status(script: ScriptResult) -> None:
@@ -54,6 +55,12 @@ def summary(results: Results) -> str:
     is_all_read = not (results.coverage[Coverage.UNREAD] or results.problems)
     verdict = ", ".join(found) or ("no errors" if is_all_read else "nothing found in what was read")
     sentences = [f"Checked {count(results.files, 'file')}: {verdict}."]
+    if results.compilations is not None:
+        verdicts = (
+            harmless(str(item["message"])) for item in results.compilations if item["accepted"] is not None
+        )
+        advice = ["`--show log` prints the compiler's full text."] * bool(severities[Severity.ERROR])
+        return "\n".join((*verdicts, *advice))
     if results.migrated:
         sentences.insert(0, f"Migrated {count(len(results.migrated), 'file')}.")
     if results.problems:

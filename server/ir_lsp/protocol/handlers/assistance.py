@@ -171,7 +171,14 @@ def _register_inlay_hints(
         def question(view: View) -> list[lsp.InlayHint]:
             from ir_lsp.features.assistance.inlay_hints import inlay_hints
 
-            return hints(view, params, lambda lines: inlay_hints(view.analysis, lines, kinds))
+            found = hints(view, params, lambda lines: inlay_hints(view.analysis, lines, kinds))
+            if view.compilations and "layouts" in kinds:
+                from ir_lsp.features.compiler import in_source
+
+                found += hints(
+                    view, params, lambda lines: in_source.hints(view.analysis, view.compilations, lines)
+                )
+            return found
 
         await diagnostics.configured.wait()
         document = session.documents.get(params.text_document.uri)

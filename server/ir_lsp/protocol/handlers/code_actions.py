@@ -12,6 +12,7 @@ from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
 from ir_lsp.protocol.convert import View
+from ir_lsp.protocol.handlers import compile_offers
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
@@ -77,7 +78,8 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
         return outcome if isinstance(outcome, str) else None
 
     @routes.request(
-        lsp.TEXT_DOCUMENT_CODE_ACTION, lsp.CodeActionOptions([_FIX, _REWRITE], resolve_provider=True)
+        lsp.TEXT_DOCUMENT_CODE_ACTION,
+        lsp.CodeActionOptions([_FIX, _REWRITE, compile_offers.KIND], resolve_provider=True),
     )
     async def on_code_action(params: lsp.CodeActionParams) -> list[lsp.CodeAction]:
         uri = params.text_document.uri
@@ -105,11 +107,15 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
                 is_apt = is_asked or _IMPORT_OR_DECORATOR.match(analysis.text.line(selection.start.line))
                 if is_auto and is_apt and not old and not view.installation and fixes.is_outdated(analysis):
                     found.append(lsp.CodeAction(f"{_MIGRATE} to TVM {NEWEST}", _REWRITE, data=[uri, NEWEST]))
+            if session.client.may_compile and is_wanted(compile_offers.KIND, params.context):
+                found += compile_offers.actions(view, params, bool(params.context.only))
             return found
 
         actions = await session.ask(uri, question) or []
         return [
-            item for item in actions if resolves or item.edit or not await migrate(item, *item.data or ())
+            item
+            for item in actions
+            if resolves or item.edit or item.command or not await migrate(item, *item.data or ())
         ]
 
     @server.feature(lsp.CODE_ACTION_RESOLVE)

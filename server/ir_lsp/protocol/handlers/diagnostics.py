@@ -171,6 +171,11 @@ class Diagnostics:
 def _by_document(view: View[BaseAnalysis]) -> _ByDocument:
     found: _ByDocument = {}
     analysis = view.analysis
-    for diagnostic in analysis.diagnostics_so_far if isinstance(analysis, Analysis) else analysis.diagnostics:
+    diagnostics = analysis.diagnostics_so_far if isinstance(analysis, Analysis) else analysis.diagnostics
+    if view.compilations and isinstance(analysis, Analysis):
+        from ir_lsp.features.compiler import in_source
+
+        diagnostics = (*diagnostics, *in_source.diagnostics(analysis, view.compilations))
+    for diagnostic in diagnostics:
         found.setdefault(view.uri_of(diagnostic.range), []).append(view.diagnostic(diagnostic))
     return found

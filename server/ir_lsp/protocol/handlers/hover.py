@@ -17,6 +17,12 @@ def register(routes: Routes, session: Session) -> None:
             position = view.position(params.position)
             analysis = view.analysis.embedded_at(position.line)
             found = with_coverage(analysis, position, hover(analysis, position, view.installation))
+            if view.compilations:
+                from ir_lsp.features.compiler import in_source
+
+                found = in_source.hover(
+                    view.analysis, view.compilations, view.position(params.position), found
+                )
             return view.hover(found) if found else None
 
         return await session.ask(params.text_document.uri, question)

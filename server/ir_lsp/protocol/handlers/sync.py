@@ -39,5 +39,6 @@ def register(server: LanguageServer, session: Session, diagnostics: Diagnostics)
     def did_close(params: lsp.DidCloseTextDocumentParams) -> None:
         if document := session.documents.pop(params.text_document.uri, None):
             diagnostics.stopped_typing(document.uri)
+            session.compilations.pop(document.uri, None)
             session.spawn(invalidate(session.worker.close(document)))
             diagnostics.edited(document.uri)

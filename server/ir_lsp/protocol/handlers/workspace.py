@@ -98,6 +98,7 @@ def register(
     @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
     def did_save(params: lsp.DidSaveTextDocumentParams) -> None:
         if session.language_of(params.text_document.uri) == PYTHON:
+            session.on_save(params.text_document.uri)
             diagnostics.stopped_typing(params.text_document.uri)
             diagnostics.invalidate_all()
 

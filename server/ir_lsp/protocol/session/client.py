@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,8 @@ class Client:
     shows_progress: bool
     takes_code_actions: bool
     takes_versioned_edits: bool
+    may_compile: bool
+    """False if the editor has forbidden running code, as VS Code does in Restricted Mode."""
     capability: Callable[[str], Any]
     """Looks up any capability by its dotted path, such as `text_document.rename.prepare_support`."""
 
@@ -46,5 +49,6 @@ class Client:
             takes_code_actions=capability("text_document.code_action.code_action_literal_support")
             is not None,
             takes_versioned_edits=bool(capability("workspace.workspace_edit.document_changes")),
+            may_compile=not os.environ.get("IR_LSP_NO_COMPILE"),
             capability=capability,
         )

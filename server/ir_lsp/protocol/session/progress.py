@@ -8,16 +8,23 @@ from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
 
 
-async def show_progress(server: LanguageServer, title: str, steps: asyncio.Queue[str | None]) -> None:
-    """Show each step until None comes. Work without steps shows nothing."""
+async def show_progress(
+    server: LanguageServer, title: str, steps: asyncio.Queue[str | None], cancel_token: str | None = None
+) -> None:
+    """Show each step until None comes. Work without steps shows nothing. A token makes it cancellable."""
     if (step := await steps.get()) is None:
         return
-    token = str(uuid.uuid4())
+    token = cancel_token or str(uuid.uuid4())
     try:
         await server.window_work_done_progress_create_async(lsp.WorkDoneProgressCreateParams(token))
     except JsonRpcException:
         return
-    server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressBegin(title=title, message=step)))
+    server.progress(
+        lsp.ProgressParams(
+            token,
+            lsp.WorkDoneProgressBegin(title=title, message=step, cancellable=bool(cancel_token) or None),
+        )
+    )
     while (step := await steps.get()) is not None:
         server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressReport(message=step)))
     server.progress(lsp.ProgressParams(token, lsp.WorkDoneProgressEnd()))

@@ -1,9 +1,11 @@
 """The state of one client's session, and questions to the analysis of its documents."""
 
+from __future__ import annotations
+
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from pygls.exceptions import JsonRpcInternalError
 
@@ -15,6 +17,9 @@ from ir_lsp.protocol.session.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Cancelled, InstalledCatalogs
 from ir_parser.queries.packages import TVM, Installation
+
+if TYPE_CHECKING:
+    from ir_parser.queries.compiler import Compilation
 
 
 class AnalysisError(JsonRpcInternalError):
@@ -32,6 +37,9 @@ class Session:
         """The user's own packages that have been read, by name. The mapping is replaced, never changed."""
         self.on_script: Callable[[str], None] = lambda package: None
         """Called after each analysis that finds a script, with the package that builds it."""
+        self.on_save: Callable[[str], None] = lambda uri: None
+        self.compilations: dict[str, tuple[Compilation, ...]] = {}
+        """What the user's compiler last made of each script, by the URI of its document or notebook."""
         self._messages = messages
         self._tasks: set[asyncio.Task[None]] = set()
 
@@ -113,6 +121,7 @@ class Session:
     ) -> Answer:
         loop, installations = asyncio.get_running_loop(), self.installations
         options = self.settings(document).analysis_options(self.installed_catalogs())
+        compilations = self.compilations.get(document.whole.uri, ())
 
         def installation_for(analysis: Analysis) -> Installation | None:
             package, version = analysis.names.language.package, options.tvm_version
@@ -129,7 +138,15 @@ class Session:
         def answer(analysis: BaseAnalysis) -> Answer:
             own = installation_for(analysis) if isinstance(analysis, Analysis) else None
             return question(
-                View(analysis, document.uri, document.version, self.client, own, document.whole.cells)
+                View(
+                    analysis,
+                    document.uri,
+                    document.version,
+                    self.client,
+                    own,
+                    document.whole.cells,
+                    compilations=compilations,
+                )
             )
 
         try:

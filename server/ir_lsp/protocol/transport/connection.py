@@ -32,6 +32,8 @@ class Connection(LanguageServerProtocol):
         self.exited = False
         self.on_editor: Callable[[int], None] = lambda process_id: None
         """Is called with the id of the editor's process, if the editor gives one."""
+        self.commands: list[str] = []
+        """The commands that `workspace/executeCommand` takes."""
         self.request_types: dict[str, type] = {}
         """The types of the requests that lsprotocol does not know, by method."""
         # The other built-ins keep texts in a store that splits lines wrongly, and leak a future per message.
@@ -50,8 +52,9 @@ class Connection(LanguageServerProtocol):
         result: lsp.InitializeResult = yield from super().lsp_initialize(params)
         if params.process_id is not None and params.process_id > 0:
             self.on_editor(params.process_id)
-        if not self.fm.commands:
-            result.capabilities.execute_command_provider = None  # pygls advertises even an empty list.
+        # pygls advertises even an empty list.
+        commands = lsp.ExecuteCommandOptions(self.commands) if self.commands else None
+        result.capabilities.execute_command_provider = commands
         return result
 
     def receive(self, body: bytes) -> None:

@@ -1,0 +1,1 @@
+"""Runs the user's own compiler on one script, on request, and reads what it says."""
