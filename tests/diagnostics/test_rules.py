@@ -21,11 +21,12 @@ def test_the_example_breaks_its_rule_alone(code):
     assert {diagnostic.code for diagnostic in diagnostics} == {code}
 
 
-# `tests/dialects/tilelang` asks TileLang about its own.
+# `tests/dialects/tilelang` and `tirx_lite` ask those packages about their own.
 TVM_ERRORS = [
     code
     for code, rule in PYTHON_RULES.items()
-    if rule.severity is Severity.ERROR and "import tilelang" not in rule.example
+    if rule.severity is Severity.ERROR
+    and not rule.example.startswith(("import tilelang", "import tirx_kernels"))
 ]
 
 

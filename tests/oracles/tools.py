@@ -96,4 +96,5 @@ TOOLS = {
     "tvm": RealTool("tvm", local_package="tvm"),
     "tvm_tirx": RealTool("tvm_tirx"),
     "tilelang": RealTool("tilelang"),
+    "tirx_lite": RealTool("tirx_lite"),
 }

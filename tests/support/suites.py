@@ -15,7 +15,13 @@ from tvm.script.tirx import tile as Tx
 """
 TILELANG_IMPORTS = "import tilelang\nimport tilelang.language as T\n"
 TIRX_IMPORTS = "from tvm_tirx.script import ir as I\nfrom tvm_tirx.script import tirx as T\n"
-ORACLE_IMPORTS = {"tvm": IMPORTS, "tvm_tirx": TIRX_IMPORTS, "tilelang": TILELANG_IMPORTS}
+LITE_IMPORTS = "import tirx_kernels.tirx_lite as txl\n"
+ORACLE_IMPORTS = {
+    "tirx_lite": LITE_IMPORTS,
+    "tvm": IMPORTS,
+    "tvm_tirx": TIRX_IMPORTS,
+    "tilelang": TILELANG_IMPORTS,
+}
 """The lines that start each case, by the oracle that its suite names."""
 _PARAMETERS = (
     'A: T.Buffer((8, 8), "float32"), B: T.Buffer((8,), "int32"), h: T.handle, n: T.int32, '
@@ -36,6 +42,11 @@ def kernel(A: T.Tensor((128, 64), T.float16), B: T.Tensor((64, 128), T.float16),
 X: T.Tensor((128,)), I: T.Tensor((128,), T.int32), n: T.int32):
     with T.Kernel(1, threads=128) as block:
         t = T.get_thread_binding()
+"""
+WRAPPERS["lite"] = """\
+@txl.kernel(warps=2, grid=1)
+def kernel(a: txl.gptr[txl.f32, (64,)], n: txl.i32):
+    tx, x, r = txl.thread_id(), txl.local_scalar(txl.f32, init=0.0), txl.alloc_local((4,), txl.i32)
 """
 WRAPPERS["module"] = "@I.ir_module\nclass Module:\n" + textwrap.indent(
     "@T.prim_func(s_tir=True)\ndef kernel(A: T.Buffer((4, 8)), B: T.Buffer((4, 8))):\n    B[0, 0] = A[0, 0]\n"
@@ -86,7 +97,7 @@ def mistakes(analysis):
 def wrap(body, style="tirx"):
     if style == "tile":
         return TILELANG_IMPORTS + WRAPPERS[style] + textwrap.indent(body, " " * 8)
-    imports = TIRX_IMPORTS if style == "tvm_tirx" else IMPORTS
+    imports = {"tvm_tirx": TIRX_IMPORTS, "lite": LITE_IMPORTS}.get(style, IMPORTS)
     return imports + WRAPPERS[style] + textwrap.indent(body, "    " * (2 if style == "module" else 1))
 
 

@@ -145,6 +145,10 @@ class Catalog:
         """Whether the package is built on TVM, and so has no part in the history of TVM's releases."""
         self.version: str = _successor(data) or data["version"]
         self.profile: Profile = Profile(self.version) if self.is_library else nearest(self.version)
+        self.covers: str = data.get("covers", self.package)
+        """The module that is described. Any other part of the package is ordinary code of the workspace."""
+        self.built_on: str | None = data.get("built_on")
+        """The version of TVM whose objects some members stand for."""
         self._entries = _Entries(data["entries"], self)
         self._roots = _Members(data["roots"], self._entries)
         self._fields = {name: _Members(members, self._entries) for name, members in data["fields"].items()}
@@ -239,6 +243,9 @@ class _Entries(dict[str, Entry]):
         self.catalog = catalog
 
     def __missing__(self, name: str) -> Entry:
+        base = self.catalog.built_on
+        if base and name not in self._records:
+            return self.setdefault(name, load(base).find(name) or Entry(name, {}, self))
         # setdefault keeps one instance even when two threads get here together.
         return self.setdefault(name, Entry(name, self._records[name], self))
 

@@ -170,11 +170,12 @@ class Registry:
         }
 
     def _entries(self, dialect: Dialect, name: str) -> Sequence[Entry | None]:
-        if dialect.namespaces:
-            paths = (f"{namespace}.{name}" for namespace in dialect.namespaces)
-            return [self.catalog_of(path).find(path) for path in paths]
         owner, _, method = name.partition(":")
-        return [self.catalog.fields(owner).get(method)] if method else self.catalog.spellings(name)
+        if method:
+            catalog = self.catalog_of(dialect.namespaces[0]) if dialect.namespaces else self.catalog
+            return [catalog.fields(owner).get(method)]
+        paths = [f"{namespace}.{name}" for namespace in dialect.namespaces]
+        return [self.catalog_of(path).find(path) for path in paths] or self.catalog.spellings(name)
 
     def catalog_of(self, path: str) -> Catalog:
         """Return the catalog that would cover an import path."""

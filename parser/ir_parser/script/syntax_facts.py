@@ -161,7 +161,8 @@ def _changed_names(statement: ast.AST) -> Iterator[tuple[type[ast.AST], str]]:
     """Yield the names that a statement changes in place, or declares `global` or `nonlocal`."""
     changed: list[ast.expr] = []
     if isinstance(statement, ast.Assign | ast.Delete):
-        changed = [target for target in statement.targets if isinstance(target, ast.Subscript)]
+        targets = (part for target in statement.targets for part in getattr(target, "elts", [target]))
+        changed = [target for target in targets if isinstance(target, ast.Subscript)]
     elif isinstance(statement, ast.AugAssign) and isinstance(statement.target, ast.Subscript):
         changed = [statement.target]
     elif isinstance(statement, ast.Global | ast.Nonlocal):

@@ -22,6 +22,7 @@ from ir_parser.dialects.module import dialect as modules
 from ir_parser.dialects.module import printed as printed
 from ir_parser.dialects.module import recognition as recognition
 from ir_parser.dialects.tilelang import detection as tilelang
+from ir_parser.dialects.tirx_lite import detection as tirx_lite
 from ir_parser.dialects.tvm_tirx import detection as tvm_tirx
 from ir_parser.ir.node import Node
 from ir_parser.mlir import rules as mlir_rules
@@ -69,6 +70,7 @@ PACKAGES: Mapping[str, Package] = {
             driver="tilelang",
             infers_layouts=True,
         ),
+        Package(tirx_lite.PACKAGE, "TIRx-lite", tirx_lite.is_used, ("tirx_lite",), "0.27"),
         Package(TVM_TIRX, "TIRx", tvm_tirx.is_used, ("tvm_tirx",), distribution="apache-tvm-tirx"),
         Package(TVM, "TVM", lambda tree: True, ("module", "tir", "relax"), distribution="apache-tvm"),
     )

@@ -20,7 +20,7 @@ from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Position, Text
 from ir_parser.workspace import AnalysisOptions, Workspace
 from support.fresh import outcome
-from support.suites import IMPORTS, TILELANG_IMPORTS, wrap
+from support.suites import IMPORTS, LITE_IMPORTS, TILELANG_IMPORTS, wrap
 
 
 class Edit(NamedTuple):
@@ -48,6 +48,10 @@ def tilelang(*lines):
     return indented(
         TILELANG_IMPORTS + '@T.prim_func\ndef f(A: T.Tensor((8,), "int32"), n: T.int32):\n', lines
     )
+
+
+def lite(*lines):
+    return wrap("".join(f"{line}\n" for line in lines), "lite")
 
 
 def follow(edit):
@@ -153,6 +157,22 @@ CALLS = {
     ),
     "suspended statements._for": Edit(
         tilelang("with T.Kernel(1):", "    for i in (1, 2):", "        A[0] = 0"), "= 0", "= 1"
+    ),
+    "suspended control_flow._for": Edit(lite("for i in (1, 2):", "    txl.assign(x, 0)"), "x, 0", "x, 1"),
+    "suspended control_flow._while": Edit(
+        lite("k = 0", "while k < 2:", "    txl.assign(x, 0)", "    k += 1"), "x, 0", "x, 1"
+    ),
+    "forbid rebinding.check_rebinding": Edit(lite("x = x + 1.0", "y = x"), "y = x", "y = n"),
+    "forbid aliases.make_alias": Edit(
+        lite("y = x", "txl.assign(x, 1)", "txl.assign(r[0], y)"), "(x, 1)", "(r[1], 1)"
+    ),
+    "forbid host._define": Edit(
+        indented(
+            LITE_IMPORTS + "def make():\n",
+            ["def body(a):", "    txl.assign(a, None)", "k = 1", "m = 2", "return txl.kernel(warps=1)(body)"],
+        ),
+        "txl.kernel(warps=1)(body)",
+        "txl.kernel(warps=1)(None)",
     ),
     "lookup names.declare": Edit(tir("a, b = A, A", "a, c = A, A"), "a, b", "d, b"),
     "lookup lifetimes.live_binding": Edit(

@@ -3,18 +3,20 @@
 import ast
 import re
 
+_NAMESPACES = {"txl", "T", "Tx", "R", "I"}
 _DTYPES = ["int32", "int64", "float16", "float32", "uint8", "flaot32"]
 
 
-def _script_nodes(tree):
+def _script_nodes(tree, decorator):
     for function in ast.walk(tree):
-        if isinstance(function, ast.FunctionDef) and function.decorator_list:
+        decorators = function.decorator_list if isinstance(function, ast.FunctionDef) else ()
+        if any(decorator in ast.unparse(node) for node in decorators):
             yield from (node for root in (*function.args.args, *function.body) for node in ast.walk(root))
 
 
 def _replacements(node, names, rng):
     match node:
-        case ast.Name(ctx=ast.Load(), id=name) if name not in ("T", "Tx", "R", "I"):
+        case ast.Name(ctx=ast.Load(), id=name) if name not in _NAMESPACES:
             yield from (f"{name}q", rng.choice(names), rng.choice(names))
         case ast.Attribute(value=value, attr=attribute):
             yield f"{ast.unparse(value)}.{attribute}q"
@@ -37,17 +39,21 @@ def _replacements(node, names, rng):
 
 def slip(source, rng):
     """Return the source with one slip in a script, or as it is if it has no place for one."""
+    return next(slips(source, rng), source)
+
+
+def slips(source, rng, decorator=""):
+    """Yield the source again and again, each time with one slip in a function whose decorator has a word."""
     nodes = [
         node
-        for node in _script_nodes(ast.parse(source))
+        for node in _script_nodes(ast.parse(source), decorator)
         if hasattr(node, "lineno") and node.lineno == node.end_lineno
     ]
-    names = sorted({node.id for node in nodes if isinstance(node, ast.Name)} - {"T", "Tx", "R", "I"}) or ["x"]
+    names = sorted({node.id for node in nodes if isinstance(node, ast.Name)} - _NAMESPACES) or ["x"]
     edits = [(node, text) for node in nodes for text in _replacements(node, names, rng)]
-    if not edits:
-        return source
-    node, text = rng.choice(edits)
-    lines = source.encode().split(b"\n")
-    line = lines[node.lineno - 1]
-    lines[node.lineno - 1] = line[: node.col_offset] + text.encode() + line[node.end_col_offset :]
-    return b"\n".join(lines).decode()
+    while edits:
+        node, text = rng.choice(edits)
+        lines = source.encode().split(b"\n")
+        line = lines[node.lineno - 1]
+        lines[node.lineno - 1] = line[: node.col_offset] + text.encode() + line[node.end_col_offset :]
+        yield b"\n".join(lines).decode()

@@ -16,6 +16,8 @@ from .names import NamespaceWalk
 from .probe import add_behaviour, is_harmless_in_tvm
 from .ptx import ptx_table
 from .tilelang import tilelang_catalog
+from .tirx_lite import PACKAGE as TIRX_KERNELS
+from .tirx_lite import TirxLiteWalk
 from .tvm_tirx import has_language, tirx_catalog
 
 
@@ -23,7 +25,7 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="extract", description="Print the catalog of the installed TVM.")
     parser.add_argument("--ptx", action="store_true", help="print the table behind T.ptx instead")
     parser.add_argument("--tilelang", action="store_true", help="print the catalog of TileLang instead")
-    parser.add_argument("--package", default="tvm", help="the package to read: tvm (default) or tvm_tirx")
+    parser.add_argument("--package", default="tvm", help="tvm (default), tvm_tirx or tirx_kernels")
     parser.add_argument("--base", type=Path, metavar="FILE", help="leave out the entries that FILE has too")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
@@ -37,6 +39,8 @@ def main() -> int:
             return 1
         if options.tilelang:
             data = {"package": name, "version": package.__version__.partition("+")[0], **tilelang_catalog()}
+        elif name == TIRX_KERNELS:
+            data = TirxLiteWalk().run()
         else:
             version = package.__version__.partition("+")[0]
             version = ".".join(version.split(".")[:2]) if name == "tvm" else version

@@ -33,7 +33,8 @@ def read_attribute(owner: Any, name: str) -> Any:
 def is_from_tvm(value: Any) -> bool:
     """Whether it is TVM's, or belongs to a language that is built on TVM."""
     owner = value if inspect.isclass(value) or inspect.isroutine(value) else type(value)
-    return str(getattr(owner, "__module__", "")).partition(".")[0] in ("tvm", "tvm_tirx", "tilelang")
+    package = str(getattr(owner, "__module__", "")).partition(".")[0]
+    return package in ("tvm", "tvm_tirx", "tilelang", "tirx_kernels")
 
 
 def is_a(value: Any, class_name: str) -> bool:

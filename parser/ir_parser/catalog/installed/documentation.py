@@ -16,7 +16,7 @@ def read(objects: dict[str, Any]) -> dict[str, dict[str, Any]]:
         with contextlib.suppress(Exception):  # Reading an attribute may run TVM's code.
             value = _unwrapped(value)
             written = _as_written(value)
-            if _module_name(written).partition(".")[0] in ("tvm", "tilelang"):
+            if _module_name(written).partition(".")[0] in ("tvm", "tilelang", "tirx_kernels"):
                 text = value.__doc__ if isinstance(value.__doc__, str) else ""
                 found[name] = {"text": inspect.cleandoc(text), "source": _source(written)}
     return found

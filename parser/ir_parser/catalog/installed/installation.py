@@ -105,9 +105,11 @@ def _survey_library(
     """Read a library. Probing is slow, so an unchanged builtin keeps its embedded behaviour."""
     progress("names and documentation")
     content = interpreter.ask(f"survey-{package}")
-    entries, embedded = content["catalog"]["entries"], model.read_library(package)["entries"]
-    if f"{package}.language" not in entries:
-        raise ExtractionError(f"{package} {content['version']} has no `{package}.language`")
+    catalog, own = content["catalog"], model.read_library(package)
+    entries, embedded, language = catalog["entries"], own["entries"], own.get("covers", f"{package}.language")
+    if language not in entries:
+        raise ExtractionError(f"{package} {content['version']} has no `{language}`")
+    catalog["built_on"] = own.get("built_on")  # The library's rules are written for that release of TVM.
     for name, record in entries.items():
         known = embedded.get(name, {})
         if "result" in known and known["signature"] == record.get("signature"):

@@ -2,7 +2,7 @@
 
     locate          where TVM and TileLang are, without importing them
     survey PACKAGE  the version, names, signatures and documentation of `tvm` or `tvm_tirx`
-    survey-tilelang the same for TileLang
+    survey-tilelang the same for TileLang, and survey-tirx_kernels for TIRx-lite
     extract [ARGS]  what `extract` prints
 
 It imports only the standard library and those, and must start on an older Python than ours. It expects to
@@ -45,6 +45,7 @@ def main() -> None:
             "locate": _locate,
             "survey": _survey,
             "survey-tilelang": _survey_tilelang,
+            "survey-tirx_kernels": _survey_tirx_lite,
             "extract": _extract,
         }
         answer = tasks[task]()
@@ -79,7 +80,10 @@ def _end_with_parent() -> None:
 
 
 def _locate() -> dict[str, Any]:
-    specs = {name: importlib.util.find_spec(name) for name in ("tvm", "tvm_tirx", "tvm_ffi", "tilelang")}
+    specs = {
+        name: importlib.util.find_spec(name)
+        for name in ("tvm", "tvm_tirx", "tvm_ffi", "tilelang", "tirx_kernels")
+    }
     # A mere folder called `tvm`, such as the root of a checkout, has no origin.
     return {"packages": {name: str(Path(s.origin).parent) for name, s in specs.items() if s and s.origin}}
 
@@ -106,6 +110,13 @@ def _survey_tilelang() -> dict[str, Any]:
     walk = _extractor("tilelang").TileLangWalk()
     catalog = {"package": "tilelang", "version": version, **walk.run()}
     return {"version": version, "catalog": catalog, "documentation": _documentation(walk.objects)}
+
+
+def _survey_tirx_lite() -> dict[str, Any]:
+    importlib.import_module("tirx_kernels.tirx_lite")
+    walk = _extractor("tirx_lite").TirxLiteWalk()
+    catalog = walk.run()
+    return {"version": catalog["version"], "catalog": catalog, "documentation": _documentation(walk.objects)}
 
 
 def _documentation(objects: dict[str, Any]) -> Any:

@@ -20,7 +20,9 @@ POSTPONED_ANNOTATIONS = Native("__future__.annotations")
 
 def _module(parser: Parser, level: int, dotted: str) -> Value:
     root = dotted.partition(".")[0]
-    if level == 0 and parser.language.catalog_of(root).module(root):
+    catalog = parser.language.catalog_of(root)
+    is_covered = catalog.covers == catalog.package or dotted == root or dotted.startswith(catalog.covers)
+    if level == 0 and catalog.module(root) and is_covered:
         return _catalogued_module(parser, dotted)
     if level == 0 and root in sys.stdlib_module_names:
         return Native(dotted) if dotted in standard_library.MODULES else UNKNOWN

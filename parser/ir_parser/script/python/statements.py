@@ -41,7 +41,7 @@ def _is_idle(parser: Parser, node: ast.Assign) -> bool:
 @python.handles(ast.Assign, ast.AnnAssign)
 def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
     if isinstance(node, ast.Assign) and _is_idle(parser, node):
-        _forget(parser, *node.targets)
+        forget(parser, *node.targets)
     elif node.value:
         met = len(parser.budget.limits_met)
         source = parser.argument(node.value)
@@ -65,6 +65,11 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
     # In host code, a result that nobody keeps can matter only by changing its arguments.
     if parser.in_script:
         parser.evaluate(node.value)
+    forget_changed_arguments(parser, node)
+
+
+def forget_changed_arguments(parser: Parser, node: ast.Expr) -> None:
+    """Make each container Unknown that is passed to a function which may change it."""
     match node.value:
         case ast.Call(func=ast.Name(id=callee), args=arguments):
             for argument in arguments:
@@ -148,14 +153,14 @@ def _iterate(parser: Parser, node: ast.For | ast.While) -> Flow:
         return parser.execute(node.body)
 
 
-def _forget(parser: Parser, *nodes: ast.AST) -> None:
+def forget(parser: Parser, *nodes: ast.AST) -> None:
     for name, target in syntax_facts.assigned(nodes).items():
         parser.frame.add(Binding(name, UNKNOWN, parser.span(target), certain=False))
 
 
 def _any_iteration(parser: Parser, node: ast.For | ast.While, first: Value) -> Flow:
     """Run a loop's body once, in a state that stands for every iteration."""
-    _forget(parser, node)
+    forget(parser, node)
 
     def iterate() -> Flow:
         if isinstance(node, ast.For) and isinstance(node.target, ast.Name) and not parser.expanding:
@@ -188,12 +193,12 @@ def _try(parser: Parser, node: ast.Try) -> Flow:
         # The fallback for a failed import is for some other installation than the one assumed.
         for handler in node.handlers:
             parser.execute([inner for inner in handler.body if not isinstance(inner, ast.Raise | ast.Return)])
-            _forget(parser, handler)
+            forget(parser, handler)
         return parser.execute([*attempt, *node.finalbody])
 
     def recover(handler: ast.ExceptHandler) -> Flow:
         for statement in node.body:
-            _forget(parser, statement)
+            forget(parser, statement)
         if handler.name:
             assign(parser, handler.name, UNKNOWN, parser.span(handler))
         return parser.execute(handler.body)
@@ -206,7 +211,7 @@ def _try(parser: Parser, node: ast.Try) -> Flow:
 @python.handles(ast.Match)
 def _match(parser: Parser, node: ast.Match) -> Flow:
     def run(case: ast.match_case) -> Flow:
-        _forget(parser, case.pattern)
+        forget(parser, case.pattern)
         return parser.execute(case.body)
 
     return branches.either(parser, [*(partial(run, case) for case in node.cases), lambda: Flow.NEXT])

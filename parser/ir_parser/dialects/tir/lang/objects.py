@@ -150,7 +150,7 @@ def method(classes: Iterable[str], **summaries: str) -> Callable[[R], R]:
 
 
 @dialect.behaviour(LibraryObject)
-class _LibraryObjectBehaviour(Behaviour[LibraryObject]):
+class LibraryObjectBehaviour(Behaviour[LibraryObject]):
     def describe(self, value: LibraryObject) -> Description:
         settings = (
             f"{name} = {integer(item)}" for name, item in value.fields.items() if _is_setting(name, item)

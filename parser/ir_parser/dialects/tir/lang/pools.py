@@ -58,6 +58,7 @@ def take(made: Emitter, pool: Value, ty: BufferType, align: Value) -> Buffer:
     """Declare a buffer at a shared pool's next free place."""
     data, start, step, size = None, None, integer(align), _size(ty.shape)
     bits = ty.dtype and ty.dtype.bits * ty.dtype.lanes
+    pool = pool.fields.get("pool", pool) if isinstance(pool, LibraryObject) else pool  # It may be wrapped.
     if isinstance(pool, LibraryObject) and pool.class_name in _SHARED:
         data, start = pool.fields["ptr"], integer(pool.fields["offset"])
         start = None if start is None or step is None else -(-start // step) * step if step > 0 else start

@@ -1,0 +1,1 @@
+"""The rules of the names that TIRx-lite defines itself. It passes all others on to TIRx."""

@@ -1,0 +1,1 @@
+"""How Python's statements and expressions act while a kernel is traced."""

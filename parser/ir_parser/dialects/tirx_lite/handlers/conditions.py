@@ -1,0 +1,132 @@
+"""Comparisons, and the places where Python needs to know whether a value is true."""
+
+from __future__ import annotations
+
+import ast
+
+from ir_parser.dialects.tirx_lite import rules
+from ir_parser.dialects.tirx_lite.builder import dialect
+from ir_parser.ir.accesses import operands
+from ir_parser.ir.expr import Binary, Buffer, Call, Expr, IntImm, Opaque, TensorLoad, Var
+from ir_parser.ir.node import Node
+from ir_parser.ir.span import Reach, Span
+from ir_parser.ir.types import BOOL
+from ir_parser.script.parser import Parser
+from ir_parser.script.python import operators
+from ir_parser.script.python.expressions import choose, evaluate_if_reached, skip
+from ir_parser.script.values import FAILED, Argument, Unknown, Value, unknown_from
+
+_MOST_SEARCHED = 200
+_BRANCH = "`with txl.If(...), txl.Then():`"
+
+
+def is_run_time(value: Value) -> bool:
+    """Whether a value surely depends on something that only the running kernel knows."""
+    pending: list[Node] = [value] if isinstance(value, Expr | Buffer) else []
+    for _ in range(_MOST_SEARCHED):
+        node = pending.pop() if pending else None
+        if node is None or isinstance(node, Var | TensorLoad | Buffer):
+            return node is not None
+        if isinstance(node, Call):
+            # TVM folds a choice on a constant, and the condition may be one.
+            if node.op != "tirx.if_then_else":
+                return True
+            pending += node.args[:1]
+        elif not isinstance(node, Opaque):
+            pending += operands(node)
+    return False
+
+
+def decide(parser: Parser, test: Argument, word: str, advice: str, has_fallback: bool = False) -> Value:
+    """Return the bool that Python makes of a value, or else Unknown.
+
+    A helper may compare an argument with a number to take a short cut for constants. That is no mistake if
+    `has_fallback` says that other code deals with the values of the kernel.
+    """
+    value, span = test
+    if isinstance(value, IntImm):
+        return bool(value.value)
+    if not isinstance(value, Expr | Buffer):
+        known = operators.truth(parser, value)
+        return unknown_from(value) if known is None else known
+    if not is_run_time(value):
+        return unknown_from(value)
+    if isinstance(value, Binary) and value.op in ("EQ", "NE") and isinstance(value.span.node, ast.Compare):
+        answer = (value.a is value.b) == (value.op == "EQ")
+        if value.a is not value.b and not (parser.expanding and (has_fallback or answer)):
+            message = (
+                f"to Python's `{word}`, `{span.text()}` is {str(answer).lower()} for every thread, "
+                f"since it is decided while tracing; use {advice}"
+            )
+            parser.report(rules.TRACED_COMPARISON, message, span)
+        return answer
+    message = f"Python's `{word}` runs while tracing, but `{span.text()}` is known only in the kernel"
+    parser.report(rules.PYTHON_CONTROL, f"{message}; use {advice}", span)
+    return FAILED
+
+
+def decide_branch(parser: Parser, node: ast.If) -> Value:
+    has_fallback = bool(node.orelse) or isinstance(node.body[-1], ast.Return | ast.Assign | ast.Raise)
+    return decide(parser, parser.argument(node.test), "if", _BRANCH, has_fallback)
+
+
+def _compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
+    sides = left.value, right.value
+    is_numeric = all(isinstance(side, Expr | int | float | Unknown) for side in sides)
+    if op in (ast.Eq, ast.NotEq) and any(isinstance(side, Expr) and side.is_primitive for side in sides):
+        if all(isinstance(side, IntImm | int) for side in sides):
+            first, second = (operators.as_constant(parser, side) for side in sides)
+            return IntImm(span, BOOL, int((first == second) == (op is ast.Eq)))
+        if is_numeric and all(getattr(side, "is_primitive", True) for side in sides):
+            return operators.binary(parser, op, left, right, span)
+    return operators.compare(parser, op, left, right, span)
+
+
+@dialect.handles(ast.Compare)
+def _comparison(parser: Parser, node: ast.Compare) -> Value:
+    span = parser.span(node)
+    sides = [parser.argument(operand) for operand in (node.left, *node.comparators)]
+    result: Value = True
+    for op, left, right in zip(node.ops, sides, sides[1:], strict=False):
+        known = decide(parser, Argument(result, span), "and", "`txl.And` on two comparisons")
+        if known is not True:
+            return known
+        result = _compare(parser, type(op), left, right, span)
+    return result
+
+
+@dialect.handles(ast.BoolOp)
+def _boolean(parser: Parser, node: ast.BoolOp) -> Value:
+    word = "or" if isinstance(node.op, ast.Or) else "and"
+    for index, operand in enumerate(node.values[:-1], 1):
+        value = parser.argument(operand)
+        known = decide(parser, value, word, f"`txl.{word.title()}`", has_fallback=True)
+        if isinstance(known, Unknown):
+            for rest in node.values[index:]:
+                parser.mark_escaped(value.value, evaluate_if_reached(parser, rest, Reach.MAYBE).value)
+            return known
+        if known == (word == "or"):
+            for rest in node.values[index:]:
+                skip(parser, rest)
+            return value.value
+    return parser.evaluate(node.values[-1])
+
+
+@dialect.handles(ast.UnaryOp)
+def _unary(parser: Parser, node: ast.UnaryOp) -> Value:
+    operand = parser.argument(node.operand)
+    if not isinstance(node.op, ast.Not):
+        return operators.unary(parser, type(node.op), operand, parser.span(node))
+    known = decide(parser, operand, "not", "`txl.Not`", has_fallback=True)
+    return known if isinstance(known, Unknown) else not known
+
+
+@dialect.handles(ast.IfExp)
+def _conditional(parser: Parser, node: ast.IfExp) -> Value:
+    known = decide(parser, parser.argument(node.test), "if", "`txl.if_then_else`", has_fallback=True)
+    return choose(parser, node, known if isinstance(known, bool) else None)
+
+
+@dialect.handles(ast.Assert)
+def _assert(parser: Parser, node: ast.Assert) -> None:
+    decide(parser, parser.argument(node.test), "assert", "`txl.cuda.trap_when_assert_failed`")
