@@ -33,6 +33,7 @@ def compile_(run):
     )
 
 
+@pytest.mark.long
 def test_json_has_a_verdict_for_every_script(compile_):
     done = compile_("k.py", "--format", "json", text="\ufeff" + FILE.replace("\n", "\r\n"))
     report = json.loads(done.stdout)

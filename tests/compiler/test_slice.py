@@ -4,6 +4,8 @@ import textwrap
 
 import pytest
 
+from support.effort import sampled
+
 KERNEL = """
 @T.prim_func(s_tir=True)
 def fill(A: T.Buffer((n,), "float32")):
@@ -51,7 +53,7 @@ SEVEN = {
 }
 
 
-@pytest.mark.parametrize("case", SEVEN)
+@pytest.mark.parametrize("case", sampled(list(SEVEN), 3))
 def test_the_kernel_is_built_with_its_size(build, case):
     result = build(program(f"\n{SEVEN[case]}\n"), wants_passes=True)
     assert result.is_accepted, (result.summary, result.diagnostics)
@@ -121,3 +123,8 @@ def test_a_schedule_runs_up_to_its_step(build):
     before, after = result.outcome["states"]
     assert "T.unroll(4)" in before and "T.parallel" not in before
     assert "T.unroll(4)" in after and "T.parallel(6)" in after
+
+
+def test_a_call_that_does_not_fit_is_no_verdict_on_the_script(build):
+    result = build(program("\ndef make(n):\n    KERNEL\nmake(7, colour=1)\n"))
+    assert "unexpected keyword argument 'colour'" in result.problem

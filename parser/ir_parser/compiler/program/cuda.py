@@ -7,19 +7,15 @@ import subprocess
 import traceback
 from pathlib import Path
 
-from .messages import JobReport, KernelResources
+from .messages import JobReport, KernelResources, Rejected
 
 _REJECTION = re.compile(r"^(?:ptxas\b.*\berror|\S+\(\d+\): error)\b", re.MULTILINE)
 _ENTRY = re.compile(r"Compiling entry function '(\w+)'(.*?)(?=Compiling entry function|\Z)", re.DOTALL)
 _DEVICE_MODULES = ("torch.cuda", "cuda.bindings")
 
 
-class NvccError(Exception):
-    """`nvcc` rejected the generated code."""
-
-
 def assemble(generated: JobReport, arch: str, nvcc: str | None, options: list[str]) -> JobReport:
-    """Add registers and spills to the resources. Raise `NvccError` on a rejection."""
+    """Add registers and spills to the resources. Raise `Rejected` on a rejection."""
     if nvcc is None:
         return {
             "notes": ["There is no nvcc, so the CUDA source was not assembled, and registers are unknown."]
@@ -30,7 +26,7 @@ def assemble(generated: JobReport, arch: str, nvcc: str | None, options: list[st
     output = done.stdout + done.stderr
     if done.returncode:
         if rejection := _REJECTION.search(output):
-            raise NvccError(output[rejection.start() :])
+            raise Rejected(output[rejection.start() :])
         reason = next((line for line in output.splitlines() if re.search("error|fatal", line)), output[:200])
         return {"notes": [f"nvcc could not be used, so registers are unknown: {reason}"]}
     reports = dict(_ENTRY.findall(output))

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from . import cuda
 from .building import SliceRunner, lines_in
 from .drivers.base import Driver, is_private
-from .messages import ASSEMBLING, BUILDING, COMPILING, JobReport, JobRequest, NoVerdict, Raised
+from .messages import ASSEMBLING, BUILDING, COMPILING, JobReport, JobRequest, NoVerdict, Raised, Rejected
 from .passes import PassRecorder
 
 _LONGEST_TEXT = 200_000
@@ -89,4 +89,9 @@ def _problem(error: BaseException, raised: Raised) -> str | None:
         return f"{place} failed outside the compiler: {error}"
     if cuda.asks_for_device(error):
         return f"{place} asks for a GPU, and none can be used; give that value in a `let` comment"
+    *_, (innermost, _) = traceback.walk_tb(error.__traceback__)
+    if innermost.f_globals.get("__name__", "").startswith(__package__) and not isinstance(
+        error, Rejected | SyntaxError
+    ):
+        return f"ir-lsp could not drive the compiler: {raised['kind']}: {error}"
     return None

@@ -115,6 +115,10 @@ class NoVerdict(Exception):
     """The compiler cannot be asked. The message is a clause that says why."""
 
 
+class Rejected(Exception):
+    """A step that this program takes in the compiler's place has rejected the script."""
+
+
 class MissingValues(NoVerdict):
     def __init__(self, names: list[str]) -> None:
         listed, comment = ", ".join(f"`{name}`" for name in names), ", ".join(f"{n}=..." for n in names)

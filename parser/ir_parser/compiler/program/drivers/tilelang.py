@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from ..messages import BufferLayout, JobReport, MissingValues, NoVerdict
+from ..messages import BufferLayout, JobReport, MissingValues, NoVerdict, Rejected
 from ..passes import PassRecorder
 from . import tile_layouts
 from .base import OPTIONAL, Driver, TargetSpec, generated
@@ -137,4 +137,4 @@ def _check_outputs(indices: int | Sequence[int] | None, count: int) -> None:
     """Reject the `out_idx` that TileLang would, in a step that follows lowering and needs a GPU."""
     for index in [indices] if isinstance(indices, int) else indices or ():
         if not -count <= index < count:
-            raise ValueError(f"`out_idx` holds {index}, and the kernel has {count} parameters")
+            raise Rejected(f"`out_idx` holds {index}, and the kernel has {count} parameters")
