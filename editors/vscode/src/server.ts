@@ -110,6 +110,7 @@ export class Server {
       },
       middleware: {
         executeCommand,
+        provideCodeLenses: (document, token, next) => (isEditable(document.uri) ? next(document, token) : []),
         handleDiagnostics: (uri, diagnostics, next) => next(uri, isEditable(uri) ? diagnostics : []),
         workspace: {
           configuration: ({ items }) => items.map(() => chosenSettings(this.settingNames)),
