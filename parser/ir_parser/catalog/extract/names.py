@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import inspect
 import math
 import pkgutil
@@ -35,7 +36,10 @@ _MODULES_WITH_SUBMODULES = ("tvm.backend.cuda.lang", "tvm.tirx.lang")
 _PARTIAL_MODULES = {
     "tvm": ("DataType", "IRModule", "backend", "ir", "relax", "script", "tir", "tirx"),
     "tvm.backend": ("cuda",),
-    "tvm.backend.cuda": ("lang",),
+    "tvm.backend.cuda": ("iket", "lang", "tile_primitive"),
+    "tvm.backend.cuda.iket": ("IketProfiler",),
+    "tvm.backend.cuda.tile_primitive": ("tma_utils",),
+    "tvm.backend.cuda.tile_primitive.tma_utils": ("SwizzleMode", "mma_shared_layout"),
     "tvm.relax": (
         *("BasePyModule", "base_py_module", "dpl", "op", "script"),
         *("ExternFunc", "ShapeExpr", "TupleGetItem", "const"),
@@ -195,6 +199,8 @@ def _object_members(value: Any) -> tuple[dict[str, Any], bool]:
         tile = vars(lookup(*_DIALECTS["Tx"]))
         ops = {name: op for name, op in tile.items() if is_a(op, "ScopedOp")}
         return {name: ScopedOp(op, value._scope.name) for name, op in ops.items()}, True
+    if isinstance(value, enum.EnumMeta):
+        return dict(value.__members__), False
     if inspect.isclass(value):
         names = _public(dir(value))
         static = [name for name in names if _is_static(inspect.getattr_static(value, name, None))]
