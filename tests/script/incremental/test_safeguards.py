@@ -162,6 +162,9 @@ CALLS = {
     "suspended control_flow._while": Edit(
         lite("k = 0", "while k < 2:", "    txl.assign(x, 0)", "    k += 1"), "x, 0", "x, 1"
     ),
+    "forbid control_flow.has_loop": Edit(
+        lite("if input():", "    pass", "    break"), "if input", "while input"
+    ),
     "forbid rebinding.check_rebinding": Edit(lite("x = x + 1.0", "y = x"), "y = x", "y = n"),
     "forbid aliases.make_alias": Edit(
         lite("y = x", "txl.assign(x, 1)", "txl.assign(r[0], y)"), "(x, 1)", "(r[1], 1)"

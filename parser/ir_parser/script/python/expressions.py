@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections.abc import Callable
 
 from ir_parser.catalog.model import Entry
 from ir_parser.ir.span import Reach, Span, TextExtent
@@ -268,6 +269,7 @@ def _lambda(parser: Parser, node: ast.Lambda) -> Value:
 
 
 _Comprehension = ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+_Filter = Callable[[Parser, ast.expr], bool | None]
 
 
 @python.handles(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
@@ -276,11 +278,15 @@ def _comprehension(parser: Parser, node: _Comprehension) -> Value:
         return comprehend(parser, node)
 
 
-def comprehend(parser: Parser, node: _Comprehension) -> Value:
-    """Evaluate a comprehension, with its parts in the current dialect."""
+def _holds(parser: Parser, test: ast.expr) -> bool | None:
+    return operators.truth(parser, parser.evaluate(test))
+
+
+def comprehend(parser: Parser, node: _Comprehension, holds: _Filter = _holds) -> Value:
+    """Evaluate a comprehension, with its parts in the current dialect. `holds` decides each of its `if`s."""
     results: list[Value] = []
     with parser.inside(parser.new_frame(parser.frame)):
-        complete = _generate(parser, node, node.generators, results)
+        complete = _generate(parser, node, node.generators, results, holds)
     if not complete or isinstance(node, ast.SetComp):
         parser.mark_escaped(*results)
         return UNKNOWN
@@ -290,7 +296,7 @@ def comprehend(parser: Parser, node: _Comprehension) -> Value:
 
 
 def _generate(
-    parser: Parser, node: _Comprehension, loops: list[ast.comprehension], results: list[Value]
+    parser: Parser, node: _Comprehension, loops: list[ast.comprehension], results: list[Value], holds: _Filter
 ) -> bool:
     """Add the comprehension's items, or its keys and values in turn. Return whether all are known."""
     if not loops:
@@ -309,13 +315,13 @@ def _generate(
         )
         tests = []
         for test in loop.ifs:
-            tests.append(operators.truth(parser, parser.evaluate(test)))
+            tests.append(holds(parser, test))
             if not tests[-1]:
                 break
         complete &= None not in tests
         if False not in tests:
             with parser.switched(origin=parser.lowered(Reach.CERTAIN if complete else Reach.MAYBE)):
-                complete &= _generate(parser, node, loops[1:], results)
+                complete &= _generate(parser, node, loops[1:], results, holds)
         if not complete:
             break
     return complete

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from typing import TypeGuard
 
 from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.builder import dialect
@@ -13,7 +14,7 @@ from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.types import BOOL
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import operators
-from ir_parser.script.python.expressions import choose, evaluate_if_reached, skip
+from ir_parser.script.python.expressions import choose, comprehend, evaluate_if_reached, skip
 from ir_parser.script.values import FAILED, Argument, Unknown, Value, unknown_from
 
 _MOST_SEARCHED = 200
@@ -37,6 +38,11 @@ def is_run_time(value: Value) -> bool:
     return False
 
 
+def is_equality(value: Value) -> TypeGuard[Binary]:
+    """Whether a value comes from `==` or `!=`. For those, TVM gives an object that is no expression yet."""
+    return isinstance(value, Binary) and value.op in ("EQ", "NE") and isinstance(value.span.node, ast.Compare)
+
+
 def decide(parser: Parser, test: Argument, word: str, advice: str, has_fallback: bool = False) -> Value:
     """Return the bool that Python makes of a value, or else Unknown.
 
@@ -51,7 +57,7 @@ def decide(parser: Parser, test: Argument, word: str, advice: str, has_fallback:
         return unknown_from(value) if known is None else known
     if not is_run_time(value):
         return unknown_from(value)
-    if isinstance(value, Binary) and value.op in ("EQ", "NE") and isinstance(value.span.node, ast.Compare):
+    if is_equality(value):
         answer = (value.a is value.b) == (value.op == "EQ")
         if value.a is not value.b and not (parser.expanding and (has_fallback or answer)):
             message = (
@@ -130,3 +136,15 @@ def _conditional(parser: Parser, node: ast.IfExp) -> Value:
 @dialect.handles(ast.Assert)
 def _assert(parser: Parser, node: ast.Assert) -> None:
     decide(parser, parser.argument(node.test), "assert", "`txl.cuda.trap_when_assert_failed`")
+
+
+@dialect.handles(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
+def _comprehension(
+    parser: Parser, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
+) -> Value:
+    return comprehend(parser, node, _passes)
+
+
+def _passes(parser: Parser, test: ast.expr) -> bool | None:
+    known = decide(parser, parser.argument(test), "if", "`txl.if_then_else`")
+    return known if isinstance(known, bool) else None

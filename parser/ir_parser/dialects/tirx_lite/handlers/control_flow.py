@@ -100,3 +100,19 @@ def _any_iteration(parser: Parser, node: ast.For | ast.While, span: Span) -> Flo
     branches.either(parser, [partial(_perhaps, parser, span, node.body), lambda: Flow.NEXT], reach)
     _perhaps(parser, span, node.orelse)
     return Flow.NEXT
+
+
+def has_loop(parser: Parser, statement: ast.stmt) -> bool:
+    """Whether a statement stands in one of Python's own loops."""
+    parser.replay.forbid()
+    found = syntax_facts.statements(parser.origin.fragment.body)
+    loops = (node for node in found if isinstance(node, ast.For | ast.While))
+    return any(loop.lineno <= statement.lineno <= (loop.end_lineno or 0) for loop in loops)
+
+
+@dialect.handles(ast.Break, ast.Continue)
+def _jump(parser: Parser, node: ast.Break | ast.Continue) -> None:
+    if not (has_loop(parser, node) or parser.origin.fragment.damaged):
+        word = type(node).__name__
+        message = f"`{word.lower()}` is for Python's own loops; in a loop of the kernel, use `txl.{word}()`"
+        parser.report(core.SYNTAX, message, parser.span(node))

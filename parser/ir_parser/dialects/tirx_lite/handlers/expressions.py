@@ -9,11 +9,13 @@ from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.dialects.tir.builder import Branch, Marker, TirScope, UnknownScope, builder_of, emit
+from ir_parser.dialects.tir.builtins.control import Arm
 from ir_parser.dialects.tir.builtins.ptx import Instruction
 from ir_parser.dialects.tir.values import TirScopeKind
 from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.builder import call_tirx, dialect
 from ir_parser.dialects.tirx_lite.detection import LANGUAGE
+from ir_parser.dialects.tirx_lite.handlers.conditions import is_equality, is_run_time
 from ir_parser.ir.expr import Buffer, Call, Expr
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate
@@ -24,7 +26,7 @@ from ir_parser.script.describe import noun
 from ir_parser.script.frames import ScopeKind
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import calls, expressions
-from ir_parser.script.values import FAILED, UNKNOWN, Function, Partial, Value
+from ir_parser.script.values import FAILED, UNKNOWN, BuiltinMethod, Function, Partial, Value
 from ir_parser.syntax.tree import HOLE
 
 _FORWARDS = {LANGUAGE: "T", f"{LANGUAGE}.cuda": "T.cuda"}
@@ -52,17 +54,29 @@ def call_traced(parser: Parser, callee: Value, arguments: Arguments, span: Span)
         _check_operands(parser, callee.match.name, arguments)
     if isinstance(callee, Entry) and callee.name == "T.evaluate" and arguments.values() == [None]:
         return None  # Its operand has emitted itself.
+    if isinstance(callee, Entry) and callee.name in ("T.Then", "T.Else") and not arguments.values():
+        # It finds its `txl.If` only when it is entered.
+        return Arm(span, ScopeKind.BRANCH, None, is_else=callee.name == "T.Else")
     result = calls.call(parser, callee, arguments, span)
     if isinstance(result, Call) and result.ty == VOID:
         emit(parser, Evaluate(span, result))
         return None
-    return result
+    # A cast to bool adds no node, but it does make an expression of an equality.
+    return (
+        replace(result, span=span)
+        if is_equality(result) and isinstance(callee, Entry | BuiltinMethod)
+        else result
+    )
 
 
 def _check_operands(parser: Parser, instruction: str, arguments: Arguments) -> None:
     if instruction.startswith(_SIZED_COPIES) and arguments.complete and len(arguments.positional) == 3:
         message = "TIRx-lite needs a fourth operand: the bytes to read, or `txl.ptx.pred(...)`"
         raise Fault(tir_rules.PTX, message)
+    for value, span in (*arguments.positional, *arguments.keywords.values()):
+        if is_equality(value) and is_run_time(value):
+            message = f"an instruction cannot take `==` or `!=` as it is; write `txl.{value.op}(a, b)`"
+            raise Fault(tir_rules.PTX_OPERAND, message, span)
     spaces = {part.partition("::")[0] for part in instruction.split(".")} & {"shared", "global"}
     for value, span in arguments.positional:
         if isinstance(value, Buffer | Function | TirScope | None):
@@ -131,10 +145,3 @@ def _attribute(parser: Parser, node: ast.Attribute) -> Value:
     value = expressions.attribute(parser, owner, name, span)
     parser.note(span.node, value)
     return value
-
-
-@dialect.handles(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)
-def _comprehension(
-    parser: Parser, node: ast.ListComp | ast.SetComp | ast.GeneratorExp | ast.DictComp
-) -> Value:
-    return expressions.comprehend(parser, node)

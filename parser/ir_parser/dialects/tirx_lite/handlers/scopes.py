@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 
 from ir_parser.dialects.tir import rules as tir_rules
-from ir_parser.dialects.tir.builder import TirScope, UnknownScope, builder_of
+from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, builder_of
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.convert import is_understood
@@ -15,6 +15,7 @@ from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.builder import dialect
 from ir_parser.dialects.tirx_lite.builtins import roles
 from ir_parser.dialects.tirx_lite.handlers import assignment, rebinding
+from ir_parser.dialects.tirx_lite.handlers.control_flow import has_loop
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Undecided
 from ir_parser.script.frames import ScopeKind
@@ -56,9 +57,12 @@ def _open(parser: Parser, item: ast.withitem) -> TirScope:
 
 
 def _owner(parser: Parser, arm: Arm, span: Span) -> IfScope | None:
-    """Return the `txl.If` of a branch, and report a branch that is repeated or out of order."""
-    owner = arm.owner
-    if owner is None or builder_of(parser).scopes[-1] is not owner:
+    """Return the `txl.If` of a branch, and report a branch that is misplaced, repeated or out of order."""
+    scopes = builder_of(parser).stack
+    owner = next(scope for scope in reversed(scopes) if type(scope) is not Branch)
+    if type(owner) is not IfScope and not isinstance(owner, UnknownScope):
+        parser.report(tir_rules.PLACEMENT, f"`{span.text()}` must stand directly inside a `txl.If`", span)
+    if not isinstance(owner, IfScope) or type(owner) is not IfScope or owner is not scopes[-1]:
         return None
     if (owner.else_case if arm.is_else else owner.then_case) is not None:
         parser.report(tir_rules.PLACEMENT, f"this `txl.If` already has its `{span.text()}`", span)
@@ -87,7 +91,7 @@ def _check_jump(parser: Parser, node: ast.With, scope: TirScope) -> None:
     if not (isinstance(scope, Arm) and isinstance(jump, _JUMPS)):
         return
     function = parser.origin.fragment.body[0]
-    if not (isinstance(jump, ast.Return) and node.end_lineno == function.end_lineno):
+    if node.end_lineno != function.end_lineno if isinstance(jump, ast.Return) else has_loop(parser, jump):
         word = type(jump).__name__.lower()
         message = (
             f"Python's `{word}` acts while tracing, whatever the condition, so no thread runs the code that "
