@@ -61,3 +61,4 @@ def call_tirx(parser: Parser, name: str, span: Span, /, *positional: Value, **ke
 
 
 dialect = Dialect("tirx_lite", [LANGUAGE])
+dialect.tries_examples = True

@@ -27,7 +27,7 @@ def _if(parser: Parser, node: ast.If) -> Flow:
     known = parser.replay.step(node, node.test, partial(conditions.decide_branch, parser, node))
     if isinstance(known, bool):
         return branches.take(parser, node, known)
-    span, flows = parser.span(node.test), []
+    span, origin, flows = parser.span(node.test), parser.origin, []
 
     def run(body: list[ast.stmt]) -> Flow:
         flows.append(_perhaps(parser, span, body))
@@ -37,6 +37,8 @@ def _if(parser: Parser, node: ast.If) -> Flow:
     flow = branches.either(parser, arms, Reach.CERTAIN if known is FAILED else Reach.MAYBE)
     if flow is Flow.NEXT and Flow.LEAVE in flows and syntax_facts.contains([node], (ast.Return,)):
         Branch(span, ScopeKind.BRANCH).enter(parser)  # It holds the rest of the function.
+    else:
+        parser.origin = origin  # If a `raise` keeps Python from the rest, tracing fails anyway.
     return flow
 
 

@@ -12,6 +12,7 @@ from ir_parser.dialects.tirx_lite.builder import dialect, is_builtin
 from ir_parser.dialects.tirx_lite.detection import LANGUAGE
 from ir_parser.dialects.tirx_lite.handlers.kernel import trace_kernel
 from ir_parser.dialects.tirx_lite.values import Reannotated
+from ir_parser.ir.span import Reach
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Options
 from ir_parser.script.parser import FunctionDecorator, Parser
@@ -33,6 +34,8 @@ _UNKNOWN_OPTIONS = dict.fromkeys(
 
 
 def _build(parser: Parser, function: Function, options: Options) -> Value:
+    if parser.run.examples.are_judged and parser.origin.reach is not Reach.CERTAIN:
+        return UNKNOWN
     parser.unit.record.has_script = True
     replaced = function.annotations if isinstance(function, Reannotated) else ()
     trace = partial(trace_kernel, function=function, options=options)
