@@ -166,9 +166,6 @@ CALLS = {
         lite("if input():", "    pass", "    break"), "if input", "while input"
     ),
     "forbid rebinding.check_rebinding": Edit(lite("x = x + 1.0", "y = x"), "y = x", "y = n"),
-    "forbid aliases.make_alias": Edit(
-        lite("y = x", "txl.assign(x, 1)", "txl.assign(r[0], y)"), "(x, 1)", "(r[1], 1)"
-    ),
     "forbid host._define": Edit(
         indented(
             LITE_IMPORTS + "def make():\n",

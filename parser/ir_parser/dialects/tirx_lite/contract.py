@@ -39,13 +39,13 @@ def access_message(buffer: Buffer, is_store: bool) -> str:
 
 @per_statement
 def _breaches(statement: Stmt, allowed: frozenset[str] | None, is_unpinned: bool) -> list[Finding]:
-    found = [finding for node in _computed(statement) if (finding := _breach(node, allowed, is_unpinned))]
+    found = [finding for node in computed(statement) if (finding := _breach(node, allowed, is_unpinned))]
     for part in substatements(statement):
         found += _breaches(part, allowed, is_unpinned)
     return found
 
 
-def _computed(statement: Stmt) -> Iterator[Node]:
+def computed(statement: Stmt) -> Iterator[Node]:
     """Yield a statement and the expressions that it surely computes. To take an address reads nothing."""
     yield statement
     pending, seen = list(evaluated(statement)), set()

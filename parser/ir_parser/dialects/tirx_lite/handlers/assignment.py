@@ -8,9 +8,9 @@ from functools import partial
 from ir_parser.dialects.tir.lang.objects import depend_on
 from ir_parser.dialects.tir.values import LibraryObject
 from ir_parser.dialects.tirx_lite import contract, rules
+from ir_parser.dialects.tirx_lite.aliases import as_alias, is_register
 from ir_parser.dialects.tirx_lite.builder import dialect, is_certain
-from ir_parser.dialects.tirx_lite.handlers import aliases, rebinding
-from ir_parser.dialects.tirx_lite.handlers.aliases import is_register
+from ir_parser.dialects.tirx_lite.handlers import rebinding
 from ir_parser.ir.expr import Buffer, TensorLoad
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script.parser import Parser
@@ -62,11 +62,12 @@ def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
         return
     source = parser.argument(node.value)
     for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
+        value = source.value
         if isinstance(target, ast.Name):
-            rebinding.check_rebinding(parser, node, target, source.value)
-        bind(parser, target, source)
-        if isinstance(target, ast.Name) and isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):
-            aliases.make_alias(parser, target.id, source)
+            rebinding.check_rebinding(parser, node, target, value)
+            if isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):
+                value = as_alias(source, parser.span(target))
+        bind(parser, target, Argument(value, source.span))
 
 
 @dialect.handles(ast.AugAssign)
@@ -85,6 +86,4 @@ def _read(parser: Parser, node: ast.Name) -> Value:
     binding = parser.frame.bindings.get(node.id)
     if isinstance(binding, rebinding.Outlived):
         rebinding.check_read(parser, binding, parser.span(node))
-    elif isinstance(binding, aliases.Alias):
-        aliases.check_read(parser, binding, parser.span(node))
     return names.read(parser, node)

@@ -12,7 +12,7 @@ from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.dialects.tir.builder import Builder, sequence
 from ir_parser.dialects.tir.convert import is_understood, to_dtype, to_integer
 from ir_parser.dialects.tir.handlers.function import compact_logs, variables_held_by
-from ir_parser.dialects.tirx_lite import contract, rules
+from ir_parser.dialects.tirx_lite import aliases, contract, rules
 from ir_parser.dialects.tirx_lite.builder import KernelScope, is_builtin
 from ir_parser.dialects.tirx_lite.builtins import launch, roles, shared_memory
 from ir_parser.dialects.tirx_lite.handlers.expressions import call_traced
@@ -54,6 +54,8 @@ def trace_kernel(parser: Parser, function: Function, options: Options) -> PrimFu
     body = sequence(kernel.statements, span)
     if not parser.origin.fragment.damaged:
         roles.check_partition(parser, kernel)
+    for finding in aliases.false_snapshots(body):
+        parser.unit.report(finding)
     if read_flag(options, "check_ir", True):
         contract.check(parser, body, options)
     escaped = frozenset(variables_held_by(parser.escaped_values))

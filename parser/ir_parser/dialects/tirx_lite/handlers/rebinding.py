@@ -12,7 +12,7 @@ from ir_parser.dialects.tir.builder import TirScope, builder_of
 from ir_parser.dialects.tir.builtins.control import WhileScope
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tirx_lite import rules
-from ir_parser.dialects.tirx_lite.handlers.aliases import is_register, stores
+from ir_parser.dialects.tirx_lite.aliases import is_register, stores
 from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.expr import Expr, TensorLoad
 from ir_parser.ir.kinds import NameKind
