@@ -70,6 +70,11 @@ def _dimension(parser: Parser, item: Argument) -> Expr:
     function = builder_of(parser).function
     if isinstance(item.value, str) and function:
         item = function.shape_strings.get(item.span.node, item)
+        profile = migration.written(parser)
+        if profile.translated and not profile.exact:
+            # The first states of the main branch still took a string for a symbol.
+            function.may_define_any = True
+            return opaque(item)
     return to_number(parser, item, "an extent")
 
 

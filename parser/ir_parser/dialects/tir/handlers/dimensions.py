@@ -81,8 +81,8 @@ def declare_type_variable(parser: Parser, use: ast.Name) -> bool:
     binding = parser.unit.lookup(parser.frame, use.id)
     if binding is None or not isinstance(binding.value, TypeVariable):
         return False
-    span = parser.span(use)
-    if not parser.language.catalog.profile.type_variables:
+    span, profile = parser.span(use), parser.language.catalog.profile
+    if not (profile.type_variables or profile.translated):
         report_too_new(parser, "a `TypeVar`", "0.27", span)
     if binding.value.name != use.id:
         parser.report(

@@ -13,6 +13,7 @@ from ir_parser.dialects.tir.values import (
     Foreign,
     Meta,
     ModuleFunction,
+    NewScalar,
     SubIndexer,
 )
 from ir_parser.ir.expr import (
@@ -64,6 +65,8 @@ OPERATORS: dict[type[ast.AST], str] = {
 def member(parser: Parser, owner: Argument, catalog_type: str, name: str, span: Span) -> Value:
     """Return a method that the catalog lists for a kind of value. Any other attribute is Unknown."""
     fields = parser.language.catalog.fields(catalog_type)
+    if name == "value" and isinstance(owner.value, Buffer | NewScalar) and parser.language.written.translated:
+        return owner.value  # An allocation gives a wrapper there, which only a script's assignment removes.
     if name in fields:
         return BuiltinMethod(owner.value, fields[name]) if fields[name].callable else UNKNOWN
     if fields and parser.language.catalog.profile.exact and not name.startswith("_"):
