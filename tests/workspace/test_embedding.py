@@ -39,6 +39,12 @@ def test_a_dump_has_the_names_and_annotations_of_from_source():
     assert found(f"# {IMPORT}{KERNEL}    A[0, 1] = metadat[0]\n") == [("undefined-name", 4, 14)]
 
 
+def test_a_dump_may_hold_what_tvm_prints_but_cannot_parse():
+    source = f"{UNBOUND}    p = T.if_then_else(n > 0, A.data, A.data)\n"
+    assert found(IMPORT + source)
+    assert found(f"# {IMPORT}{source}") == []
+
+
 def test_the_imports_of_a_dump_are_definitions():
     symbol = analyze(f"# {IMPORT}{KERNEL}").symbol_at(Position(1, 1))
     assert symbol.definition.range.start == (0, len(f"# {IMPORT}") - 2)
@@ -71,6 +77,7 @@ def test_check_and_diff_read_a_coloured_dump(run):
         (f'from_source("""\n{textwrap.indent(KERNEL, "  ")}""")\n', [("syntax", 1, 2)]),
         (f'n = 1\nfrom_source("""\n{KERNEL}    A[n, 0] = 0.0\n""")\n', [("undefined-name", 5, 6)]),
         (f'from_source("""\n{KERNEL}    A[n, 0] = 0.0\n""", names)\n', []),
+        (f'from_source("""\n{UNBOUND}""")\n', [("unbound-variable", 4, 4)]),
         (f'from_source("""\n{UNBOUND}""", check_well_formed=False)\n', []),
         (f'code = """\n{WRONG}"""\ncode += more\nfrom_source(code)\n', []),
         (f'print("""\n{WRONG}""")\n', []),

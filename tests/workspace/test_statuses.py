@@ -98,8 +98,12 @@ def test_a_broken_import_is_a_syntax_error_even_with_no_script_yet():
 def test_limits_report_themselves(monkeypatch):
     nested = "".join(f"{' ' * depth}if 1:\n" for depth in range(4, 106))
     assert codes(f"{IMPORT}{KERNEL}{nested}{' ' * 106}pass\n")[0] == ("unread", 1)
-    chained = analyze(f"{IMPORT}{KERNEL}    A[1] = {' + '.join(['A[0]'] * 2100)}\n")
-    assert chained.statuses[0].coverage == "checked" or chained.diagnostics
+    chained = analyze(f"{IMPORT}{KERNEL}    A[1] = {' + '.join(['A[0]'] * 2100)} + A[9]\n")
+    assert [item.code for item in chained.diagnostics] == ["out-of-bounds"]
+    scopes = "".join(f"    x{index} = T.launch_thread('vthread', 1)\n" for index in range(120))
+    assert ("limit", 2) in codes(f"{IMPORT}{KERNEL}{scopes}    A[9] = 0.0\n")
+    long = f"{IMPORT}{KERNEL}    T.func_attr({{'a': '{'x' * 1_000_000}'}})\n"
+    assert (codes(long), coverage(long)) == ([("limit", 4)], [("f", "partly")])
     monkeypatch.setattr(tree, "LONGEST_FILE", 60)
     assert sorted(codes(IMPORT + KERNEL)) == [("limit", 1), ("unread", 1)]
 

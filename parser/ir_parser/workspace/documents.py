@@ -120,7 +120,7 @@ class Workspace:
                 blocks.setdefault(string.options, []).append(string.block)
         analyses = []
         for given, group in blocks.items():
-            surroundings = Surroundings.GIVEN_NAMES if given.has_own_names else Surroundings.PRINTED
+            surroundings = Surroundings.GIVEN_NAMES if given.has_own_names else Surroundings.STRING
             document = host.strings.setdefault(given, _Document(Globals(None), host.language, surroundings))
             text, tree = excerpt(group), document.tree
             if tree is None or tree.lines != text.lines:

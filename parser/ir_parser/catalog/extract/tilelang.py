@@ -12,7 +12,7 @@ from .introspection import is_a, lookup
 from .names import NamespaceWalk, read_attributes
 from .probe import add_behaviour
 
-_BACKENDS = ("cuda", "rocm", "metal", "cpu")
+_BACKENDS = ("cuda", "rocm", "metal", "cpu", "ascend")
 # An object is named after the first place that offers it.
 _LANGUAGES = (
     "tilelang.language",

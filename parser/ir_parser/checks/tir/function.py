@@ -35,6 +35,7 @@ from ir_parser.ir.stmt import (
     Stmt,
     TilePrimitiveCall,
 )
+from ir_parser.script.rules import LIMIT
 
 _ASYNCHRONOUS = ("copy_async", "gemm_async", "async_copy")
 _BAD_INDICES = (rules.OUT_OF_BOUNDS, rules.AXIS_EXTENT, rules.SHADOWED_LOOP_VARIABLE)
@@ -54,7 +55,10 @@ class _Wanted(NamedTuple):
 
 
 def check(function: Node) -> Iterator[Finding]:
-    if not isinstance(function, PrimFunc) or (trace := trace_function(function)) is None:
+    if not isinstance(function, PrimFunc):
+        return
+    if (trace := trace_function(function)) is None:
+        yield Finding(LIMIT, f"`{function.name}` nests too deeply to be searched for bugs", function.span)
         return
     hazards, history = function.hazards, History(function, trace)
     changed = history.summary.stores | history.summary.aliased | function.escaped

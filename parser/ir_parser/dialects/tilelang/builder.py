@@ -18,7 +18,7 @@ from ir_parser.script.registry import Dialect
 from ir_parser.script.values import Function, Remark
 
 CUDA = "tilelang.language"
-_BACKENDS = ("rocm", "metal", "cpu")
+_BACKENDS = ("rocm", "metal", "cpu", "ascend")
 
 dialect = Dialect(
     "tilelang", (CUDA, f"{CUDA}.common", *(f"tilelang.{name}.language" for name in _BACKENDS), "tilelang")

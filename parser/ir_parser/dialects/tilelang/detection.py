@@ -14,8 +14,8 @@ from ir_parser.syntax.tree import Fragment, Tree
 PACKAGE = "tilelang"
 
 _OTHER_TARGET = re.compile(
-    r"""(?:target\s*=\s*(?:[\w.]+\()?|"kind":\s*)["'](c|cpu|llvm|hip|rocm|metal|webgpu)\b"""
-    r"""|(?:tilelang\.|requires_)(cpu|rocm|metal|webgpu)\b|["'](mps)["']|is_(cpu)=True"""
+    r"""(?:target\s*=\s*(?:[\w.]+\()?|"kind":\s*)["'](ascend|c|cpu|llvm|hip|rocm|metal|webgpu)\b"""
+    r"""|(?:tilelang\.|requires_)(ascend|cpu|rocm|metal|webgpu)\b|["'](mps)["']|is_(cpu)=True"""
 )
 
 

@@ -10,6 +10,7 @@ from ir_parser.diagnostics.findings import Finding
 from ir_parser.diagnostics.model import Edit, Fix
 from ir_parser.ir.span import Origin, Reach, Span
 from ir_parser.script import rules, syntax_facts
+from ir_parser.script.examples.values import lines_of
 from ir_parser.script.incremental.units import Flattened, Record
 from ir_parser.script.run import Run
 from ir_parser.script.skips import SKIPPED, Skip
@@ -73,16 +74,19 @@ def _status(run: Run, runner: ExampleRunner, build: _Build) -> ScriptStatus | No
     if not outer and any(omission.is_mistake for omission in function.omissions):
         found = []  # These values are Unknown because of a mistake, which is already shown.
     found += [(finding.message, finding.span) for finding in build.stops if isinstance(finding.message, str)]
-    if not found:
+    lines = lines_of(run.document.tree, fragment)
+    too_long = (item for item in run.document.tree.problems if item.is_limit)
+    reasons = [Reason(item.message, item.range) for item in too_long if item.range.start.line in lines]
+    if not (found or reasons):
         return ScriptStatus(function.name, where.range, Coverage.CHECKED)
 
     needs = [name for item in build.stops if isinstance(item.subject, Skip) for name in item.subject.needs]
-    line = node.lineno + (run.document.tree.shift(fragment) or 0)
+    line = lines.start
     # Only a factory is parsed again with the values of a `let` comment.
     for examples in [build.examples] if build.examples else runner.runs_at(line)[:1] if outer else ():
         needs = [*((examples.missing_at(line) or outer) if outer else ()), *needs]
     needs = list(dict.fromkeys(needs))
-    reasons = (Reason(message, (locate(run, span.outermost) or where).range) for message, span in found)
+    reasons += (Reason(message, (locate(run, span.outermost) or where).range) for message, span in found)
     ordered = tuple(sorted(dict.fromkeys(reasons), key=lambda reason: reason.range))
     fix = _let_comment(run, node, line - node.lineno, needs)
     return ScriptStatus(function.name, where.range, Coverage.PARTLY, ordered, tuple(needs), fix)
