@@ -19,11 +19,13 @@ def partly_lenses(client, document):
 
 def test_a_partly_checked_script_has_a_lens_and_a_hover_but_no_squiggle(tmp_path):
     with Client() as client:
-        client.initialize()
+        literals = {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": []}}}
+        client.initialize(capabilities={"textDocument": {"diagnostic": {}, "codeAction": literals}})
         document = client.open(tmp_path / "a.py", FACTORY)
         assert document.codes() == []
         assert partly_lenses(client, document) == [(2, "Partly checked: no values for n")]
         assert "is not known" in str(document.hover(2, 9))
+        assert "# ir-lsp: let n=..." in str(document.actions(span(2, 6, 6)))
         document.rewrite(f"{FACTORY}make(4)\n")
         assert partly_lenses(client, document) == []
         assert "partly" not in str(document.hover(2, 9))

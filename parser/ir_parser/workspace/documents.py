@@ -20,7 +20,7 @@ from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.deep.tier import DeepCache
 from ir_parser.workspace.embedding.strings import ParseOptions, script_strings
 from ir_parser.workspace.embedding.surroundings import Surroundings, lines_to_parse
-from ir_parser.workspace.language import WELL_FORMED_RULES, language_for, migration_findings
+from ir_parser.workspace.language import WELL_FORMED_RULES, language_for, migration_findings, printed
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
 
@@ -125,7 +125,9 @@ class Workspace:
             text, tree = excerpt(group), document.tree
             if tree is None or tree.lines != text.lines:
                 tree = parse(text, tree)
-            off = dict.fromkeys(() if given.checks_well_formed else WELL_FORMED_RULES)
+            off = dict.fromkeys(
+                () if given.checks_well_formed else (*WELL_FORMED_RULES, *printed.WELL_FORMED_RULES)
+            )
             own_options = replace(options, rules={**options.rules, **off})
             analyses.append(self._analyze(document, tree, own_options, cancelled))
         return analyses

@@ -5,11 +5,14 @@ from __future__ import annotations
 import re
 
 from ir_parser.catalog.model import Catalog
+from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
 from ir_parser.script.parser import Parser
 from ir_parser.script.python.imports import POSTPONED_ANNOTATIONS
 from ir_parser.script.values import UNKNOWN, Native, Value
 
 PARSE_FUNCTION = "from_source"
+WELL_FORMED_RULES = (UNBOUND_VARIABLE.code,)
+"""Its `check_well_formed=False` turns these off, together with the rules of the verifier."""
 COMMENTED_IMPORT = re.compile(r"# (?:from tvm[\w.]* import \w+|import tvm[\w.]*)(?: as \w+)?\s*$")
 REAL_IMPORT = re.compile(r"\s*(?:from|import)\s.*(?:tvm|tilelang|\*|\b[TRI]\b)")
 

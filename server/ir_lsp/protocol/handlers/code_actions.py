@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
+from ir_lsp.features.assistance.coverage import let_comment
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers import compile_offers
 from ir_lsp.protocol.routes import Routes
@@ -100,6 +101,8 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
             old = [] if is_offered else fixes.migratable(selected)
             if old and len(fixes.migratable(analysis.diagnostics_so_far)) > 1:
                 found.append(lsp.CodeAction(_MIGRATE, _FIX, [*map(view.diagnostic, old)], data=[uri]))
+            if has_fixes and (comment := let_comment(analysis, selection)):
+                found.append(action(view, fixes.CodeAction(comment)))
             found += (action(view, offer) for offer in fixes.silencers(analysis.text, selected))
             if is_wanted(_REWRITE, params.context):
                 found += (action(view, offer, _REWRITE) for offer in fixes.written_types(analysis, selection))
