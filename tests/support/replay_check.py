@@ -188,7 +188,7 @@ def _execute_and_compare(execute, run):
     replayed = _observed(execute, run, _Pass())
     if not replayed or type(run.examples) is not Examples:
         return
-    fresh = Run(run.language, run.document, run._finder, {}, expects_edits=run.expects_edits)
+    fresh = Run(run.language, run.document, run.finder, {}, expects_edits=run.expects_edits)
     fresh.examples.needs_checks = False  # The checks run outside all steps.
     ran = _observed(execute, fresh, _Pass(replayed))
     for (part, syntax), effects in replayed.items():

@@ -156,7 +156,7 @@ def test_earlier_deep_diagnostics_outlast_a_change_of_release():
 
 
 def test_several_sets_of_values_each_get_a_run_and_a_mistake_is_reported_once(monkeypatch):
-    monkeypatch.setattr(examples, "MOST_SETS", 3)
+    monkeypatch.setattr(examples, "MOST_SETS_UNASKED", 3)
     analysis = analyze(SOURCE.replace("make(3)", "make(8)\nmake(8)\nmake(3)\nmake(2)\nmake(1)"))
     runs = analysis.example_runs(WITNESS_LINE)
     assert [show(run.scripts[0].params[0].ty.shape[0]) for run in runs] == ["8", "3", "2"]

@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Mut
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from ir_parser.diagnostics.findings import Finding
@@ -15,6 +16,7 @@ from ir_parser.ir.span import Origin, Span, TextExtent
 from ir_parser.script import syntax_facts
 from ir_parser.script.frames import STAR, Binding, Frame, Globals
 from ir_parser.script.incremental.units import (
+    AddedMember,
     ExampleOf,
     Flattened,
     Question,
@@ -28,6 +30,7 @@ from ir_parser.script.incremental.units import (
 )
 from ir_parser.script.parser import Examples, Language, Parser
 from ir_parser.script.python import imports, statements  # noqa: F401 (they register Python's statements)
+from ir_parser.script.python.added_members import is_added
 from ir_parser.script.python.definitions import run_postponed
 from ir_parser.script.values import UNKNOWN, Function, Imported, Macro, Module, Unknown, same
 from ir_parser.syntax.pauses import Cancelled, pause
@@ -60,6 +63,12 @@ class File(NamedTuple):
 class Finder(Protocol):
     def find(self, module: Imported) -> File | None:
         """Return the workspace file of a module. A package with no `__init__.py` has an empty one."""
+
+    def mentioning(self, word: str, near: Path) -> Iterator[File]:
+        """Yield the other workspace files that may import a word from a module, nearest first."""
+
+    def tests_of(self, module: Path) -> Iterator[File]:
+        """Yield the test files whose names are like a module's, best first."""
 
 
 @dataclass(frozen=True)
@@ -102,7 +111,7 @@ class Run:
         """This lists every unit that was used, including those of imported files."""
         self.is_outdated = False
         """This becomes true when a later run takes over the syntax nodes and frames, and changes them."""
-        self._finder = finder
+        self.finder = finder
         self._cancelled = cancelled
         self._wanted: set[Fragment] | None = None
         self._globals: MutableMapping[Globals, dict[str, Binding]] = {}
@@ -192,6 +201,11 @@ class Run:
             return False
         return self._wanted is None or fragment in self._wanted
 
+    def load(self, file: File) -> None:
+        """Run the top level of another file, unless it has run."""
+        if file.globals not in self._globals:
+            self._load(file, self._imported_uses)
+
     def _load(self, file: File, uses: list[RecordUse]) -> list[Function | Macro]:
         """Run a file's top level, and return the definitions that remain to be analysed."""
         self.files[file.globals] = file.tree
@@ -240,6 +254,12 @@ class Run:
             if question in self._resolving:
                 return Binding(question.name or question.module, _CYCLE)
             return self._resolve(question)
+        if isinstance(question, AddedMember):
+            return (
+                Binding(question.name, UNKNOWN)
+                if is_added(question.name, self.document[:2], self._source)
+                else None
+            )
         if isinstance(question, ExampleOf):
             return self.examples.answer(question)
         if isinstance(question, TargetOf):
@@ -261,6 +281,10 @@ class Run:
             self._targets[question] = Binding("target", target) if target else None
         return self._targets[question]
 
+    def _source(self, module: Imported) -> tuple[Globals, Tree] | None:
+        file = self.finder.find(module)
+        return file[:2] if file else None
+
     def _resolve(self, wanted: Imported) -> Binding | None:
         if wanted not in self._resolved:
             # An import that leads back to itself finds this.
@@ -271,7 +295,7 @@ class Run:
         return self._resolved[wanted]
 
     def _find_module(self, module: Imported) -> Binding | None:
-        file = self._finder.find(module)
+        file = self.finder.find(module)
         if file is None:
             return None
         self.files.setdefault(file.globals, file.tree)
@@ -281,7 +305,7 @@ class Run:
     def _find_member(self, wanted: Imported) -> Binding | None:
         assert wanted.name
         module = replace(wanted, name=None)
-        file = self._finder.find(module)
+        file = self.finder.find(module)
         if file is None:
             return None
         if file.is_too_large:

@@ -30,8 +30,13 @@ from ir_parser.syntax.fragments import Fragment, per_fragment
 from ir_parser.syntax.pauses import pause
 from ir_parser.workspace.directives import Directives
 
-MOST_SETS = 1
-"""A factory is checked with at most this many sets of values."""
+MOST_SETS = 8
+"""A factory is checked with at most this many sets of values, if its dialect asks for examples."""
+
+MOST_SETS_UNASKED = 1
+
+MOST_LINES = 1600
+"""The runs of one factory parse about this many lines in all, so a long factory gets fewer sets."""
 LONGEST_FACTORY = 500
 """Each set of values costs a whole parse, so a factory of more lines is checked only if a comment asks."""
 
@@ -114,6 +119,8 @@ class ExampleRunner:
         within = lines_of(self.tree, factory.fragment)
         chunk = self.tree.chunk_at(within.start) if within else None
         choices: dict[range, list[ExampleSet]] = {}
+        most = min(MOST_SETS, MOST_LINES // len(factory.fragment.lines) + 1)
+        most = most if self._run.language.tries_examples else MOST_SETS_UNASKED
         for lines, node, enclosure in self._functions(chunk) if chunk else ():
             if chunk and lines.start in within:
                 stated = self.stated_at(lines.start)
@@ -123,7 +130,7 @@ class ExampleRunner:
                 *passed, defaults = self._finder.sets_of(chunk, node, enclosure) if is_open else [{}]
                 for values in passed or [defaults]:
                     if values := _for_checking(values | stated, node):
-                        _add_if_new(choices.setdefault(lines, []), values)
+                        _add_if_new(choices.setdefault(lines, []), values, most)
         runs = []
         for index in range(max(map(len, choices.values()), default=0)):
             chosen = {lines: sets[min(index, len(sets) - 1)] for lines, sets in choices.items()}
@@ -139,16 +146,21 @@ class ExampleRunner:
         stated = self.stated_at(lines_of(self.tree, run.factory.fragment).start)
         return self._again(run.key, CheckedExamples(self.tree, run.sets, stated), run.factory).uses[0]
 
+    @cached_property
+    def _guesser(self) -> ExampleFinder:
+        return ExampleFinder(self._run, self.stated_at, may_guess=True)
+
     def for_hover(self, chunk: Fragment, line: int) -> tuple[Run, ExampleSet]:
         """Parse a chunk with every value that can be found. Return the run and the values that it used."""
         stated = self.stated_at(line)
         # Hovers come in groups, so the latest run is kept.
         if self._latest_hover is None or self._latest_hover[0] != (chunk, stated):
             sets = {
-                lines: dict(ChainMap(stated, *self._finder.sets_of(chunk, node, enclosure)))
+                lines: dict(ChainMap(stated, *self._guesser.sets_of(chunk, node, enclosure)))
                 for lines, node, enclosure in self._functions(chunk)
             }
-            examples = HoverExamples(self.tree, sets, stated)
+            guess = self._guesser.guess if self._run.language.tries_examples else lambda name: None
+            examples = HoverExamples(self.tree, sets, stated, guess)
             self._latest_hover = (chunk, stated), self._again(HoverExamples, examples, chunk), examples.used
         return self._latest_hover[1:]
 
@@ -161,11 +173,11 @@ class ExampleRunner:
             self._caches[key] = cache
 
 
-def _add_if_new(sets: list[ExampleSet], new: ExampleSet) -> None:
+def _add_if_new(sets: list[ExampleSet], new: ExampleSet, most: int) -> None:
     def bare(values: ExampleSet) -> dict[str, object]:
         return {name: (example.value, example.is_certain) for name, example in values.items()}
 
-    if len(sets) < MOST_SETS and bare(new) not in map(bare, sets):
+    if len(sets) < most and bare(new) not in map(bare, sets):
         sets.append(new)
 
 

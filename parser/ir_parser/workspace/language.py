@@ -27,6 +27,7 @@ from ir_parser.dialects.tvm_tirx import detection as tvm_tirx
 from ir_parser.ir.node import Node
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
+from ir_parser.script.examples.values import ExampleSet
 from ir_parser.script.parser import Hardware, Language, Parser
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Dialect, Registry
@@ -76,7 +77,21 @@ PACKAGES: Mapping[str, Package] = {
     )
 }
 
-DEEP_CHECKS: list[Callable[[Node, Parser], Iterable[Finding]]] = []
+
+def _check_tiles(script: Node, parser: Parser) -> Iterable[Finding]:
+    is_tilelang = tilelang.PACKAGE in parser.language.libraries
+    return _part("tilelang", "checks.deep").check(script, parser) if is_tilelang else ()
+
+
+def _check_tile_file(run: Run, values_at: Callable[[int], list[ExampleSet]]) -> Iterable[Finding]:
+    is_tilelang = tilelang.PACKAGE in run.language.libraries
+    return _part("tilelang", "checks.deep").check_file(run, values_at) if is_tilelang else ()
+
+
+FILE_CHECKS = [_check_tile_file]
+"""The deep checks of a whole file. Each also gets a function that gives the example values at a line."""
+
+DEEP_CHECKS: list[Callable[[Node, Parser], Iterable[Finding]]] = [_check_tiles]
 """The checks of the deep tier. Each gets every finished function, also as built with example values.
 
 A check imports its analysis only when it meets a function that it applies to. It calls `pause` often.
@@ -135,6 +150,8 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
 
 def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
     setting = options.tvm_version
+    if tree and tilelang.lends_tvm(tree):
+        return model.load(LEGACY)
     if release := tree and tvm_tirx.release_of(tree, setting):
         own = None if setting in SUCCESSORS else options.installed(SUCCESSORS[release].package)
         return own if own and own.profile.translated else model.load(release)

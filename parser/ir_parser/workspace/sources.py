@@ -12,11 +12,14 @@ from stat import S_ISREG
 from ir_parser.script.frames import Globals
 from ir_parser.script.run import IMPORT_BYTES, File
 from ir_parser.script.values import Imported
+from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
+from ir_parser.workspace import neighbours
 
 _SOURCE_FOLDERS = ("", "src", "python")
 
+_MOST_IMPORTERS = 12
 _NAMESPACE_PACKAGE = parse(Text(""))
 _UNREAD = parse(Text(""))
 
@@ -33,6 +36,7 @@ class Sources:
         self._overlays: dict[Path, Text] = {}
         self._overlaid_targets: dict[Path, str] = {}
         self._files: dict[Path, tuple[object, File]] = {}
+        self._words: dict[Path, tuple[object, frozenset[bytes]]] = {}
 
     def overlay(self, path: Path, text: Text | None) -> None:
         """Show `text` in place of a file, under each of its names. None shows the file again."""
@@ -61,6 +65,16 @@ class Sources:
         with suppress(OSError, ValueError):
             names.update(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
         return frozenset(names)
+
+    def imported_words(self, path: Path) -> frozenset[bytes]:
+        """Return the words that a saved file may import. This is far cheaper than parsing it."""
+        with suppress(OSError):
+            stamp = file_stamp(path.stat())
+            if self._words.get(path, (None,))[0] != stamp:
+                pause()
+                self._words[path] = stamp, neighbours.imported_words(path)
+            return self._words[path][1]
+        return frozenset()
 
     def read(self, path: Path) -> File | None:
         try:
@@ -95,6 +109,8 @@ class ImportResolver:
 
     def __init__(self, sources: Sources, roots: Sequence[Path]) -> None:
         self._sources = sources
+        self._folders = roots
+        self._neighbours: dict[Path, frozenset[bytes]] | None = None
         self._roots = [root / folder for root in roots for folder in _SOURCE_FOLDERS]
         self._found: dict[Imported, File | None] = {}
         self._read: dict[Path, File | None] = {}
@@ -107,7 +123,31 @@ class ImportResolver:
 
     def finds_as(self, earlier: ImportResolver) -> bool:
         """Whether every import that an earlier search resolved leads to the same file, unchanged."""
-        return all(_tree(self.find(module)) is _tree(file) for module, file in earlier._found.items())
+        imports = (_tree(self.find(module)) is _tree(file) for module, file in earlier._found.items())
+        others = (_tree(self._file(path)) is _tree(file) for path, file in earlier._read.items() if file)
+        return all(imports) and all(others)
+
+    def mentioning(self, word: str, near: Path) -> Iterator[File]:
+        packages = (folder.name for folder in near.parents[:3] if "__init__.py" in self._listing(folder))
+        wanted, modules = os.fsencode(word), set(map(os.fsencode, (near.stem, *packages)))
+        around = self._around(near).items()
+        paths = [path for path, words in around if wanted in words and modules & words and path != near]
+        return filter(None, map(self._file, paths[:_MOST_IMPORTERS]))
+
+    def tests_of(self, module: Path) -> Iterator[File]:
+        return filter(None, map(self._file, neighbours.named_after(module, [*self._around(module)])))
+
+    def _around(self, document: Path) -> dict[Path, frozenset[bytes]]:
+        """Return the words of the files around the first path that is asked about, which is the document."""
+        if self._neighbours is None:
+            paths = neighbours.python_files(document, self._folders)
+            self._neighbours = {path: self._sources.imported_words(path) for path in paths}
+        return self._neighbours
+
+    def _file(self, path: Path) -> File | None:
+        if path not in self._read:
+            self._read[path] = self._sources.read(path)
+        return self._read[path]
 
     def _locate(self, module: Imported) -> File | None:
         parts = module.module.split(".") if module.module else []
@@ -117,10 +157,8 @@ class ImportResolver:
                 continue
             folder = base.joinpath(*parts)
             for path in (folder / "__init__.py", *([folder.with_name(f"{folder.name}.py")] if parts else [])):
-                if path not in self._read:
-                    self._read[path] = self._sources.read(path)
-                if self._read[path]:
-                    return self._read[path]
+                if file := self._file(path):
+                    return file
             folders.append(folder)
         return File(Globals(None), _NAMESPACE_PACKAGE) if any(map(self._listing, folders)) else None
 

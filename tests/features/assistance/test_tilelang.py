@@ -80,15 +80,58 @@ def test_signature_help():
     assert found.label[found.parameters[found.active]] == "B"
 
 
-def test_hints_do_not_rest_on_example_values():
-    analysis = analyze(
-        KERNEL.format("y = A[bx, 0]\n            for i in T.Parallel(block):\n                pass")
-    )
-    found = [
-        (re.findall(r"\w+", analysis.text.line(at.line)[: at.column])[-1], label)
+def hints(line, kernel=KERNEL):
+    analysis = analyze(kernel.format(line))
+    return {
+        re.findall(r"\w+", analysis.text.line(at.line)[: at.column])[-1]: label
         for at, label, _ in inlay_hints(analysis, range(99), INLAY_HINTS)
+    }
+
+
+def test_hints_give_shapes_bytes_registers_and_extents_with_the_example_values():
+    found = hints(
+        "f = T.alloc_fragment((block, block), T.float32)\n            for i in "
+        "T.Parallel(block):\n                y = A[bx, 0]"
+    )
+    assert found == {
+        "bx": ": [0, 4)",
+        "tile": ": (64, 32), 4,096 bytes",
+        "f": ": (64, 64), 32 registers",
+        "i": ": [0, 64)",
+        "y": ": float16",
+    }
+
+
+def test_hints_never_rest_on_a_guess():
+    assert hints("pass", KERNEL.replace("block=64", "block") + "other(block=32)") == {"bx": ": [0, 4)"}
+
+
+def test_the_commonest_builtins_come_first():
+    assert labels("T.$0")[:4] == ["copy", "Parallel", "alloc_fragment", "alloc_shared"]
+
+
+def test_policies_are_offered_after_their_keyword():
+    assert labels("T.gemm(tile, tile, tile, policy=$0")[:3] == [
+        f"T.GemmWarpPolicy.{name}" for name in ("FullRow", "FullCol", "Square")
     ]
-    assert found == [("bx", ": [0, 4)"), ("y", ": float16")]
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("@tilelang.jit(pass_configs={{tilelang.PassConfigKey.$0}})", "TL_ENABLE_FAST_MATH"),
+        ("@tilelang.jit($0)", "out_idx="),
+        ("@tilelang.jit\n@tilelang.$0", "jit"),
+    ],
+)
+def test_the_host_side_is_completed(line, wanted):
+    assert wanted in labels("pass", KERNEL.replace("@tilelang.jit", line))
+
+
+def test_a_name_from_another_library_is_mended():
+    analysis = analyze(KERNEL.format("T.sum(tile, tile)"))
+    (fix,) = (item.fix for item in analysis.diagnostics if item.fix)
+    assert apply(analysis.text, fix.edits).source == KERNEL.format("T.reduce_sum(tile, tile)")
 
 
 def test_a_misspelling_is_mended():

@@ -55,7 +55,7 @@ def family(cls: Any) -> list[Any]:
 
 def union_of_fields(classes: list[Any]) -> dict[str, dict[str, Any]]:
     records: dict[str, dict[str, Any]] = {}
-    for cls in classes:
+    for cls in filter(None, classes):
         for name in {*dir(cls), *(name for base in cls.__mro__ for name in _assigned_attributes(base))}:
             if not name.startswith("_"):
                 record = _record(cls, name)

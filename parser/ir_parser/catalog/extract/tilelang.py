@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import inspect
+import pkgutil
 import re
 from typing import Any
 
@@ -73,6 +74,10 @@ class TileLangWalk(NamespaceWalk):
             names = [key for key in (*value.__members__, *vars(value)) if not key.startswith("_")]
             record = {"callable": True, "members": self.name_all(name, read_attributes(value, names))}
             return {**record, "closed": True} if name.rpartition(".")[0] in _LANGUAGES else record
+        if name == "tilelang":
+            # Most of its names are not described, but they tell a misspelt one from a real one.
+            modules = (module.name for module in pkgutil.iter_modules(value.__path__))
+            record["exports"] = sorted({key for key in (*vars(value), *modules) if key[0].isalpha()})
         if name not in (*_LANGUAGES, _STARRED):
             record.pop("closed", None)
         return record

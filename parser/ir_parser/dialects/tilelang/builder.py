@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tilelang.detection import CUDA_WITHOUT_GROUPS
 from ir_parser.dialects.tir.builder import FunctionScope, TirScope, UnknownScope, builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.ir.expr import Buffer, Var
@@ -81,7 +82,7 @@ def short_name(call: BuiltinCall) -> str:
 
 def is_for_cuda(parser: Parser) -> bool:
     target = parser.target()
-    return target.is_cuda if target else parser.language.hardware.mentioned is None
+    return target.is_cuda if target else parser.language.hardware.mentioned in (None, CUDA_WITHOUT_GROUPS)
 
 
 def remark(parser: Parser, call: Span, notes: Iterable[str], complete: bool = True) -> None:

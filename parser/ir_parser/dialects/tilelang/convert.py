@@ -6,14 +6,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ir_parser.diagnostics.findings import Note
+from ir_parser.dialects.tilelang import symbolic
 from ir_parser.dialects.tilelang.builder import forbid_in_parallel, require_kernel, short_name
-from ir_parser.dialects.tilelang.values import Tile
+from ir_parser.dialects.tilelang.nodes import TileOperation
+from ir_parser.dialects.tilelang.values import Tile, is_device_value
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import TilePrimitiveCall
 from ir_parser.ir.types import DType
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.values import Argument, Unknown
@@ -32,6 +33,17 @@ def _differ(a: Expr, b: Expr) -> bool:
     if isinstance(a, IntImm) and isinstance(b, IntImm):
         return a.value != b.value
     return {type(a), type(b)} == {IntImm, Var}
+
+
+def differing_names(first: Sequence[Expr], second: Sequence[Expr]) -> tuple[tuple[str, str], ...]:
+    """Return the pairs of extents that are not known, and that the author calls by different names."""
+    pairs = zip(first, second, strict=True) if len(first) == len(second) else ()
+    labels = (
+        (symbolic.spell(a), symbolic.spell(b))
+        for a, b in pairs
+        if not is_device_value(a) and not is_device_value(b)
+    )
+    return tuple((a, b) for a, b in labels if a != b and a.isidentifier() and b.isidentifier())
 
 
 def flag(argument: Argument) -> bool | None:
@@ -115,7 +127,7 @@ def definitions(*operands: TileOperand) -> list[Note]:
     return [note for operand in operands for note in tir.defined_here(operand.buffer)]
 
 
-def emit_operation(call: BuiltinCall, operands: Sequence[TileOperand | None], op: str = "") -> None:
+def emit_operation(call: BuiltinCall, operands: Sequence[TileOperand | None], op: str = "") -> TileOperation:
     """Emit a tile operation on its operands, of which the last is the one that it writes."""
     parser = call.parser
     problem = f"`{call.name}` works on whole tiles, so it cannot stand inside `T.Parallel`; use `T.serial`"
@@ -124,4 +136,6 @@ def emit_operation(call: BuiltinCall, operands: Sequence[TileOperand | None], op
     spans = {operand.span for operand in operands if operand}
     others = [tir.to_operand(argument) for argument in call.ordered() if argument.span not in spans]
     regions = [operand.region if operand else Opaque(call.span, None) for operand in operands]
-    emit(parser, TilePrimitiveCall(call.span, op or f"tl.{short_name(call)}", (*others, *regions)))
+    operation = TileOperation(call.span, op or f"tl.{short_name(call)}", (*others, *regions))
+    emit(parser, operation)
+    return operation

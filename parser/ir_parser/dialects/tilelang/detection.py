@@ -13,6 +13,8 @@ from ir_parser.syntax.tree import Fragment, Tree
 
 PACKAGE = "tilelang"
 
+CUDA_WITHOUT_GROUPS = "cuda without wgmma"
+_NO_GROUPS = re.compile("DISABLE_WGMMA|disable_wgmma")
 _OTHER_TARGET = re.compile(
     r"""(?:target\s*=\s*(?:[\w.]+\()?|"kind":\s*)["'](ascend|c|cpu|llvm|hip|rocm|metal|webgpu)\b"""
     r"""|(?:tilelang\.|requires_)(ascend|cpu|rocm|metal|webgpu)\b|["'](mps)["']|is_(cpu)=True"""
@@ -44,11 +46,23 @@ def is_used(tree: Tree) -> bool:
 
 
 def named_target(tree: Tree) -> str | None:
-    """Return a target other than CUDA that the file mentions."""
-    return next(filter(None, map(_target, tree.chunks)), None)
+    """Return a target other than the usual CUDA that the file mentions."""
+    found = set(map(_target, tree.chunks))
+    return min(filter(None, found - {CUDA_WITHOUT_GROUPS}), default=None) or next(filter(None, found), None)
 
 
 @per_fragment
 def _target(chunk: Fragment) -> str | None:
     match = _OTHER_TARGET.search(chunk.source)
-    return "".join(match.groups("")) if match else None
+    return (
+        "".join(match.groups(""))
+        if match
+        else CUDA_WITHOUT_GROUPS
+        if _NO_GROUPS.search(chunk.source)
+        else None
+    )
+
+
+def lends_tvm(tree: Tree) -> bool:
+    """Whether a file takes TVM from TileLang, whose own copy is no release."""
+    return any(path == [PACKAGE, "tvm"] for chunk in tree.chunks for path in _own_imports(chunk))

@@ -12,6 +12,13 @@ from ir_parser.dialects.tilelang.builtins import (  # noqa: F401
     synchronisation,
     tensors,
 )
-from ir_parser.dialects.tilelang.handlers import assignment, conditions, decorators, operands, statements  # noqa: F401
+from ir_parser.dialects.tilelang.handlers import (  # noqa: F401
+    assignment,
+    calls,
+    conditions,
+    decorators,
+    operands,
+    statements,
+)
 
 __all__ = ["dialect"]

@@ -20,7 +20,8 @@ def _kernel(*lines: str) -> str:
 
 
 def _product(accumulator: str, *lines: str) -> str:
-    return _kernel(*_OPERANDS, f"c = {accumulator}", *lines, "T.gemm(a, b, c)")
+    fills = "T.copy(A[0, 0], a)", "T.copy(A[0, 0], b)"
+    return _kernel(*_OPERANDS, f"c = {accumulator}", *fills, *lines, "T.gemm(a, b, c)")
 
 
 TILE_SHAPE = Rule(
@@ -35,7 +36,8 @@ TILE_MULTIPLE = Rule(
 )
 TILE_OPERAND = Rule(
     "tile-operand",
-    "In TileLang, a product or reduction cannot take the memory scope or dtype of an operand.",
+    "In TileLang, a product or reduction cannot take the memory scope or dtype of an operand, or the target "
+    "has no barriers.",
     _product("T.alloc_shared((64, 64), T.float32)", "T.clear(c)"),
 )
 INSIDE_PARALLEL = Rule(
@@ -49,6 +51,69 @@ KERNEL_STRUCTURE = Rule(
     "In TileLang, device code stands outside `T.Kernel`, or a `T.const`, `T.empty`, `return` or macro call "
     "stands where the builder cannot take it.",
     _kernel("T.clear(A)") + "\n    A[0, 0] = 1.0",
+)
+FRAGMENT_LAYOUT = Rule(
+    "fragment-layout",
+    "TileLang cannot divide a fragment among the threads in a way that suits all its uses. It is a warning "
+    "where TileLang may accept the kernel, and then uses the wrong elements.",
+    _kernel(
+        "row = T.alloc_fragment((128,), T.float16)",
+        "T.copy(A[0, 0], row)",
+        "for i in T.Parallel(128):",
+        "    A[1, i] = row[i] + row[127 - i]",
+    ),
+)
+REDUCER = Rule(
+    "reducer",
+    "In TileLang, a reducer has an unknown operation, or is not "
+    "started, updated and finalized in that order.",
+    _kernel("total = T.alloc_reducer((1,), T.float16)", "T.clear(total)", "A[0, 0] = total[0]"),
+)
+PIPELINED_TILE = Rule(
+    "pipelined-tile",
+    "A tile that a `T.Pipelined` loop fills ahead of time is written "
+    "again in the loop, or read after it. The "
+    "first is an error if the target is older than sm_90.",
+    _kernel(
+        _OPERANDS[0],
+        "for k in T.Pipelined(2, num_stages=2):",
+        "    T.copy(A[k * 64, 0], a)",
+        "    T.copy(a, A[k * 64, 32])",
+        "T.copy(a, A[128, 0])",
+    ),
+    Severity.WARNING,
+)
+GRID_COVERAGE = Rule(
+    "grid-coverage",
+    "The blocks of a TileLang kernel write the same elements, leave some of an output unwritten, or have "
+    "their indices swapped.",
+    _kernel(_OPERANDS[0], "T.copy(A[b * 64, 0], a)", "T.copy(a, A[b, 32])").replace(
+        "(1, threads=128)", "(4, threads=128) as b"
+    ),
+    Severity.WARNING,
+)
+UNFILLED_TILE = Rule(
+    "unfilled-tile",
+    "In TileLang, a tile is read before anything has written it, or an output is never written.",
+    _kernel(_OPERANDS[0], "T.copy(a, A[0, 0])"),
+    Severity.WARNING,
+)
+IGNORED_SLICE = Rule(
+    "ignored-slice",
+    "TileLang reduces the whole of a fragment, though it is given a slice.",
+    _kernel(
+        "row, top = T.alloc_fragment((256,), T.float16), T.alloc_fragment((1,), T.float16)",
+        "T.copy(A[0, 0], row)",
+        "T.reduce_max(row[0:128], top, dim=0)",
+        "T.copy(top, A[1, 0])",
+    ),
+    Severity.WARNING,
+)
+JIT_ARGUMENT = Rule(
+    "jit-argument",
+    "`tilelang.jit` or `tilelang.compile` is given something that is no kernel, or an `out_idx` that names "
+    "no parameter.",
+    "import tilelang\n" + _kernel("T.clear(A)") + "\n\n\ncompiled = tilelang.compile(kernel, out_idx=[1])",
 )
 UNCLEARED_ACCUMULATOR = Rule(
     "uncleared-accumulator",

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from ir_parser.ir.expr import Buffer, Call, Expr, Opaque, Select, TensorLoad, Var
 from ir_parser.ir.kinds import Kind, NameKind
-from ir_parser.ir.node import NOTE, Node, children
+from ir_parser.ir.node import NOTE, Node, children, walk
 from ir_parser.script.values import Unknown, Value
 
 GLOBAL = "global"
@@ -15,6 +15,8 @@ FRAGMENT = "local.fragment"
 LOCAL = "local"
 REDUCER = "local.reducer"
 
+REDUCER_OPERATIONS = ("sum", "max", "min", "bitand", "bitor", "bitxor")
+_UNIFORM = (NameKind.LOOP_VARIABLE, NameKind.BLOCK_INDEX, NameKind.PARAMETER, NameKind.DYNAMIC_EXTENT)
 _MOST_NODES = 64
 
 
@@ -41,6 +43,8 @@ class Tile(Buffer):
     spelt_dtype: str = field(default="?", metadata=NOTE)
     viewed: Buffer | None = field(default=None, metadata=NOTE)
     """For a view, the buffer whose memory it shares."""
+    holders: int | None = field(default=None, metadata=NOTE)
+    """For a buffer in registers, the number of threads among which it is divided."""
 
 
 def memory_of(buffer: Buffer) -> Buffer:
@@ -56,6 +60,15 @@ def dtype_of(buffer: Buffer) -> Value:
 def variable_in(value: Value) -> Buffer | None:
     """Return the buffer behind a name from `T.alloc_var`."""
     return value.source if isinstance(value, TensorLoad) and value.source.kind is NameKind.SCALAR else None
+
+
+def is_uniform(condition: Expr) -> bool:
+    """Whether a condition is surely the same in every thread of a block."""
+    return not any(
+        isinstance(part, Call | TensorLoad | Opaque)
+        or (isinstance(part, Var) and part.role.kind not in _UNIFORM)
+        for part in walk([condition])
+    )
 
 
 def is_device_value(value: Value) -> bool:

@@ -75,6 +75,11 @@ class Guide:
     confined: Mapping[str, Kind] = MappingProxyType({})
     """The builtins that may stand only in one kind of scope."""
 
+    hints_with_examples = False
+    """Whether inlay hints show what the example values give."""
+    commonest: Sequence[str] = ()
+    """These members of the namespace are offered first, in this order."""
+
     def members(self, scope: CursorScope, value: Value) -> Iterable[str]:
         return ()
 
@@ -86,6 +91,10 @@ class Guide:
 
     def strings(self, callee: Entry | None, parameter: str) -> Choices | None:
         return None
+
+    def constants(self, callee: Entry | None, parameter: str) -> Iterable[str]:
+        """Return the catalog's names of the values that a parameter takes, commonest first."""
+        return ()
 
     def snippets(self, scope: CursorScope) -> Iterable[Snippet]:
         """Return the snippets that can start a statement in the guide's own dialect."""

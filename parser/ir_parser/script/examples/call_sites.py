@@ -15,6 +15,8 @@ from ir_parser.syntax.fragments import Fragment, per_fragment
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
+RESULT = "()"
+"""After a name, this stands for the function's result: `make()` is called in `make(a)(b)`."""
 _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 """These methods of a decorated function take the function's own arguments."""
 
@@ -51,8 +53,8 @@ class Calls(dict[str, list[tuple[ast.Call, Enclosure]]]):
 
     def __missing__(self, name: str) -> list[tuple[ast.Call, Enclosure]]:
         # The text is far quicker to search than the syntax.
-        source, word = self._chunk.source, re.escape(name)
-        is_mentioned = name in source and re.search(rf"{word}(?<!def {word})\s*[(.]", source)
+        source, word = self._chunk.source, re.escape(name.removesuffix(RESULT))
+        is_mentioned = re.search(rf"{word}(?<!def {word})\s*[(.]", source)
         self[name] = _find_calls(self._chunk).get(name, []) if is_mentioned else []
         return self[name]
 
@@ -68,7 +70,7 @@ def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Enclosure]]]:
     pending: list[tuple[ast.AST, Enclosure]] = [(node, Enclosure()) for node in reversed(chunk.body)]
     while pending:
         node, enclosure = pending.pop()
-        if _is_ignored(node):
+        if is_ignored(node):
             continue
         if isinstance(node, ast.Call) and (name := _callee(node)):
             found.setdefault(name, []).append((node, enclosure))
@@ -82,14 +84,37 @@ def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Enclosure]]]:
 
 def _callee(call: ast.Call) -> str | None:
     match call.func:
-        case ast.Name(id=name):
-            return name
-        case ast.Attribute(value=ast.Name(id=name), attr=method) if method in _BUILDING_METHODS:
-            return name
-    return None
+        case ast.Call(func=factory):
+            return ".".join(syntax_facts.dotted(factory)) + RESULT
+        case ast.Attribute(value=owner, attr=method) if method in _BUILDING_METHODS:
+            return ".".join(syntax_facts.dotted(owner))
+    return ".".join(syntax_facts.dotted(call.func))
 
 
-def _is_ignored(node: ast.AST) -> bool:
+def guards(body: list[ast.stmt], call: ast.Call) -> Iterator[tuple[ast.expr, bool]]:
+    """Yield the conditions on the way to a call, each with the truth that it must have."""
+    for statement in body:
+        match statement:
+            case ast.If(test=test, body=then, orelse=otherwise) if statement.lineno < call.lineno:
+                if call.lineno <= (statement.end_lineno or 0):
+                    is_then = call.lineno <= (then[-1].end_lineno or 0)
+                    yield test, is_then
+                    yield from guards(then if is_then else otherwise, call)
+                elif isinstance(then[-1], ast.Return | ast.Raise):
+                    yield test, False
+            case ast.Assert(test=test) if statement.lineno < call.lineno:
+                yield test, True
+
+
+def returns(function: Definition | ast.ClassDef, name: str) -> bool:
+    """Whether a function ends by returning a name."""
+    match function.body[-1]:
+        case ast.Return(value=ast.Name(id=returned)):
+            return returned == name
+    return False
+
+
+def is_ignored(node: ast.AST) -> bool:
     """Whether the calls under a node may be meant to fail, or read names that are not followed."""
     if isinstance(node, ast.With):
         return any("raises" in ast.unparse(item.context_expr).lower() for item in node.items)

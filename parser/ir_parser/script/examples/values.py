@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 from ir_parser.script.frames import Binding
@@ -59,8 +59,15 @@ class HoverExamples(CheckedExamples):
 
     needs_checks = are_judged = False
 
-    def __init__(self, tree: Tree, sets: SetsByFunction, stated: ExampleSet) -> None:
+    def __init__(
+        self,
+        tree: Tree,
+        sets: SetsByFunction,
+        stated: ExampleSet,
+        guess: Callable[[str], ExampleValue | None],
+    ) -> None:
         super().__init__(tree, sets, stated)
+        self._guess = guess
         self.used: ExampleSet = {}
 
     def _use(self, parser: Parser, name: str, example: ExampleValue | None) -> Value:
@@ -82,4 +89,7 @@ class HoverExamples(CheckedExamples):
     def of_parameter(self, parser: Parser, function: Function, name: str) -> Value:
         parser.forbid_reuse()
         default = ExampleValue(function.defaults.get(name, UNKNOWN), "default", False)
-        return self._use(parser, name, self._find(ExampleOf(name, function.fragment.lineage)) or default)
+        found = self._find(ExampleOf(name, function.fragment.lineage)) or default
+        if found.value is UNKNOWN or (found.value is None and not found.is_certain):
+            found = self._guess(name) or found
+        return self._use(parser, name, found)

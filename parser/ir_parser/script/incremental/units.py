@@ -67,7 +67,14 @@ class TargetOf:
     lineage: Lineage
 
 
-Question = str | Spelling | Imported | ExampleOf | TargetOf
+@dataclass(frozen=True, slots=True)
+class AddedMember:
+    """Asks whether the workspace gives a library's module a member of this name."""
+
+    name: str
+
+
+Question = str | Spelling | Imported | ExampleOf | TargetOf | AddedMember
 Moves = tuple[dict[Span, Span], ...]
 Flattened = list[tuple["Record", Moves]]
 
@@ -153,7 +160,7 @@ def search(frame: Frame, question: Question, owner: object, beyond: OuterScopes 
         return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
     if isinstance(question, Imported):
         return beyond.answer(question.importer, question)
-    if isinstance(question, ExampleOf | TargetOf):
+    if isinstance(question, ExampleOf | TargetOf | AddedMember):
         return beyond.answer(frame.file, question)
     names: list[str] = []
     while frame.owner is owner and frame.parent:

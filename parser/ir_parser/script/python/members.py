@@ -11,6 +11,7 @@ from ir_parser.diagnostics.findings import Fault, count, did_you_mean
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import noun
+from ir_parser.script.incremental.units import AddedMember
 from ir_parser.script.parser import Parser
 from ir_parser.script.python.names import entry_value
 from ir_parser.script.python.operators import as_constant, bounded
@@ -45,6 +46,9 @@ def entry_member(parser: Parser, owner: Argument, entry: Entry, name: str, span:
     ) != f"{entry.name}.{name}":
         return catalog.module(path) or UNKNOWN
     if not entry.closed or name.startswith("_"):
+        return UNKNOWN
+    is_library = entry.catalog.package in parser.language.libraries
+    if is_library and parser.unit.lookup(parser.frame, AddedMember(name)):
         return UNKNOWN
     stand_in = parser.language.releases.missing_member(parser, owner, entry, name, span)
     if stand_in is None:

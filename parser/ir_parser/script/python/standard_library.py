@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import builtins
+import itertools
 import math
 import re
 from collections.abc import Callable
@@ -32,7 +33,9 @@ from ir_parser.script.values import (
     unknown_from,
 )
 
-MODULES = frozenset(["__future__", "builtins", "dataclasses", "enum", "functools", "math", "typing"])
+MODULES = frozenset(
+    ["__future__", "builtins", "dataclasses", "enum", "functools", "itertools", "math", "typing"]
+)
 
 
 def _table(owner: object, prefix: str, names: str) -> dict[str, Callable[..., Any]]:
@@ -115,6 +118,10 @@ def _evaluate(parser: Parser, name: str, arguments: Arguments, span: Span) -> Va
             return _fold(parser, ast.Add if name == "sum" else ast.Mult, given[0], span)
         case "dict", []:
             return keywords
+        case "dict", [list() as pairs] if is_plain(pairs):
+            return bounded(dict, pairs, **keywords)
+        case "itertools.product", _ if not keywords:
+            return _product(parser, given, span)
         case "dict.items" | "dict.keys" | "dict.values", [dict() as mapping]:
             return list(getattr(mapping, name.partition(".")[2])())
         case "dict.get", [dict() as mapping, key, *default] if is_plain(key):
@@ -147,6 +154,13 @@ def _fold(parser: Parser, op: type[ast.AST], source: Argument, span: Span) -> Va
     for term in terms:
         total = operators.binary(parser, op, Argument(total, span), Argument(term, source.span), span)
     return total
+
+
+def _product(parser: Parser, given: list[Argument], span: Span) -> Value:
+    columns = [column for argument in given if (column := items(parser, argument)) is not None]
+    if len(columns) < len(given) or not parser.spend_on_items(math.prod(map(len, columns)), span):
+        return UNKNOWN
+    return list(itertools.product(*columns))
 
 
 def _is_instance(parser: Parser, value: Value, kinds: tuple[Value, ...]) -> Value:

@@ -19,7 +19,7 @@ from ir_parser.script.run import Run
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.deep.example_findings import new_findings
 from ir_parser.workspace.examples import ExampleCaches, ExampleRun, ExampleRunner
-from ir_parser.workspace.language import DEEP_CHECKS
+from ir_parser.workspace.language import DEEP_CHECKS, FILE_CHECKS
 
 
 @dataclass
@@ -51,6 +51,8 @@ def run_deep_tier(run: Run, runner: ExampleRunner, cache: DeepCache) -> DeepResu
         added += [(Record(None, None, failure=r.failure), ()) for r, _ in (*records, *checked) if r.failure]
         built.append((each, records + checked))
     found = Record(None, None, findings=new_findings(run, run.flattened + added, built))
+    for check in FILE_CHECKS:
+        found.findings += check(run, lambda line: [each.values_at(line) for each in example_runs])
     return DeepResult([*added, (found, ())], built)
 
 

@@ -78,6 +78,10 @@ class ScopeIndex:
         entry = entry_of(scope.evaluate(cursor.brackets[0].owner)) if is_in_decorator else None
         return (cursor, scope) if entry in scope.language.decorators else None
 
+    def over(self, records: list[Record]) -> ScopeIndex:
+        """Return an index of other records of the same text, such as those of a run with example values."""
+        return ScopeIndex(self._run, records)
+
     def definitions(self, lines: range) -> list[DefinedName]:
         """Return, in order, the names that scripts bind on some lines and the results of their functions."""
         found: dict[Range, DefinedName] = {}

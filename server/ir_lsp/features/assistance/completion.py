@@ -92,6 +92,7 @@ def complete(analysis: Analysis, position: Position) -> Completions | None:
     else:
         ranked = (
             *_strings(choices, '"'),
+            *_constants(place, cursor),
             *_keywords(place, cursor),
             *_scopes(place, cursor.slot),
             *(
@@ -182,7 +183,10 @@ class _Judge:
 
 def _members(place: CursorScope, judge: _Judge, owner: Value) -> Iterator[_Ranked]:
     match owner:
-        case Entry(members=members) | Class(members=members):
+        case Entry(members=members):
+            commonest = (name for guide in guides(place.token) for name in guide.commonest if name in members)
+            names = [*commonest, *members]
+        case Class(members=members):
             names = list(members)
         case Instance(cls=cls, fields=fields):
             names = [*fields, *cls.members]
@@ -190,7 +194,9 @@ def _members(place: CursorScope, judge: _Judge, owner: Value) -> Iterator[_Ranke
             names = next(filter(None, ([*guide.members(place, owner)] for guide in guides(place.token))), [])
     values = ((name, place.attribute(owner, name)) for name in dict.fromkeys(names) if name[-2:] != "__")
     usual = _Rank.KNOWN if isinstance(owner, Entry) else _Rank.OWN
-    return judge.rank(((name, value) for name, value in values if value is not FAILED), usual)
+    ranked = judge.rank(((name, value) for name, value in values if value is not FAILED), usual)
+    common = {name for guide in guides(place.token) for name in guide.commonest}
+    return ((min(rank, _Rank.KNOWN) if item.label in common else rank, item) for rank, item in ranked)
 
 
 def _names(place: CursorScope, judge: _Judge) -> Iterator[_Ranked]:
@@ -237,15 +243,27 @@ def _strings(choices: Choices | None, quote: str) -> Iterator[_Ranked]:
             yield _Rank.WANTED, CompletionItem(f"{quote}{string}{quote}", "string", choices.noun)
 
 
-def _choices(place: CursorScope, cursor: Cursor) -> Choices | None:
+def _parameter(place: CursorScope, cursor: Cursor) -> tuple[Entry | None, str] | None:
+    """Return the builtin that is called at the cursor, and the name of the parameter there."""
     bracket = cursor.brackets[-1] if cursor.slot in (Slot.ARGUMENT, Slot.KEYWORD_VALUE) else None
     if bracket is None or bracket.opener != "(" or not bracket.owner:
         return None
     callee = place.evaluate(bracket.owner)
     form = call_form(place, callee)
     parameter = active(form, bracket) if form and len(bracket.items) == bracket.positional else None
-    name = bracket.keyword or (parameter.name if parameter else "")
-    return next(filter(None, (guide.strings(entry_of(callee), name) for guide in guides(place.token))), None)
+    return entry_of(callee), bracket.keyword or (parameter.name if parameter else "")
+
+
+def _choices(place: CursorScope, cursor: Cursor) -> Choices | None:
+    found = _parameter(place, cursor)
+    return next(filter(None, (guide.strings(*found) for guide in guides(place.token) if found)), None)
+
+
+def _constants(place: CursorScope, cursor: Cursor) -> Iterator[_Ranked]:
+    found = _parameter(place, cursor)
+    names = (name for guide in guides(place.token) if found for name in guide.constants(*found))
+    for spelt in filter(None, map(place.spell, names)):
+        yield _Rank.WANTED, CompletionItem(spelt, "constant")
 
 
 def _snippets(place: CursorScope, cursor: Cursor, text: Text, rest_of_line: str) -> Iterator[_Ranked]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from ir_parser import Analysis, Position
+from ir_parser import Analysis, Position, Range
 from ir_parser.queries.values import DefinedName, guides
 
 _LONGEST = 60
@@ -19,11 +19,28 @@ class Hint(NamedTuple):
 
 
 def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Iterator[Hint]:
-    for defined in analysis.scopes.definitions(lines):
+    for defined in _definitions(analysis, lines):
         inlays = (inlay for guide in guides(defined.token) for inlay in guide.inlays(defined.definition))
         if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
             label, tooltip = shortened(text)
             yield Hint(defined.end, as_written(defined, label), tooltip)
+
+
+def _definitions(analysis: Analysis, lines: range) -> Iterator[DefinedName]:
+    """Yield the names on some lines, as they are with the best example values where a dialect shows those."""
+    with_values: dict[range, dict[Range, DefinedName]] = {}
+    for defined in analysis.scopes.definitions(lines):
+        if not guides(defined.token)[0].hints_with_examples:
+            yield defined
+            continue
+        factory = analysis.top_level_lines(defined.end.line)
+        if factory not in with_values:
+            runs = analysis.example_runs(defined.end.line)[:1]
+            records = [record for run in runs for record, _ in run.use.flatten()]
+            with_values[factory] = {
+                item.name: item for item in analysis.scopes.over(records).definitions(lines)
+            }
+        yield with_values[factory].get(defined.name, defined)
 
 
 def shortened(text: str) -> tuple[str, str | None]:

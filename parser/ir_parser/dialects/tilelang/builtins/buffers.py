@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.diagnostics.findings import Fault
+from ir_parser.diagnostics.findings import Fault, did_you_mean
 from ir_parser.dialects.tilelang import rules
-from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, short_name
+from ir_parser.dialects.tilelang.builder import LaunchScope, dialect, is_for_cuda, short_name
+from ir_parser.dialects.tilelang.builtins.launch import count_of
 from ir_parser.dialects.tilelang.checks.memory import size_of
 from ir_parser.dialects.tilelang.convert import spelling, to_tile
+from ir_parser.dialects.tilelang.tensor_cores import HOPPER
 from ir_parser.dialects.tilelang.values import (
     FRAGMENT,
     GLOBAL,
     LOCAL,
     REDUCER,
+    REDUCER_OPERATIONS,
     Tile,
     dtype_of,
     is_device_value,
     memory_of,
 )
-from ir_parser.dialects.tir.builder import emit
+from ir_parser.dialects.tir.builder import builder_of, emit
 from ir_parser.dialects.tir.convert import defined_here, reject, to_string
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Buffer
@@ -74,12 +77,31 @@ def _allocate(call: BuiltinCall) -> Value:
     ):
         message = f"`{call.name}` takes registers, so its shape must be known when the kernel is built"
         call.parser.report(rules.TILE_SHAPE, message, call["shape"].span)
+    if scope in (FRAGMENT, LOCAL) and (kernel := builder_of(call.parser).nearest(LaunchScope)):
+        tile.holders = count_of(kernel.threads) if scope == FRAGMENT else 1
+    if short_name(call) == "alloc_reducer":
+        _check_reducer(call, tile)
     return _allocated(call, tile)
+
+
+def _check_reducer(call: BuiltinCall, tile: Tile) -> None:
+    op, span = call["op"]
+    if isinstance(op, str) and op not in REDUCER_OPERATIONS:
+        problem = f'a reducer cannot "{op[:40]}": it takes {", ".join(REDUCER_OPERATIONS)}'
+        call.parser.report(rules.REDUCER, (problem, did_you_mean(op, REDUCER_OPERATIONS)), span)
+    elif isinstance(op, str) and op.startswith("bit") and tile.ty.dtype and tile.ty.dtype.is_float:
+        call.parser.report(rules.REDUCER, f'"{op}" needs integers, not {tile.ty.dtype}', span)
+    replication, span = call["replication"]
+    if isinstance(replication, str) and replication not in ("all", "none"):
+        call.parser.report(rules.REDUCER, '`replication` is "all" or "none"', span)
 
 
 @dialect.builtin(Category.SPECIAL, {name: summary for name, (_, summary) in _BARRIERS.items()})
 def _barriers(call: BuiltinCall) -> Value:
-    counts = call["arrive_count"]
+    counts, target = call["arrive_count"], call.parser.target()
+    if target and (target.capability or HOPPER) < HOPPER:
+        message = f"`{call.name}` needs sm_90 or later, and the target is {target.arch}"
+        call.parser.report(rules.TILE_OPERAND, message, call.span)
     if isinstance(counts.value, tuple | list | int):
         each = counts.items() if isinstance(counts.value, tuple | list) else [counts]
         for count, span in each:

@@ -10,6 +10,7 @@ from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
+    differing_names,
     emit_operation,
     may_equal,
     number,
@@ -48,11 +49,15 @@ def _copy(call: BuiltinCall) -> Value:
     if isinstance(call["src"].value, Expr) and isinstance(call["dst"].value, Expr):
         parser.mark_escaped(call["src"].value, call["dst"].value)
         return None
-    emit_operation(call, [source, target])
+    operation = emit_operation(call, [source, target])
     if source and target and source.shape is not None and target.shape is not None:
+        if source.is_whole and target.is_whole:
+            operation.equal_names = differing_names(source.shape, target.shape)
         _describe(call, source, target)
         with parser.recovering(call.span.node):
             _check_whole(call, source, target)
+            if short_name(call) == "tma_copy":
+                _check_accelerated(call, source, target)
             if short_name(call) == "copy":
                 _check_extents(call, source, target)
     return None
@@ -74,6 +79,12 @@ def _check_whole(call: BuiltinCall, source: TileOperand, target: TileOperand) ->
     if source.is_whole and target.is_whole and not may_equal(source.shape or (), target.shape or ()):
         message = f"{_both(source, target)}; `{call.name}` needs two whole buffers to agree"
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+
+
+def _check_accelerated(call: BuiltinCall, *sides: TileOperand) -> None:
+    for side in (side for side in sides if side.scope in (FRAGMENT, LOCAL)):
+        message = f"{side.name} is in registers, but `{call.name}` copies between global and shared memory"
+        raise Fault(rules.TILE_OPERAND, message, side.span, *definitions(side))
 
 
 def _check_corner(call: BuiltinCall, corner: TileOperand, tile: TileOperand) -> None:

@@ -3,50 +3,28 @@
 from __future__ import annotations
 
 import ast
-import math
-from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
-from ir_parser.diagnostics.findings import Fault, PendingFix, count
-from ir_parser.diagnostics.model import Severity
+from ir_parser.diagnostics.findings import Fault, PendingFix
 from ir_parser.dialects.tilelang import rules, symbolic
-from ir_parser.dialects.tilelang.builder import CUDA, LaunchScope, dialect, is_for_cuda, remark
-from ir_parser.dialects.tilelang.builtins.launch import count_of
+from ir_parser.dialects.tilelang.builder import CUDA, dialect, is_for_cuda, remark
+from ir_parser.dialects.tilelang.builtins.gemm_limits import check_product, check_scopes
 from ir_parser.dialects.tilelang.checks.accumulators import ADDING_PRODUCT
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
+    differing_names,
     emit_operation,
     flag,
     number,
     to_operand,
 )
-from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED, is_device_value
-from ir_parser.dialects.tir.builder import Branch, builder_of
-from ir_parser.dialects.tir.builtins.control import IfScope, WhileScope
-from ir_parser.ir.expr import Call as CallNode
-from ir_parser.ir.expr import Expr, Opaque, TensorLoad, Var
-from ir_parser.ir.kinds import NameKind
-from ir_parser.ir.node import walk
+from ir_parser.dialects.tilelang.values import is_device_value
+from ir_parser.dialects.tir.handlers import access
+from ir_parser.ir.expr import Expr
 from ir_parser.script import edits
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
-
-_WARP = 32
-_ROWS, _COLUMNS, _DEPTH_BITS = 16, 8, 256
-"""The size of the tiles that one instruction of a warp multiplies."""
-_ACCUMULATORS = {
-    "float16": ("float32", "float16"),
-    "bfloat16": ("float32",),
-    "float32": ("float32",),
-    "float64": ("float64",),
-    "int8": ("int32",),
-    "uint8": ("int32",),
-}
-"""The dtypes in which the tensor cores can add up the products of each dtype."""
-_UNIFORM = (NameKind.LOOP_VARIABLE, NameKind.BLOCK_INDEX, NameKind.PARAMETER, NameKind.DYNAMIC_EXTENT)
-"""The kinds of variable that are the same in every thread of a block."""
 
 
 class _Dimension(NamedTuple):
@@ -71,16 +49,35 @@ class _Dimension(NamedTuple):
 )
 def _gemm(call: BuiltinCall) -> Value:
     a, b, c = (to_operand(call.parser, call[name]) for name in "ABC")
-    emit_operation(call, [a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
+    operation = emit_operation(call, [a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
     if a and b and c:
         with call.parser.recovering(call.span.node):
             dimensions = _dimensions(call, a, b, c)
             _describe(call, dimensions, a, b, c)
+            operation.equal_names = differing_names(
+                [item.extent for item in dimensions], [item.other for item in dimensions]
+            )
             is_cuda = call.entry.name in (f"{CUDA}.gemm", f"{CUDA}.wgmma_gemm") and is_for_cuda(call.parser)
             if all(_agrees(call, dimension) for dimension in dimensions) and is_cuda:
-                _check_operands(call, a, b, c)
-                if c.scope == FRAGMENT:
-                    _check_multiples(call, {item.name: number(item.extent) for item in dimensions}, a, c)
+                extents = {item.name: number(item.extent) for item in dimensions}
+                operation.product = check_product(call, extents, a, b, c)
+    return None
+
+
+@dialect.builtin(
+    Category.SPECIAL, {"gemm_sp": "Adds the product of a 2:4 sparse tile and a dense one to a third."}
+)
+def _sparse_gemm(call: BuiltinCall) -> Value:
+    a, mask, b, c = (to_operand(call.parser, call[name]) for name in ("A_sparse", "E", "B", "C"))
+    emit_operation(call, [mask, a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
+    if a and b and c:
+        with call.parser.recovering(call.span.node):
+            for item in _dimensions(call, a, b, c):
+                # A holds only half of its elements along K.
+                half = number(item.extent) if item.name == "K" else None
+                _agrees(call, item._replace(extent=access.integer(2 * half, call.span)) if half else item)
+            if is_for_cuda(call.parser):
+                check_scopes(a, b, c)
     return None
 
 
@@ -162,62 +159,3 @@ def _set_flag(call: BuiltinCall, keyword: str, value: bool) -> PendingFix | None
         return None
     edit = (given.span, str(value)) if given else edits.add_keyword(origin, node, f"{keyword}={value}")
     return PendingFix(f"Pass `{keyword}={value}`", (edit,))
-
-
-def _check_operands(call: BuiltinCall, a: TileOperand, b: TileOperand, c: TileOperand) -> None:
-    if c.scope in (*SHARED, LOCAL, "global"):
-        message = f"the accumulator {c.name} is in {c.scope} memory; allocate it with `T.alloc_fragment`"
-        raise Fault(rules.TILE_OPERAND, message, c.span, *definitions(c))
-    for operand in (operand for operand in (a, b) if operand.scope in (LOCAL, "global")):
-        message = f"{operand.name} is in {operand.scope} memory; copy it to a shared tile or a fragment first"
-        raise Fault(rules.TILE_OPERAND, message, operand.span, *definitions(operand))
-    first, second = a.buffer.ty.dtype, b.buffer.ty.dtype
-    # The floats of 8 bits and fewer may be mixed.
-    if first and second and first != second and max(first.bits, second.bits) > 8:
-        message = f"{a.name} is {first} but {b.name} is {second}; `{call.name}` needs one dtype"
-        raise Fault(rules.TILE_OPERAND, message, call.span, *definitions(a, b))
-    wanted, given = _ACCUMULATORS.get(str(first)), c.buffer.ty.dtype
-    if wanted and given and str(given) not in wanted and c.scope == FRAGMENT:
-        message = f"the accumulator {c.name} is {given}, but a product of {first} needs {' or '.join(wanted)}"
-        # For Hopper it is lowered, to an instruction that does not exist.
-        rule = replace(rules.TILE_OPERAND, severity=Severity.WARNING)
-        call.parser.report(rule, message, call.span, *definitions(c))
-
-
-def _check_multiples(
-    call: BuiltinCall, extents: dict[str, int | None], a: TileOperand, c: TileOperand
-) -> None:
-    dtype = a.buffer.ty.dtype
-    depth = _DEPTH_BITS // dtype.bits if dtype and dtype.bits >= 8 and not dtype.is_vector else 1
-    for name, unit, operand in (("M", _ROWS, c), ("N", _COLUMNS, c), ("K", depth, a)):
-        if (extent := extents.get(name)) and extent % unit:
-            kind = f" for {dtype}" if name == "K" else ""
-            message = f"{name} is {extent} in {operand.name}, and must be a multiple of {unit}{kind}"
-            raise Fault(rules.TILE_MULTIPLE, message, call.span, *definitions(operand))
-    kernel = builder_of(call.parser).nearest(LaunchScope)
-    threads = count_of(kernel.threads) if kernel and not any(_thread_filters(call)) else None
-    rows, columns = extents.get("M"), extents.get("N")
-    if kernel and threads and rows and columns and not _can_split(rows, columns, threads // _WARP):
-        message = (
-            f"{count(threads // _WARP, 'warp')} cannot share the {rows} x {columns} result {c.name}: "
-            f"each needs a multiple of {_ROWS} x {_COLUMNS}; change `threads` or the tile"
-        )
-        raise Fault(
-            rules.TILE_MULTIPLE, message, call.span, (kernel.span, f"{threads} threads"), *definitions(c)
-        )
-
-
-def _can_split(rows: int, columns: int, warps: int) -> bool:
-    # The most rows of warps that fit leave the fewest columns to fit.
-    return warps > 0 and (columns // _COLUMNS) % (warps // math.gcd(rows // _ROWS, warps)) == 0
-
-
-def _thread_filters(call: BuiltinCall) -> Iterator[bool]:
-    """Yield, for each enclosing scope, whether it may leave out some of the block's threads."""
-    for scope in builder_of(call.parser).stack:
-        parts = walk([scope.condition]) if isinstance(scope, IfScope | WhileScope) else ()
-        yield isinstance(scope, Branch) or any(
-            isinstance(part, CallNode | TensorLoad | Opaque)
-            or (isinstance(part, Var) and part.role.kind not in _UNIFORM)
-            for part in parts
-        )

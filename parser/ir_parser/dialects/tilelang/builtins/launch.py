@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tilelang import rules
+from ir_parser.dialects.tilelang import hardware, rules
 from ir_parser.dialects.tilelang.builder import (
     LaunchScope,
     dialect,
@@ -78,9 +78,8 @@ class _Kernel(LaunchScope):
         yield f"Threads: {self.threads_text}"
 
     def _check_limit(self, parser: Parser, live: list[memory.Allocation]) -> None:
-        limit = parser.language.hardware.shared_memory or memory.MOST_ON_ANY_GPU
         needed = sum(item.least for item in live)
-        if needed > limit:
+        if needed > (limit := hardware.shared_memory_limit(parser)):
             largest, *others = sorted(live, key=lambda item: -item.least)
             parts = ", ".join(str(item) for item in live if item.least)
             message = (

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang.builder import ParallelScope, dialect, forbid_in_parallel, short_name
-from ir_parser.dialects.tilelang.checks.memory import STAGES
+from ir_parser.dialects.tilelang.checks.accesses import steps
+from ir_parser.dialects.tilelang.checks.memory import SCHEDULED, STAGES
 from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tir.builder import builder_of
 from ir_parser.dialects.tir.builtins.loops import LoopScope
@@ -15,8 +16,9 @@ from ir_parser.dialects.tir.convert import to_integer, to_list
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Opaque, Range, Role, Var
 from ir_parser.ir.kinds import NameKind
+from ir_parser.ir.node import walk
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import Stmt, Undecided
+from ir_parser.ir.stmt import BufferStore, Stmt, Undecided
 from ir_parser.ir.types import INT32
 from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
@@ -70,7 +72,19 @@ def _counted(parser: Parser, bounds: Sequence[Argument | None], kind: str, span:
 )
 def _loop(call: BuiltinCall) -> Value:
     bounds = call["start"], call.given("stop"), call.given("step")
-    return _counted(call.parser, bounds, _KINDS[short_name(call).lower()], call.span)
+    loop = _counted(call.parser, bounds, _KINDS[short_name(call).lower()], call.span)
+    if loop.loop_kind == "vectorized":
+        return _Vectorized(loop.span, loop.kind, loop.variables, loop.loop_kind, loop.step)
+    return loop
+
+
+@dataclass(eq=False)
+class _Vectorized(LoopScope):
+    def wrap(self, body: Stmt) -> Stmt:
+        # TileLang makes the loop serial if every lane stores to one element.
+        stores = (step.statement for step in steps([body]) if isinstance(step.statement, BufferStore))
+        is_serial = any(self.variables[0] not in walk(store.indices) for store in stores)
+        return LoopScope.wrap(replace(self, loop_kind="serial") if is_serial else self, body)
 
 
 def range_loop(parser: Parser, arguments: Arguments, span: Span) -> Value:
@@ -90,6 +104,8 @@ def _pipelined(call: BuiltinCall) -> Value:
     loop = _counted(parser, (call["start"], call.given("stop"), None), "pipelined", call.span)
     if number(stages) != 0:
         loop.annotations[STAGES] = stages
+    if order := call.given("order"):
+        loop.annotations[SCHEDULED] = order.span.text()
     if number(stages):
         forbid_in_parallel(
             parser, call.span, f"`{call.name}` cannot stand inside `T.Parallel`; swap the loops"

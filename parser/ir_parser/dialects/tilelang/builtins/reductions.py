@@ -9,13 +9,21 @@ from ir_parser.dialects.tilelang.checks.accumulators import ADDING_REDUCTION
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
+    differing_names,
     emit_operation,
     flag,
     may_equal,
+    number,
     to_operand,
 )
+from ir_parser.dialects.tilelang.nodes import TileOperation
 from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
+from ir_parser.dialects.tir import convert as tir
+from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.handlers import access
+from ir_parser.ir.expr import Call
+from ir_parser.ir.stmt import Evaluate
+from ir_parser.ir.types import VOID
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.values import Value
 
@@ -41,11 +49,14 @@ _REDUCTIONS = {
 )
 def _reduce(call: BuiltinCall) -> Value:
     source, target = (to_operand(call.parser, call[name]) for name in ("buffer", "out"))
-    emit_operation(call, [source, target], ADDING_REDUCTION if flag(call["clear"]) is False else "")
+    operation = emit_operation(
+        call, [source, target], ADDING_REDUCTION if flag(call["clear"]) is False else ""
+    )
     if source and target:
         with call.parser.recovering(call.span.node):
-            _check_shapes(call, source, target)
+            _check_shapes(call, operation, source, target)
             _check_operands(call, source, target)
+            _check_slices(call, operation.axis, source, target)
     return None
 
 
@@ -59,12 +70,16 @@ def _axis(call: BuiltinCall, operand: TileOperand) -> int | None:
     return axis % len(shape)
 
 
-def _check_shapes(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
+def _check_shapes(
+    call: BuiltinCall, operation: TileOperation, source: TileOperand, target: TileOperand
+) -> None:
     axis, shape = _axis(call, source), source.shape
     if axis is None or shape is None or target.shape is None:
         return
     dropped = (*shape[:axis], *shape[axis + 1 :])
     kept = (*shape[:axis], access.integer(1, call.span), *shape[axis + 1 :])
+    operation.axis = axis
+    operation.equal_names = differing_names(dropped, target.shape) or differing_names(kept, target.shape)
     given, result = symbolic.spell_shape(shape), symbolic.spell_shape(dropped or kept)
     wanted = symbolic.spell_shape(target.shape)
     note = f"Reduces dimension {axis} of {given}, which leaves {result}, into {wanted}."
@@ -75,6 +90,21 @@ def _check_shapes(call: BuiltinCall, source: TileOperand, target: TileOperand) -
             f"but {target.name} has shape {wanted}"
         )
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+
+
+def _check_slices(call: BuiltinCall, axis: int | None, source: TileOperand, target: TileOperand) -> None:
+    """From one fragment to another, TileLang reduces the whole buffers."""
+    for operand in (source, target) if source.scope == target.scope == FRAGMENT and axis is not None else ():
+        extents = zip(
+            map(number, operand.shape or ()), map(number, operand.buffer.ty.shape or ()), strict=False
+        )
+        if not operand.is_corner and any(part and whole and part != whole for part, whole in extents):
+            message = (
+                f"`{call.name}` ignores the slice in {operand.name}, and "
+                f"takes all of `{operand.buffer.name}`; "
+                "copy the slice to a fragment of its own"
+            )
+            raise Fault(rules.IGNORED_SLICE, message, operand.span, *definitions(operand))
 
 
 def _check_operands(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
@@ -110,4 +140,18 @@ def _scan(call: BuiltinCall) -> Value:
                 f"{symbolic.spell_shape(second)}; `{call.name}` needs them to agree"
             )
             raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
+    return None
+
+
+@dialect.builtin(
+    Category.SPECIAL,
+    {
+        "reducer_init": "Starts a reducer, at the identity of its operation.",
+        "reducer_update": "Adds a value to this thread's part of an element of a reducer.",
+        "finalize_reducer": "Combines the threads' parts of a reducer.",
+    },
+)
+def _reducer_step(call: BuiltinCall) -> Value:
+    operands = tuple(map(tir.to_operand, call.ordered()))
+    emit(call.parser, Evaluate(call.span, Call(call.span, VOID, f"tl.{short_name(call)}", operands)))
     return None

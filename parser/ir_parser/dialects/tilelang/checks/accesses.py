@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from ir_parser.dialects.tilelang.values import memory_of
 from ir_parser.ir.accesses import Referenced, evaluated
-from ir_parser.ir.expr import Buffer, TensorRegion
+from ir_parser.ir.expr import Buffer, TensorRegion, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.stmt import BufferStore, SeqStmt, Stmt, TilePrimitiveCall
@@ -22,6 +22,7 @@ class StatementAccesses(NamedTuple):
     reads: frozenset[Buffer]
     writes: frozenset[Buffer]
     """The buffers that it writes, and those that it passes to an intrinsic which may write them."""
+    variables: frozenset[Var]
 
 
 def steps(roots: Sequence[Stmt]) -> Iterator[StatementAccesses]:
@@ -36,7 +37,7 @@ def steps(roots: Sequence[Stmt]) -> Iterator[StatementAccesses]:
 
 
 @per_statement
-def _touched(statement: Stmt) -> tuple[frozenset[Buffer], frozenset[Buffer]]:
+def _touched(statement: Stmt) -> tuple[frozenset[Buffer], frozenset[Buffer], frozenset[Var]]:
     roots, written = evaluated(statement), []
     match statement:
         case BufferStore():
@@ -45,4 +46,5 @@ def _touched(statement: Stmt) -> tuple[frozenset[Buffer], frozenset[Buffer]]:
             roots, written = [*others, *target.region], [target.source]
     found = Referenced(roots)
     reads = (item for item in found.uses if isinstance(item, Buffer))
-    return frozenset(map(memory_of, reads)), frozenset(map(memory_of, (*written, *found.lent)))
+    variables = frozenset(item for item in found.uses if isinstance(item, Var))
+    return frozenset(map(memory_of, reads)), frozenset(map(memory_of, (*written, *found.lent))), variables

@@ -1,16 +1,30 @@
-"""Operations that add to a tile which nothing has written."""
+"""Statements that read a tile, or add to one, which nothing has written."""
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
-from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
+from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED, is_uniform
 from ir_parser.dialects.tir.convert import defined_here
-from ir_parser.ir.expr import Binary, Buffer, Expr, TensorLoad, TensorRegion
-from ir_parser.ir.stmt import AllocBuffer, BufferStore, For, IfThenElse, TilePrimitiveCall, Undecided, While
+from ir_parser.ir.accesses import operands
+from ir_parser.ir.expr import Binary, Buffer, Call, Cast, Expr, TensorLoad, TensorRegion, Var
+from ir_parser.ir.kinds import NameKind
+from ir_parser.ir.outline import substatements
+from ir_parser.ir.purity import is_pure
+from ir_parser.ir.stmt import (
+    AllocBuffer,
+    Bind,
+    BufferStore,
+    For,
+    IfThenElse,
+    Stmt,
+    TilePrimitiveCall,
+    Undecided,
+    While,
+)
 from ir_parser.script import edits
 from ir_parser.script.binder import callee_text
 from ir_parser.script.parser import Parser
@@ -46,13 +60,47 @@ def check(parser: Parser, found: list[StatementAccesses], beyond: Collection[Buf
                     message = f"this updates `{target.name}`, which nothing has written; fill it first"
                     span = step.statement.span
                     parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *defined_here(target))
+        for tile in sorted(unwritten & step.reads - step.writes, key=lambda tile: tile.name):
+            if _surely_reads(step, tile) and not _may_follow_a_write(step, tile, found):
+                message = f"this reads `{tile.name}`, which nothing has written; fill it first"
+                parser.report(
+                    rules.UNFILLED_TILE, message, step.statement.span, *defined_here(tile), subject=tile
+                )
         unwritten -= step.writes
 
 
+def check_outputs(
+    parser: Parser, params: Sequence[Var | Buffer], found: list[StatementAccesses], beyond: Collection[Buffer]
+) -> None:
+    for output in params:
+        is_output = isinstance(output, Buffer) and output.kind is NameKind.OUTPUT and output not in beyond
+        if is_output and found[1:] and not any(output in step.writes for step in found):
+            message = f"the kernel never writes its output `{output.name}`"
+            parser.report(rules.UNFILLED_TILE, message, output.span)
+
+
+def _surely_reads(step: StatementAccesses, tile: Buffer) -> bool:
+    match step.statement:
+        case TilePrimitiveCall(args=(*sources, _)):
+            return any(isinstance(item, TensorRegion) and item.source is tile for item in sources)
+        case BufferStore(value=value) | Bind(value=value):
+            return _combines(value, tile)
+    return False
+
+
 def _combines(value: Expr, target: Buffer) -> bool:
-    """Whether a value is of the form `c[i] + x` or `T.max(c[i], x)`."""
-    operands = (value.a, value.b) if isinstance(value, Binary) else ()
-    return any(isinstance(operand, TensorLoad) and operand.source is target for operand in operands)
+    """Whether a value is computed from an element of the target, under no condition."""
+    pending, seen = [value], set()
+    while pending:
+        seen.add(node := pending.pop())
+        if isinstance(node, TensorLoad) and node.source is target:
+            return True
+        is_call = (
+            isinstance(node, Call) and is_pure(node) and len(node.args) == 1 and "address" not in node.op
+        )
+        if isinstance(node, Binary | Cast) or is_call:
+            pending += [part for part in operands(node) if isinstance(part, Expr) and part not in seen]
+    return False
 
 
 def _clear(product: StatementAccesses, allocation: StatementAccesses) -> PendingFix | None:
@@ -71,8 +119,27 @@ def _clear(product: StatementAccesses, allocation: StatementAccesses) -> Pending
     return PendingFix(f"Add `{statement}`", ((edits.between(anchor.origin, start, start), line),))
 
 
+def _may_pick_warps(statement: Stmt) -> bool:
+    return isinstance(statement, Undecided) or (
+        isinstance(statement, IfThenElse) and not is_uniform(statement.condition)
+    )
+
+
+def _arm(step: StatementAccesses, branch: Stmt) -> Stmt | None:
+    """Return the part of a branch that holds a statement, if one does."""
+    if branch not in step.around:
+        return None
+    inner = (*step.around, step.statement)[step.around.index(branch) + 1]
+    arms = substatements(branch)
+    return next((arm for arm in arms if arm is inner or inner in substatements(arm)), inner)
+
+
 def _may_follow_a_write(step: StatementAccesses, target: Buffer, others: list[StatementAccesses]) -> bool:
-    """Whether the read may be skipped in a loop's first iterations, while a later statement writes."""
+    """Whether a later statement may write first: in other warps, or in an iteration that skips the read."""
+    writers = [other for other in others if target in other.writes and other is not step]
+    for branch in filter(_may_pick_warps, step.around):
+        if any(_arm(other, branch) is not _arm(step, branch) for other in writers):
+            return True
     conditions = [at for at, outer in enumerate(step.around) if isinstance(outer, IfThenElse | Undecided)]
     loops = [
         outer

@@ -21,7 +21,11 @@ _ELEMENTWISE = ("tl.copy", "tl.fill", "tl.clear")
 """The tile operations that accept any layout. Any other may impose one, as an annotation does."""
 
 
-class _Element(NamedTuple):
+def takes_any_layout(op: str) -> bool:
+    return op in (*_ELEMENTWISE, "tl.cumsum", "tl.cummax") or op.startswith("tl.reduce_")
+
+
+class Element(NamedTuple):
     buffer: Buffer
     indices: Sequence[Expr]
     span: Span
@@ -31,7 +35,7 @@ class FragmentUses(NamedTuple):
     """The uses of a fragment whose layout is left to TileLang."""
 
     operations: list[str]
-    elements: list[tuple[_Element, StatementAccesses]]
+    elements: list[tuple[Element, StatementAccesses]]
 
 
 def uses(steps: Sequence[StatementAccesses], others: Collection[Buffer]) -> dict[Buffer, FragmentUses]:
@@ -40,34 +44,34 @@ def uses(steps: Sequence[StatementAccesses], others: Collection[Buffer]) -> dict
         for buffer in step.reads | step.writes:
             if buffer.ty.storage_scope != FRAGMENT or buffer in others:
                 continue
-            operations, elements = found.setdefault(buffer, FragmentUses([], []))
+            operations, used = found.setdefault(buffer, FragmentUses([], []))
             if isinstance(step.statement, TilePrimitiveCall):
                 operations.append(step.statement.op)
-            elif own := [(item, step) for item in _elements(step.statement) if item.buffer is buffer]:
-                elements += own
+            elif own := [(item, step) for item in elements(step.statement) if item.buffer is buffer]:
+                used += own
             else:
                 operations.append("an intrinsic")
     return found
 
 
 @per_statement
-def _elements(statement: Stmt) -> list[_Element]:
+def elements(statement: Stmt) -> list[Element]:
     nodes = walk(part for part in children(statement) if not isinstance(part, Stmt))
-    found = [_Element(node.source, node.indices, node.span) for node in nodes if isinstance(node, TensorLoad)]
+    found = [Element(node.source, node.indices, node.span) for node in nodes if isinstance(node, TensorLoad)]
     if isinstance(statement, BufferStore):
-        found.append(_Element(statement.buffer, statement.indices, statement.span))
+        found.append(Element(statement.buffer, statement.indices, statement.span))
     return found
 
 
-def _parallel_loops(step: StatementAccesses) -> Iterator[For]:
+def parallel_loops(step: StatementAccesses) -> Iterator[For]:
     return (outer for outer in step.around if isinstance(outer, For) and outer.kind == "parallel")
 
 
 def check_constant_indices(parser: Parser, fragments: dict[Buffer, FragmentUses]) -> None:
-    for buffer, (operations, elements) in fragments.items():
-        for element, step in elements if set(operations).issubset(_ELEMENTWISE) else ():
+    for buffer, (operations, used) in fragments.items():
+        for element, step in used if set(operations).issubset(_ELEMENTWISE) else ():
             index = next(filter(None, map(number, element.indices)), None)
-            if index and (loop := next(_parallel_loops(step), None)):
+            if index and (loop := next(parallel_loops(step), None)):
                 message = (
                     f"under `T.Parallel` a fragment takes no constant index but 0, and `{buffer.name}` is "
                     f"given {index}; use `T.alloc_shared`, or a fragment for each part"
@@ -79,14 +83,14 @@ def check_constant_indices(parser: Parser, fragments: dict[Buffer, FragmentUses]
 def sized_by_use(fragments: dict[Buffer, FragmentUses]) -> frozenset[Buffer]:
     """Return the fragments that only parallel loops of one shape use. TileLang gives them that shape."""
     found = set()
-    for buffer, (operations, elements) in fragments.items():
-        shapes = set() if operations else {_swept(element, step) for element, step in elements}
+    for buffer, (operations, used) in fragments.items():
+        shapes = set() if operations else {swept(element, step) for element, step in used}
         if len(shapes) == 1 and None not in shapes.pop():
             found.add(buffer)
     return frozenset(found)
 
 
-def _swept(element: _Element, step: StatementAccesses) -> tuple[int | None, ...]:
+def swept(element: Element, step: StatementAccesses) -> tuple[int | None, ...]:
     """Return, for each index, the extent of the parallel loop whose variable it is."""
-    extents: dict[Expr, int | None] = {loop.loop_var: number(loop.extent) for loop in _parallel_loops(step)}
+    extents: dict[Expr, int | None] = {loop.loop_var: number(loop.extent) for loop in parallel_loops(step)}
     return tuple(map(extents.get, element.indices))

@@ -1,4 +1,4 @@
-"""How much shared memory a kernel needs."""
+"""How much shared memory a kernel needs, and how many registers a tile does."""
 
 from __future__ import annotations
 
@@ -17,7 +17,8 @@ from ir_parser.ir.stmt import AllocBuffer, For, Stmt, Undecided
 
 STAGES = "num_stages"
 """The annotation of a pipelined loop."""
-MOST_ON_ANY_GPU = 227 * 1024
+SCHEDULED = "order"
+"""The annotation of a pipelined loop whose author gives the order of its statements."""
 
 
 def size_of(buffer: Buffer) -> int | None:
@@ -25,6 +26,12 @@ def size_of(buffer: Buffer) -> int | None:
     if dtype is None or shape is None or not symbolic.is_constant(shape):
         return None
     return -(-math.prod(number(extent) or 0 for extent in shape) * dtype.bits * dtype.lanes // 8)
+
+
+def registers_of(tile: Tile) -> int | None:
+    """Return the fewest registers of 4 bytes that each thread needs for a tile."""
+    size = size_of(tile)
+    return -(-size // (4 * tile.holders)) if size and tile.holders else None
 
 
 class Allocation(NamedTuple):

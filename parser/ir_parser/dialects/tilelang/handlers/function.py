@@ -12,6 +12,7 @@ from ir_parser.dialects.tilelang.builder import ProgramScope, is_for_cuda
 from ir_parser.dialects.tilelang.checks import accumulators, fragments
 from ir_parser.dialects.tilelang.checks.accesses import steps
 from ir_parser.dialects.tilelang.handlers.signature import parse_signature, typed_later
+from ir_parser.dialects.tilelang.nodes import TileProgram
 from ir_parser.dialects.tilelang.values import Tile, memory_of
 from ir_parser.dialects.tir.builder import Builder, sequence
 from ir_parser.dialects.tir.handlers.function import compact_logs, variables_held_by
@@ -52,9 +53,10 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         _check_outputs(parser, program)
         _check_constants(parser, program)
         accumulators.check(parser, found, beyond)
+        accumulators.check_outputs(parser, program.params, found, beyond)
         fragments.check_constant_indices(parser, uses)
     parser.gap(span, "is a TileLang function, whose IR is not followed in full")
-    return PrimFunc(
+    return TileProgram(
         span,
         tuple(program.params),
         None,
@@ -68,6 +70,8 @@ def parse_function(parser: Parser, function: Function, is_eager: bool) -> PrimFu
         omissions=omissions_of(parser),
         hazards=_HAZARDS,
         sized_by_use=fragments.sized_by_use(uses),
+        unfollowed=frozenset(beyond),
+        laid_out=frozenset(program.laid_out),
     )
 
 

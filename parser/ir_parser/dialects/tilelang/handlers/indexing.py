@@ -13,7 +13,7 @@ from ir_parser.dialects.tir.arithmetic import operate
 from ir_parser.dialects.tir.builder import builder_of, emit
 from ir_parser.dialects.tir.convert import defined_here, index_count, to_number
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.ir.expr import Buffer, Call, Expr, Var
+from ir_parser.ir.expr import Broadcast, Buffer, Call, Expr, Ramp, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate
@@ -71,7 +71,10 @@ def _from_the_end(parser: Parser, buffer: Buffer, index: Argument) -> Argument:
 
 
 def _is_negative(index: Argument) -> bool:
-    value = to_integer(index.value) if isinstance(index.value, Expr) else index.value
+    # A vector is judged by its first lane.
+    lane = index.value.base if isinstance(index.value, Ramp) else index.value
+    lane = lane.value if isinstance(lane, Broadcast) else lane
+    value = to_integer(lane) if isinstance(lane, Expr) else lane
     if isinstance(value, Polynomial):
         return value.terms.get(ONE, 0) < 0 and all(factor < 0 for factor in value.terms.values())
     return isinstance(value, int) and value < 0
@@ -95,6 +98,6 @@ def store(parser: Parser, buffer: Buffer, index: Argument, source: Argument, spa
     if buffer.ty.storage_scope == REDUCER:
         # Each thread updates a part of its own, which `T.finalize_reducer` combines.
         operands = buffer, *nodes_in(index.value), to_number(parser, source, "a value to store")
-        emit(parser, Evaluate(span, Call(span, VOID, "tl.reducer_update", operands)))
+        emit(parser, Evaluate(span, Call(span, VOID, "tl.reducer_store", operands)))
     else:
         access.store(parser, buffer, _from_the_end(parser, buffer, index), source, span)

@@ -6,9 +6,10 @@ import ast
 from dataclasses import replace
 
 from ir_parser.catalog.model import Entry
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang import symbolic
 from ir_parser.dialects.tilelang.builder import dialect
-from ir_parser.dialects.tilelang.checks.memory import size_of
+from ir_parser.dialects.tilelang.checks.memory import registers_of, size_of
 from ir_parser.dialects.tilelang.handlers import indexing
 from ir_parser.dialects.tilelang.values import SHARED, Dtype, Tile, dtype_of, is_device_value, variable_in
 from ir_parser.dialects.tir import arithmetic
@@ -24,6 +25,7 @@ from ir_parser.dialects.tir.handlers.operands import (
 from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, TensorLoad, TensorRegion, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import parse_dtype
+from ir_parser.script import rules as core
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Behaviour, Parser
 from ir_parser.script.python.members import no_member
@@ -39,6 +41,8 @@ from ir_parser.script.values import (
     Value,
     is_plain,
 )
+
+_REGION_MEMBERS = ("buffer", "region", "id_", "is_", "same_as", "script", "show", "span")
 
 
 def _dtype_value(entry: Entry) -> Value:
@@ -146,6 +150,7 @@ class _TileBehaviour(BufferBehaviour):
         shape = value.spelt_shape if ty.shape is None else symbolic.spell_shape(ty.shape)
         size = size_of(value) if ty.storage_scope in SHARED else None
         notes = [*description.notes, *([f"Size: {size:,} bytes"] if size else [])]
+        notes += [f"Registers: at least {least:,} in each thread"] if (least := registers_of(value)) else []
         notes += [f"A view of {value.viewed.name}"] if value.viewed and value.viewed.name else []
         return description._replace(type=f"Buffer({shape}, {_dtype(value)})", notes=tuple(notes))
 
@@ -184,4 +189,11 @@ class _RegionBehaviour(RegionBehaviour):
 
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
         assert isinstance(owner.value, TensorRegion)
+        if name not in _REGION_MEMBERS and not name.startswith("_"):
+            advice = f"; `T.{name}` takes a whole buffer" if name in ("reshape", "view") else ""
+            raise Fault(
+                core.UNKNOWN_ATTRIBUTE,
+                f"a slice has no `{name}`, only a `buffer` and a `region`{advice}",
+                span,
+            )
         return owner.value.source if name == "buffer" else UNKNOWN
