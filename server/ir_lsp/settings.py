@@ -21,7 +21,7 @@ TVM_VERSIONS_IN_WORDS = f'"auto", "legacy", a release from "{VERSIONS[0]}" to "{
     f'"{version}"' for version in SUCCESSORS
 )
 
-INLAY_HINTS = ("types", "dtypes", "axes", "aliases", "layouts")
+INLAY_HINTS = ("types", "dtypes", "axes", "aliases", "layouts", "extents")
 
 _NAMES = (
     "tvmVersion",

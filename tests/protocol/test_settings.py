@@ -178,10 +178,17 @@ def test_a_broken_project_is_reported_once(configuration, problems, tmp_path, co
 
 
 def test_inlay_hints_are_on_until_a_source_switches_them_off(tmp_path, configuration, problems):
-    assert configuration.settings(tmp_path).inlay_hints == {"types", "dtypes", "axes", "aliases", "layouts"}
+    assert configuration.settings(tmp_path).inlay_hints == {
+        "types",
+        "dtypes",
+        "axes",
+        "aliases",
+        "extents",
+        "layouts",
+    }
     write_project(tmp_path, "inlayHints = {types = false, axes = false}")
     configuration.set_section({"inlayHints": {"axes": True, "dtypes": False, "aliases": "no", "type": True}})
-    assert configuration.settings(tmp_path).inlay_hints == {"axes", "aliases", "layouts"}
+    assert configuration.settings(tmp_path).inlay_hints == {"axes", "aliases", "extents", "layouts"}
     assert problems == [
         'ir-lsp settings: `inlayHints.aliases` must be true or false, not "no"',
         "ir-lsp settings: there is no inlay hint `type`; did you mean `types`?",

@@ -68,9 +68,9 @@ class Files:
         return Project(self.configuration)
 
     def places(self, sites):
-        return {
-            (site.location.path.relative_to(self.folder).as_posix(), site.location.range) for site in sites
-        }
+        """Take mentions, or the locations that a renaming edits."""
+        locations = (getattr(site, "location", site) for site in sites)
+        return {(path.relative_to(self.folder).as_posix(), where) for path, where in locations}
 
     def rename(self, new, cursor=None):
         return rename(self.project(), self.analysis, cursor or self.cursor, new)

@@ -120,7 +120,7 @@ class Entry:
         """The parameters, or None if the object is not callable or its parameters are unknown."""
         if "signature" not in self._record:
             return None
-        return _read_signature(self._record["signature"], self._record.get("rejects", {}))
+        return read_signature(self._record["signature"], self._record.get("rejects", {}))
 
     def takes(self, keyword: str) -> bool:
         """Whether it has a parameter of this name."""
@@ -265,7 +265,7 @@ class _Members(Mapping[str, Entry]):
         return len(self._targets)
 
 
-def _read_signature(parts: list[str], rejects: Mapping[str, list[str]]) -> Signature:
+def read_signature(parts: list[str], rejects: Mapping[str, list[str]]) -> Signature:
     """Read a parameter list spelt as in a `def`, already split at its commas."""
     parameters = []
     plain = ParameterKind.POSITIONAL_ONLY if "/" in parts else ParameterKind.POSITIONAL_OR_KEYWORD

@@ -1,7 +1,7 @@
 """Texts, positions and syntax trees, and what is being typed at the cursor."""
 
 from ir_parser.script import syntax_facts
-from ir_parser.syntax.cursor import Bracket, Cursor, Slot, header_above
+from ir_parser.syntax.cursor import Bracket, Cursor, Slot, header_above, read_cursor
 from ir_parser.syntax.excerpts import COLOUR_CODE, excerpt, python_fences
 from ir_parser.syntax.logical_lines import indentation, scan_line
 from ir_parser.syntax.notebook import Notebook

@@ -235,10 +235,13 @@ class Run:
         self._loading.pop()
         return postponed
 
+    def new_parser(self, unit: Unit, frame: Frame, origin: Origin) -> Parser:
+        return Parser(self, unit, frame, origin)
+
     def _run_chunk(self, file: Globals, chunk: Fragment, unit: Unit) -> _TopLevelEffects:
         frame = unit.top_level = Frame(file, unit.owner).keyed_by_depth()
         frame.closure = file
-        parser = Parser(self, unit, frame, Origin(chunk))
+        parser = self.new_parser(unit, frame, Origin(chunk))
         try:
             parser.execute(chunk.body)
         except RecursionError:

@@ -101,8 +101,7 @@ def needed_names(function: Fragment) -> frozenset[str]:
     """Return the names that a host function assigns and that can matter to the definitions inside it."""
     needed: set[str] = set()
     for child in function.children.values():
-        for start in range(0, len(child.lines), _PAGE):
-            needed |= _words("".join(child.lines[start : start + _PAGE]))
+        needed.update(*map(_words, pages(child)))
     assignments = []
     for statement in getattr(function.body[0], "body", ()):
         read, made = _flow(statement)
@@ -113,6 +112,11 @@ def needed_names(function: Fragment) -> frozenset[str]:
         assignments = [(names, read) for names, read in assignments if needed.isdisjoint(names)]
         needed.update(*reached)
     return frozenset(needed & targets)
+
+
+def pages(fragment: Fragment) -> Iterator[str]:
+    """Cut a fragment's text into parts. An edit within a line leaves all but one the same, for a cache."""
+    return ("".join(fragment.lines[start : start + _PAGE]) for start in range(0, len(fragment.lines), _PAGE))
 
 
 @lru_cache(maxsize=256)

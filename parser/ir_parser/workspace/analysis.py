@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,6 +25,7 @@ from ir_parser.workspace.deep.tier import DeepCache, DeepResult, run_deep_tier
 from ir_parser.workspace.directives import Directives
 from ir_parser.workspace.examples import ExampleRun, ExampleRunner
 from ir_parser.workspace.index.name_index import NameIndex, function_of
+from ir_parser.workspace.language import index_host_code
 from ir_parser.workspace.positions import locate, to_diagnostics
 from ir_parser.workspace.scripts import PathIndex, Script, definition_at, placed
 from ir_parser.workspace.status.model import ScriptStatus
@@ -32,6 +33,7 @@ from ir_parser.workspace.status.unread import has_broken_import, to_diagnostic, 
 
 if TYPE_CHECKING:
     from ir_parser.workspace.index.scope_index import ScopeIndex
+    from ir_parser.workspace.language import HostIndex
 
 
 class Symbol(NamedTuple):
@@ -58,10 +60,12 @@ class Analysis:
         severities: Mapping[str, Severity | None],
         deep: DeepCache,
         embedded: Sequence[Analysis] = (),
+        host: Run | None = None,
     ) -> None:
         self._embedded = embedded
         """The analyses of the scripts in strings. Their texts have them at the same positions."""
         self._run = run
+        self._host = host
         self._deep_cache = deep
         self._deep: DeepResult | None = None
         self._severities = severities
@@ -149,13 +153,21 @@ class Analysis:
 
     @cached_property
     def _found(self) -> list[Diagnostic] | None:
-        """The diagnostics of the tiers that have run, before settings apply. None if there is no script."""
+        """The diagnostics of the tiers that have run, before settings apply. None if nothing is ours."""
+        has_old_host_code = any(record.key is None and record.findings for record, _ in self._records)
+        return self._place(self._records) if self._has_script or self._host or has_old_host_code else None
+
+    @cached_property
+    def _has_script(self) -> bool:
         has_script = any(record.has_script for record, _ in self._records) or self._unread or self._embedded
-        return self._place(self._records) if has_script or has_broken_import(self._run) else None
+        return bool(has_script or has_broken_import(self._run))
 
     def _place(self, records: Flattened) -> list[Diagnostic]:
         # The one fix for an unread script removes colour codes, each of which is a syntax error.
         syntax = () if any(status.fix for status in self._unread) else self._tree.problems
+        # In host code alone, mistakes of syntax are left to Python's own tools.
+        syntax = syntax if self._has_script else ()
+        records = [*records, *(self._host.flattened if self._host else ())]
         problems = ((item, rules.LIMIT if item.is_limit else rules.SYNTAX) for item in syntax)
         return [
             *map(to_diagnostic, self._unread),
@@ -174,6 +186,7 @@ class Analysis:
     def failures(self) -> tuple[Failure, ...]:
         """The internal errors so far. Each left one function without diagnostics."""
         records = (*self._run.records, *(record for record, _ in (self._deep.added if self._deep else ())))
+        records += tuple(self._host.records if self._host else ())
         inner = (failure for analysis in self._embedded for failure in analysis.failures)
         return (*(record.failure for record in records if record.failure), *inner)
 
@@ -249,6 +262,16 @@ class Analysis:
         return ScopeIndex(self._run, [record for record, _ in self._records])
 
     @cached_property
+    def host(self) -> HostIndex:
+        """What is known of the Python that schedules, builds or calls the scripts."""
+        return index_host_code(self._tree, self._host, self.scripts, partial(locate, self._run))
+
+    @property
+    def uses_scripts(self) -> bool:
+        """Whether any host code was followed. If not, `host` knows only the names of blocks."""
+        return self._host is not None
+
+    @cached_property
     def _placed(self) -> list[Script]:
         return sorted(placed(self._run, self.scripts), key=lambda script: script.range)
 
@@ -260,7 +283,7 @@ class Analysis:
     @property
     def analysed(self) -> list[str]:
         """The functions and top-level statements that the cache could not supply."""
-        return self._run.analysed
+        return self._run.analysed + (self._host.analysed if self._host else [])
 
     @cached_property
     def _directives(self) -> Directives:

@@ -20,7 +20,13 @@ from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.deep.tier import DeepCache
 from ir_parser.workspace.embedding.strings import ParseOptions, script_strings
 from ir_parser.workspace.embedding.surroundings import Surroundings, lines_to_parse
-from ir_parser.workspace.language import WELL_FORMED_RULES, language_for, migration_findings, printed
+from ir_parser.workspace.language import (
+    WELL_FORMED_RULES,
+    follow_host_code,
+    language_for,
+    migration_findings,
+    printed,
+)
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions
 from ir_parser.workspace.sources import ImportResolver, Sources
 
@@ -42,6 +48,7 @@ class _Document:
     surroundings: Surroundings
     tree: Tree | None = None
     memo: dict[Hashable, Record] = field(default_factory=dict)
+    host_memo: dict[Hashable, Record] = field(default_factory=dict)
     deep: DeepCache = field(default_factory=DeepCache)
     latest: _Finished | None = None
     strings: dict[ParseOptions, _Document] = field(default_factory=dict)
@@ -106,7 +113,7 @@ class Workspace:
         run.add(language.releases.file_findings(language.catalog, tree))
         run.add(migration_findings(options, run))
         strings = self._analyze_strings(document, run, options, cancelled)
-        analysis = Analysis(run, rules, document.deep, strings)
+        analysis = Analysis(run, rules, document.deep, strings, follow_host_code(run, document.host_memo))
         document.latest = _Finished(analysis, dict(rules), search, options.tvm_version)
         return analysis
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import textwrap
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from functools import cache, lru_cache
 from importlib import import_module
 from types import ModuleType
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
@@ -16,24 +16,33 @@ from ir_parser.checks import compiler_rules
 from ir_parser.checks.suite import CHECKS, RULE_TABLES, TARGET_CHECKS
 from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
+from ir_parser.diagnostics.model import Location
+from ir_parser.dialects.host import rules as host_rules
+from ir_parser.dialects.host.detection import uses_scripts
 from ir_parser.dialects.migration import hooks, spelling
 from ir_parser.dialects.migration import rules as migration_rules
 from ir_parser.dialects.module import dialect as modules
 from ir_parser.dialects.module import printed as printed
 from ir_parser.dialects.module import recognition as recognition
+from ir_parser.dialects.schedule import rules as schedule_rules
 from ir_parser.dialects.tilelang import detection as tilelang
 from ir_parser.dialects.tirx_lite import detection as tirx_lite
 from ir_parser.dialects.tvm_tirx import detection as tvm_tirx
 from ir_parser.ir.node import Node
+from ir_parser.ir.span import Span
 from ir_parser.mlir import rules as mlir_rules
 from ir_parser.script import rules as core_rules
 from ir_parser.script.examples.values import ExampleSet
+from ir_parser.script.incremental.units import Record
 from ir_parser.script.parser import Hardware, Language, Parser
 from ir_parser.script.python.expressions import python
 from ir_parser.script.registry import Dialect, Registry
 from ir_parser.script.run import Run
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.options import AnalysisOptions
+
+if TYPE_CHECKING:
+    from ir_parser.dialects.host.index import HostIndex as HostIndex
 
 
 class Package(NamedTuple):
@@ -115,7 +124,16 @@ _dialects(PACKAGES[TVM])  # Every file needs these, so they are imported before 
 _RULE_TABLES = [_part(folder, "rules") for package in PACKAGES.values() for folder in package.dialects]
 RULES: Mapping[str, Rule] = {
     rule.code: rule
-    for table in (core_rules, migration_rules, *_RULE_TABLES, mlir_rules, *RULE_TABLES, compiler_rules)
+    for table in (
+        core_rules,
+        migration_rules,
+        *_RULE_TABLES,
+        schedule_rules,
+        host_rules,
+        mlir_rules,
+        *RULE_TABLES,
+        compiler_rules,
+    )
     for rule in vars(table).values()
     if isinstance(rule, Rule)
 }
@@ -158,7 +176,7 @@ def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
     if setting != "auto":
         # A file in the older language is still checked by it, until it is migrated.
         return model.load(model.NEWEST if tree and setting in SUCCESSORS else setting)
-    return options.installed(TVM) or model.load((tree and spelling.own_version(tree)) or model.NEWEST)
+    return options.installed(TVM) or model.load((tree and hooks.own_version(tree)) or model.NEWEST)
 
 
 def migration_findings(options: AnalysisOptions, run: Run) -> list[Finding]:
@@ -179,6 +197,24 @@ def _language(
 ) -> Language:
     dialects = (python, *_dialects(package).values())
     return Registry(catalog, dialects, hooks, CHECKS, written, libraries, hardware, TARGET_CHECKS)
+
+
+def follow_host_code(run: Run, memo: dict[Hashable, Record]) -> Run | None:
+    """Follow the Python that uses a document's scripts. A file that has none never loads that evaluator."""
+    if run.language.package != TVM or not uses_scripts(run.document.tree):
+        memo.clear()
+        return None
+    from ir_parser.dialects.host.run import run_host
+
+    return run_host(run, memo)
+
+
+def index_host_code(
+    tree: Tree, host: Run | None, scripts: list[Node], locate: Callable[[Span], Location | None]
+) -> HostIndex:
+    from ir_parser.dialects.host.index import HostIndex
+
+    return HostIndex(tree, host, scripts, locate)
 
 
 def guide_modules(token: str) -> Mapping[str, ModuleType]:

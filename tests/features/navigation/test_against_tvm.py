@@ -49,16 +49,17 @@ def variables(files, refused):
             refused.add(str(refusal))
             continue
         if renaming:
-            done |= {span.start for name, span in files.places(renaming.sites) if name == MAIN}
-            yield old, cursor, new, renaming.sites
+            done |= {span.start for name, span in files.places(renaming.locations) if name == MAIN}
+            yield old, cursor, new, renaming.locations
 
 
 def versions(files, refused, generator, tries):
     """Return the files as renaming leaves them."""
     found = list(variables(files, refused))
-    functions = [
-        each for each in found if any(isinstance(site.mention.node, ast.FunctionDef) for site in each[3])
-    ]
+    defined = {
+        node.name for node in ast.walk(ast.parse(files.texts[MAIN])) if isinstance(node, ast.FunctionDef)
+    }
+    functions = [each for each in found if each[0] in defined]
     others = [each for each in found if each not in functions]
     # Each gets a name of its own, so one parse shows any mention that was missed or misassigned.
     renamed = [

@@ -438,7 +438,7 @@ def test_every_mention_finds_all(case, tmp_path):
     for cursor in cursors(files):
         assert files.places(references(files.project(), files.analysis, cursor)) == files.marks, cursor
         assert (MAIN, prepare_rename(files.project(), files.analysis, cursor)) in files.marks
-    assert files.places(files.rename("fresh", min(cursors(files))).sites) == files.marks
+    assert files.places(files.rename("fresh", min(cursors(files))).locations) == files.marks
 
 
 @pytest.mark.parametrize("case", [case for case in CASES if isinstance(CASES[case], str)])
@@ -478,7 +478,7 @@ LIBRARY = script("@T.inline\ndef «cl$0ear»(buffer):\n    buffer[0] = 0.0\n")
 
 def test_references_follow_an_alias_which_rename_keeps(tmp_path):
     files = Files(tmp_path, {MAIN: LIBRARY, "user.py": "from case import «clear» as wipe\nprint(wipe)\n"})
-    assert files.places(files.rename("fresh").sites) == files.marks
+    assert files.places(files.rename("fresh").locations) == files.marks
     assert len(references(files.project(), files.analysis, files.cursor)) == 4
 
 

@@ -220,11 +220,11 @@ def test_refusal(sources, new, reason, tmp_path):
 )
 def test_a_name_that_is_taken_elsewhere_is_free(source, new, tmp_path):
     files = Files(tmp_path, source)
-    assert files.places(files.rename(new).sites) == files.marks
+    assert files.places(files.rename(new).locations) == files.marks
 
 
 def test_the_same_name_changes_nothing(tmp_path):
-    assert Files(tmp_path, NESTED).rename("j").sites == []
+    assert Files(tmp_path, NESTED).rename("j").locations == []
 
 
 def test_a_string_that_may_name_a_function_is_pointed_out(tmp_path):
@@ -237,7 +237,7 @@ def test_a_string_that_may_name_a_function_is_pointed_out(tmp_path):
         """
     files = Files(tmp_path, script(source))
     renaming = files.rename("fresh")
-    assert files.places(renaming.sites) == files.marks
+    assert files.places(renaming.locations) == files.marks
     assert renaming.warnings[0].startswith('The string "scale" was left as it is on line 9.')
 
 

@@ -153,6 +153,76 @@ INERT_ARGUMENTS: dict[str, tuple[object, ...]] = {
 }
 """The values with which a removed keyword can be left out, and the program computes the same."""
 
+HOST_PATHS: dict[str, NameChange] = {
+    "tvm.runtime.relax_vm": NameChange("0.21", "tvm.runtime.vm"),
+    **{
+        f"{module}{old}": NameChange("0.22", f"tvm.runtime{new}")
+        for module in ("tvm.nd", "tvm.runtime.ndarray")
+        for old, new in (("", ""), (".array", ".tensor"), (".NDArray", ".Tensor"))
+    },
+    "tvm.runtime.NDArray": NameChange("0.22", "tvm.runtime.Tensor"),
+    "tvm.register_func": NameChange("0.22", "tvm.register_global_func"),
+    "tvm.gpu": NameChange("0.21", "tvm.cuda"),
+    "tvm.cl": NameChange("0.21", "tvm.opencl"),
+    "tvm.mtl": NameChange("0.21", "tvm.metal"),
+    "tvm.relax.Executable": NameChange("0.20", "tvm.relax.VMExecutable"),
+    "tvm.meta_schedule": NameChange("0.24", "tvm.s_tir.meta_schedule"),
+    "tvm.dlight": NameChange("0.24", "tvm.s_tir.dlight"),
+    **{
+        f"tvm.contrib.{name}": NameChange("0.25", f"tvm.support.{name}")
+        for name in ("cc", "clang", "emcc", "ndk", "nvcc", "popen_pool", "rocm", "tar", "utils", "xcode")
+    },
+    "tvm.relax.struct_info": NameChange("0.26", "tvm.relax.type"),
+    **{
+        f"{module}.{kind}StructInfo": NameChange("0.26", f"tvm.relax.{new}Type")
+        for module in ("tvm.relax", "tvm.relax.struct_info")
+        for kind, new in (
+            ("", ""),
+            ("Object", "Any"),
+            *((k, k) for k in ("Tensor", "Shape", "Tuple", "Func")),
+        )
+    },
+    "tvm.relax.PrimValue": NameChange("0.26", "tvm.relax.prim_value"),
+}
+"""The modules, classes and functions that host code uses, and that only changed their names."""
+
+REMOVED_PATHS: dict[str, NameChange] = {
+    **_all("tvm.relay tvm.contrib.graph_executor", NameChange("0.20", advice="use Relax")),
+    **_all("tvm.autotvm tvm.auto_scheduler", NameChange("0.20", advice="use `tvm.s_tir.meta_schedule`")),
+    "tvm.lower": NameChange("0.20", advice="use `tvm.compile`, or apply the passes yourself"),
+    "tvm.te.create_schedule": NameChange("0.20", advice="use `s_tir.Schedule(te.create_prim_func(...))`"),
+    "tvm.relax.DynTensorType": NameChange("0.20", advice="use `relax.TensorType(shape, dtype)`"),
+    # The previews of Relax had these, and no release of TVM did.
+    "tvm.relax.vm.build": NameChange("", advice="use `tvm.compile`"),
+    "tvm.relax.op.relu": NameChange("", advice="use `relax.op.nn.relu`"),
+    **_all("tvm.relax.op.dense tvm.relax.op.nn.dense", NameChange("", advice="use `relax.op.linear`")),
+    "tvm._ffi": NameChange("0.21", advice="use the package `tvm_ffi`"),
+    **{
+        f"tvm.target.{name}": NameChange("0.24", advice="use `tvm.target.Target`")
+        for name in ("create", "cuda", "rocm", "arm_cpu", "mali", "rasp", "hexagon", "riscv_cpu")
+    },
+    "tvm.TVMError": NameChange("0.25", advice="catch `RuntimeError`"),
+    **{
+        f"tvm.ir.{name}": NameChange("0.25", advice=f"use `tvm_ffi.{name}`")
+        for name in ("structural_equal", "structural_hash")
+    },
+    "tvm.relax.PrimStructInfo": NameChange("0.26", advice="use `tvm.ir.PrimType`"),
+    "tvm.te.size_var": NameChange("0.26", advice="use `te.var`"),
+}
+"""What host code used that has no equivalent with the same arguments."""
+
+SCHEDULE_METHODS = {"get_block": NameChange("0.24", "get_sblock"), "set_axis_separator": NameChange("0.26")}
+MODULE_MEMBERS = {
+    "imported_modules": NameChange("0.22", "imports"),
+    "get_source": NameChange("0.22", "inspect_source"),
+}
+DISTINCT_MEMBERS = {
+    "struct_info": NameChange("0.26", "ty"),
+    "imported_modules": MODULE_MEMBERS["imported_modules"],
+}
+"""Members whose names alone show that they are TVM's."""
+DEVICE_OF_TARGET = NameChange("0.26", "device_from_target")
+
 MODULES: dict[str, NameChange] = {
     "tvm.script.tir": NameChange("0.24", "tvm.script.tirx"),
     "tvm.script.parser.tir": NameChange("0.24", "tvm.script.parser.tirx"),
@@ -169,8 +239,7 @@ MODULES: dict[str, NameChange] = {
             "TensorIntrin",
         )
     },
-    "tvm.meta_schedule": NameChange("0.24", "tvm.s_tir.meta_schedule"),
-    "tvm.dlight": NameChange("0.24", "tvm.s_tir.dlight"),
+    **HOST_PATHS,
 }
 """Import paths. The longest one that matches applies."""
 
@@ -199,6 +268,13 @@ REMOVED_LIBRARY_KEYWORDS: dict[str, dict[str, str]] = {
 
 def keyword_change(builtin: str, keyword: str) -> NameChange | None:
     return OWN_KEYWORDS.get((builtin, keyword)) or KEYWORDS.get(keyword)
+
+
+def removal(dotted: str) -> tuple[str, NameChange] | None:
+    """Return the removed module or name that an import path leads through, and its removal."""
+    return next(
+        ((old, why) for old, why in REMOVED_PATHS.items() if f"{dotted}.".startswith(f"{old}.")), None
+    )
 
 
 def moved(dotted: str) -> tuple[str, NameChange] | None:

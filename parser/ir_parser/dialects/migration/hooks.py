@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import ast
 
-from ir_parser.catalog.model import Catalog, Entry
+from ir_parser.catalog.model import NEWEST, Catalog, Entry, load
 from ir_parser.catalog.releases import changes
+from ir_parser.catalog.releases.profile import LEGACY
 from ir_parser.diagnostics.findings import Fault, Finding
-from ir_parser.dialects.migration import dtypes, keywords, members, modules, spelling, targets
+from ir_parser.dialects.migration import dtypes, host_names, keywords, members, modules, spelling, targets
 from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.ir.span import Span
 from ir_parser.script import edits
@@ -46,5 +47,19 @@ def update_arguments(parser: Parser, entry: Entry, arguments: Arguments, span: S
 
 
 def file_findings(catalog: Catalog, tree: Tree) -> list[Finding]:
-    has_moved = catalog.module("tvm.script.tir") is None and spelling.imports_old_tir(tree)
-    return modules.findings(catalog, tree) if has_moved else []
+    if catalog.module("tvm.script.tir") is not None:
+        return []
+    is_old = spelling.imports_old_tir(tree) or _may_have_old_host_code(tree)
+    return modules.findings(catalog, tree) if is_old else []
+
+
+def _may_have_old_host_code(tree: Tree) -> bool:
+    return spelling.imports_old_host_names(tree) or any(map(host_names.may_be_old, tree.chunks))
+
+
+def own_version(tree: Tree) -> str | None:
+    """Return the version that a file's scripts or host code need, or None if the newest one runs it."""
+    version = spelling.own_version(tree)
+    if version or spelling.has_newest_spelling(tree) or not _may_have_old_host_code(tree):
+        return version
+    return LEGACY if modules.findings(load(NEWEST), tree) else None

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Catalog
 from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
-from ir_parser.dialects.migration import members
+from ir_parser.dialects.migration import host_names, members
 from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.dialects.migration.spelling import imports_new_tir
 from ir_parser.ir.span import Origin, Span
@@ -60,7 +61,7 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
         (origin, node)
         for origin, syntax in chunks
         for node in syntax.imports
-        if not (serves_both and _is_guarded(origin, node))
+        if not (serves_both and _is_guarded(origin, node)) and not _is_optional(origin, node)
     ]
     aliases: dict[str, str] = {}
     for _, node in imports:
@@ -83,7 +84,28 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
     ]
     scheduling = [(origin, node) for origin, node, owner in uses if _left_tir(owner, node)]
     found = [finding for origin, node in imports for finding in _of_import(catalog, origin, node, scheduling)]
-    return [*found, *filter(None, (_of_use(catalog, *use) for use in uses))]
+    found += filter(None, (_of_use(catalog, *use) for use in uses))
+    for origin, node in imports:
+        gone = (_removed(catalog, imported_path(node, alias), Span(origin, alias)) for alias in node.names)
+        found += islice(filter(None, gone), 1)
+    return [*found, *host_names.findings(catalog, tree, aliases)]
+
+
+def _is_optional(origin: Origin, node: Import) -> bool:
+    """Whether an old import of the host API stands where the file expects that it may fail."""
+    paths = [imported_path(node, alias) for alias in node.names]
+    is_host = any(
+        "tir" not in path.split(".") and (changes.moved(path) or changes.removal(path)) for path in paths
+    )
+    return is_host and host_names.is_alternative(origin, node)
+
+
+def _removed(catalog: Catalog, path: str, span: Span) -> Finding | None:
+    old, change = changes.removal(path) or (path, None)
+    if change is None or not members.has_happened(change, catalog):
+        return None
+    fate = f"was removed in TVM {change.release}" if change.release else "no longer exists"
+    return Finding(OLD_SPELLING, f"`{old}` {fate}; {change.advice}", span)
 
 
 def _left_tir(owner: str, node: ast.Attribute) -> bool:
@@ -169,7 +191,13 @@ def _rewrite_import(
 
 def _of_use(catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str) -> Finding | None:
     path, new_owner = f"{owner}.{node.attr}", newest_path(catalog, owner)
-    if path not in changes.MODULES:
+    if (path in changes.HOST_PATHS or path in changes.REMOVED_PATHS) and host_names.is_alternative(
+        origin, node
+    ):
+        return None
+    if path in changes.REMOVED_PATHS:
+        return _removed(catalog, path, edits.last_name(origin, node))
+    if path not in changes.MODULES or newest_path(catalog, path) == path:
         entry = catalog.module(new_owner)
         is_missing = entry and entry.closed and node.attr not in entry.members
         return members.explain(catalog, entry, origin, node) if entry and is_missing else None
@@ -183,6 +211,10 @@ def _of_use(catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str) -
     kept = next(index for index, name in enumerate(old) if name != new[index])
     first = node if kept == len(old) - 1 else node.value
     if not isinstance(first, ast.Attribute):
-        return None
+        # The owner is an imported name. Its import is rewritten, if the owner moved too.
+        name = edits.last_name(origin, node)
+        if new_owner == owner:
+            return _moved(catalog, path, name, [])
+        return None if old[-1] == new[-1] else _moved(catalog, path, name, [(name, new[-1])])
     span = edits.between(origin, edits.start(edits.last_name(origin, first).node), edits.end(node))
     return _moved(catalog, path, span, [(span, ".".join(new[kept:]))])

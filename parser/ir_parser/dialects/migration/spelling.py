@@ -26,6 +26,7 @@ class _Sign(Flag):
     SBLOCK = auto()
     SINFO = auto()
     TY = auto()
+    OLD_HOST = auto()
 
 
 _KEYWORDS = {
@@ -43,6 +44,8 @@ def _of_path(path: str) -> Iterator[_Sign]:
         yield _Sign.TIRX | _Sign.SCRIPT_TIRX if "script" in parts else _Sign.TIRX
     elif "tir" in parts and changes.moved(path):
         yield _Sign.TIR | _Sign.SCRIPT_TIR if "script" in parts else _Sign.TIR
+    elif parts[0] == "tvm" and (changes.moved(path) or changes.removal(path)):
+        yield _Sign.OLD_HOST
 
 
 def _of_statement(node: ast.AST) -> Iterator[_Sign]:
@@ -78,6 +81,14 @@ def _of_tree(tree: Tree) -> _Sign:
 def imports_old_tir(tree: Tree) -> bool:
     """Whether the file imports any part of TIR by the path that it had before 0.24."""
     return _Sign.TIR in _of_tree(tree)
+
+
+def imports_old_host_names(tree: Tree) -> bool:
+    return _Sign.OLD_HOST in _of_tree(tree)
+
+
+def has_newest_spelling(tree: Tree) -> bool:
+    return bool(_of_tree(tree) & (_Sign.TIRX | _Sign.TY))
 
 
 def imports_new_tir(tree: Tree) -> bool:

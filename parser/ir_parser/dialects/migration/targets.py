@@ -6,8 +6,9 @@ import ast
 import json
 import re
 
-from ir_parser.diagnostics.findings import PendingFix
+from ir_parser.diagnostics.findings import Finding, PendingFix
 from ir_parser.dialects.migration.rules import OLD_SPELLING
+from ir_parser.ir.span import Span
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import Parser
 
@@ -18,12 +19,15 @@ _LISTS = frozenset(["cl-opt", "keys", "libs", "mattr"])
 def report_command_lines(parser: Parser, arguments: Arguments) -> None:
     for value, span in (*arguments.positional, *arguments.keywords.values()):
         if isinstance(value, str) and " " in value and not value.lstrip().startswith("{"):
-            configuration = _configuration(value) if isinstance(span.node, ast.Constant) else None
-            fix = (
-                PendingFix("Write the target as a dict", ((span, configuration),)) if configuration else None
-            )
-            message = 'TVM no longer reads options in a target\'s string; use a dict such as {"kind": "llvm"}'
-            parser.report(OLD_SPELLING, message, span, fix=fix)
+            finding = command_line(value, span)
+            parser.report(finding.rule, finding.message, span, fix=finding.fix)
+
+
+def command_line(line: str, span: Span) -> Finding:
+    configuration = _configuration(line) if isinstance(span.node, ast.Constant) else None
+    fix = PendingFix("Write the target as a dict", ((span, configuration),)) if configuration else None
+    message = 'TVM no longer reads options in a target\'s string; use a dict such as {"kind": "llvm"}'
+    return Finding(OLD_SPELLING, message, span, fix=fix)
 
 
 def _configuration(line: str) -> str | None:

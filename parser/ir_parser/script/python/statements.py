@@ -127,7 +127,7 @@ def _for(parser: Parser, node: ast.For) -> Flow:
         or syntax_facts.contains(node.body, _IRREGULAR)
         or not parser.spend(len(values), source.span)
     ):
-        return _any_iteration(parser, node, values[0] if values else UNKNOWN)
+        return any_iteration(parser, node, values[0] if values else UNKNOWN)
     for value in values:
         _assign(parser, node.target, Argument(value, source.span))
         if _iterate(parser, node) is Flow.LEAVE:
@@ -145,7 +145,7 @@ def _while(parser: Parser, node: ast.While) -> Flow:
             break
         if _iterate(parser, node) is Flow.LEAVE:
             return Flow.LEAVE
-    return _any_iteration(parser, node, UNKNOWN)
+    return any_iteration(parser, node, UNKNOWN)
 
 
 def _iterate(parser: Parser, node: ast.For | ast.While) -> Flow:
@@ -158,7 +158,7 @@ def forget(parser: Parser, *nodes: ast.AST) -> None:
         parser.frame.add(Binding(name, UNKNOWN, parser.span(target), certain=False))
 
 
-def _any_iteration(parser: Parser, node: ast.For | ast.While, first: Value) -> Flow:
+def any_iteration(parser: Parser, node: ast.For | ast.While, first: Value) -> Flow:
     """Run a loop's body once, in a state that stands for every iteration."""
     forget(parser, node)
 

@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from ir_lsp.features.assistance.forms import NAMEABLE, active, call_form, unfilled
+from ir_lsp.features.assistance.host import host_choices
 from ir_parser import Analysis, Position, Range
 from ir_parser.queries.packages import Entry
 from ir_parser.queries.syntax import HOLE, Cursor, Slot, Text, header_above, indentation
@@ -76,6 +77,9 @@ _Ranked = tuple[_Rank, CompletionItem]
 
 
 def complete(analysis: Analysis, position: Position) -> Completions | None:
+    if host := host_choices(analysis, position):
+        kind: ItemKind = "string" if host.noun else "keyword"
+        return Completions([CompletionItem(label, kind, host.noun) for label in host.labels], host.range, "")
     found = analysis.scopes.at(position)
     if found is None or found[0].slot is Slot.NOTHING:
         return None

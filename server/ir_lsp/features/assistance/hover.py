@@ -39,6 +39,8 @@ class Hover:
 
 def hover(analysis: Analysis, position: Position, installation: Installation | None = None) -> Hover | None:
     symbol = analysis.symbol_at(position)
+    if symbol is None and analysis.uses_scripts and (host := analysis.host.hover(position)):
+        return Hover(*host)
     if symbol is None:
         return _on_index(analysis, position)
     code, notes = _code(analysis, symbol), list(symbol.description.notes)

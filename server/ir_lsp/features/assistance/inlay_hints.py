@@ -24,6 +24,9 @@ def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Ite
         if text := " ".join(inlay.text for inlay in inlays if inlay.kind in kinds):
             label, tooltip = shortened(text)
             yield Hint(defined.end, as_written(defined, label), tooltip)
+    for end, extent in analysis.host.extents(lines) if "extents" in kinds and analysis.uses_scripts else ():
+        label, tooltip = shortened(extent)
+        yield Hint(end, f": {label}", tooltip)
 
 
 def _definitions(analysis: Analysis, lines: range) -> Iterator[DefinedName]:

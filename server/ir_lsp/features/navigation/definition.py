@@ -12,6 +12,8 @@ def definition(
 ) -> list[Location]:
     """Return a name's definition in the workspace or in TVM's source, or the target of an object path."""
     symbol = analysis.symbol_at(position)
+    if symbol is None and analysis.uses_scripts and (named := analysis.host.definitions(position)):
+        return named
     if symbol is None:
         return [Location(match.located.range) for match in mentioned_at(analysis, position)]
     if symbol.definition:

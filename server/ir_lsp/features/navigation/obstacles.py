@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 from ir_lsp.features.navigation.project import Project, ProjectFile
@@ -13,6 +13,7 @@ from ir_lsp.features.navigation.resolution.variables import FileMention, Variabl
 from ir_parser.queries.ir import Node
 from ir_parser.queries.names import (
     Definition,
+    FileRange,
     Function,
     MentionKind,
     holds_word,
@@ -165,13 +166,17 @@ def _is_whole(string: FileMention, name: str) -> bool:
     return isinstance(string.mention.node, ast.Constant) and string.mention.node.value == name
 
 
-def leftovers(project: Project, document: ProjectFile, own: Variable) -> list[str]:
+def leftovers(
+    project: Project, document: ProjectFile, own: Variable, edited: Collection[FileRange]
+) -> list[str]:
     """Return warnings about possible uses that rename leaves unchanged."""
     found = []
     # A compiled function is looked up by a string, and nothing says which module a string is meant for.
     defined = (site for site in own.sites if isinstance(site.mention.node, Definition))
     if any(site.mention.start in site.source.names.definitions for site in defined):
-        strings = (other for other in _unresolved(own) if _is_whole(other, own.name))
+        strings = (
+            other for other in _unresolved(own) if _is_whole(other, own.name) and other.location not in edited
+        )
         if locations := _listed(where(document, each) for each in strings if not _is_block_name(each)):
             found.append(f'The string "{own.name}" was left as it is {locations}. It may name the function.')
     modules = {module_name(path) for path in own.exported_by}

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import keyword
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ir_lsp.features.navigation import host_names
 from ir_lsp.features.navigation.obstacles import leftovers, obstacles, on_line, where
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import variable_at
@@ -19,7 +21,7 @@ from ir_lsp.features.navigation.resolution.variables import (
     variable,
 )
 from ir_parser import Analysis, Diagnostic, Position, Range, Severity
-from ir_parser.queries.names import FileRange, Mention, Suite, flow, normal
+from ir_parser.queries.names import FileRange, Mention, Suite, flow, normal, spelt
 from ir_parser.queries.syntax import Text
 
 
@@ -28,7 +30,7 @@ class Refusal(Exception):
 
 
 class Renaming(NamedTuple):
-    sites: list[FileMention]
+    locations: list[FileRange]
     warnings: list[str]
     """Messages about places that may mean the old name, and that are not changed."""
 
@@ -36,13 +38,19 @@ class Renaming(NamedTuple):
 def prepare_rename(project: Project, analysis: Analysis, position: Position) -> Range | None:
     """Return the name that would be renamed."""
     source = project.add(analysis)
+    if string := host_names.string_at(source, position):
+        return string.location.range
     found = mention_at(source, position)
     return found[1].range if found and _renamed(project, source, position) else None
 
 
 def rename(project: Project, analysis: Analysis, position: Position, new: str) -> Renaming | None:
     source = project.add(analysis)
-    old = _renamed(project, source, position)
+    string = host_names.string_at(source, position)
+    if string and string.is_block:
+        return _rename_block(project, source, string.location, string.definition, new)
+    home = project.source(string.definition.path) if string else source
+    old = _renamed(project, home, string.definition.range.start if string else position) if home else None
     if old is None:
         return None
     _check_identifier(new)
@@ -50,9 +58,30 @@ def rename(project: Project, analysis: Analysis, position: Position, new: str) -
         return Renaming([], [])
     if reason := next(obstacles(project, source, old), None):
         raise Refusal(f"`{old.name}` cannot be renamed: {reason}.")
-    if reason := next(_conflicts(project, source, old, new), None):
+    own = dict.fromkeys(site.location for site in old.sites)
+    strings = [each for each in host_names.strings_naming(project, old.name, own) if each not in own]
+    if reason := next(_conflicts(project, source, old, _Edits(project, [*own, *strings], new)), None):
         raise Refusal(f"`{old.name}` cannot be renamed to `{new}`: {reason}.")
-    return Renaming(distinct(project, source, old.sites), leftovers(project, source, old))
+    locations = [site.location for site in distinct(project, source, old.sites)]
+    return Renaming([*locations, *strings], leftovers(project, source, old, strings))
+
+
+def _rename_block(
+    project: Project, source: ProjectFile, chosen: FileRange, definition: FileRange, new: str
+) -> Renaming:
+    """Rename a block in its script and in the schedules that ask for it, or for a name made from it."""
+    old = spelt(source.tree.text, chosen.range)
+    if not re.fullmatch(r"[\w.-]+", new):
+        raise Refusal(f"{new!r} is not a plain name for a block. Use letters, digits and `_`.")
+    if definition.path != source.path and definition.path and project.excludes(definition.path):
+        raise Refusal(f'Block "{old}" cannot be renamed: it is defined in an excluded file.')
+    locations = [definition, *host_names.strings_naming(project, old, [definition])]
+    texts = _Edits(project, locations, new).texts
+    if reason := next(_new_mistakes(project, source, project.edited(texts), texts), None):
+        raise Refusal(f'Block "{old}" cannot be renamed to "{new}": {reason}.')
+    lines = [on_line(source, *each) for each in host_names.unfollowed(project, old, definition)]
+    warning = f'The string "{old}" was left as it is {", ".join(lines[:5])}. It may name the block.'
+    return Renaming(locations, [warning] if lines else [])
 
 
 def _renamed(project: Project, source: ProjectFile, position: Position) -> Variable | None:
@@ -75,26 +104,25 @@ def _check_identifier(name: str) -> None:
 class _Edits:
     """The renaming, applied to copies of the texts."""
 
-    def __init__(self, old: Variable, new: str) -> None:
-        self._new = new
+    def __init__(self, project: Project, locations: list[FileRange], new: str) -> None:
+        self.new = new
         self._lines: defaultdict[tuple[Path | None, int], list[Range]] = defaultdict(list)
         self.texts: dict[Path | None, Text] = {}
-        for site in reversed(old.sites):
-            path, span = site.location
-            self._lines[path, span.start.line].append(span)
-            self.texts[path] = self.texts.get(path, site.source.tree.text).replace(span, new)
+        for path, span in sorted(locations, key=lambda location: location.range, reverse=True):
+            if source := project.source(path):
+                self._lines[path, span.start.line].append(span)
+                self.texts[path] = self.texts.get(path, source.tree.text).replace(span, new)
 
     def moved(self, location: FileRange) -> tuple[Path | None, Position]:
         path, (line, column) = location.path, location.range.start
         earlier = (span for span in self._lines[path, line] if span.start.column < column)
-        growth = sum(len(self._new) - (span.end.column - span.start.column) for span in earlier)
+        growth = sum(len(self.new) - (span.end.column - span.start.column) for span in earlier)
         return path, Position(line, column + growth)
 
 
-def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -> Iterator[str]:
+def _conflicts(project: Project, source: ProjectFile, old: Variable, edits: _Edits) -> Iterator[str]:
     """Yield the ways in which the renamed variable would gain or lose mentions, or cause mistakes."""
-    edits = _Edits(old, new)
-    edited = project.edited(edits.texts)
+    new, edited = edits.new, project.edited(edits.texts)
 
     def variable_from(site: FileMention) -> Variable:
         path, start = edits.moved(site.location)
@@ -124,7 +152,13 @@ def _conflicts(project: Project, source: ProjectFile, old: Variable, new: str) -
         if site.mention in site.links.from_host and not site.mention.scope.owner().bindings:
             yield f"`import *` would not bring it to the use {where(source, site)}"
     yield from _hidden_from_host(source, after)
-    for path in edits.texts:
+    yield from _new_mistakes(project, source, edited, edits.texts)
+
+
+def _new_mistakes(
+    project: Project, source: ProjectFile, edited: Project, paths: Iterable[Path | None]
+) -> Iterator[str]:
+    for path in paths:
         before, changed = project.sources[path], edited.sources[path].analysis
         if _new_problems(before.analysis, changed):
             # The document's own analysis may have had rules switched off, so compare like with like.

@@ -58,9 +58,7 @@ def register(routes: Routes, session: Session, projects: Projects, warn: Callabl
                 found = rename(search.project, view.analysis, view.position(params.position), params.new_name)
             except Refusal as refusal:
                 return refusal
-            changes = (
-                [(located(view, site.location), params.new_name) for site in found.sites] if found else []
-            )
+            changes = [(located(view, each), params.new_name) for each in found.locations] if found else []
             return found and (search.widened(view).edit(changes), found.warnings)
 
         answer = await projects.ask(params.text_document.uri, question)

@@ -65,7 +65,7 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
 def _declare_type_variables(parser: Parser, function: Function) -> None:
     declare_type_parameters(parser, function)
     spec = function.node.args
-    own = {arg.arg for arg in spec.args}
+    own = {arg.arg for arg in parameter_nodes(spec)}
     annotations = [*(arg.annotation for arg in spec.args), getattr(function.node, "returns", None)]
     for use in names_in(filter(None, annotations)):
         is_parameter = use.id in own and parser.unit.lookup(parser.frame, use.id) is None
