@@ -35,7 +35,8 @@ def check(script: Node, target: TargetQuery) -> Iterator[Finding]:
 def _repeated_symbols(module: IRModule) -> Iterator[Finding]:
     owners: dict[str, PrimFunc] = {}
     for kernel in (each for each in module.functions.values() if isinstance(each, PrimFunc)):
-        symbol = kernel.attrs.get("global_symbol")
+        # Kernels for different targets go into different libraries.
+        symbol = None if "target" in kernel.attrs else kernel.attrs.get("global_symbol")
         if isinstance(symbol, str) and (first := owners.setdefault(symbol, kernel)) is not kernel:
             message = f'`{first.name}` and `{kernel.name}` are both exported as "{symbol[:40]}"'
             spans = sorted(

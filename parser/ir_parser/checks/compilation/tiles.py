@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from ir_parser.checks.compilation import rules
 from ir_parser.checks.compilation.refusal import Refusal, may_be_cuda
-from ir_parser.diagnostics.findings import Finding, Message, did_you_mean
+from ir_parser.diagnostics.findings import Finding, Message, closest, did_you_mean
 from ir_parser.ir.expr import Buffer, Expr, IntImm, StringImm, TensorRegion
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.stmt import TilePrimitiveCall
@@ -45,13 +45,19 @@ def check_tile(call: TilePrimitiveCall) -> Iterator[Refusal]:
     if call.name not in VARIANTS or not tiles or tiles[0] is not call.args[0]:
         return
     dispatch = dict(zip(call.names, call.args, strict=False)).get("dispatch")
-    if isinstance(dispatch, StringImm) and dispatch.value not in VARIANTS[call.name]:
+    if isinstance(dispatch, StringImm) and _is_mistaken(dispatch.value, VARIANTS[call.name]):
         known = ", ".join(f'"{name}"' for name in VARIANTS[call.name])
         problem = f'`{call.name}` has no implementation "{dispatch.value[:40]}" for CUDA, only {known}'
         message: Message = problem, did_you_mean(dispatch.value, VARIANTS[call.name])
         yield Refusal(Finding(rules.TILE, message, dispatch.span), may_be_cuda)
     elif {*map(_memory, tiles)} <= {"global", "shared", "local"} and (misfit := _misfit(call, tiles)):
         yield Refusal(Finding(rules.TILE, misfit, call.span), may_be_cuda)
+
+
+def _is_mistaken(name: str, known: Sequence[str]) -> bool:
+    """Whether a variant resembles one of TVM's, or is another primitive's. Others may be the user's."""
+    is_alike = closest(name, known) or any(name[:3].lower() == each[:3] for each in known)
+    return name not in known and bool(is_alike or any(name in others for others in VARIANTS.values()))
 
 
 def _misfit(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:

@@ -8,6 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from ir_parser.checks.well_formed import rules
+from ir_parser.checks.well_formed.rematch import matched_again
 from ir_parser.checks.well_formed.variable_use import Usage, Variable, usage_of, variables_in
 from ir_parser.diagnostics.findings import Finding, Note, Rule
 from ir_parser.dialects.module.rules import UNBOUND_VARIABLE
@@ -233,7 +234,9 @@ class _Verifier:
         if is_free and (unaccounted is None or variable in unaccounted):
             return
         declared = variable.span
-        if is_free and kind is NameKind.VARIABLE and variable.name and declared.origin == context.origin:
+        if is_free and isinstance(variable, Buffer) and (again := matched_again(self._function, variable)):
+            self._findings.append(again)
+        elif is_free and kind is NameKind.VARIABLE and variable.name and declared.origin == context.origin:
             used = use_in(context, variable), "used here"
             self._findings.append(
                 Finding(UNBOUND_VARIABLE, f"`{variable.name}` {_NEVER_DEFINED[kind]}", declared, (used,))

@@ -49,7 +49,15 @@ def _joins_comparisons(node: ast.Compare, at: int, operand: ast.BinOp) -> bool:
     # `0 < i & 3 < 2` may well test the range of some bits.
     is_mask = isinstance(operand.right, ast.Constant) and not isinstance(operand.left, ast.Constant)
     is_range = is_mask and len(node.ops) == 2 and all(isinstance(op, ast.Lt | ast.LtE) for op in node.ops)
-    return has_left and has_right and not (are_both_closed or is_range)
+    return has_left and has_right and not (are_both_closed or is_range or _tests_truth(node))
+
+
+def _tests_truth(node: ast.Compare) -> bool:
+    """Whether this is like `(i == 0) & flag != 0`, which means the same in both readings for a flag."""
+    match node.ops, node.comparators:
+        case ([ast.NotEq() | ast.Gt()], [ast.Constant(value=0)]) | ([ast.Eq()], [ast.Constant(value=1)]):
+            return True
+    return False
 
 
 def _between(span: Span, first: ast.expr, second: ast.expr) -> Span:
