@@ -29,3 +29,28 @@ def test_tvm_tirx(build):
     (error,) = result.diagnostics
     assert "undefined variable unbound" in error.message
     assert result.subject.text.line(error.range.start.line).endswith("# here")
+
+
+LITE = """
+    import tirx_kernels.tirx_lite as txl
+
+    def make(warps):
+        @txl.kernel(warps=warps, grid=1)
+        def copy(a: txl.gptr[txl.f32, (64,)], b: txl.gptr[txl.f32, (64,)]):
+            t = txl.thread_id()
+            x = txl.local_scalar(txl.f32)
+            txl.ptx.ld.global_.f32(x, a.ptr_to([t]))
+            STORE  # here
+        return copy
+
+    make(2).compile()
+    """
+
+
+def test_tirx_lite(build):
+    result = build(LITE.replace("STORE", "txl.ptx.st.global_.f32(b.ptr_to([t]), x)"), "tirx_lite")
+    assert "st.global.f32" in output(result, "source").text
+    assert result.outcome["resources"][0]["threads"] == 64
+
+    result = build(LITE.replace("STORE", "b[t] = x"), "tirx_lite")
+    assert result.subject.text.line(result.diagnostics[0].range.start.line).endswith("# here")

@@ -39,7 +39,7 @@ class PassRecorder:
 
     def _begin(self, name: str, module: Any) -> None:
         if not _is_plumbing(name):
-            self._running.append((name, module))
+            self._running.append((name, None if self._running else _snapshot(module)))
             if len(self._running) == 1:
                 self._send({"current_pass": name})
 
@@ -52,7 +52,7 @@ class PassRecorder:
         if not self._running:
             self._runs[name] += 1
             numbered = name if self._runs[name] == 1 else f"{name}#{self._runs[name]}"
-            self.passes.append(RecordedPass(numbered, begun[1], module))
+            self.passes.append(RecordedPass(numbered, begun[1], _snapshot(module)))
             self._send({"current_pass": None})
 
     def report(self, wants_passes: bool) -> JobReport:
@@ -61,7 +61,7 @@ class PassRecorder:
         printed: list[tuple[Any, str]] = []
 
         def state(module: Any) -> int:
-            if not (printed and printed[-1][0].same_as(module)):
+            if not (printed and _is_same(printed[-1][0], module)):
                 printed[:] = [(module, module.script())]
             return states.setdefault(printed[-1][1], len(states))
 
@@ -75,6 +75,19 @@ class PassRecorder:
     def latest(self) -> Any:
         """The furthest that lowering came. A pipeline treats the device's functions last."""
         return next((item.after for item in reversed(self.passes) if len(item.after.functions)), self._module)
+
+
+def _snapshot(module: Any) -> Any:
+    """Copy a module's table of functions, which a later pass may change in place."""
+    return module.clone() if hasattr(module, "clone") else module
+
+
+def _is_same(first: Any, second: Any) -> bool:
+    """Whether two snapshots surely print alike, which is far quicker to tell than to print them."""
+    ours, theirs = ([*module.functions.values(), module.attrs] for module in (first, second))
+    return len(ours) == len(theirs) and all(
+        a is b or (a is not None and a.same_as(b)) for a, b in zip(ours, theirs, strict=True)
+    )
 
 
 def _is_plumbing(name: str) -> bool:

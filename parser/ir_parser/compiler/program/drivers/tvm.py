@@ -30,7 +30,10 @@ def load(package: str) -> Driver:
     for name in ("script", "script.tirx", "script.relax", "relax", "s_tir"):
         with contextlib.suppress(ImportError):
             importlib.import_module(f"{tvm.__name__}.{name}")
-    return TvmDriver(tvm, str(tvm.__version__), (package.partition(".")[0], tvm.__name__))
+    if own is not tvm:
+        importlib.import_module(f"{package}.tirx_lite")
+    version = str(tvm.__version__) if own is tvm else f"on TVM {tvm.__version__}"
+    return TvmDriver(tvm, version, (package.partition(".")[0], tvm.__name__))
 
 
 class TvmDriver(Driver):
