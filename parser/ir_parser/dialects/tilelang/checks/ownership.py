@@ -50,12 +50,16 @@ def check(kernel: KernelBody) -> Iterator[Finding]:
                 first.source,
             )
     for buffer, (_, elements) in uses.items():
-        sure = [use for use in elements if is_unconditional(use[1])]
+        sure = [use for use in elements if not any(isinstance(outer, Undecided) for outer in use[1].around)]
         found = [_two_indices(kernel, elements), _lone_element(kernel, sure)]
         if buffer not in kernel.program.laid_out:
             found += [_permuted(kernel, sure), _serial(kernel, sure, derived.get(buffer))]
             found += [_wrong_axis(sure, derived[buffer])] if buffer in derived else []
-            found += [_short_loop(kernel, sure)] if _is_free(kernel) and len(sure) == len(elements) else []
+            found += (
+                [_short_loop(kernel, sure)]
+                if _is_free(kernel) and all(is_unconditional(step) for _, step in elements)
+                else []
+            )
         yield from next(filter(None, (list(findings)[:1] for findings in found)), ())
     yield from list(_uneven(kernel, uses))[:1]
 

@@ -59,8 +59,9 @@ def check(kernel: KernelBody, capabilities: Sequence[int]) -> Iterator[Finding]:
         # Hopper gives the copies to warps of their own, and then takes these.
         is_refused = max(capabilities) < HOPPER
         for position, other in enumerate(inside):
+            is_fill = isinstance(other.statement, TileOperation) and tile in other.writes
             is_update = isinstance(other.statement, BufferStore) and other.statement.buffer is tile
-            if is_unconditional(other) and (_prefetch(other) or (is_update and is_refused)):
+            if is_unconditional(other) and (is_fill or (is_update and is_refused)):
                 problem = "filled again while an earlier stage reads it" if position else "written twice"
                 message = (
                     f"`{tile.name}` is {problem}, which a pipelined loop cannot do before sm_90; "
