@@ -96,6 +96,13 @@ class LanePick(Opaque):
 
 
 @dataclass(eq=False, slots=True)
+class DeferredEquality(Opaque):
+    """`==` or `!=` in plain Python. As an operand it is its one operand, but `if` would test identity."""
+
+    ir_class = "Opaque"
+
+
+@dataclass(eq=False, slots=True)
 class IntImm(Expr):
     value: int
 

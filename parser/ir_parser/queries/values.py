@@ -23,6 +23,7 @@ from ir_parser.script.values import (
     ValueKind,
     leaves,
 )
+from ir_parser.workspace.index.barrier_uses import barrier_uses
 from ir_parser.workspace.index.guides import guides
 from ir_parser.workspace.index.index_range import index_range
 from ir_parser.workspace.index.scope_index import DefinedName

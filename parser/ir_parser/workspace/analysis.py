@@ -320,6 +320,15 @@ class Analysis:
         """Return each choice of example values for the factory at a line, or none if it is in no factory."""
         return self._examples.runs_at(line)
 
+    def stated_values(self, line: int) -> dict[str, object]:
+        """Return the values that `let` comments state for a line."""
+        return {name: example.value for name, example in self._directives.examples_at(line).items()}
+
+    def position_of(self, span: Span) -> Position | None:
+        """Return where a span starts, if that is in this document."""
+        location = locate(self._run, span)
+        return location.range.start if location and location.path is None else None
+
     @cached_property
     def _examples(self) -> ExampleRunner:
         return ExampleRunner(self._run, self._directives, self._deep_cache.examples)

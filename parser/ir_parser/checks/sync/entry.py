@@ -11,23 +11,38 @@ from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node, walk
 from ir_parser.ir.outline import substatements
-from ir_parser.ir.stmt import DEVICE_ENTRY, AllocBuffer, AttrStmt, PrimFunc, Stmt
+from ir_parser.ir.stmt import DEVICE_ENTRY, AllocBuffer, AttrStmt, DeclBuffer, PrimFunc, Stmt
+from ir_parser.ir.types import INT64, DType
 from ir_parser.script.parser import Parser
 
 if TYPE_CHECKING:
     from ir_parser.checks.sync.simulation import Outcome
 
+_WORDS = (INT64, DType("uint", 64))
 
-def _has_own_synchronisation(statement: Stmt) -> bool:
+
+def _statements(statement: Stmt) -> Iterator[Stmt]:
+    pending = [statement]
+    while pending:
+        yield (statement := pending.pop())
+        pending += substatements(statement)
+
+
+@per_statement
+def barrier_buffers(body: Stmt) -> list[Buffer]:
+    """Return the buffers that may hold mbarriers: those of 64-bit integers in shared memory."""
+    buffers = (each.buffer for each in _statements(body) if isinstance(each, AllocBuffer | DeclBuffer))
+    return [
+        buffer
+        for buffer in buffers
+        if buffer.ty.dtype in _WORDS and (buffer.ty.storage_scope or "").startswith("shared")
+    ]
+
+
+def _has_own_synchronisation(body: Stmt) -> bool:
     """Whether a kernel's author orders its threads, at least in part, and not only the compiler."""
-    match statement:
-        case AttrStmt(attr_key=key):
-            if key == DEVICE_ENTRY:
-                return True
-        case AllocBuffer(buffer=Buffer(ty=ty)):
-            is_word = ty.dtype is not None and ty.dtype.is_integer and ty.dtype.bits == 64
-            return is_word and (ty.storage_scope or "").startswith("shared")
-    return any(map(_has_own_synchronisation, substatements(statement)))
+    keys = (each.attr_key for each in _statements(body) if isinstance(each, AttrStmt))
+    return DEVICE_ENTRY in keys or bool(barrier_buffers(body))
 
 
 def _open_names(function: PrimFunc) -> Iterator[str]:

@@ -10,7 +10,8 @@ from ir_parser.checks.effects.summary import is_kernel
 from ir_parser.checks.sync.instructions.operation import Kernel
 from ir_parser.checks.sync.instructions.tensor_cores import COLUMN_BYTES, COLUMNS
 from ir_parser.checks.sync.machine import scheduler
-from ir_parser.checks.sync.machine.cluster import BarrierUse, Cluster, Incident, Step, Stop
+from ir_parser.checks.sync.machine.barriers import BarrierUse
+from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Step, Stop
 from ir_parser.checks.sync.machine.lanes import narrowed
 from ir_parser.checks.sync.machine.memory import (
     FIRST_SHARED,
@@ -53,7 +54,7 @@ class Outcome:
     """The hazards, and a mark for each pipelined kernel that was not simulated to its end."""
     completed: int = 0
     """The number of kernels that were."""
-    barriers: dict[object, BarrierUse] = field(default_factory=dict)
+    barriers: dict[Buffer | None, BarrierUse] = field(default_factory=dict)
     work: int = 0
 
 

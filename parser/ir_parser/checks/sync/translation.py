@@ -14,11 +14,12 @@ from ir_parser.checks.sync.machine import warp_barriers
 from ir_parser.checks.sync.machine.cluster import Cluster, Step
 from ir_parser.checks.sync.machine.warps import UNSET, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, binary
-from ir_parser.checks.sync.program.expressions import is_private, pointee
+from ir_parser.checks.sync.program.expressions import Terms, is_private, pointee
 from ir_parser.checks.sync.program.launch import bound_thread, kernels
 from ir_parser.checks.sync.program.outline import Assignment, Jump
 from ir_parser.checks.sync.program.provenance import buffer_of
 from ir_parser.ir.expr import OUTPUT, Binary, Buffer, Call, Expr, IntImm, Select, TensorLoad, Var
+from ir_parser.ir.layout import Placement
 from ir_parser.ir.node import Node, children
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.purity import JUMPS
@@ -102,7 +103,6 @@ class Translator:
             case AllocBuffer(buffer=buffer) if is_private(buffer):
                 self._outline.definition(buffer, partial(self._unset, buffer))
             case DeclBuffer(buffer=buffer, data=data):
-                self._evaluate(data)
                 self._declare(buffer, data, span)
             case TilePrimitiveCall(op=op, args=arguments, names=names):
                 operation = Invocation(self._kernel, statement, op, arguments, names)
@@ -155,12 +155,17 @@ class Translator:
         return lambda cluster, strand: strand.registers.__setitem__(slot, UNSET)
 
     def _declare(self, buffer: Buffer, data: Expr, span: Span) -> None:
+        expressions = self._expressions
         if owner := buffer_of(self._outline, data):
             self._kernel.views[buffer] = owner
+        if owner and is_private(owner) and _has_same_elements(expressions, buffer, owner, data):
+            expressions.renamed[buffer] = expressions.renamed.setdefault(owner, owner)
+            return
+        self._evaluate(data)
         if is_private(buffer):
-            self._expressions.aliased.add(buffer)
+            expressions.aliased.add(buffer)
         else:
-            self._expressions.assign(buffer, span, data)
+            expressions.assign(buffer, span, data)
 
     def _store(self, store: BufferStore) -> None:
         buffer = store.buffer
@@ -237,7 +242,7 @@ class Translator:
         if call.op in ("tirx.address_of", "tirx.buffer_data"):
             buffer, indices = pointee(call) or (call.args[0] if call.args else None, ())
             if isinstance(buffer, Buffer) and is_private(buffer):
-                self._expressions.aliased.add(buffer)
+                self._expressions.aliased.add(self._expressions.renamed.get(buffer, buffer))
             for index in indices:
                 visit(index)
             return
@@ -254,6 +259,24 @@ class Translator:
                 effect(operation)
         else:
             effect(operation)
+
+
+def _has_same_elements(expressions: Terms, view: Buffer, owner: Buffer, data: Expr) -> bool:
+    """Whether a view only gives a buffer's elements another shape, or another dtype of their width."""
+    types, size = (view.ty, owner.ty), expressions.size(view)
+    is_plain = all(
+        ty.dtype
+        and ty.dtype.is_integer
+        and not (ty.dtype.is_vector or ty.elem_offset or ty.strides)
+        and (
+            ty.layout == "default"
+            or (ty.placement and ty.placement == Placement.row_major(ty.placement.extents))
+        )
+        for ty in types
+    )
+    is_direct = isinstance(data, Call) and data.args == (owner,)
+    is_alike = len({ty.dtype and ty.dtype.bits for ty in types}) == 1 and size == expressions.size(owner)
+    return bool(size) and is_plain and is_direct and is_alike
 
 
 def _return(cluster: Cluster, strand: Strand) -> bool:

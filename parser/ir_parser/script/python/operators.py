@@ -10,6 +10,7 @@ from typing import Any
 
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
+from ir_parser.ir.expr import Binary, DeferredEquality, Expr, IntImm
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.budget import TOO_LARGE
@@ -157,7 +158,14 @@ def compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, 
         return bounded(operator.contains, b, a) == (op is ast.In)
     if op in (ast.Eq, ast.NotEq) and not is_plain(a, b):
         # On TVM's expressions this gives an object that is both a condition and a test of identity.
-        return unknown_from(a, b)
+        sides = [IntImm(span, None, side) if isinstance(side, int) else side for side in (a, b)]
+        if not (isinstance(sides[0], Expr) and isinstance(sides[1], Expr)) or not any(
+            isinstance(side, Expr) and side.dtype and side.dtype.is_integer and not isinstance(side, IntImm)
+            for side in sides
+        ):
+            return unknown_from(a, b)
+        condition = Binary(span, None, "EQ" if op is ast.Eq else "NE", sides[0], sides[1])
+        return DeferredEquality(span, None, "", (condition,))
     return binary(parser, op, left, right, span)
 
 

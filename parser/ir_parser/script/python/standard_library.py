@@ -66,7 +66,7 @@ _NEED_CONSTANTS = (
     *(name for name in _PURE if name.startswith("math.")),
     *(f"math.{name}" for name in _MORE_MATH.split()),
 )
-_UNRULY_FORMAT = re.compile(rf"{WIDE_FORMAT.pattern}|:[^{{}}]*\{{|\{{\w*[.\[]")
+_UNRULY_FORMAT = re.compile(rf"{WIDE_FORMAT.pattern}|\{{[^{{}}]*:[^{{}}]*\{{|\{{\w*[.\[]")
 """Matches a format that is wide, takes its width from an argument, or reads a part of an argument."""
 _TAKE_NUMBERS = ("int", "float", "range")
 _CONSTANTS = {f"math.{name}": getattr(math, name) for name in ("e", "inf", "nan", "pi")}

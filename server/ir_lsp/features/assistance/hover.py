@@ -12,7 +12,7 @@ from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.queries.documents import Symbol
 from ir_parser.queries.packages import Installation
-from ir_parser.queries.values import ValueKind, index_range
+from ir_parser.queries.values import ValueKind, barrier_uses, index_range
 
 
 @dataclass(frozen=True)
@@ -56,6 +56,7 @@ def hover(analysis: Analysis, position: Position, installation: Installation | N
         symbol = example
     elif symbol.description.kind is ValueKind.UNKNOWN:
         notes.append("Its value is not known until the file runs.")
+    notes += barrier_uses(analysis, symbol.range)
     if symbol.call and symbol.call.path is None:
         notes.append(f"As called on {analysis.text.name_line(symbol.call.range.start.line)}.")
     entry = symbol.description.entry

@@ -84,7 +84,7 @@ def load(operation: Invocation) -> None:
         if not (pointer and isinstance(output, Expr) and is_integral(output.dtype)):
             value: Callable[[], Term] = type(None)
         elif is_global:
-            value = partial(kernel.expressions.example_at, pointer) if width == size else type(None)
+            value = partial(kernel.expressions.example_at, pointer, size * 8, at)
         else:
             value = loaded(kernel, site, partial(_displaced, kernel, pointer, at * size), size)
         operation.give(output, partial(_as_output, operation, output, value), operation.inputs)

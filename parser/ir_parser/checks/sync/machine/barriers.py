@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ir_parser.checks.sync.machine.lanes import Vector
-from ir_parser.checks.sync.machine.warps import Site, Strand, Warp
+from ir_parser.checks.sync.machine.warps import Site, Strand, Warp, warp_names
+from ir_parser.ir.span import Span
 
+_MOST_PLACES = 8
 Arrivals = dict[Site, list[Warp]]
 
 
@@ -69,6 +73,27 @@ class WarpBarrier:
     """The arrivals of the round before."""
     granted: dict[Warp, Vector] = field(default_factory=dict)
     waiters: list[Strand] = field(default_factory=list)
+
+
+class BarrierUse(NamedTuple):
+    """Who used the mbarriers of one buffer."""
+
+    counts: set[int]
+    arrivals: Arrivals
+    copies: Arrivals
+    waits: Arrivals
+
+    def describe(self, name: str, line_of: Callable[[Span], str]) -> Iterator[str]:
+        counts = " or ".join(map(str, sorted(self.counts)))
+        yield f"A phase of {name} takes {counts} arrival{'s' * (self.counts != {1})}."
+        for title, uses in (("Arrivals", self.arrivals), ("Copies", self.copies), ("Waits", self.waits)):
+            by_line: dict[str, list[Warp]] = {}
+            for site in sorted(uses, key=lambda site: site.span.order):
+                by_line.setdefault(line_of(site.span), []).extend(uses[site])
+            places = [f"{warp_names(warps)} on {line}" for line, warps in by_line.items()]
+            more = [f"{len(places) - _MOST_PLACES} more places"] * (len(places) > _MOST_PLACES)
+            if places or uses is not self.copies:
+                yield f"{title}: {'; '.join(places[:_MOST_PLACES] + more) or 'none'}."
 
 
 def note(arrivals: Arrivals, site: Site, warp: Warp) -> None:

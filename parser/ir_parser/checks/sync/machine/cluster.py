@@ -7,12 +7,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ir_parser.checks.sync.machine.barriers import Arrivals, MBarrier, WarpBarrier
+from ir_parser.checks.sync.machine.barriers import BarrierUse, MBarrier, WarpBarrier
 from ir_parser.checks.sync.machine.clocks import AGENT_BITS, AGENT_MASK, Agents, merge
 from ir_parser.checks.sync.machine.lanes import WARP, Vector, lanes_of
 from ir_parser.checks.sync.machine.memory import Event, Memory, Shadow, Storage
 from ir_parser.checks.sync.machine.warps import Site, Strand, Warp
 from ir_parser.diagnostics.findings import Rule
+from ir_parser.ir.expr import Buffer
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Span
 
@@ -52,15 +53,6 @@ class Halt(Exception):
         self.hazard = hazard
 
 
-class BarrierUse(NamedTuple):
-    """Who used the barriers of one buffer."""
-
-    counts: set[int]
-    arrivals: Arrivals
-    copies: Arrivals
-    waits: Arrivals
-
-
 class Cluster:
     def __init__(
         self,
@@ -98,7 +90,7 @@ class Cluster:
         self.work = 0
         self.hazards: dict[object, Incident] = {}
         self.stops: dict[Warp, Stop] = {}
-        self.uses: dict[object, BarrierUse] = {}
+        self.uses: dict[Buffer | None, BarrierUse] = {}
         self.repeated_writes: set[int] = set()
         """The events that stored where another thread may have stored the same value."""
         self.unwritten_reads: dict[Site, tuple[Warp, Shadow, Vector]] = {}

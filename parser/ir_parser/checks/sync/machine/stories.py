@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import groupby
 
 from ir_parser.checks.sync import rules
 from ir_parser.checks.sync.machine.barriers import Arrivals, MBarrier, WarpBarrier
@@ -11,23 +10,11 @@ from ir_parser.checks.sync.machine.clocks import AGENT_MASK, Queue
 from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Remark
 from ir_parser.checks.sync.machine.lanes import WARP
 from ir_parser.checks.sync.machine.memory import Event
-from ir_parser.checks.sync.machine.warps import Site, Strand, Warp
+from ir_parser.checks.sync.machine.warps import Site, Strand, Warp, warp_names
 from ir_parser.checks.tir import rules as bugs
 from ir_parser.diagnostics.findings import count
 
 _OPERATIONS = {Queue.WGMMA: "matrix multiplication", Queue.TCGEN05: "tensor core operation"}
-
-
-def warp_names(warps: Sequence[Warp]) -> str:
-    """Return a phrase such as "warps 0-3, 6"."""
-    phrases = []
-    for _, members in groupby(sorted(set(warps), key=lambda warp: warp.index), lambda warp: warp.block):
-        first, *rest = members
-        numbers = enumerate(warp.number for warp in (first, *rest))
-        runs = [[number for _, number in run] for _, run in groupby(numbers, lambda pair: pair[1] - pair[0])]
-        listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
-        phrases.append(first.name.replace(f"warp {first.number}", f"warp{'s' * bool(rest)} {listed}"))
-    return " and ".join(phrases)
 
 
 def _doing(warps: Sequence[Warp], verb: str) -> str:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -73,6 +75,18 @@ class Warp:
 
     def note_passage(self, passage: Passage) -> None:
         self.passed = (passage, *(old for old in self.passed[:2] if old.site is not passage.site))
+
+
+def warp_names(warps: Sequence[Warp]) -> str:
+    """Return a phrase such as "warps 0-3, 6"."""
+    phrases = []
+    for _, members in groupby(sorted(set(warps), key=lambda warp: warp.index), lambda warp: warp.block):
+        first, *rest = members
+        numbers = enumerate(warp.number for warp in (first, *rest))
+        runs = [[number for _, number in run] for _, run in groupby(numbers, lambda pair: pair[1] - pair[0])]
+        listed = ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)
+        phrases.append(first.name.replace(f"warp {first.number}", f"warp{'s' * bool(rest)} {listed}"))
+    return " and ".join(phrases)
 
 
 class Pace(Enum):

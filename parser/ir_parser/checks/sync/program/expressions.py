@@ -18,6 +18,7 @@ from ir_parser.ir.expr import (
     Buffer,
     Call,
     Cast,
+    DeferredEquality,
     Expr,
     IntImm,
     LanePick,
@@ -67,6 +68,8 @@ class Terms:
         self.allocations: dict[Buffer, Storage] = {}
         self.aliased: set[Buffer] = set()
         """Private buffers that can change other than by their own stores. Their values are unknown."""
+        self.renamed: dict[Buffer, Buffer] = {}
+        """The private buffer of which each view has the very same elements. It also maps to itself."""
         self.results: set[Node] = set()
         """The loads and calls whose values an earlier step leaves in a register."""
 
@@ -100,6 +103,8 @@ class Terms:
                 return self._load(node)
             case Binary(op=op, a=a, b=b):
                 return binary(op, a.dtype, self.term(a), self.term(b))
+            case DeferredEquality(operands=(condition,)):
+                return self.term(condition)
             case Unary(op="Not", a=a):
                 return binary("EQ", None, self.term(a), 0)
             case Unary(a=a):
@@ -156,14 +161,16 @@ class Terms:
         buffer = load.source
         if buffer in self.contents:
             return self._example(buffer, load.indices)
-        if not is_private(buffer) or buffer in self.aliased:
+        owner = self.renamed.get(buffer, buffer)
+        if not is_private(buffer) or owner in self.aliased:
             return None
-        if self.size(buffer) == 1:
-            return self.variable(buffer)
-        slot, position = (
-            self.outline.slot(buffer),
-            reader(self.position(buffer, [*map(self.term, load.indices)])),
-        )
+        return self.fitted(self._element(owner, load), load.dtype if owner in self.renamed else None)
+
+    def _element(self, owner: Buffer, load: TensorLoad) -> Term:
+        if self.size(owner) == 1:
+            return self.variable(owner)
+        slot = self.outline.slot(owner)
+        position = reader(self.position(load.source, [*map(self.term, load.indices)]))
 
         def element(strand: Strand) -> Lanes:
             array, at = strand.registers[slot], narrowed(position(strand), strand.mask)
@@ -171,15 +178,18 @@ class Terms:
 
         return element
 
-    def example_at(self, pointer: Node) -> Term:
+    def example_at(self, pointer: Node, bits: int | None = None, skipped: int = 0) -> Term:
+        """Return the stated value of an integer of some width, `skipped` places after a pointer."""
         found = pointee(pointer)
-        return self._example(*found) if found and found[0] in self.contents else None
+        if not (found and found[0] in self.contents and (dtype := found[0].ty.dtype)):
+            return None
+        return self._example(*found, skipped) if bits in (None, dtype.bits) else None
 
-    def _example(self, buffer: Buffer, indices: Sequence[Node]) -> Term:
+    def _example(self, buffer: Buffer, indices: Sequence[Node], skipped: int = 0) -> Term:
         values = self.contents[buffer]
         if len(values) == 1:
             return values[0]
-        position = reader(self.position(buffer, [*map(self.term, indices)]))
+        position = reader(binary("Add", None, self.position(buffer, [*map(self.term, indices)]), skipped))
 
         def element(strand: Strand) -> Lanes:
             at = narrowed(position(strand), strand.mask)
@@ -242,6 +252,7 @@ class Terms:
         """Assign to a variable, to an element of a private buffer, or to the result of a load or call."""
         is_element = isinstance(target, TensorLoad) and target not in self.results
         variable = target.source if isinstance(target, TensorLoad) and is_element else target
+        variable = self.renamed.get(variable, variable) if isinstance(variable, Buffer) else variable
         self.outline.assignments[variable].append(assignment)
 
         def make_step() -> Step:

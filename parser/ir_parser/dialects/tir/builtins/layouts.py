@@ -167,9 +167,8 @@ def reshape(old: BufferType, new: BufferType, span: Span) -> None:
     if old.dtype == new.dtype:
         return
     before, after = (dtype.bits * dtype.lanes if dtype else 0 for dtype in (old.dtype, new.dtype))
-    new.placement = (
-        new.placement and replace(new.placement, bits=new.placement.bits or before) if before else None
-    )
+    if new.placement and before != after:
+        new.placement = replace(new.placement, bits=new.placement.bits or before) if before else None
     if old.elem_offset:
         bits = operate("Mul", old.elem_offset, IntImm(span, INT32, before), span)
         new.elem_offset = (
