@@ -1,55 +1,61 @@
-"""Find the source files under a folder."""
+"""Finds the source files under a folder."""
 
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from ir_lsp.gitignore import IgnorePatterns
 
 
-def source_files(
-    top: Path,
-    suffixes: tuple[str, ...] = (".py",),
-    skip: Callable[[Path, bool], bool] = lambda path, is_folder: False,
-    on_error: Callable[[OSError], None] | None = None,
-    follows_links: bool = False,
-) -> Iterator[Path]:
-    """Yield files in order, but none that is hidden, ignored or in an environment.
+class FolderContent(NamedTuple):
+    """The entries of one folder, in order, without those that are hidden or ignored."""
 
-    Links to folders are entered only with `follows_links`, each once, and never if they lead upwards.
-    """
-    followed: set[Path] = set()
-    inherited = {top: IgnorePatterns.above(top)}
+    files: list[Path]
+    folders: list[Path]
+    links: frozenset[Path]
+    """The files and folders among them that are symbolic links."""
+    is_environment: bool
 
-    def is_wanted(path: Path, ignores: IgnorePatterns, is_folder: bool) -> bool:
+
+def scan(folder: Path, ignores: IgnorePatterns, suffixes: tuple[str, ...]) -> FolderContent:
+    """Read a folder, given the patterns that hold in it. Raise `OSError` if it cannot be listed."""
+    with os.scandir(folder) as listing:
+        entries = {entry.name: entry for entry in listing}
+    files, folders, links = [], [], set()
+    for name, entry in sorted(entries.items()):
+        # These functions of `os.path` never raise, unlike the entry's own.
+        is_link = entry.is_symlink()
+        is_folder = os.path.isdir(entry) if is_link else entry.is_dir()  # noqa: PTH112
         # Hidden files include editors' locks, such as `.#kernel.py`.
-        return not (
-            path.name.startswith(".") or ignores.match(path.parts, is_folder) or skip(path, is_folder)
-        )
-
-    for name, folders, files in os.walk(top, onerror=on_error, followlinks=follows_links):
-        folder = Path(name)
-        ignores = inherited.pop(folder).within(folder)
-        if folder != top and ("pyvenv.cfg" in files or "conda-meta" in folders):
-            folders.clear()
+        if name.startswith(".") or not (is_folder or name.lower().endswith(suffixes)):
             continue
-        folders[:] = sorted(inner for inner in folders if is_wanted(folder / inner, ignores, True))
-        if follows_links:
-            folders[:] = [inner for inner in folders if not _is_cycle(folder / inner, followed)]
-        inherited.update((folder / inner, ignores) for inner in folders)
-        paths = (folder / file for file in sorted(files) if file.lower().endswith(suffixes))
-        yield from (path for path in paths if is_wanted(path, ignores, False) and not _is_special(path))
+        if ignores.patterns and ignores.match((*folder.parts, name), is_folder):
+            continue
+        path = folder / name
+        if is_link:
+            links.add(path)
+        if is_folder:
+            folders.append(path)
+        # A pipe or a device may never end. A broken link is kept, so that its reader reports it.
+        elif (os.path.isfile(entry) or not os.path.exists(entry)) if is_link else entry.is_file():  # noqa: PTH110, PTH113
+            files.append(path)
+    return FolderContent(files, folders, frozenset(links), "pyvenv.cfg" in entries or "conda-meta" in entries)
 
 
-def _is_cycle(folder: Path, followed: set[Path]) -> bool:
-    if not folder.is_symlink():
-        return False
-    link = folder.parent.resolve() / folder.name
-    is_known = link in followed
-    followed.add(link)
-    return is_known or link.is_relative_to(folder.resolve())
-
-
-def _is_special(path: Path) -> bool:
-    """Whether it is a pipe or a device, which may never end. A broken link is left for its reader to tell."""
-    return os.path.exists(path) and not os.path.isfile(path)  # noqa: PTH110, PTH113 (these never raise)
+def source_files(
+    top: Path, suffixes: tuple[str, ...] = (".py",), on_error: Callable[[OSError], None] = lambda error: None
+) -> Iterator[Path]:
+    """Yield files in order, but none that is hidden, ignored, in an environment or behind a folder's link."""
+    pending = [(top, IgnorePatterns.above(top))]
+    while pending:
+        folder, inherited = pending.pop()
+        ignores = inherited.within(folder)
+        try:
+            content = scan(folder, ignores, suffixes)
+        except OSError as error:
+            on_error(error)
+            continue
+        if folder == top or not content.is_environment:
+            yield from content.files
+            pending += ((inner, ignores) for inner in reversed(content.folders) if inner not in content.links)

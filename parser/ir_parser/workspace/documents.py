@@ -62,23 +62,28 @@ class Workspace:
         self._expects_edits = expects_edits
         self.roots = list(roots)
         """Where absolute imports are looked for, after the importing file's own package."""
-        self._sources = Sources()
+        self.sources = Sources()
         self._documents: dict[Hashable, _Document] = {}
         self._mlir: dict[Hashable, MlirAnalysis] = {}
 
     def analyze(
         self,
         key: Hashable,
-        text: Text,
+        text: Text | Tree,
         *,
         path: Path | None = None,
         options: AnalysisOptions = DEFAULT_OPTIONS,
         cancelled: Callable[[], bool] = lambda: False,
     ) -> Analysis:
-        """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true."""
+        """Analyse a new version of the document `key`. Raise `Cancelled` once `cancelled()` is true.
+
+        A document that is one of `sources` may be given, every time, as the tree that was parsed there.
+        """
         old = document = self._documents.get(key)
         tree = document.tree if document else None
-        if tree is None or tree.text is not text:
+        if isinstance(text, Tree):
+            tree = text
+        elif tree is None or tree.text is not text:
             tree = parse(text, tree, lines_to_parse(text))
         setting = language_for(options, tree), Surroundings.of(tree)
         if not old or (old.language, old.surroundings) != setting or old.globals.path != path:
@@ -93,7 +98,7 @@ class Workspace:
         self, document: _Document, tree: Tree, options: AnalysisOptions, cancelled: Callable[[], bool]
     ) -> Analysis:
         language, rules = document.language, options.rules
-        latest, search = document.latest, ImportResolver(self._sources, self.roots)
+        latest, search = document.latest, ImportResolver(self.sources, self.roots)
         is_alike = latest and (latest.rules, latest.version) == (rules, options.tvm_version)
         if latest and is_alike and document.tree is tree and search.finds_as(latest.search):
             return latest.analysis
@@ -150,10 +155,7 @@ class Workspace:
 
     def overlay(self, path: Path, text: Text | None) -> None:
         """Have importers see `text` in place of the file on disk, or the file again."""
-        self._sources.overlay(path, text)
-
-    def disk_changed(self) -> None:
-        self._sources.distrust_stamps()
+        self.sources.overlay(path, text)
 
     def close(self, key: Hashable) -> None:
         self._documents.pop(key, None)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
@@ -16,6 +16,7 @@ from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
 from ir_parser.workspace import neighbours
+from ir_parser.workspace.embedding.surroundings import lines_to_parse
 
 _SOURCE_FOLDERS = ("", "src", "python")
 
@@ -45,6 +46,11 @@ class Sources:
             self._overlaid_targets.pop(path, None)
         else:
             self._overlays[path], self._overlaid_targets[path] = text, os.path.realpath(path)
+
+    def overlay_only(self, texts: Mapping[Path, Text]) -> None:
+        """Replace all the overlays."""
+        for path in {*self._overlays, *texts}:
+            self.overlay(path, texts.get(path))
 
     def unsaved(self, path: Path) -> Text | None:
         """Return the editor's text of a file, which may be open under this name or through a link."""
@@ -95,7 +101,10 @@ class Sources:
         if earlier and earlier.tree.text.source == text.source:
             file = earlier
         else:
-            file = File(earlier.globals if earlier else Globals(path), parse(text, earlier and earlier.tree))
+            file = File(
+                earlier.globals if earlier else Globals(path),
+                parse(text, earlier and earlier.tree, lines_to_parse(text)),
+            )
         self._files[path] = stamp, file
         return file
 

@@ -73,7 +73,8 @@ def create_server(version: str) -> Server:
         session.on_script = loader.start
         sync.register(server, session, diagnostics)
         notebooks.register(server, session, diagnostics)
-        workspace.register(server, session, diagnostics, loader, params)
+        projects = Projects(server, session)
+        workspace.register(server, session, diagnostics, loader, projects, params)
         routes = Routes(server, session.language_of)
         hover.register(routes, session)
         assistance.register(server, routes, session, diagnostics)
@@ -86,7 +87,6 @@ def create_server(version: str) -> Server:
             lenses.sources.append(compile_offers.lenses)
         lenses.sources.append(coverage_lenses)
         extensions.register(routes, session)
-        projects = Projects(session)
         references.register(routes, session, projects, server.messages.warning)
         call_hierarchy.register(server, routes, projects)
         outline.register(routes, session)

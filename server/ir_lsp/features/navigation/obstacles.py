@@ -6,9 +6,9 @@ import ast
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
+from ir_lsp.features.navigation.index.imports import module_name, saved_text
 from ir_lsp.features.navigation.project import Project, ProjectFile
 from ir_lsp.features.navigation.references import with_aliases
-from ir_lsp.features.navigation.resolution.imports import module_name, saved_text
 from ir_lsp.features.navigation.resolution.variables import FileMention, Variable, variable
 from ir_parser.queries.ir import Node
 from ir_parser.queries.names import (

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 import os
-from collections.abc import Callable, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 
-from ir_lsp.features.navigation.resolution.imports import Imports
-from ir_lsp.files import source_files
+from ir_lsp.features.navigation.index.imports import ImportGraph, imported_words, saved_text
+from ir_lsp.features.navigation.index.store import AnalysedFiles, FileIndex
 from ir_lsp.settings import Configuration, Settings
 from ir_parser import Analysis, Position
 from ir_parser.queries.documents import (
@@ -19,8 +20,6 @@ from ir_parser.queries.documents import (
     Cancelled,
     ImportResolver,
     InstalledCatalogs,
-    Sources,
-    Workspace,
 )
 from ir_parser.queries.names import Mentions, NameIndex, last_name
 from ir_parser.queries.syntax import Text, Tree, pause, syntax_facts
@@ -28,8 +27,7 @@ from ir_parser.queries.values import STAR, UNKNOWN, Globals, Imported, Unknown, 
 
 MOST_FILES = 20_000
 """A search lists at most this many files of a workspace."""
-
-_SUFFIXES = (".py", ".ipynb")
+_FILES_PER_REPORT = 1000
 
 
 class ProjectFile:
@@ -44,7 +42,7 @@ class ProjectFile:
         self.tree = tree
         self.globals = Globals(path)
         self._analyze = analyze
-        self._mentions: dict[str, Mentions] = {}
+        self.known_mentions: dict[str, Mentions] = {}
         self._values: dict[str, dict[Position, Value]] = {}
 
     @staticmethod
@@ -60,9 +58,9 @@ class ProjectFile:
         return self.analysis.names
 
     def mentions(self, name: str) -> Mentions:
-        if name not in self._mentions:
-            self._mentions[name] = Mentions(self.tree, name)
-        return self._mentions[name]
+        if name not in self.known_mentions:
+            self.known_mentions[name] = Mentions(self.tree, name)
+        return self.known_mentions[name]
 
     def values(self, name: str) -> dict[Position, Value]:
         """Return what a name is, wherever the parser could tell."""
@@ -102,20 +100,22 @@ class Project:
     opened: Mapping[Path, Text] = field(default_factory=dict)
     installed: InstalledCatalogs = DEFAULT_OPTIONS.installed
     cancelled: Callable[[], bool] = lambda: False
-    imports: Imports = field(default_factory=Imports)
+    progress: Callable[[str], None] = lambda step: None
+    index: FileIndex = field(default_factory=FileIndex)
+    analysed: AnalysedFiles = field(default_factory=AnalysedFiles)
 
     def __post_init__(self) -> None:
         self.roots = list(self.configuration.roots) if self.configuration else []
         self.sources: dict[Path | None, ProjectFile] = {}
         """The files that have been read."""
-        self._importers: dict[Path, list[Path]] = {}
+        self._linked: list[Path] = []
+        self._neighboured: set[Path] = set()
         self._real_folders: dict[Path, Path] = {}
         self._settings: dict[Path | None, Settings] = {}
-        self._files, self._workspace = Sources(), Workspace(self.roots, expects_edits=False)
-        self._search = ImportResolver(self._files, self.roots)
-        for path, text in self.opened.items():
-            self._files.overlay(path, text)
-            self._workspace.overlay(path, text)
+        self._workspace = self.analysed.workspace
+        self._workspace.roots = self.roots
+        self._workspace.sources.overlay_only(self.opened)
+        self._search = ImportResolver(self._workspace.sources, self.roots)
 
     def add(self, analysis: Analysis) -> ProjectFile:
         source = ProjectFile.of(analysis)
@@ -124,18 +124,21 @@ class Project:
 
     def edited(self, texts: Mapping[Path | None, Text]) -> Project:
         """Return the project as it would be with other texts."""
-        project = replace(self, opened={**self.opened, **{path: texts[path] for path in texts if path}})
+        opened = {**self.opened, **{path: texts[path] for path in texts if path}}
+        project = replace(self, opened=opened, analysed=AnalysedFiles())
         for path, text in texts.items():
             project.add(project._analyze(path, text))
         return project
 
     def source(self, path: Path | None) -> ProjectFile | None:
         self.checkpoint()
-        if path not in self.sources and self.configuration and path and (file := self._files.read(path)):
-            text = file.tree.text
-            self.sources[path] = ProjectFile(
-                path, file.tree, lambda: self._analyze(path, text), file.is_too_large
-            )
+        if path not in self.sources and self.configuration and path:
+            if (file := self._workspace.sources.read(path)) is None:
+                return None
+            self.progress(f"Reading {path.name}")
+            source = ProjectFile(path, file.tree, partial(self._analyze, path, file.tree), file.is_too_large)
+            source.known_mentions = self.analysed.mentions_in(path, file.tree)
+            self.sources[path] = source
         return self.sources.get(path)
 
     def imported(self, module: Imported) -> ProjectFile | None:
@@ -146,25 +149,51 @@ class Project:
     def files(self) -> list[Path]:
         """The open files and those of the workspace. The list is one too long if it was cut short."""
         found = dict.fromkeys(path for path in self.opened if not self.excludes(path))
+        if self.configuration is None:
+            return list(found)
         for root in self.roots:
-            listed = source_files(root, _SUFFIXES, self._skips, follows_links=True)
-            found |= dict.fromkeys(islice(listed, MOST_FILES + 1))
+            listed = self.index.listing.files(root, self.configuration, self.checkpoint)
+            for path, is_linked in islice(listed, MOST_FILES + 1):
+                found[path] = None
+                if is_linked:
+                    self._linked.append(path)
         return list(found)[: MOST_FILES + 1]
 
     @cached_property
     def paths(self) -> list[Path]:
         """The Python files of the workspace, without the notebooks."""
-        return [path for path in self.files if path.suffix.lower() == ".py"]
+        return [path for path in self.files if path.name.lower().endswith(".py")]
 
     def importers(self, path: Path) -> list[Path]:
         """Return the files that may import one, directly or not."""
-        if path not in self._importers:
-            # A file outside the workspace's folders can still be imported by its neighbours.
-            is_apart = self.configuration and not any(map(path.is_relative_to, self.roots))
-            beside = sorted(islice(path.parent.glob("*.py"), MOST_FILES)) if is_apart else []
-            candidates = [*self.paths, *(other for other in beside if not self.excludes(other))]
-            self._importers[path] = self.imports.importers(path, candidates, self.unsaved, self.names_of)
-        return self._importers[path]
+        # A file outside the workspace's folders can still be imported by its neighbours.
+        is_apart = self.configuration and not any(map(path.is_relative_to, self.roots))
+        if is_apart and path.parent not in self._neighboured:
+            self._neighboured.add(path.parent)
+            beside = sorted(set(islice(path.parent.glob("*.py"), MOST_FILES)).difference(self.paths))
+            self._add_imports(self._imports, [other for other in beside if not self.excludes(other)])
+        return self._imports.importers(path)
+
+    @cached_property
+    def _imports(self) -> ImportGraph:
+        graph = ImportGraph(self.names_of)
+        self._add_imports(graph, self.paths)
+        return graph
+
+    def _add_imports(self, graph: ImportGraph, paths: list[Path]) -> None:
+        for path in self.reporting(paths):
+            if text := self.unsaved(path):
+                graph.add(path, imported_words(path, text.source))
+            else:
+                graph.add(path, self.index.imported_words.get(path, _saved_imports))
+
+    def reporting(self, paths: list[Path]) -> Iterator[Path]:
+        """Yield many paths. Between them, let other work through and say how far the search has got."""
+        for count, path in enumerate(paths):
+            self.checkpoint()
+            if count % _FILES_PER_REPORT == 0:
+                self.progress(f"{count:,} of {len(paths):,} files")
+            yield path
 
     def real_path(self, path: Path) -> Path:
         """Return a path without symbolic links. It is the same for all the names of one file."""
@@ -180,18 +209,28 @@ class Project:
 
     @cached_property
     def _names(self) -> dict[Path, list[Path]]:
-        names: dict[Path, list[Path]] = {}
-        for path in self.paths:
-            names.setdefault(self.real_path(path), []).append(path)
+        """The listed paths of each file that may have several, by its real path."""
+        listed, names = set(self.paths), defaultdict[Path, list[Path]](list)
+        real_roots = [(root, Path(os.path.realpath(root))) for root in self.roots]
+        # Two folders of the workspace may be one, too.
+        is_plain = len(self.roots) < 2 or all(root == real for root, real in real_roots)
+        for path in (*self.opened, *(self._linked if is_plain else self.paths)):
+            target = self.real_path(path)
+            direct = (
+                root / target.relative_to(real) for root, real in real_roots if target.is_relative_to(real)
+            )
+            names[target] += (name for name in (path, *direct) if name in listed or name in self.opened)
         return names
 
     def unsaved(self, path: Path) -> Text | None:
         """Return the editor's text of a file, under whichever name it is open."""
-        return next((self.opened[name] for name in self.names_of(path) if name in self.opened), None)
+        return self._unsaved.get(path)
 
-    def _skips(self, path: Path, is_folder: bool) -> bool:
-        self.checkpoint()
-        return self.excludes(path, is_folder)
+    @cached_property
+    def _unsaved(self) -> dict[Path, Text]:
+        return {name: text for path, text in self.opened.items() for name in self.names_of(path)} | {
+            **self.opened
+        }
 
     @property
     def lines_read(self) -> int:
@@ -211,7 +250,11 @@ class Project:
             self._settings[folder] = self.configuration.settings(folder)
         return self._settings.get(folder)
 
-    def _analyze(self, path: Path | None, text: Text) -> Analysis:
+    def _analyze(self, path: Path | None, text: Text | Tree) -> Analysis:
         settings = self._settings_in(path and path.parent)
         options = settings.analysis_options(self.installed) if settings else DEFAULT_OPTIONS
         return self._workspace.analyze(path, text, path=path, options=options, cancelled=self.cancelled)
+
+
+def _saved_imports(path: Path) -> tuple[str, ...]:
+    return imported_words(path, saved_text(path))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import re
 from pathlib import Path
 
+from ir_lsp.features.navigation.index.digests import Digests
+from ir_lsp.features.navigation.index.imports import saved_text
+from ir_lsp.features.navigation.index.store import FileIndex
 from ir_lsp.features.navigation.project import Project
-from ir_lsp.features.navigation.resolution.imports import Digests, saved_text
 
 _NAMED = re.compile(r"""\b(?:def|class)[ \t]+(\w+)|\bwith [\w.]+\((?:name=)?(f?["'][^"'\n]*)""")
 _DECORATED = re.compile(r"^[ \t]*@", re.MULTILINE)
@@ -34,16 +36,17 @@ def _spread(letters: str, text: str) -> bool:
 
 
 class Candidates:
-    def __init__(self) -> None:
-        self._names: Digests[frozenset[str]] = Digests()
+    def __init__(self, index: FileIndex) -> None:
+        self._names: Digests[frozenset[str]] = index.renews(Digests())
 
     def of(self, project: Project, query: Query) -> list[Path]:
         """Return the saved files whose text suggests a match, the best first."""
         ranks: dict[str, int | None] = {}
         best = {}
-        for path in (path for path in project.paths if path not in project.opened):
-            project.checkpoint()
+        for path in project.reporting(project.paths):
             names = self._names.get(path, _names)
+            if not names or path in project.opened:
+                continue
             ranks |= {name: query.rank(name) for name in names - ranks.keys()}
             if found := [rank for name in names if (rank := ranks[name]) is not None]:
                 best[path] = min(found)

@@ -6,9 +6,9 @@ from pathlib import Path
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
+from ir_lsp.features.navigation.index.digests import Digests
 from ir_lsp.features.navigation.object_paths import matches, queried
 from ir_lsp.features.navigation.outline import outline
-from ir_lsp.features.navigation.resolution.imports import Digests
 from ir_lsp.features.navigation.symbols import Candidates, Query
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.outline import flat_symbols
@@ -69,8 +69,8 @@ class _SavedSymbols:
     def __init__(self, session: Session, projects: Projects) -> None:
         self._worker = session.worker
         self._projects = projects
-        self._candidates = Candidates()
-        self._symbols: Digests[Symbols] = Digests()
+        self._candidates = Candidates(projects.index)
+        self._symbols: Digests[Symbols] = projects.index.renews(Digests())
 
     async def search(self, query: Query) -> Symbols:
         """Return the symbols that may match. Each file is its own job, so diagnostics are not held up."""

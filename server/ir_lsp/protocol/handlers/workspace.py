@@ -12,6 +12,7 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.session.documents import PYTHON, path_of
 from ir_lsp.protocol.session.installation import InstallationLoader
+from ir_lsp.protocol.session.projects import Projects
 from ir_lsp.protocol.session.state import Session
 from ir_lsp.settings import PYPROJECT, SECTION
 
@@ -24,6 +25,7 @@ def register(
     session: Session,
     diagnostics: Diagnostics,
     loader: InstallationLoader,
+    projects: Projects,
     start: lsp.InitializeParams,
 ) -> None:
     client, configuration = session.client, session.configuration
@@ -90,8 +92,9 @@ def register(
 
     # Any Python file may matter: a new one can satisfy an import. Nothing imports MLIR.
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-    def did_change_disk(_: lsp.DidChangeWatchedFilesParams) -> None:
+    def did_change_disk(params: lsp.DidChangeWatchedFilesParams) -> None:
         session.worker.disk_changed()
+        projects.disk_changed(_paths(change.uri for change in params.changes))
         diagnostics.invalidate_all()
 
     # Saves stand in where the editor watches nothing.

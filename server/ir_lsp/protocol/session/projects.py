@@ -1,19 +1,30 @@
 """Questions that reach beyond one document, into the workspace's other files."""
 
-from collections.abc import Callable, Iterator
+import asyncio
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
+from pygls.lsp.server import LanguageServer
+
+from ir_lsp.features.navigation.index.store import AnalysedFiles, FileIndex
 from ir_lsp.features.navigation.project import Project
-from ir_lsp.features.navigation.resolution.imports import Imports
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document, path_of
+from ir_lsp.protocol.session.messages import without_links
+from ir_lsp.protocol.session.progress import show_progress
 from ir_lsp.protocol.session.state import Session
 from ir_lsp.protocol.session.worker import Answer
 from ir_parser import Location
 from ir_parser.queries.names import FileRange
+
+_SECONDS_BETWEEN_REPORTS = 1
+# Analyses are large, so they are kept only for the searches that follow soon.
+_KEPT_SECONDS = 300
+_MOST_KEPT_LINES = 50_000
 
 
 class ProjectSearch:
@@ -44,9 +55,19 @@ def located(view: View, location: FileRange) -> Location:
 
 
 class Projects:
-    def __init__(self, session: Session) -> None:
+    def __init__(self, server: LanguageServer, session: Session) -> None:
+        self._server = server
         self._session = session
-        self._imports = Imports()
+        self.index = FileIndex()
+        self._kept: AnalysedFiles | None = None
+        """The analyses of earlier searches. A search takes them, so that no other uses them meanwhile."""
+        self._expiry: asyncio.TimerHandle | None = None
+        self._has_disk_changed = False
+
+    def disk_changed(self, paths: Iterable[Path]) -> None:
+        self._has_disk_changed = True
+        for path in paths:
+            self.index.changed(path)
 
     @contextmanager
     def search(self) -> Iterator[ProjectSearch]:
@@ -57,17 +78,50 @@ class Projects:
             for each in session.documents.values()
             if each.path and each.path.suffix.lower() == ".py"
         }
-        project = Project(
-            session.configuration.silent_copy(),
-            {path: document.text for path, document in opened.items()},
-            session.installed_catalogs(),
-            lambda: ended,
-            self._imports,
-        )
+        analysed, self._kept = self._kept or AnalysedFiles(), None
+        if self._has_disk_changed:
+            analysed.workspace.sources.distrust_stamps()
+            self._has_disk_changed = False
+        with self._progress() as progress:
+            project = Project(
+                session.configuration.silent_copy(),
+                {path: document.text for path, document in opened.items()},
+                session.installed_catalogs(),
+                lambda: ended,
+                progress,
+                self.index,
+                analysed,
+            )
+            try:
+                yield ProjectSearch(project, opened, session.client)
+            finally:
+                ended = True
+        # A search that was cancelled may still be at work, so it does not get here.
+        self._keep(analysed if analysed.lines <= _MOST_KEPT_LINES else None)
+
+    def _keep(self, analysed: AnalysedFiles | None) -> None:
+        if self._expiry:
+            self._expiry.cancel()
+        self._kept = analysed
+        self._expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, setattr, self, "_kept", None)
+
+    @contextmanager
+    def _progress(self) -> Iterator[Callable[[str], None]]:
+        """Give a function with which the analysing thread reports its steps. A quick search shows none."""
+        loop, steps, latest = asyncio.get_running_loop(), asyncio.Queue[str | None](), time.monotonic()
+        if self._session.client.shows_progress:
+            self._session.spawn(show_progress(self._server, "Searching the workspace", steps))
+
+        def report(step: str) -> None:
+            nonlocal latest
+            if time.monotonic() - latest >= _SECONDS_BETWEEN_REPORTS:
+                latest = time.monotonic()
+                loop.call_soon_threadsafe(steps.put_nowait, without_links(step))
+
         try:
-            yield ProjectSearch(project, opened, session.client)
+            yield report
         finally:
-            ended = True
+            steps.put_nowait(None)
 
     async def ask(self, uri: str, question: Callable[[View, ProjectSearch], Answer]) -> Answer | None:
         with self.search() as search:

@@ -143,7 +143,7 @@ class Worker:
         return self._submit(document.uri, Effort.NONE, job)
 
     def disk_changed(self) -> None:
-        self._jobs.submit("disk", Effort.NONE, self._workspace.disk_changed)
+        self._jobs.submit("disk", Effort.NONE, self._workspace.sources.distrust_stamps)
 
     def set_roots(self, roots: Sequence[Path]) -> None:
         self._jobs.submit("roots", Effort.NONE, partial(setattr, self._workspace, "roots", list(roots)))

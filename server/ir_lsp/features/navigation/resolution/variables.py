@@ -9,8 +9,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from ir_lsp.features.navigation.index.imports import saved_text
 from ir_lsp.features.navigation.project import MOST_FILES, Project, ProjectFile
-from ir_lsp.features.navigation.resolution.imports import saved_text
 from ir_lsp.features.navigation.resolution.links import Links
 from ir_lsp.features.navigation.resolution.targets import Targets
 from ir_parser import Position
