@@ -11,6 +11,7 @@ from typing import NoReturn
 
 from ir_lsp.protocol.transport.editor_process import watch
 from ir_lsp.protocol.transport.framing import bodies
+from ir_lsp.protocol.transport.lazy_types import import_protocol_types
 
 
 class _Output:
@@ -55,6 +56,7 @@ def serve(version: str, editor_process: int | None = None) -> NoReturn:
 
 async def _serve(version: str, source: int, output: _Output) -> NoReturn:
     # Imported only now, when whatever an import prints is harmless.
+    import_protocol_types()
     from ir_lsp.protocol.server import create_server
 
     server = create_server(version)
