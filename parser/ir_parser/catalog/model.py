@@ -19,11 +19,11 @@ from ir_parser.catalog.releases.profile import (
     MAIN,
     NEWEST_TIRX,
     PROFILES,
-    SUCCESSORS,
     TVM_TIRX,
     Profile,
     nearest,
 )
+from ir_parser.catalog.releases.profile import SUCCESSORS as SUCCESSORS
 from ir_parser.catalog.releases.profile import TVM as TVM
 
 _FIRST, *_, NEWEST = (name for name in PROFILES if name != LEGACY)

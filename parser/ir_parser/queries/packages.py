@@ -1,7 +1,16 @@
 """The packages that scripts are written with, their catalogs, and the user's installations."""
 
 from ir_parser.catalog.installed.installation import ExtractionError, Installation, load_installation
-from ir_parser.catalog.model import NEWEST, TVM, VERSIONS, Catalog, Entry, Parameter, ParameterKind, load
-from ir_parser.catalog.releases.profile import SUCCESSORS
+from ir_parser.catalog.model import (
+    NEWEST,
+    SUCCESSORS,
+    TVM,
+    VERSIONS,
+    Catalog,
+    Entry,
+    Parameter,
+    ParameterKind,
+    load,
+)
 from ir_parser.targets.model import Target
 from ir_parser.workspace.language import PACKAGES, package_of
