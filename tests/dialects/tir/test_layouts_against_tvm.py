@@ -1,4 +1,4 @@
-"""The address that the analysis gives each element of a pool's buffers and views is the one that TVM gives it."""
+"""Each element of a pool's buffers and views has the address that TVM gives it."""
 
 import random
 
@@ -29,7 +29,8 @@ BUFFERS = [
     'pool.alloc((4, 6, 2), "int32", align=4).permute(2, 0, 1)',
     'pool.alloc((4, 6, 2), "int32", align=4).sub[2, 1:4]',
     'pool.alloc((4, 8), "int32", align=4, layout=T.TileLayout(T.S[(2, 2, 8):(40, 1, 2)]))',
-    'pool.alloc((16, 64), "float16", align=1024, layout=T.ComposeLayout(3, 3, 3, T.TileLayout(T.S[(16, 64)])))',
+    'pool.alloc((16, 64), "float16", align=1024, layout=T.ComposeLayout(3, 3, 3, '
+    "T.TileLayout(T.S[(16, 64)])))",
     *(_OPERAND.format(dtype, mode) for dtype in ("float16", "uint8") for mode in ('"auto"', '"none"')),
     _OPERAND.format("float16", '"auto"') + ".sub[2]",
     _OPERAND.format("float16", '"auto"') + '.view("uint32")',

@@ -7,8 +7,8 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
+from ir_lsp.features.navigation.index.imports import saved_text
 from ir_lsp.features.navigation.project import Project, ProjectFile
-from ir_lsp.features.navigation.resolution.imports import saved_text
 from ir_parser import Position
 from ir_parser.queries.names import FileRange, covers
 
