@@ -1,4 +1,4 @@
-"""The options and fixtures of the whole test run. docs/contributing.md describes them."""
+"""The options and fixtures of the whole test run. See docs/development/contributing.md."""
 
 import os
 import subprocess

@@ -2,7 +2,8 @@
 
     python tools/add_release.py PYTHON [--package tvm_tirx]
 
-PYTHON is an interpreter that has the release. Its profile is then added by hand, as docs/dialects.md says.
+PYTHON is an interpreter that has the release. Its profile is then added by hand,
+as docs/development/dialects.md says.
 """
 
 from __future__ import annotations

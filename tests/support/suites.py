@@ -1,4 +1,4 @@
-"""Reads the Markdown suites in `tests/suites/`. Their format is described in docs/contributing.md."""
+"""Reads the Markdown suites in `tests/suites/`. docs/development/contributing.md gives their format."""
 
 import ast
 import re

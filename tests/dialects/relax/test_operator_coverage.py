@@ -9,7 +9,7 @@ from ir_parser.workspace.language import language_for
 from support.folders import ROOT
 from support.generators.operator_recipes import RECIPES
 
-PAGE = (ROOT / "docs" / "relax-operators.md").read_text(encoding="utf-8")
+PAGE = (ROOT / "docs" / "languages" / "relax-operators.md").read_text(encoding="utf-8")
 # The dialect itself types these, and `tests/suites/relax/` tests them.
 CALLS_AND_EFFECTS = re.compile(r"(dist\.)?call_.*|.*_closure|assert_op|print|hint_on_device|null_value")
 NAMESPACES = ["", "nn.", "image.", "vision.", "grad.", "ccl.", "memory.", "vm.", "builtin.", "dist."]

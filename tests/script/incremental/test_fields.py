@@ -1,4 +1,4 @@
-"""Replay must know every field that a step can change. docs/incremental.md says what to do for a new one."""
+"""Replay must know every field that a step can change. See docs/development/incremental.md."""
 
 from dataclasses import fields, is_dataclass
 

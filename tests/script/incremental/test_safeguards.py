@@ -1,4 +1,4 @@
-"""Each safeguard of replay has an edit that goes wrong without it. docs/incremental.md states the rules."""
+"""Each safeguard of replay has an edit that goes wrong without it. See docs/development/incremental.md."""
 
 import ast
 import sys

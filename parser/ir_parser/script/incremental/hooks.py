@@ -1,6 +1,6 @@
 """The calls and the builder method through which a dialect takes part in replay.
 
-docs/incremental.md says when a rule must make each call.
+docs/development/incremental.md says when a rule must make each call.
 """
 
 from __future__ import annotations
