@@ -13,6 +13,7 @@ from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
 from ir_parser.checks import compiler_rules
+from ir_parser.checks.compilation.scripts import check_against_target
 from ir_parser.checks.suite import CHECKS, RULE_TABLES, TARGET_CHECKS
 from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
@@ -100,7 +101,7 @@ def _check_tile_file(run: Run, values_at: Callable[[int], list[ExampleSet]]) -> 
 FILE_CHECKS = [_check_tile_file]
 """The deep checks of a whole file. Each also gets a function that gives the example values at a line."""
 
-DEEP_CHECKS: list[Callable[[Node, Parser], Iterable[Finding]]] = [_check_tiles]
+DEEP_CHECKS: list[Callable[[Node, Parser], Iterable[Finding]]] = [check_against_target, _check_tiles]
 """The checks of the deep tier. Each gets every finished function, also as built with example values.
 
 A check imports its analysis only when it meets a function that it applies to. It calls `pause` often.
