@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-import difflib
 import json
-import tomllib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from ir_lsp.gitignore import IgnorePatterns, is_pattern
-from ir_parser.queries.documents import RULES, AnalysisOptions, InstalledCatalogs, Severity
-from ir_parser.queries.packages import NEWEST, SUCCESSORS, VERSIONS, Target
+from ir_parser.queries.basics import NEWEST, SUCCESSORS, VERSIONS, Severity, Target
+
+if TYPE_CHECKING:
+    from ir_parser.queries.documents import AnalysisOptions, InstalledCatalogs
 
 SECTION = "ir-lsp"
 PYPROJECT = "pyproject.toml"
@@ -56,6 +57,8 @@ class Settings:
 
     def analysis_options(self, installed: InstalledCatalogs) -> AnalysisOptions:
         """Return the options with which the server and every command analyse a file of this folder."""
+        from ir_parser.queries.documents import AnalysisOptions
+
         return AnalysisOptions(self.tvm_version, installed, self.shared_memory_limit, self.rules, self.target)
 
     def excludes(self, path: Path, is_folder: bool = False) -> bool:
@@ -171,6 +174,8 @@ def is_tvm_version(value: str) -> bool:
 
 
 def _parse_project(content: bytes, report: Report) -> _Layer | None:
+    import tomllib
+
     try:
         tool = tomllib.loads(content.decode("utf-8-sig")).get("tool")
     except (ValueError, RecursionError) as error:
@@ -229,6 +234,8 @@ def _parse_target(value: object, report: Report) -> Target | None:
 
 
 def _parse_rules(values: object, report: Report) -> dict[str, Severity | None]:
+    from ir_parser.queries.documents import RULES
+
     rules = {}
     for code, level in _entries(values, "`rules`", report):
         if code not in RULES:
@@ -274,6 +281,8 @@ def _entries(table: object, what: str, report: Report) -> Iterator[tuple[str, ob
 
 
 def _suggest(name: str, known: Iterable[str]) -> str:
+    import difflib
+
     return "".join(f"; did you mean `{match}`?" for match in difflib.get_close_matches(name, known, n=1))
 
 

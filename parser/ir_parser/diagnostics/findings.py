@@ -9,6 +9,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from ir_parser.diagnostics.model import Edit, Fix, Severity
+from ir_parser.diagnostics.plurals import count as count
 from ir_parser.ir.kinds import Kind
 from ir_parser.ir.span import Span
 from ir_parser.syntax.text import Range
@@ -109,10 +110,6 @@ class Fault(Exception):
         self.message = message
         self.span = span
         self.related = related
-
-
-def count(number: int, singular: str, plural: str = "") -> str:
-    return f"{number} {singular if number == 1 else plural or singular + 's'}"
 
 
 def are(number: int) -> str:

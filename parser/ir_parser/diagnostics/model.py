@@ -19,6 +19,14 @@ class Severity(StrEnum):
     HINT = "hint"
 
 
+class Coverage(StrEnum):
+    """How much of a script was checked."""
+
+    CHECKED = "checked"
+    PARTLY = "partly"
+    UNREAD = "unread"
+
+
 @dataclass(frozen=True, slots=True)
 class Location:
     """A range in the analysed text or, where `path` is set, in another file."""

@@ -8,6 +8,7 @@ from ir_parser.workspace.analysis import Symbol
 from ir_parser.workspace.base_analysis import BaseAnalysis
 from ir_parser.workspace.embedding.colours import without_colours
 from ir_parser.workspace.fixes import migration_edits
+from ir_parser.workspace.index.name_index import DefinitionKind
 from ir_parser.workspace.language import example_program
 from ir_parser.workspace.migration import migrate
 from ir_parser.workspace.options import DEFAULT_OPTIONS, AnalysisOptions, InstalledCatalogs

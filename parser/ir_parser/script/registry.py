@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from ir_parser.catalog.model import Catalog, Entry
 from ir_parser.catalog.releases.profile import Profile
@@ -103,6 +103,14 @@ class Dialect:
         return register
 
 
+class DeferredDialect(NamedTuple):
+    """A dialect that is imported only when a file uses it."""
+
+    namespace: str
+    """The catalog's root below which lie all the entries that the dialect has rules for."""
+    load: Callable[[], Dialect]
+
+
 def _for_each_node_type(handlers: dict[type[ast.AST], Handler]) -> dict[type[ast.AST], Handler]:
     """Give the handler of a base, such as `ast.stmt`, to each node type that has none of its own."""
     return {kind: handlers[base] for base in handlers for kind in base.__subclasses__()} | handlers
@@ -114,7 +122,7 @@ class Registry:
     def __init__(
         self,
         catalog: Catalog,
-        dialects: Sequence[Dialect],
+        dialects: Sequence[Dialect | DeferredDialect],
         releases: ReleaseHooks,
         checks: Sequence[Check] = (),
         written: Profile | None = None,
@@ -129,12 +137,17 @@ class Registry:
         own = self.catalog_of(self.package)
         self.release = catalog.profile.name if own is catalog else f"{own.package} {own.version}"
         self.hardware = hardware
-        self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.written = written or catalog.profile
         """The profile that the author wrote for. In an old file it is older than the catalog's."""
         self.checks = checks
         self.target_checks = target_checks
         self.releases = releases
+        self._builtins: dict[Entry, Builtin | None] = {}
+        self._bind(dialects)
+
+    def _bind(self, all_dialects: Sequence[Dialect | DeferredDialect]) -> None:
+        dialects = [each for each in all_dialects if isinstance(each, Dialect)]
+        self.tries_examples = any(dialect.tries_examples for dialect in dialects)
         self.undefined_hints = {
             name: hint for each in dialects for name, hint in each.undefined_hints.items()
         }
@@ -146,18 +159,24 @@ class Registry:
         self.values = {
             entry: value
             for entry, value in self._by_entry(dialects, lambda dialect: dialect.values).items()
-            if entry.name not in catalog.profile.namespaces
+            if entry.name not in self.catalog.profile.namespaces
         }
         self._value_families = [family for dialect in dialects for family in dialect.value_families]
         self.subscripts = [rule for dialect in dialects for rule in dialect.subscripts]
         self._own_rules = self._by_entry(dialects, lambda dialect: dialect.builtins)
-        self._builtins: dict[Entry, Builtin | None] = {**self._own_rules}
+        self._builtins.update(self._own_rules)
         self._families = [family for dialect in dialects for family in dialect.families]
         self._behaviours: dict[type, Behaviour[Any] | None] = {
             value_type: behaviour
             for dialect in dialects
             for value_type, behaviour in dialect.behaviours.items()
         }
+        self._dialects = all_dialects
+        self._deferred = {each.namespace: each for each in all_dialects if isinstance(each, DeferredDialect)}
+
+    def _load_dialect_of(self, entry: Entry) -> None:
+        if self._deferred and (wanted := self._deferred.get(entry.name.partition(".")[0])):
+            self._bind([wanted.load() if each is wanted else each for each in self._dialects])
 
     def _by_entry(
         self, dialects: Iterable[Dialect], table: Callable[[Dialect], Mapping[str, V]]
@@ -183,15 +202,18 @@ class Registry:
 
     def value(self, entry: Entry) -> Value:
         """Return the value of a catalog entry that is not a constant."""
+        self._load_dialect_of(entry)
         if entry not in self.values:
             made = (family(entry) for family in self._value_families)
             return next((value for value in made if value is not NotImplemented), entry)
         return self.values[entry]
 
     def has_own_rule(self, entry: Entry) -> bool:
+        self._load_dialect_of(entry)
         return entry in self._own_rules or entry in self.decorators
 
     def builtin(self, entry: Entry) -> Builtin | None:
+        self._load_dialect_of(entry)
         if entry not in self._builtins:
             self._builtins[entry] = next(filter(None, (family(entry) for family in self._families)), None)
         return self._builtins[entry]

@@ -31,7 +31,7 @@ _FORMATTED = "|".join(
     rf"{quote}(?!{quote}{quote})(?:[^{quote}\\{{\n]|\\[^{{]|\\(?=\{{)|\{{\{{|{FIELD})*{quote}"
     for quote in "\"'"
 )
-_TOKEN = re.compile(
+_TOKEN = (
     r"(?P<comment>#[^\n]*)"
     rf"|(?P<string>(?i:fr?|rf)(?:{_FORMATTED})|(?i:[rbuf]{{0,2}})(?:{_LONG}|{_SHORT}))"
     r"""|(?P<open_string>(?i:[rbuf]{0,2})(?:(?:"{3}|'{3})[\s\S]*|["'][^\\\n]*+(?:\\[\s\S]?[^\\\n]*+)*))"""
@@ -69,7 +69,8 @@ class Token(NamedTuple):
 @lru_cache(maxsize=8)  # Each step of a repair looks at the text that the step before left, often unchanged.
 def tokenize(source: str, start: int = 0) -> Sequence[Token]:
     """Split text with LF line ends. An unclosed string ends with its line or, if long, with the text."""
-    return [Token(match.lastgroup or "", match[0], *match.span()) for match in _TOKEN.finditer(source, start)]
+    matches = re.compile(_TOKEN).finditer(source, start)  # Slow to compile, so start-up does not.
+    return [Token(match.lastgroup or "", match[0], *match.span()) for match in matches]
 
 
 def code_tokens(source: str) -> list[Token]:

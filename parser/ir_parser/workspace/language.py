@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import textwrap
 from collections.abc import Callable, Hashable, Iterable, Mapping
-from functools import cache, lru_cache
+from functools import lru_cache, partial
 from importlib import import_module
 from types import ModuleType
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,8 +13,11 @@ from ir_parser.catalog import model
 from ir_parser.catalog.model import TVM, Catalog
 from ir_parser.catalog.releases.profile import LEGACY, PROFILES, SUCCESSORS, TVM_TIRX, Profile
 from ir_parser.checks import compiler_rules
+from ir_parser.checks.compilation import rules as compilation_rules
 from ir_parser.checks.compilation.scripts import check_against_target
-from ir_parser.checks.suite import CHECKS, RULE_TABLES, TARGET_CHECKS
+from ir_parser.checks.relax import rules as graph_rules
+from ir_parser.checks.sync import rules as sync_rules
+from ir_parser.checks.tir import rules as bug_rules
 from ir_parser.checks.well_formed import rules as well_formed_rules
 from ir_parser.diagnostics.findings import Finding, Rule
 from ir_parser.diagnostics.model import Location
@@ -37,7 +40,7 @@ from ir_parser.script.examples.values import ExampleSet
 from ir_parser.script.incremental.units import Record
 from ir_parser.script.parser import Hardware, Language, Parser
 from ir_parser.script.python.expressions import python
-from ir_parser.script.registry import Dialect, Registry
+from ir_parser.script.registry import DeferredDialect, Dialect, Registry
 from ir_parser.script.run import Run
 from ir_parser.syntax.tree import Tree
 from ir_parser.workspace.options import AnalysisOptions
@@ -113,15 +116,16 @@ def _part(folder: str, name: str) -> ModuleType:
     return import_module(f"ir_parser.dialects.{folder}.{name}")
 
 
-@cache
-def _dialects(package: Package) -> Mapping[str, Dialect]:
-    """Import a package's dialects, and return them by folder. A file that uses none of them never pays."""
-    return {
-        folder: _part(folder, "dialect").dialect for folder in (*PACKAGES[TVM].dialects, *package.dialects)
-    }
+def _dialect(folder: str) -> Dialect:
+    dialect: Dialect = _part(folder, "dialect").dialect
+    return dialect
 
 
-_dialects(PACKAGES[TVM])  # Every file needs these, so they are imported before workers are forked.
+def _dialect_folders(package: Package) -> list[str]:
+    return list(dict.fromkeys((*PACKAGES[TVM].dialects, *package.dialects)))
+
+
+_DEFERRED = {"relax": DeferredDialect("R", partial(_dialect, "relax"))}
 _RULE_TABLES = [_part(folder, "rules") for package in PACKAGES.values() for folder in package.dialects]
 RULES: Mapping[str, Rule] = {
     rule.code: rule
@@ -132,7 +136,11 @@ RULES: Mapping[str, Rule] = {
         schedule_rules,
         host_rules,
         mlir_rules,
-        *RULE_TABLES,
+        well_formed_rules,
+        bug_rules,
+        compilation_rules,
+        sync_rules,
+        graph_rules,
         compiler_rules,
     )
     for rule in vars(table).values()
@@ -196,7 +204,9 @@ def _language(
     written: Profile | None = None,
     libraries: tuple[Catalog, ...] = (),
 ) -> Language:
-    dialects = (python, *_dialects(package).values())
+    from ir_parser.checks.suite import CHECKS, TARGET_CHECKS
+
+    dialects = (python, *(_DEFERRED.get(folder) or _dialect(folder) for folder in _dialect_folders(package)))
     return Registry(catalog, dialects, hooks, CHECKS, written, libraries, hardware, TARGET_CHECKS)
 
 
@@ -221,7 +231,7 @@ def index_host_code(
 def guide_modules(token: str) -> Mapping[str, ModuleType]:
     """Import the guides that apply where a dialect is written, and return them by their dialects' tokens."""
     package = next((package for package in PACKAGES.values() if token in package.dialects), PACKAGES[TVM])
-    return {dialect.token: _part(folder, "guide") for folder, dialect in _dialects(package).items()}
+    return {_dialect(folder).token: _part(folder, "guide") for folder in _dialect_folders(package)}
 
 
 EXAMPLE_IMPORTS = """\

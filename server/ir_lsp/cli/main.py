@@ -8,6 +8,9 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from pathlib import Path
 
+from ir_lsp import __version__
+from ir_lsp.lazy_dataclasses import compile_methods_on_first_call
+
 # What a shell reports for a process that SIGINT or SIGPIPE ended.
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
@@ -22,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     gc.set_threshold(50_000)
     # numpy would start a thread for each core in each process, for linear algebra that we never do.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    compile_methods_on_first_call()
     try:
         code = _run(arguments)
         sys.stdout.flush()
@@ -59,14 +63,14 @@ def _run(arguments: Sequence[str] | None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
 
     if options.version:
-        print("ir-lsp", _version())
+        print("ir-lsp", __version__)
         return 0
     if options.stdio == bool(options.command):
         parser.error("give either --stdio or a command")
     if options.stdio:
         from ir_lsp.protocol.transport.stdio import serve
 
-        serve(_version(), options.clientProcessId)
+        serve(__version__, options.clientProcessId)
 
     if options.command in ("locate", "diff"):
         return _run_path_command(options)
@@ -255,9 +259,3 @@ def _process_id(value: str) -> int:
     if not (value.isdecimal() and int(value) < 2**31):
         raise argparse.ArgumentTypeError(f"must be the number of a process, not {value!r}")
     return int(value)
-
-
-def _version() -> str:
-    from importlib.metadata import version
-
-    return version("ir-lsp")

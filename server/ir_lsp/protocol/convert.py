@@ -1,5 +1,7 @@
 """Converts the analysis's plain data to the protocol's types and the client's column units."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,7 +11,6 @@ from typing import TYPE_CHECKING, Generic
 from lsprotocol import types as lsp
 from typing_extensions import TypeVar
 
-from ir_lsp.features.assistance.hover import Hover
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Diagnostic, Location, Severity
@@ -17,6 +18,7 @@ from ir_parser.queries.packages import Installation
 from ir_parser.queries.syntax import Notebook, Position, Range, Text
 
 if TYPE_CHECKING:
+    from ir_lsp.features.assistance.hover import Hover
     from ir_parser.queries.compiler import Compilation
 
 Analysed = TypeVar("Analysed", bound=BaseAnalysis, default=Analysis, covariant=True)
@@ -42,7 +44,7 @@ class View(Generic[Analysed]):
     """All the cells of the notebook, if the document is a cell. They were analysed as one text."""
     others: Mapping[Path, Document] = field(default_factory=dict)
     """Files that an answer names, though the analysis may not have imported them."""
-    compilations: Sequence["Compilation"] = ()
+    compilations: Sequence[Compilation] = ()
     """What the user's compiler made of this document's scripts, perhaps before they were edited."""
 
     def position(self, position: lsp.Position) -> Position:

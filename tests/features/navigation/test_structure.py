@@ -9,7 +9,8 @@ from ir_lsp.features.navigation.outline import flattened, outline
 from ir_lsp.features.navigation.ranges import folds, selections
 from ir_lsp.features.navigation.references import highlights
 from ir_lsp.features.navigation.symbols import Query
-from ir_lsp.features.navigation.tokens import Modifier, Type, tokens
+from ir_lsp.features.navigation.token_legend import Modifier, Type
+from ir_lsp.features.navigation.tokens import tokens
 from ir_parser import Position, analyze
 from ir_parser.syntax.text import Encoding, Text
 from ir_parser.workspace import Workspace

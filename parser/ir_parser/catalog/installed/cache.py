@@ -13,14 +13,14 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-import platformdirs
-
 _SUFFIXES = (".py", ".json", ".so", ".dylib", ".dll", ".pyd")
 # Where a checkout builds its libraries, from the checkout's root.
 _BUILD_FOLDERS = ("build", "build/lib", "build/Release", "lib")
 
 
 def cache_folder() -> Path:
+    import platformdirs
+
     folder = Path(os.environ.get("IR_LSP_CACHE_DIR", ""))
     return folder if folder.is_absolute() else platformdirs.user_cache_path("ir-lsp", appauthor=False)
 

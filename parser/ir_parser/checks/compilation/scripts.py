@@ -6,7 +6,6 @@ import ast
 from collections.abc import Iterator
 
 from ir_parser.checks.compilation import rules
-from ir_parser.checks.compilation.graphs import check_graph
 from ir_parser.checks.compilation.kernels import check_kernel, first_launch
 from ir_parser.checks.compilation.refusal import TargetQuery
 from ir_parser.checks.effects.events import Access
@@ -27,6 +26,8 @@ def check(script: Node, target: TargetQuery) -> Iterator[Finding]:
     if isinstance(script, PrimFunc) and Hazard.COMPILATION in script.hazards:
         yield from check_kernel(script, lambda: own_target(script) or target())
     elif isinstance(script, RelaxFunction):
+        from ir_parser.checks.compilation.graphs import check_graph  # It imports all of Relax.
+
         yield from check_graph(script)
     elif isinstance(script, IRModule):
         yield from _repeated_symbols(script)

@@ -2,17 +2,11 @@
 
 from __future__ import annotations
 
-from enum import StrEnum
 from typing import NamedTuple
 
+from ir_parser.diagnostics.model import Coverage as Coverage
 from ir_parser.diagnostics.model import Fix
 from ir_parser.syntax.text import Range
-
-
-class Coverage(StrEnum):
-    CHECKED = "checked"
-    PARTLY = "partly"
-    UNREAD = "unread"
 
 
 class Reason(NamedTuple):

@@ -3,10 +3,10 @@
 import json
 import os
 import re
-from importlib.metadata import version
 from pathlib import Path
 from urllib.parse import quote
 
+from ir_lsp import __version__
 from ir_lsp.cli.commands.explain import markdown, summary
 from ir_lsp.cli.files import in_checkout
 from ir_lsp.cli.results import Excerpt, FixExcerpt, Mistake, Results
@@ -20,7 +20,7 @@ _Json = dict[str, object]
 
 def report(results: Results) -> None:
     codes = sorted({mistake.code for mistake in results.mistakes})
-    driver = {"name": "ir-lsp", "version": version("ir-lsp"), "rules": [_rule(RULES[code]) for code in codes]}
+    driver = {"name": "ir-lsp", "version": __version__, "rules": [_rule(RULES[code]) for code in codes]}
     notifications = [
         {
             "level": "error",

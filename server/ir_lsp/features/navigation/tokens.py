@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import ast
-from enum import IntEnum, IntFlag, auto
 
+from ir_lsp.features.navigation.token_legend import Modifier, Token, Type
 from ir_parser import Analysis
 from ir_parser.queries.ir import (
     Buffer,
@@ -22,36 +22,7 @@ from ir_parser.queries.packages import Entry
 from ir_parser.queries.syntax import Encoding, Text, width
 from ir_parser.queries.values import Language, Macro, Partial, Unknown, Value, ValueKind, describe
 
-
-class Type(IntEnum):
-    """The token types. All are standard in the protocol, so every theme has a colour for them."""
-
-    VARIABLE = 0
-    PARAMETER = auto()
-    ENUM_MEMBER = auto()
-    TYPE_PARAMETER = auto()
-    FUNCTION = auto()
-    MACRO = auto()
-    CLASS = auto()
-
-
-class Modifier(IntFlag):
-    DECLARATION = auto()
-    READONLY = auto()
-    MODIFICATION = auto()
-    BUFFER = auto()
-    TENSOR = auto()
-    MUTABLE = auto()
-    LOOP = auto()
-    THREAD = auto()
-    SPATIAL = auto()
-    REDUCTION = auto()
-    DIMENSION = auto()
-
-
 Style = tuple[int, int]
-Token = tuple[int, int, int, int, int]
-"""A line, a column, a length, a `Type` and `Modifier`s. Columns count in the encoding that was asked for."""
 
 _BY_ROLE: dict[NameKind, Style] = {
     NameKind.LOOP_VARIABLE: (Type.VARIABLE, Modifier.LOOP | Modifier.READONLY),

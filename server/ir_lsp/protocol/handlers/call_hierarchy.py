@@ -12,10 +12,10 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.outline import SYMBOL_KINDS
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.projects import Projects, ProjectSearch, located
-from ir_parser.queries.names import FileRange
 
 if TYPE_CHECKING:
     from ir_lsp.features.navigation.calls import Calls, Hierarchy, Routine
+    from ir_parser.queries.names import FileRange
 
 _Edges = list[tuple[lsp.CallHierarchyItem, list[lsp.Range]]]
 
@@ -75,6 +75,8 @@ def _location(view: View, location: FileRange) -> lsp.Location:
 
 
 def _item(view: View, routine: Routine) -> lsp.CallHierarchyItem:
+    from ir_parser.queries.names import FileRange
+
     item, whole = routine.item, _location(view, FileRange(routine.source.path, routine.item.range))
     return lsp.CallHierarchyItem(
         name=item.name,

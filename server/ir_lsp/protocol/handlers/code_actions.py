@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.assistance.coverage import let_comment
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers import compile_offers
 from ir_lsp.protocol.routes import Routes
@@ -90,6 +89,7 @@ def register(server: LanguageServer, routes: Routes, session: Session) -> None:
 
         def question(view: View) -> list[lsp.CodeAction]:
             from ir_lsp.features.assistance import fixes
+            from ir_lsp.features.assistance.coverage import let_comment
 
             analysis, selection = view.analysis, view.selection(params.range)
             selected = fixes.touching(analysis.diagnostics_so_far, selection) if has_fixes else []

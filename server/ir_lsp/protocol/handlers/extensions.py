@@ -3,7 +3,6 @@
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcInvalidParams
 
-from ir_lsp.features.navigation.object_paths import locate_path
 from ir_lsp.protocol import methods
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
@@ -46,6 +45,8 @@ def register(routes: Routes, session: Session) -> None:
 
     @routes.request(methods.LOCATE_PATH)
     async def on_locate_path(params: methods.LocatePathParams) -> Result:
+        from ir_lsp.features.navigation.object_paths import locate_path
+
         path = requested_path(params)
 
         def question(view: View) -> Result:

@@ -2,9 +2,6 @@
 
 from lsprotocol import types as lsp
 
-from ir_lsp.features.assistance.coverage import with_coverage
-from ir_lsp.features.assistance.hover import hover
-from ir_lsp.features.navigation.definition import definition
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
@@ -13,6 +10,9 @@ from ir_lsp.protocol.session.state import Session
 def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_HOVER)
     async def on_hover(params: lsp.HoverParams) -> lsp.Hover | None:
+        from ir_lsp.features.assistance.coverage import with_coverage
+        from ir_lsp.features.assistance.hover import hover
+
         def question(view: View) -> lsp.Hover | None:
             position = view.position(params.position)
             analysis = view.analysis.embedded_at(position.line)
@@ -29,6 +29,8 @@ def register(routes: Routes, session: Session) -> None:
 
     @routes.request(lsp.TEXT_DOCUMENT_DEFINITION)
     async def on_definition(params: lsp.DefinitionParams) -> list[lsp.Location] | None:
+        from ir_lsp.features.navigation.definition import definition
+
         def question(view: View) -> list[lsp.Location]:
             position = view.position(params.position)
             found = definition(view.analysis.embedded_at(position.line), position, view.installation)

@@ -1,17 +1,20 @@
 """The outline, folding and selection ranges."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 
-from ir_lsp.features.navigation.outline import OutlineItem, flattened, outline
-from ir_lsp.features.navigation.ranges import folds, selections
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location
-from ir_parser.queries.documents import BaseAnalysis
-from ir_parser.queries.names import DefinitionKind
+from ir_parser.queries.documents import BaseAnalysis, DefinitionKind
+
+if TYPE_CHECKING:
+    from ir_lsp.features.navigation.outline import OutlineItem
 
 SYMBOL_KINDS = {
     DefinitionKind.MODULE: lsp.SymbolKind.Module,
@@ -26,10 +29,14 @@ _SELECTIONS_AT_EACH_END = 40
 def register(routes: Routes, session: Session) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL)
     async def on_outline(params: lsp.DocumentSymbolParams) -> object:
+        from ir_lsp.features.navigation.outline import outline
+
         return await session.ask(params.text_document.uri, lambda view: symbols(view, outline(view.analysis)))
 
     @routes.request(lsp.TEXT_DOCUMENT_FOLDING_RANGE)
     async def on_folding(params: lsp.FoldingRangeParams) -> list[lsp.FoldingRange] | None:
+        from ir_lsp.features.navigation.ranges import folds
+
         def question(view: View) -> list[lsp.FoldingRange]:
             top, bottom = (end.line for end in view.extent)
             return [
@@ -54,6 +61,8 @@ def register(routes: Routes, session: Session) -> None:
 
 
 def _selection(view: View, position: lsp.Position) -> lsp.SelectionRange | None:
+    from ir_lsp.features.navigation.ranges import selections
+
     innermost = None
     spans = list(filter(view.shows, selections(view.analysis, view.position(position))))
     # Each nests in the JSON, and a long sum or chain of `elif` has thousands.
@@ -72,6 +81,8 @@ def symbols(
 
 
 def flat_symbols(view: View[BaseAnalysis], items: Iterable[OutlineItem]) -> list[lsp.SymbolInformation]:
+    from ir_lsp.features.navigation.outline import flattened
+
     return [
         lsp.SymbolInformation(
             name=item.name,

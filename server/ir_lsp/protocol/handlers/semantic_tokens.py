@@ -8,7 +8,7 @@ from operator import ne
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.navigation.tokens import Modifier, Token, Type, tokens
+from ir_lsp.features.navigation.token_legend import Modifier, Token, Type
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.routes import Routes
@@ -64,6 +64,8 @@ def register(server: LanguageServer, routes: Routes, session: Session, diagnosti
 
 
 def _data(view: View, span: Range) -> list[int]:
+    from ir_lsp.features.navigation.tokens import tokens
+
     found = tokens(view.analysis, range(span.start.line, span.end.line + 1), view.client.encoding)
     return _relative(found, view.extent.start.line)
 

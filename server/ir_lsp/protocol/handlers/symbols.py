@@ -1,21 +1,23 @@
 """Workspace symbols: scripts and blocks by name, or the places to which an object path leads."""
 
-from functools import partial
+from __future__ import annotations
+
+from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lsprotocol import types as lsp
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.navigation.index.digests import Digests
-from ir_lsp.features.navigation.object_paths import matches, queried
-from ir_lsp.features.navigation.outline import outline
-from ir_lsp.features.navigation.symbols import Candidates, Query
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.outline import flat_symbols
 from ir_lsp.protocol.session.projects import Projects, ProjectSearch
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Location, ObjectPath
 from ir_parser.queries.ir import kind_of
+
+if TYPE_CHECKING:
+    from ir_lsp.features.navigation.symbols import Query
 
 MOST_SYMBOLS = 500
 MOST_NEW_LINES = 10_000
@@ -25,10 +27,13 @@ Symbols = list[lsp.SymbolInformation]
 
 
 def register(server: LanguageServer, session: Session, projects: Projects) -> None:
-    saved = _SavedSymbols(session, projects)
+    saved = cache(partial(_SavedSymbols, session, projects))
 
     @server.feature(lsp.WORKSPACE_SYMBOL)
     async def on_workspace_symbol(params: lsp.WorkspaceSymbolParams) -> Symbols:
+        from ir_lsp.features.navigation.object_paths import queried
+        from ir_lsp.features.navigation.symbols import Query
+
         path = queried(params.query)
         question = partial(_at_path, path, params.query.strip()) if path else _named
         uris = [uri for uri in session.documents if path or not session.is_excluded(uri)]
@@ -36,7 +41,7 @@ def register(server: LanguageServer, session: Session, projects: Projects) -> No
         if path:
             return found
         query = Query(params.query)
-        found += await saved.search(query)
+        found += await saved().search(query)
         ranks = (
             (query.rank(each.name, each.container_name or ""), index) for index, each in enumerate(found)
         )
@@ -45,10 +50,14 @@ def register(server: LanguageServer, session: Session, projects: Projects) -> No
 
 
 def _named(view: View) -> Symbols:
+    from ir_lsp.features.navigation.outline import outline
+
     return flat_symbols(view, outline(view.analysis))
 
 
 def _at_path(path: ObjectPath, query: str, view: View) -> Symbols:
+    from ir_lsp.features.navigation.object_paths import matches
+
     # Editors filter the answer by the query, so each name must hold it.
     return [
         lsp.SymbolInformation(
@@ -67,6 +76,9 @@ class _SavedSymbols:
     """The symbols of files that are not open."""
 
     def __init__(self, session: Session, projects: Projects) -> None:
+        from ir_lsp.features.navigation.index.digests import Digests
+        from ir_lsp.features.navigation.symbols import Candidates
+
         self._worker = session.worker
         self._projects = projects
         self._candidates = Candidates(projects.index)

@@ -1,16 +1,18 @@
 """Questions that reach beyond one document, into the workspace's other files."""
 
+from __future__ import annotations
+
 import asyncio
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from pygls.lsp.server import LanguageServer
 
-from ir_lsp.features.navigation.index.store import AnalysedFiles, FileIndex
-from ir_lsp.features.navigation.project import Project
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document, path_of
@@ -19,7 +21,11 @@ from ir_lsp.protocol.session.progress import show_progress
 from ir_lsp.protocol.session.state import Session
 from ir_lsp.protocol.session.worker import Answer
 from ir_parser import Location
-from ir_parser.queries.names import FileRange
+
+if TYPE_CHECKING:
+    from ir_lsp.features.navigation.index.store import AnalysedFiles, FileIndex
+    from ir_lsp.features.navigation.project import Project
+    from ir_parser.queries.names import FileRange
 
 _SECONDS_BETWEEN_REPORTS = 1
 # Analyses are large, so they are kept only for the searches that follow soon.
@@ -58,11 +64,16 @@ class Projects:
     def __init__(self, server: LanguageServer, session: Session) -> None:
         self._server = server
         self._session = session
-        self.index = FileIndex()
         self._kept: AnalysedFiles | None = None
         """The analyses of earlier searches. A search takes them, so that no other uses them meanwhile."""
         self._expiry: asyncio.TimerHandle | None = None
         self._has_disk_changed = False
+
+    @cached_property
+    def index(self) -> FileIndex:
+        from ir_lsp.features.navigation.index.store import FileIndex
+
+        return FileIndex()
 
     def disk_changed(self, paths: Iterable[Path]) -> None:
         self._has_disk_changed = True
@@ -72,6 +83,9 @@ class Projects:
     @contextmanager
     def search(self) -> Iterator[ProjectSearch]:
         """Take a snapshot. Work on it stops when the block is left, as it is by a cancelled request."""
+        from ir_lsp.features.navigation.index.store import AnalysedFiles
+        from ir_lsp.features.navigation.project import Project
+
         session, ended = self._session, False
         opened = {
             each.path: each

@@ -6,7 +6,7 @@ import json
 import logging
 from collections.abc import Callable, Generator, Sequence
 from enum import Enum
-from typing import Any, get_args, get_origin
+from typing import Any, Union, get_args, get_origin
 
 from cattrs import Converter, transform_error
 from lsprotocol import types as lsp
@@ -148,7 +148,13 @@ def tolerant_converter() -> Converter:
     converter.register_structure_hook_func(
         _is_optional_enum, lambda value, holder: next(iter(known([value], holder)), None)
     )
+    # Otherwise a reply would have code generated for every class that it may hold, even if it holds none.
+    converter.register_unstructure_hook_func(_is_optional, converter.unstructure)
     return converter
+
+
+def _is_optional(annotation: Any) -> bool:
+    return type(None) in get_args(annotation) and get_origin(annotation) is Union
 
 
 def _is_enum_sequence(annotation: Any) -> bool:

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import gc
 import logging
 import os
 import sys
@@ -56,9 +57,12 @@ def serve(version: str, editor_process: int | None = None) -> NoReturn:
 
 async def _serve(version: str, source: int, output: _Output) -> NoReturn:
     # Imported only now, when whatever an import prints is harmless.
+    gc.disable()
     import_protocol_types()
     from ir_lsp.protocol.server import create_server
 
+    gc.freeze()  # Modules are never garbage, so no collection needs to look at them.
+    gc.enable()
     server = create_server(version)
     connection = server.protocol
     connection.set_writer(output)
