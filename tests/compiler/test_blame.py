@@ -35,7 +35,7 @@ REJECTED = {
         N[i] = 0
 tvm.compile(f, target="llvm")
 """,
-    "CodeGenVM cannot emit this Relax operator directly": """\
+    "CodeGenVM cannot emit this Relax operator directly: `R.exp`": """\
 @I.ir_module
 class Model:
     @R.function

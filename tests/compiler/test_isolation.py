@@ -45,6 +45,13 @@ def hanging(record):
     ("statement", "words"),
     [
         ("sys.exit(3)", "line 5 called `sys.exit`"),
+        ("sys.exit('no sizes')", "called `sys.exit`: no sizes"),
+        ("int(sys.argv[1])", "line 5 needs an argument or an environment variable"),
+        ("os.environ['UNSET_SIZE']", "line 5 needs an argument or an environment variable"),
+        ("open('sizes.json')", "looks for `sizes.json` in the job's empty folder"),
+        ("breakpoint()", "waited for input"),
+        ("raise KeyboardInterrupt", "line 5 was interrupted"),
+        ("os.lseek(1, 1 << 30, 0); os.write(1, b'x')", "printed or wrote more than a job may"),
         ("os._exit(3)", "ended early (exit status 3)"),
         ("input()", "line 5 waited for input"),
         ("ctypes.string_at(0)", "crashed on this: Segmentation fault"),
@@ -54,7 +61,7 @@ def hanging(record):
 )
 def test_a_job_that_ends_badly(build, statement, words):
     result = build(PROGRAM.format(statement))
-    assert words in (result.problem or result.diagnostics[0].message)
+    assert words in (result.diagnostics[0].message if "crashed" in words else result.problem)
     assert build(PROGRAM.format("pass")).is_accepted
 
 
@@ -64,6 +71,24 @@ def test_output_and_files_stay_in_the_job(build, tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+def test_a_job_that_moves_into_the_workspace_leaves_nothing_there(build, tmp_path):
+    (tmp_path / "sizes.py").touch()
+    visit = "os.chdir(os.path.dirname(__file__)); subprocess.run([sys.executable, '-c', 'import sizes'])"
+    hook = (
+        "tvm.register_global_func('tvm_callback_cuda_postproc', lambda code, _: open('dump', 'w') and code)"
+    )
+    source = PROGRAM.format(f"{visit}; {hook}").replace(
+        "A[0] = 0.0", "for i in T.thread_binding(4, thread='threadIdx.x'): A[i] = 0.0"
+    )
+    assert build(source).is_accepted
+    assert [path.name for path in tmp_path.iterdir()] == ["sizes.py"]
+
+
+def test_a_process_that_leaves_the_session_ends_with_its_job(build):
+    result = build(PROGRAM.format("print(subprocess.Popen(['sleep', '999'], start_new_session=True).pid)"))
+    assert result.is_accepted and not is_running(str(int(result.outcome["log"])))
+
+
 def test_each_job_starts_afresh_in_the_same_warm_process(build):
     source = PROGRAM.format("assert not hasattr(sys, 'seen'); sys.seen = 1; print(os.getppid())")
     first, second = build(source), build(source)
@@ -71,7 +96,8 @@ def test_each_job_starts_afresh_in_the_same_warm_process(build):
 
 
 def test_a_hang_meets_the_time_limit(build):
-    assert build(PROGRAM.format("time.sleep(999)"), seconds=0.5).problem == "it took more than 0.5 seconds"
+    problem = build(PROGRAM.format("time.sleep(999)"), seconds=2).problem
+    assert problem == "it took more than 2 seconds, at line 5"
     assert build(PROGRAM.format("pass")).is_accepted
 
 

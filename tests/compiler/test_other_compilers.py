@@ -3,6 +3,9 @@
 import pytest
 
 from ir_lsp.features.compiler.outputs import changes, output
+from ir_parser import analyze
+from ir_parser.queries.compiler import CompileOptions, compile_subject, of_script
+from oracles.tools import TOOLS
 
 pytestmark = pytest.mark.long
 
@@ -54,3 +57,13 @@ def test_tirx_lite(build):
 
     result = build(LITE.replace("STORE", "b[t] = x"), "tirx_lite")
     assert result.subject.text.line(result.diagnostics[0].range.start.line).endswith("# here")
+
+
+def test_the_tvm_that_tilelang_brings(compilers, tmp_path):
+    analysis = analyze(
+        "from tilelang import tvm\nfrom tvm.script import tirx as T\n"
+        "@T.prim_func\ndef fill(A: T.Buffer((4,), 'int32')):\n    A[0] = 12345\n"
+    )
+    subject = of_script(analysis, analysis.find_scripts()[0], None)
+    result = compile_subject(compilers, subject, CompileOptions(tmp_path / "a.py", TOOLS["tilelang"].python))
+    assert "12345" in output(result, "source").text

@@ -128,3 +128,18 @@ def test_a_schedule_runs_up_to_its_step(build):
 def test_a_call_that_does_not_fit_is_no_verdict_on_the_script(build):
     result = build(program("\ndef make(n):\n    KERNEL\nmake(7, colour=1)\n"))
     assert "unexpected keyword argument 'colour'" in result.problem
+
+
+def test_a_default_that_the_call_replaces_is_not_blamed(build):
+    factory = "\ndef make(m, k=0):\n    n = m // k\n    KERNEL\n"
+    for call in ("make(7, k=int(input()))", "def run(options):\n    make(7, **options)"):
+        result = build(program(f"{factory}{call}\n"))
+        assert "needs example values for `k`" in result.problem and "by zero" in result.problem
+    assert build(program(f"{factory}make(7)\n")).diagnostics
+
+
+def test_a_factory_that_is_compiled_in_place_of_its_script(build):
+    factory = "\ndef make(n=7):\n    KERNEL\n    return fill\n"
+    result = build(program(f"{factory}tvm.compile(make)\n"))
+    assert result.subject.text.line(result.diagnostics[0].range.start.line) == "tvm.compile(make)"
+    assert build(program(f"{factory}tvm.compile(make())\n")).is_accepted

@@ -15,7 +15,7 @@ from ir_parser.checks.compiler_rules import COMPILE_ERROR, COMPILE_WARNING
 from ir_parser.compiler import blame, wording
 from ir_parser.compiler.bisection import Probe, first_failing
 from ir_parser.compiler.process import Compilers
-from ir_parser.compiler.program.examples import DEFAULT
+from ir_parser.compiler.program.examples import DEFAULT, REPLACED_DEFAULT
 from ir_parser.compiler.program.messages import (
     ASSEMBLING,
     BUILDING,
@@ -140,17 +140,14 @@ class _CompileJob:
         raised, problem = outcome.get("raised"), outcome.get("problem")
         if raised and raised["kind"] == "NameError" and self._skipped:
             problem = f"{raised['message']}, and line {min(self._skipped) + 1} starts a syntax error"
-        # A default of None is often a place that a tuner fills, and the script is not to blame for it.
-        unset = [name for name, *rest in outcome.get("examples", ()) if rest == ["None", DEFAULT]]
-        if (
-            raised
-            and unset
-            and outcome["stage"] == BUILDING
-            and _LACKS_VALUE.search(f"{raised['kind']} {raised['message']}")
-        ):
-            problem = str(MissingValues(unset))
-        if problem:
-            where = f", in the pass {name}" if (name := outcome.get("current_pass")) else ""
+        if raised and (doubtful := _doubtful_values(outcome, raised)):
+            problem = f"{MissingValues(doubtful)}. With the defaults, it fails: {wording.headline(raised)}"
+        if problem and not raised and outcome.get("stage") == ASSEMBLING:
+            # The compiler's verdict and its source stand, whatever became of nvcc.
+            outcome["notes"].append(f"nvcc did not finish, so registers are unknown: {problem}.")
+        elif problem:
+            where = "".join(f", at line {at}" for at in wording.last_stack(outcome["log"], self._path)[-1:])
+            where += f", in the pass {name}" if (name := outcome.get("current_pass")) else ""
             return Compilation(subject, outcome, problem=problem + where)
         if raised:
             return Compilation(subject, outcome, (self._error(outcome, raised),))
@@ -248,6 +245,17 @@ class _CompileJob:
         text = self._subject.text
         related = tuple(Related(Location(statement_range(text, at - 1)), note) for at, note in place.notes)
         return Diagnostic(rule.code, rule.severity, message, statement_range(text, place.line - 1), related)
+
+
+def _doubtful_values(outcome: JobReport, raised: Raised) -> list[str]:
+    """Return the parameters whose defaults may be to blame for an error, and which the file never uses."""
+    # A default of None is often a place that a tuner fills.
+    is_unset = outcome["stage"] == BUILDING and _LACKS_VALUE.search(f"{raised['kind']} {raised['message']}")
+    return [
+        name
+        for name, value, origin in outcome.get("examples", ())
+        if origin == REPLACED_DEFAULT or (is_unset and (value, origin) == ("None", DEFAULT))
+    ]
 
 
 def _likeness(raised: Raised) -> tuple[str, str]:

@@ -37,8 +37,8 @@ class Compilers:
     """The warm processes. Any thread may use them, and jobs for one process wait for each other."""
 
     def __init__(self) -> None:
-        self._processes: dict[tuple[Path, str], _Process] = {}
-        self._turns: dict[tuple[Path, str], threading.Lock] = {}
+        self._processes: dict[tuple[Path, Package], _Process] = {}
+        self._turns: dict[tuple[Path, Package], threading.Lock] = {}
 
     def run(
         self,
@@ -52,7 +52,7 @@ class Compilers:
         if not hasattr(os, "fork"):
             raise NoVerdict("compiling needs Linux or macOS; on Windows, use WSL")
         try:
-            key = find_interpreter(python, package.name), package.name
+            key = find_interpreter(python, package.name), package
         except ExtractionError as error:
             raise NoVerdict(str(error)) from None
         turn = self._turns.setdefault(key, threading.Lock())

@@ -15,7 +15,7 @@ from ir_parser.targets.compile_calls import choose_target, compile_calls
 from ir_parser.targets.model import Target
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.directives import Directives
-from ir_parser.workspace.language import PACKAGES, Package
+from ir_parser.workspace.language import Package, compiler_of
 from ir_parser.workspace.scripts import Script
 
 _QUERIES = ("get", "show", "copy", "work_on")
@@ -85,7 +85,7 @@ def _subject(analysis: Analysis, name: str, span: Range, is_step: bool, setting:
     own = next((call for call in calls if call.target), next(iter(calls), None))
     return Subject(
         name,
-        PACKAGES[analysis.names.language.package],
+        compiler_of(analysis.names.language.package, tree),
         tree.text,
         span,
         is_step,

@@ -14,7 +14,7 @@ _PREAMBLE = re.compile(
 )
 _APPENDIX = re.compile(r"\n\s*(?:Error in pass:|Location \(TVMScript\)|Stack trace:|--> ).*", re.DOTALL)
 _SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)\.\s+(?=[A-Z])")
-_REFUSAL = re.compile(r"\| rejected: (?:\w+ — )?(.*?)\s*\|$", re.MULTILINE)
+_REFUSAL = re.compile(r"\| (?:rejected: (?:\w+ — )?|exception — \w+: )(.*?)\s*\|$", re.MULTILINE)
 _WARNING = re.compile(
     r"^(?:\[[\d:]+\] \S*: Warning: (?P<native>.*(?:\n[ \t]+\S.*)*)"
     r"|.*\[\w+:[\w.]+:WARNING\](?: \(\S+\))?: (?P<logged>.*)"
@@ -42,10 +42,13 @@ def headline(raised: Raised) -> str:
     # Of a table of variants, most refuse only because they were not asked for.
     reasons = [reason for reason in _REFUSAL.findall(raised["message"]) if "explicit dispatch" not in reason]
     if reasons:
-        return _clipped(f"{first}: {reasons[0]}")
+        return _clipped(f"{first}: {_SENTENCE_END.split(reasons[0])[0]}")
     # An error that wraps another gives advice first, and the cause on the next line.
     if lines[1:] and (cause := re.match(r"\w+Error: (.*)", lines[1])):
         return _clipped(f"{_SENTENCE_END.split(first)[0]}: {_PREAMBLE.sub('', cause[1]).rstrip('.')}")
+    if "Offending call:" in lines[:-1]:
+        call = lines[lines.index("Offending call:") + 1]
+        return _clipped(f"{_SENTENCE_END.split(first)[0]}: `{call.partition('(')[0]}`")
     if len(lines) == 2 and not first.endswith((".", ":")):
         return _clipped(f"{first}: {lines[1]}")
     sentence, *rest = _SENTENCE_END.split(first)
@@ -57,8 +60,12 @@ def crash(outcome: JobReport, path: str) -> Raised:
     """Describe the death of a job as if it were an exception."""
     status, log = outcome["status"], outcome["log"]
     how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-    lines = [int(line) for file, line in _CRASH_FRAME.findall(log) if file == path]
-    return {"kind": "Crash", "message": str(how), "traceback": "", "lines": lines[::-1]}
+    return {"kind": "Crash", "message": str(how), "traceback": "", "lines": last_stack(log, path)}
+
+
+def last_stack(log: str, path: str) -> list[int]:
+    """Return the lines of the file at which a job stood when it was stopped, outermost first."""
+    return [int(line) for file, line in reversed(_CRASH_FRAME.findall(log)) if file == path]
 
 
 def warnings(outcome: JobReport, path: str) -> list[tuple[str, int | None]]:

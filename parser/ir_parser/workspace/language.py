@@ -175,6 +175,13 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
     return _language(package, catalog, hardware, PROFILES[LEGACY] if is_old else catalog.profile)
 
 
+def compiler_of(package: str, tree: Tree) -> Package:
+    """Return the package that compiles a file's scripts. TileLang's own TVM is imported through it."""
+    if package == TVM and tilelang.lends_tvm(tree):
+        return PACKAGES[tilelang.PACKAGE]._replace(driver=TVM)
+    return PACKAGES[package]
+
+
 def _catalog_of_tvm(options: AnalysisOptions, tree: Tree | None) -> Catalog:
     setting = options.tvm_version
     if tree and tilelang.lends_tvm(tree):

@@ -17,8 +17,8 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from .drivers.base import OPTIONAL, Driver
-from .examples import DEFAULT, STATED, call_chains, is_template
-from .messages import JobReport, JobRequest, MissingValues, NoVerdict
+from .examples import DEFAULT, REPLACED_DEFAULT, STATED, call_chains, compiles_factory, is_template
+from .messages import JobReport, JobRequest, MissingValues, NoVerdict, Rejected
 from .outline import FileOutline, Function, first_line, header_nodes, operands, schedule_names
 from .plans import HOOKS, Plan, Planner
 
@@ -53,6 +53,10 @@ class SliceRunner:
 
     def build(self) -> None:
         """Try each source of example values. Raise the script's own exception, or else `NoVerdict`."""
+        factory = self._outline.function_around(self._goal)
+        if factory and (misuse := compiles_factory(self._outline, factory, self._driver.packages)):
+            message = f"`{factory.name}` is a Python function; call it, and compile what it returns"
+            raise Rejected(message, misuse.lineno)
         _prepare_imports(self._request)
         stated = {name: ast.parse(text, mode="eval").body for name, text in self._request["stated"].items()}
         planner = Planner(self._outline, self._goal, self._schedule(), stated, self._driver.packages)
@@ -143,11 +147,14 @@ class SliceRunner:
         accepted = {*signature.parameters, *self._driver.open_sizes(callee)}.difference(taken)
         named |= {name: (value, STATED) for name, value in self._stated.items() if name in accepted}
         is_own = function is self._goal or function in self._outline.around(self._goal)
+        skipped = {name for name in accepted if {(function, name), (function, None)} & self._plan.skipped}
         for name, (source, origin) in self._request["examples"].items() if is_own else ():
-            is_open = not invocation.call or {(function, name), (function, None)} & self._plan.skipped
+            is_open = not invocation.call or name in skipped
             value = ast.literal_eval(source)
             parameter = signature.parameters.get(name)
-            if is_open and name in accepted and not (parameter and repr(parameter.default) == source):
+            if parameter and repr(parameter.default) == source:
+                skipped.discard(name)
+            elif is_open and name in accepted:
                 named.setdefault(name, (value, f"the {origin}"))
         tuned = self._driver.tuned_values(callee, positional, {name: item[0] for name, item in named.items()})
         named = {name: (value, "the first tuning configuration") for name, value in tuned.items()} | named
@@ -158,11 +165,8 @@ class SliceRunner:
                 continue
             is_used = (function, name) in self._plan.used
             if parameter.default is not inspect.Parameter.empty:
-                named |= (
-                    {name: (parameter.default, DEFAULT)}
-                    if is_used and parameter.default is not OPTIONAL
-                    else {}
-                )
+                if is_used and parameter.default is not OPTIONAL:
+                    named[name] = parameter.default, REPLACED_DEFAULT if name in skipped else DEFAULT
             elif is_used:
                 missing.append(name)
             else:
@@ -190,6 +194,8 @@ def lines_in(error: BaseException, path: str) -> list[int]:
         found += [line for frame, line in frames if frame.f_code.co_filename == path and line]
         if isinstance(cause, SyntaxError) and cause.filename == path and cause.lineno:
             found.append(cause.lineno)
+        if isinstance(cause, Rejected) and cause.line:
+            found.append(cause.line)
         cause = cause.__cause__
     return found
 

@@ -15,6 +15,7 @@ _MOST_CALLS = 6
 _MOST_CHAINS = 12
 
 STATED, PARAMETRIZED, DEFAULT = "the `let` comment", "the first test case", "the defaults"
+REPLACED_DEFAULT = "the defaults, as the call's own value is not known"
 
 
 class ExampleCall(NamedTuple):
@@ -50,6 +51,33 @@ def test_cases(outline: FileOutline, function: Function) -> list[list[ast.expr]]
     return found
 
 
+def passed_names(invocation: ExampleCall) -> Iterator[str | None]:
+    """Yield the parameters that a written call gives values. None stands for any."""
+    function, _, call, implicit = invocation
+    assert call
+    for name, node in zip(parameters(function)[implicit:], call.args, strict=False):
+        yield None if isinstance(node, ast.Starred) else name
+    yield from (keyword.arg for keyword in call.keywords)
+
+
+def compiles_factory(outline: FileOutline, factory: Function, packages: Collection[str]) -> ast.stmt | None:
+    """Return the statement that gives the compiler a factory itself, and not the script that it returns."""
+    home = outline.scope_of(factory)
+    if factory.decorator_list or home.binders[factory.name] != [factory]:
+        return None
+    for statement in outline.mentioning(factory.name):
+        for node in header_nodes(statement):
+            match node:
+                case ast.Call(ast.Attribute(ast.Name(package), "compile"), [ast.Name(name), *_]) if (
+                    package in packages
+                    and name == factory.name
+                    and outline.scope_of(statement).owner(name) is home
+                    and not any(map(expects_failure, outline.around(statement)))
+                ):
+                    return statement
+    return None
+
+
 def call_chains(outline: FileOutline, goal: ast.stmt, stated: Collection[str]) -> Iterator[list[ExampleCall]]:
     """Yield each chain of calls that leads to a script, innermost call first. The best chains come first."""
 
@@ -65,7 +93,7 @@ def call_chains(outline: FileOutline, goal: ast.stmt, stated: Collection[str]) -
         while isinstance(parent := outline.parents[holder], ast.ClassDef):
             holder = parent
         added = [ExampleCall(function, holder)]
-        written = list(_calls(outline, function))[:_MOST_CALLS] if len(called) <= _MOST_CALLERS else []
+        written = list(calls_of(outline, function))[:_MOST_CALLS] if len(called) <= _MOST_CALLERS else []
         is_given = (
             test_cases(outline, function) or not parameters(function) or {*stated} >= {*parameters(function)}
         )
@@ -82,20 +110,20 @@ def call_chains(outline: FileOutline, goal: ast.stmt, stated: Collection[str]) -
             yield chain
 
 
-def _calls(outline: FileOutline, function: Function) -> Iterator[ExampleCall]:
+def calls_of(outline: FileOutline, function: Function) -> Iterator[ExampleCall]:
     owner = outline.parents[function]
     if not isinstance(owner, ast.ClassDef):
         yield from (
-            ExampleCall(function, *call) for call in _calls_of(outline, function, function.name, None)
+            ExampleCall(function, *call) for call in _calls_by_name(outline, function, function.name, None)
         )
     elif function.name == "forward":
         # Torch calls this method of an autograd function for `apply`, with a context as its first argument.
         yield from (
-            ExampleCall(function, *call, 1) for call in _calls_of(outline, owner, owner.name, "apply")
+            ExampleCall(function, *call, 1) for call in _calls_by_name(outline, owner, owner.name, "apply")
         )
 
 
-def _calls_of(
+def _calls_by_name(
     outline: FileOutline, binder: ast.stmt, name: str, method: str | None
 ) -> Iterator[tuple[ast.stmt, ast.Call]]:
     """Yield the calls of what a statement binds to a name, or of its method. One alias is followed."""
@@ -121,4 +149,4 @@ def _calls_of(
         yield from ((statement, call) for call in calls if is_meant(call.func))
         match statement:
             case ast.Assign([ast.Name(id=alias)], value) if is_meant(value) and not is_alias:
-                yield from _calls_of(outline, statement, alias, None)
+                yield from _calls_by_name(outline, statement, alias, None)

@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
+import errno
 import json
+import linecache
+import os
 import re
 import time
 import traceback
+from bdb import BdbQuit
 from collections.abc import Callable
+from pathlib import Path
 
 from . import cuda
 from .building import SliceRunner, lines_in
@@ -15,21 +20,23 @@ from .messages import ASSEMBLING, BUILDING, COMPILING, JobReport, JobRequest, No
 from .passes import PassRecorder
 
 _LONGEST_TEXT = 200_000
+_READS_INVOCATION = re.compile(r"\b(?:argv\b|environ\b|getenv\(|parse_(?:known_)?args\()")
 
 
-def run(driver: Driver, request: JobRequest, send: Callable[[JobReport], None]) -> None:
+def run(driver: Driver, request: JobRequest, send: Callable[[JobReport], None], folder: Path) -> None:
     send({"stage": BUILDING})
     try:
         driver.target = json.loads(request["target"]) if request["target"] else None
         builder = SliceRunner(driver, request, send)
         builder.build()
+        os.chdir(folder)  # The slice may have moved into the workspace, where a compiler must not write.
         if request["is_step"]:
             send({"states": builder.scripts})
         else:
             _compile(driver, builder.scripts[0], builder.seconds, request, send)
     except BaseException as error:
         raised = describe(error, request["path"])
-        if problem := _problem(error, raised):
+        if problem := _problem(error, raised, request["path"]):
             send({"problem": problem, "details": "" if isinstance(error, NoVerdict) else raised["traceback"]})
         else:
             send({"raised": raised})
@@ -71,20 +78,28 @@ def describe(error: BaseException, path: str) -> Raised:
     }
 
 
-def _problem(error: BaseException, raised: Raised) -> str | None:
+def _problem(error: BaseException, raised: Raised, path: str) -> str | None:
     """Return why an exception is no verdict on the script, if it is none."""
     place = f"line {raised['lines'][-1]}" if raised["lines"] else "its code"
     if isinstance(error, NoVerdict):
         return str(error)
+    if raised["lines"] and _READS_INVOCATION.search(linecache.getline(path, raised["lines"][-1])):
+        return f"{place} needs an argument or an environment variable; give that value in a `let` comment"
     if isinstance(error, SystemExit):
-        return f"{place} called `sys.exit`"
-    if isinstance(error, EOFError):
+        return f"{place} called `sys.exit`" + (f": {error.code}" if isinstance(error.code, str) else "")
+    if isinstance(error, KeyboardInterrupt):
+        return f"{place} was interrupted"
+    if isinstance(error, EOFError | BdbQuit):
         return f"{place} waited for input, and there is none"
     if isinstance(error, MemoryError) or "std::bad_alloc" in raised["message"]:
         return "it ran out of the memory that a job may use"
     # An error that has passed through the compiler's C++ keeps only its words.
     if absent := re.match(r"No module named '([\w.]+)'", raised["message"]):
         return f"{place} imports `{absent[1]}`, which this interpreter does not have"
+    if isinstance(error, OSError) and error.errno == errno.EFBIG:
+        return f"{place} printed or wrote more than a job may"
+    if isinstance(error, FileNotFoundError) and not Path(str(error.filename or "/")).is_absolute():
+        return f"{place} looks for `{error.filename}` in the job's empty folder; start the path at `__file__`"
     if isinstance(error, OSError):
         return f"{place} failed outside the compiler: {error}"
     if cuda.asks_for_device(error):

@@ -118,6 +118,10 @@ class NoVerdict(Exception):
 class Rejected(Exception):
     """A step that this program takes in the compiler's place has rejected the script."""
 
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
 
 class MissingValues(NoVerdict):
     def __init__(self, names: list[str]) -> None:

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from itertools import takewhile
 from typing import NamedTuple
 
-from .examples import ExampleCall, is_template, test_cases
+from .examples import ExampleCall, calls_of, is_template, passed_names, test_cases
 from .outline import Definition, FileOutline, Function, free_names, parameters, within
 from .slicing import Slice
 
@@ -27,7 +27,7 @@ class Plan(NamedTuple):
     used: set[tuple[ast.AST, str]]
     """The parameters that the slice reads, each with its function."""
     skipped: set[tuple[ast.AST, str | None]]
-    """The arguments that a call writes and the slice does not compute, each with its function."""
+    """The arguments that the file writes and the slice does not compute, each with its function."""
     overridden: list[str]
     """The variables that take their value from a `let` comment."""
 
@@ -78,6 +78,8 @@ class Planner:
                 before[statement] = _hook(statement, "call", *arguments)
             else:
                 added.append((statement, arguments))
+                written = calls_of(self._outline, function) if not test_cases(self._outline, function) else ()
+                skipped.update((function, name) for other in written for name in passed_names(other))
         part.keep_surroundings(bool(self._schedule))
         for statement, arguments in added:
             # The function may read names that are bound below it.

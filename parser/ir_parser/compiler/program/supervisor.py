@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import faulthandler
 import gc
 import importlib
@@ -29,8 +30,12 @@ _MEMORY_BYTES = 4 << 30
 """What a job may allocate beyond what the compiler took to start."""
 _LOG_TAIL_BYTES = 64 << 10
 _LARGEST_FILE_BYTES = 256 << 20
-_NICENESS = 10
+_NICENESS = 5
+"""Enough for typing to come first. Much more would starve a job on a busy machine, until its time is up."""
 _GRACE_SECONDS = 5
+_STACK_SECONDS = 0.5
+"""The time that a job has to say where it stands, once its own is up."""
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 class _Channel:
@@ -66,8 +71,11 @@ class _Channel:
 def serve(driver_name: str, package: str) -> NoReturn:
     """Serve jobs until standard input closes. The current folder is the program's own, and goes with it."""
     channel, home = _Channel(), Path.cwd()
-    os.nice(_NICENESS)
+    os.nice(max(0, _NICENESS - os.nice(0)))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if sys.platform == "linux":
+        # A process that leaves its job's group then comes to this one, and not to init.
+        ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, ctypes.c_ulong(1))
     try:
         driver = _load(driver_name, package, channel, home)
         while driver and (line := channel.receive(_IDLE_SECONDS)):
@@ -120,11 +128,13 @@ def _supervise(driver: Driver, request: JobRequest, channel: _Channel) -> bool:
     """Run one job to its end, and return whether ir-lsp is still there."""
     folder = Path(tempfile.mkdtemp(dir=Path.cwd()))
     ended, alive = os.pipe()
+    own = _children()
 
     def work() -> None:
         _isolate(folder, log.fileno(), request["seconds"])
-        job.run(driver, request, channel.send)
-        sys.stdout.flush()
+        job.run(driver, request, channel.send, folder)
+        with contextlib.suppress(OSError, ValueError):  # The job may have filled or closed its output.
+            sys.stdout.flush()
         os.write(alive, b".")  # A process that the job started may hold the pipe open.
 
     with tempfile.TemporaryFile(dir=folder) as log:
@@ -134,16 +144,29 @@ def _supervise(driver: Driver, request: JobRequest, channel: _Channel) -> bool:
         last: JobReport = {}
         if time.monotonic() >= deadline:
             last["problem"] = f"it took more than {request['seconds']:g} seconds"
+            os.kill(child, signal.SIGALRM)
+            select.select([ended], [], [], _STACK_SECONDS)
         for kill in (os.kill, os.killpg):
             with contextlib.suppress(OSError):
                 kill(child, signal.SIGKILL)
         last["status"] = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        while strays := _children() - own:
+            for stray in strays:
+                os.kill(stray, signal.SIGKILL)
+                os.waitpid(stray, 0)
         log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL_BYTES))
         last["log"] = log.read().decode(errors="replace")
     os.close(ended)
     shutil.rmtree(folder, ignore_errors=True)
     channel.send(last)
     return interruption != ""
+
+
+def _children() -> set[int]:
+    """Return the ids of this process's children. Only Linux lists them."""
+    with contextlib.suppress(OSError):
+        return {*map(int, Path(f"/proc/self/task/{os.getpid()}/children").read_text().split())}
+    return set()
 
 
 def _isolate(folder: Path, log: int, seconds: float) -> None:
@@ -153,8 +176,9 @@ def _isolate(folder: Path, log: int, seconds: float) -> None:
     os.environ["TMPDIR"] = tempfile.tempdir = str(folder)
     os.dup2(log, 1)
     os.dup2(log, 2)
-    sys.dont_write_bytecode = True
+    sys.dont_write_bytecode, os.environ["PYTHONDONTWRITEBYTECODE"] = True, "1"
     faulthandler.enable(2)
+    faulthandler.register(signal.SIGALRM, 2, chain=True)
     signal.alarm(int(seconds) + _GRACE_SECONDS)  # This ends the job if the supervisor itself is killed.
     resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
     limits = {resource.RLIMIT_DATA: resident + _MEMORY_BYTES, resource.RLIMIT_FSIZE: _LARGEST_FILE_BYTES}

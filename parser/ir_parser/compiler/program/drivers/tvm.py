@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
+import importlib.util
 import inspect
 import json
 import os
@@ -30,7 +30,7 @@ def load(package: str) -> Driver:
     for name in ("script", "script.tirx", "script.relax", "relax", "s_tir"):
         with contextlib.suppress(ImportError):
             importlib.import_module(f"{tvm.__name__}.{name}")
-    if own is not tvm:
+    if importlib.util.find_spec(f"{package}.tirx_lite"):
         importlib.import_module(f"{package}.tirx_lite")
     version = str(tvm.__version__) if own is tvm else f"on TVM {tvm.__version__}"
     return TvmDriver(tvm, version, (package.partition(".")[0], tvm.__name__))
