@@ -80,6 +80,7 @@ def test_check_and_diff_read_a_coloured_dump(run):
         (f'from_source("""\n{UNBOUND}""")\n', [("unbound-variable", 4, 4)]),
         (f'from_source("""\n{UNBOUND}""", check_well_formed=False)\n', []),
         (f'code = """\n{WRONG}"""\ncode += more\nfrom_source(code)\n', []),
+        (f'from tvm.script import from_source as read\nread("""\n{WRONG}""")\n', [("index-count", 4, 4)]),
         (f'print("""\n{WRONG}""")\n', []),
     ],
 )
@@ -97,6 +98,14 @@ def test_the_python_blocks_of_a_named_markdown_file_are_cells(run):
     assert [(item["code"], item["start"]) for item in report["diagnostics"]] == [
         ("index-count", {"line": 15, "column": 8})
     ]
+
+
+def test_a_block_in_a_quotation_is_read(run):
+    page = textwrap.indent(f"```python\n{IMPORT}assert 2 > 1\n{WRONG}```\n", "> > ")
+    (found,) = json.loads(run("check", "--format", "json", "a.md", files={"a.md": page}).stdout)[
+        "diagnostics"
+    ]
+    assert (found["code"], found["start"]) == ("index-count", {"line": 6, "column": 9})
 
 
 @pytest.mark.parametrize(

@@ -21,6 +21,14 @@ def make(n, scale, unused):
     def f(A: T.Buffer((size,), "float32")):
         A[8] = 0.0
 """
+TOP_LEVEL = f"""{IMPORT}from tvm.script import ir as I
+from settings import n
+@I.ir_module
+class Module:
+    @T.prim_func(s_tir=True)
+    def f(A: T.Buffer((n * 2,), "float32")):
+        A[8] = 0.0
+"""
 
 
 def coverage(source):
@@ -52,6 +60,7 @@ def test_each_function_of_a_module_counts_and_a_macro_does_not():
         ("from my_compiler import T\n", "imported from `my_compiler.T`"),
         ("from tvm.script import newer as T\n", "imported from `tvm.script.newer`"),
         ("import sys\nT = sys.modules['x']\n", "not known until the file runs"),
+        ("from my_compiler import *\n", "may come from `my_compiler`"),
         (f" {IMPORT}", "syntax error"),
         (IMPORT.replace("import", "imprt"), "syntax error"),
     ],
@@ -73,6 +82,10 @@ def test_an_unread_script_gets_one_information_on_its_decorator(header, reason):
         "def make(T):\n    @T.prim_func\n    def f(): pass\n",
         "class Ops:\n    def make(self):\n        @self.T.prim_func\n        def f(): pass\n",
         'from_source(f"""\n@T.prim_func\ndef {name}(): pass\n""")\n',
+        'from_source("""\n@T.prim_func\ndef {}(): pass\n""".format(name))\n',
+        'TEXT = """\n@T.prim_func\ndef %s(): pass\n"""\nfrom_source(TEXT % name)\n',
+        f"{IMPORT}def f(): pass\nkernel = T.prim_func(f)\n",
+        f"{IMPORT}def test():\n    def f(): pass\n    return T.prim_func(private=True)(f)\n",
     ],
 )
 def test_other_spellings_count_as_one_unread_script(source):
@@ -84,6 +97,7 @@ def test_other_spellings_count_as_one_unread_script(source):
     [
         "import triton\n@triton.jit\ndef f(x):\n    return x.T.sum()\n",
         "import tensorflow as tf\n@tf.function\ndef f(x):\n    return tf.abs(x)\n",
+        "def script(function):\n    return T.prim_func(function)\n",
         "import tvm\n@tvm.testing.fixture\ndef f():\n    return tvm.cpu()\n",
     ],
 )
@@ -132,8 +146,9 @@ def test_a_value_that_no_check_needs_and_a_mistake_skip_nothing(statement):
 
 
 @pytest.mark.parametrize("ending", ["\n", "\r\n"])
-def test_the_let_comment_names_the_parameters_and_changes_nothing_until_it_is_filled_in(ending):
-    source = FACTORY.replace("\n", ending)
+@pytest.mark.parametrize("source", [FACTORY, TOP_LEVEL], ids=["factory", "top level"])
+def test_the_let_comment_names_the_parameters_and_changes_nothing_until_it_is_filled_in(source, ending):
+    source = source.replace("\n", ending)
     (status,) = analyze(source).statuses
     assert (status.coverage, status.needs) == ("partly", ("n",))
     blank = applied(source, status.fix)
@@ -174,6 +189,10 @@ def test_statuses_after_edits_equal_fresh_ones():
         dump,
         string,
         "\n" + string,
+        f"# ir-lsp: let n=4\n{TOP_LEVEL}",
+        f"# ir-lsp: let n=5\n{TOP_LEVEL}",
+        f"\n# ir-lsp: let n=4\n{TOP_LEVEL}",
+        TOP_LEVEL,
         FACTORY,
     ):
         edited, fresh = workspace.analyze("key", Text(source)), analyze(source)

@@ -39,12 +39,18 @@ def python_fences(markdown: Text) -> Iterator[CodeBlock]:
     """Yield the fenced blocks of Python in a Markdown text. As in a notebook, they may hold magics."""
     numbered = enumerate(markdown.lines)
     for opening, line in numbered:
-        if fence := _FENCE.match(line.removeprefix("\ufeff").rstrip()):
+        depth = line[: len(line) - len(line.lstrip("> \t"))].count(">")
+        if fence := _FENCE.match(_unquoted(line, depth).removeprefix("\ufeff").rstrip()):
             code = []
-            for _, inner in numbered:
+            for inner in (_unquoted(inner, depth) for _, inner in numbered):
                 if inner.strip().startswith(fence["mark"]) and not inner.strip().strip(fence["mark"][0]):
                     break
                 code.append(inner)
             is_session = "".join(code).lstrip().startswith(">>>")
             if _PYTHON.match(fence["info"]) and not is_session:
                 yield CodeBlock(opening, as_python(code))
+
+
+def _unquoted(line: str, depth: int) -> str:
+    """Put spaces for the signs of a block quote."""
+    return line.replace(">", " ", depth) if line.lstrip().startswith(">") else line

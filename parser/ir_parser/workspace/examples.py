@@ -25,7 +25,7 @@ from ir_parser.script.incremental.units import ExampleOf, Record, RecordUse
 from ir_parser.script.parser import Examples
 from ir_parser.script.run import Run
 from ir_parser.script.signatures import parameter_nodes
-from ir_parser.script.values import Function
+from ir_parser.script.values import UNKNOWN, Function
 from ir_parser.syntax.fragments import Fragment, per_fragment
 from ir_parser.syntax.pauses import pause
 from ir_parser.workspace.directives import Directives
@@ -48,7 +48,8 @@ ExampleCaches = dict[Hashable, dict[Hashable, Record]]
 class ExampleRun:
     """A factory with one choice of values. It is parsed with them when a result is first asked for."""
 
-    factory: Function
+    factory: Function | Fragment
+    """A top-level statement counts as a factory if a `let` comment gives values to its scripts."""
     plain: RecordUse
     """The analysis of the factory without example values."""
     sets: SetsByFunction
@@ -73,8 +74,9 @@ class ExampleRun:
     def missing_at(self, line: int) -> list[str]:
         """Return the parameters that have no value, and on which the function at a line may depend."""
         tree = self._runner.tree
-        around = [inner for inner, _ in self.factory.fragment.walk(0) if line in lines_of(tree, inner)]
-        needed = call_sites.dependencies(self.factory.fragment, around[-1].body if around else ())
+        fragment = _fragment_of(self.factory)
+        around = [inner for inner, _ in fragment.walk(0) if line in lines_of(tree, inner)]
+        needed = call_sites.dependencies(fragment, around[-1].body if around else ())
         return [
             question.name
             for (_, question), answer in self.use.record.reads.items()
@@ -101,7 +103,7 @@ class ExampleRunner:
         for factory, plain in self._run.factories:
             if line in lines_of(self.tree, factory.fragment):
                 return self._runs(factory, plain) or [ExampleRun(factory, plain, {}, None, self)]
-        return []
+        return [run for run in self._top_level_runs if run.values_at(line)]
 
     def runs_to_check(self) -> list[ExampleRun]:
         """Return the runs whose findings are reported, and drop the caches of all others."""
@@ -111,8 +113,21 @@ class ExampleRunner:
             is_worth_it = self._run.language.tries_examples or _is_short_kernel_factory(factory, plain)
             if is_worth_it or self._has_comments:
                 runs += self._runs(factory, plain, only_stated=not is_worth_it)
+        runs += self._top_level_runs
         for key in self._caches.keys() - {HoverExamples, *(each.key for each in runs)}:
             del self._caches[key]
+        return runs
+
+    @cached_property
+    def _top_level_runs(self) -> list[ExampleRun]:
+        """The runs of the scripts outside any factory that read a name of a `let` comment."""
+        runs = []
+        for chunk, plain in zip(self.tree.chunks, self._run.uses, strict=False) if self._has_comments else ():
+            lines = lines_of(self.tree, chunk)
+            stated = self.stated_at(lines.start)
+            is_template = any(use is plain for _, use in self._run.factories)
+            if stated and not is_template and not stated.keys().isdisjoint(_unknown_in_scripts(plain)):
+                runs.append(ExampleRun(chunk, plain, {lines: stated}, (chunk.lineage, None), self))
         return runs
 
     def _runs(self, factory: Function, plain: RecordUse, only_stated: bool = False) -> list[ExampleRun]:
@@ -143,8 +158,9 @@ class ExampleRunner:
             yield range(node.lineno + shift, (node.end_lineno or 0) + shift + 1), node, enclosure
 
     def parse(self, run: ExampleRun) -> RecordUse:
-        stated = self.stated_at(lines_of(self.tree, run.factory.fragment).start)
-        return self._again(run.key, CheckedExamples(self.tree, run.sets, stated), run.factory).uses[0]
+        stated = self.stated_at(lines_of(self.tree, _fragment_of(run.factory)).start)
+        uses = self._again(run.key, CheckedExamples(self.tree, run.sets, stated), run.factory).uses
+        return uses[0 if isinstance(run.factory, Function) else self.tree.chunks.index(run.factory)]
 
     @cached_property
     def _guesser(self) -> ExampleFinder:
@@ -171,6 +187,19 @@ class ExampleRunner:
             return self._run.again(examples, focus, cache)
         finally:
             self._caches[key] = cache
+
+
+def _fragment_of(factory: Function | Fragment) -> Fragment:
+    return factory.fragment if isinstance(factory, Function) else factory
+
+
+def _unknown_in_scripts(use: RecordUse) -> Iterator[str]:
+    """Yield the names that a unit's scripts read, and whose values are Unknown."""
+    for record, _ in use.flatten():
+        for seen in record.occurrences.values() if isinstance(record.output, Node) else ():
+            for node, (_, value, _, _) in seen.items():
+                if isinstance(node, ast.Name) and value is UNKNOWN:
+                    yield node.id
 
 
 def _add_if_new(sets: list[ExampleSet], new: ExampleSet, most: int) -> None:

@@ -13,6 +13,7 @@ _TYPED_PARAMETER = re.compile(rf"(?:{_ALIASES})\.(?:Buffer|Tensor|handle)\b")
 
 DECORATOR_LINE = re.compile(r"\s*(@(?:[\w.]*\b(?:prim_func|ir_module)|R\.function|tilelang\.jit))\b")
 """Matches a script's decorator in text that could not be parsed."""
+DECORATOR_CALL = re.compile(r"^[^@\n]*\b(?:prim_func|ir_module|R\.function)\(", re.MULTILINE)
 IMPORT_LINE = re.compile(r"\s*(?:from|import)\s+(?:tvm\w*\.script|tilelang)\b")
 
 

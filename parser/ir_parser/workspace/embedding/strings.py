@@ -36,32 +36,40 @@ class ScriptString(NamedTuple):
 class _Source(NamedTuple):
     node: ast.expr
     is_dedented: bool
+    is_altered: bool
+    """Whether the text is a template, which is filled in or added to."""
 
 
 def script_strings(run: Run) -> list[ScriptString]:
     tree, found = run.document.tree, {}
+    names = {printed.PARSE_FUNCTION, *(name for chunk in tree.chunks for name in _aliases(chunk))}
     for chunk in tree.chunks:
-        for argument, options in _calls(chunk):
+        calls = _calls(chunk) if any(name in chunk.source for name in names) else ()
+        for argument, options in (each for name, call in calls if name in names for each in _arguments(call)):
             if resolved := _literal(argument, chunk, tree.chunks):
-                holder, (node, is_dedented) = resolved
+                holder, (node, is_dedented, is_altered) = resolved
                 where = locate(run, Span(Origin(holder), node))
                 if where and _holds_script(tree.text, where.range):
-                    block = _block(tree.text, where.range, is_dedented)
+                    block = None if is_altered else _block(tree.text, where.range, is_dedented)
                     found[where.range] = ScriptString(where.range, options, block)
     return [found[extent] for extent in sorted(found)]
 
 
 @per_fragment
-def _calls(chunk: Fragment) -> list[tuple[ast.expr, ParseOptions]]:
-    roots = chunk.body if printed.PARSE_FUNCTION in chunk.source else ()
-    calls = (node for root in roots for node in ast.walk(root) if isinstance(node, ast.Call))
-    return [found for call in calls for found in _arguments(call)]
+def _aliases(chunk: Fragment) -> list[str]:
+    statements = syntax_facts.statements(chunk.body) if printed.PARSE_FUNCTION in chunk.source else ()
+    imported = (alias for node in statements if isinstance(node, ast.ImportFrom) for alias in node.names)
+    return [alias.asname for alias in imported if alias.asname and alias.name == printed.PARSE_FUNCTION]
+
+
+@per_fragment
+def _calls(chunk: Fragment) -> list[tuple[str, ast.Call]]:
+    """Return each call, with the last name of what it calls."""
+    calls = (node for root in chunk.body for node in ast.walk(root) if isinstance(node, ast.Call))
+    return [(name, call) for call in calls for name in syntax_facts.dotted(call.func)[-1:]]
 
 
 def _arguments(call: ast.Call) -> Iterator[tuple[ast.expr, ParseOptions]]:
-    path = syntax_facts.dotted(call.func)
-    if path[-1:] != [printed.PARSE_FUNCTION]:
-        return
     given = dict(zip(("program", "extra_vars", "check_well_formed"), call.args, strict=False))
     given |= {keyword.arg or "**": keyword.value for keyword in call.keywords}
     flag = given.get("check_well_formed", given.get("**"))
@@ -74,13 +82,15 @@ def _literal(
     node: ast.expr, chunk: Fragment, chunks: tuple[Fragment, ...]
 ) -> tuple[Fragment, _Source] | None:
     """Follow an argument to its string: through `dedent`, `strip`, and a name that is assigned once."""
-    is_dedented, followed = False, set()
+    is_dedented, is_altered, followed = False, False, set()
     while not isinstance(node, ast.Constant | ast.JoinedStr):
         match node:
             case ast.Call(func=func, args=[inner]) if syntax_facts.dotted(func)[-1:] == ["dedent"]:
                 node, is_dedented = inner, True
             case ast.Call(func=ast.Attribute(value=inner, attr="strip" | "lstrip" | "rstrip"), args=[]):
                 node = inner
+            case ast.Call(func=ast.Attribute(value=inner, attr="format" | "replace")) | ast.BinOp(left=inner):
+                node, is_altered = inner, True
             case ast.Name(id=name) if name not in followed:
                 followed.add(name)
                 is_local = name in _assignments(chunk)
@@ -91,7 +101,7 @@ def _literal(
                 chunk, node = holders[0], values[0]
             case _:
                 return None
-    return chunk, _Source(node, is_dedented)
+    return chunk, _Source(node, is_dedented, is_altered)
 
 
 def _assigns_globally(chunk: Fragment, name: str) -> bool:

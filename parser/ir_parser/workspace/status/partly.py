@@ -82,9 +82,9 @@ def _status(run: Run, runner: ExampleRunner, build: _Build) -> ScriptStatus | No
 
     needs = [name for item in build.stops if isinstance(item.subject, Skip) for name in item.subject.needs]
     line = lines.start
-    # Only a factory is parsed again with the values of a `let` comment.
-    for examples in [build.examples] if build.examples else runner.runs_at(line)[:1] if outer else ():
-        needs = [*((examples.missing_at(line) or outer) if outer else ()), *needs]
+    if outer:
+        examples = build.examples or next(iter(runner.runs_at(line)), None)
+        needs = [*((examples and examples.missing_at(line)) or outer), *needs]
     needs = list(dict.fromkeys(needs))
     reasons += (Reason(message, (locate(run, span.outermost) or where).range) for message, span in found)
     ordered = tuple(sorted(dict.fromkeys(reasons), key=lambda reason: reason.range))

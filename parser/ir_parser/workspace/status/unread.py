@@ -29,7 +29,7 @@ def unread_scripts(run: Run) -> list[ScriptStatus]:
         return [ScriptStatus("", line, Coverage.UNREAD, (reason,), fix=colour_removal(text))]
     search = _UnreadSearch(run)
     found = [status for chunk in run.document.tree.chunks for status in search.within(chunk, chunk.body)]
-    return [*found, *_unparsed_scripts(run), *_unread_strings(run)]
+    return [*found, *search.called(), *_unparsed_scripts(run), *_unread_strings(run)]
 
 
 def has_broken_import(run: Run) -> bool:
@@ -80,6 +80,16 @@ class _UnreadSearch:
             elif own.children and not (is_known and self._is_macro(own)):
                 yield from self.within(own, definition.body)
 
+    def called(self) -> Iterator[ScriptStatus]:
+        """Yield the functions that are given to a script's decorator by a call, and were not read there."""
+        chunks = self._run.document.tree.chunks
+        for chunk in chunks:
+            for decorator, name in _decorating_calls(chunk):
+                named = [inner for each in chunks for inner, _ in each.walk(0) if _name_of(inner) == name]
+                where = locate(self._run, Span(Origin(chunk), decorator))
+                if where and named and not any(inner.lineage in self._built for inner in named):
+                    yield unread(name, where.range, "its decorator is called, and not written with `@`")
+
     def _is_macro(self, function: Fragment) -> bool:
         """Whether a function with a known decorator is script code, and not a factory of scripts."""
         return not any(_is_script(inner) for inner, _ in function.walk(0))
@@ -119,6 +129,8 @@ class _UnreadSearch:
             )
         if any(root in _bound_names(chunk) for chunk in tree.chunks):
             return f"the value of `{'.'.join(path)}` is not known until the file runs"
+        if source := self._imports.get("*"):
+            return f"`{root}` may come from `{source.removesuffix('.*')}`, which ir-lsp cannot follow"
         return f"`{root}` is not imported"
 
 
@@ -139,6 +151,23 @@ def _is_script(function: Fragment) -> bool:
     return any(
         path and recognition.is_script_decorator(path) for path in map(syntax_facts.dotted, decorators)
     )
+
+
+def _name_of(fragment: Fragment) -> str | None:
+    return getattr(fragment.body[0], "name", None)
+
+
+@per_fragment
+def _decorating_calls(chunk: Fragment) -> list[tuple[ast.expr, str]]:
+    """Return the decorator and the name in each call such as `T.prim_func(name)`."""
+    found = []
+    for root in chunk.body if recognition.DECORATOR_CALL.search(chunk.source) else ():
+        for node in ast.walk(root):
+            match node:
+                case ast.Call(function, [ast.Name(name)]):
+                    path = syntax_facts.dotted(decorator := decorator_name(function))
+                    found += [(decorator, name)] if path and recognition.is_script_decorator(path) else []
+    return found
 
 
 @per_fragment
@@ -180,7 +209,7 @@ def _unread_strings(run: Run) -> Iterator[ScriptStatus]:
         if string.block is None:
             start = string.range.start
             quote = Range(start, Position(start.line, len(run.document.tree.text.line(start.line))))
-            why = "only a plain string that starts below its triple quotes is read"
+            why = "a string is read only if it starts below its triple quotes, and nothing is filled in"
             yield ScriptStatus(
                 "", quote, Coverage.UNREAD, (Reason(f"this script is not checked: {why}", quote),)
             )
