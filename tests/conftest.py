@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import venv
 
 import pytest
@@ -22,6 +23,10 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # The tests neither read nor fill the developer's own cache.
+    cache = tempfile.TemporaryDirectory(prefix="ir-lsp-cache-")
+    config.add_cleanup(cache.cleanup)
+    os.environ["IR_LSP_CACHE_DIR"] = cache.name
     if config.getoption("--long"):
         os.environ["IR_LSP_LONG_TESTS"] = "1"
 

@@ -161,7 +161,7 @@ def test_auto_means_the_installed_release(file):
         "from types import SimpleNamespace as Found\n"
         "from ir_parser.catalog import model\n"
         "from ir_parser.catalog.installed import installation as installed\n"
-        "installed.load_installation = lambda *_, **__: Found(catalog=model.load('0.26'))"
+        "installed.load_installation = lambda *_, **__: Found(catalog=model.load('0.26'), state='0.26')"
     )
     assert check(file).returncode == 0
     assert "Migrate this file to TVM 0.26" in check(file, patch=patch).stdout

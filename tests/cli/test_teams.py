@@ -5,8 +5,8 @@ import re
 
 import pytest
 
+from ir_lsp.cli.files import SUFFIXES
 from ir_lsp.cli.main import main
-from ir_lsp.cli.source import SUFFIXES
 from ir_parser.workspace import RULES
 from support.cli_output import posix_only
 from support.folders import ROOT

@@ -128,7 +128,9 @@ def test_pipes_and_devices_in_a_folder_are_left_alone(tmp_path):
 @pytest.mark.long
 def test_the_output_is_the_same_from_any_number_of_processes(run, method):
     patch = FORK.replace("fork", method)
-    alone, shared = (run("check", ".", "--jobs", jobs, files=FILES, patch=patch) for jobs in "13")
+    alone, shared = (
+        run("check", ".", "--no-cache", "--jobs", jobs, files=FILES, patch=patch) for jobs in "13"
+    )
     assert (shared.returncode, shared.stdout, shared.stderr) == (2, alone.stdout, alone.stderr)
     assert len(places(shared)) == 7
 
@@ -136,7 +138,8 @@ def test_the_output_is_the_same_from_any_number_of_processes(run, method):
 def test_an_installed_catalog_reaches_processes_that_are_not_forked(run):
     patch = FORK.replace("fork", "spawn") + (
         "from ir_lsp.cli import environment\nfrom ir_parser.catalog import model\n"
-        "environment.installed_catalog = lambda *_: model.load('0.26')"
+        "from types import SimpleNamespace as Found\n"
+        "environment.find_installation = lambda *_: Found(catalog=model.load('0.26'), state='0.26')"
     )
     old = VALID.replace("tirx as", "tir as")
     result = run("check", ".", "--jobs", "2", files={"a.py": old, "b.py": old}, patch=patch)

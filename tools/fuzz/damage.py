@@ -18,7 +18,8 @@ from pathlib import Path
 from unittest.mock import patch
 
 from fuzz.targets import assert_sound
-from ir_lsp.cli.source import MLIR, SourceFile, Unreadable
+from ir_lsp.cli.files import MLIR
+from ir_lsp.cli.source import SourceFile, Unreadable
 from ir_lsp.files import source_files
 from ir_parser import Analysis, Position
 from ir_parser.ir.node import walk

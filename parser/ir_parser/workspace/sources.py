@@ -4,30 +4,23 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from importlib.util import decode_source
 from pathlib import Path
 from stat import S_ISREG
 
+from ir_parser.files.folders import Folders
+from ir_parser.files.words import ImportedWords, file_stamp
 from ir_parser.script.frames import Globals
 from ir_parser.script.run import IMPORT_BYTES, File
 from ir_parser.script.values import Imported
-from ir_parser.syntax.pauses import pause
 from ir_parser.syntax.text import Text
 from ir_parser.syntax.tree import Tree, parse
-from ir_parser.workspace import neighbours
 from ir_parser.workspace.embedding.surroundings import lines_to_parse
 
 _SOURCE_FOLDERS = ("", "src", "python")
 
-_MOST_IMPORTERS = 12
 _NAMESPACE_PACKAGE = parse(Text(""))
 _UNREAD = parse(Text(""))
-
-
-def file_stamp(status: os.stat_result) -> object:
-    """Return a value that changes with a file. A copy can keep the size and the time, but not the rest."""
-    return status.st_mtime_ns, status.st_size, status.st_ctime_ns, status.st_ino
 
 
 class Sources:
@@ -37,7 +30,9 @@ class Sources:
         self._overlays: dict[Path, Text] = {}
         self._overlaid_targets: dict[Path, str] = {}
         self._files: dict[Path, tuple[object, File]] = {}
-        self._words: dict[Path, tuple[object, frozenset[bytes]]] = {}
+        self._words = ImportedWords()
+        self.snapshot: Folders | None = None
+        """If it is set, every analysis sees the folders in this one state."""
 
     def overlay(self, path: Path, text: Text | None) -> None:
         """Show `text` in place of a file, under each of its names. None shows the file again."""
@@ -65,22 +60,9 @@ class Sources:
         """Compare each file's content at its next use, since a change on disk was reported."""
         self._files = {path: (None, file) for path, (_, file) in self._files.items()}
 
-    def listing(self, folder: Path) -> frozenset[str]:
-        """Return the names in a folder, those of unsaved documents included."""
-        names = {path.name for path in self._overlays if path.parent == folder}
-        with suppress(OSError, ValueError):
-            names.update(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
-        return frozenset(names)
-
-    def imported_words(self, path: Path) -> frozenset[bytes]:
-        """Return the words that a saved file may import. This is far cheaper than parsing it."""
-        with suppress(OSError):
-            stamp = file_stamp(path.stat())
-            if self._words.get(path, (None,))[0] != stamp:
-                pause()
-                self._words[path] = stamp, neighbours.imported_words(path)
-            return self._words[path][1]
-        return frozenset()
+    def folders(self, roots: Sequence[Path]) -> Folders:
+        """Return the folders as one run is to see them, with the unsaved documents."""
+        return self.snapshot or Folders(roots, self._words, self._overlays)
 
     def read(self, path: Path) -> File | None:
         try:
@@ -118,12 +100,12 @@ class ImportResolver:
 
     def __init__(self, sources: Sources, roots: Sequence[Path]) -> None:
         self._sources = sources
-        self._folders = roots
-        self._neighbours: dict[Path, frozenset[bytes]] | None = None
+        self._folders = sources.folders(roots)
+        self._document = ""
+        """The file whose neighbours are searched. It is the first that is asked about."""
         self._roots = [root / folder for root in roots for folder in _SOURCE_FOLDERS]
         self._found: dict[Imported, File | None] = {}
         self._read: dict[Path, File | None] = {}
-        self._listings: dict[Path, frozenset[str]] = {}
 
     def find(self, module: Imported) -> File | None:
         if module not in self._found:
@@ -137,24 +119,19 @@ class ImportResolver:
         return all(imports) and all(others)
 
     def mentioning(self, word: str, near: Path) -> Iterator[File]:
-        packages = (folder.name for folder in near.parents[:3] if "__init__.py" in self._listing(folder))
-        wanted, modules = os.fsencode(word), set(map(os.fsencode, (near.stem, *packages)))
-        around = self._around(near).items()
-        paths = [path for path, words in around if wanted in words and modules & words and path != near]
-        return filter(None, map(self._file, paths[:_MOST_IMPORTERS]))
+        self._document = self._document or str(near)
+        return self._files(self._folders.importers(self._document, str(near), word))
 
     def tests_of(self, module: Path) -> Iterator[File]:
-        return filter(None, map(self._file, neighbours.named_after(module, [*self._around(module)])))
+        self._document = self._document or str(module)
+        return self._files(self._folders.tests(self._document, str(module)))
 
-    def _around(self, document: Path) -> dict[Path, frozenset[bytes]]:
-        """Return the words of the files around the first path that is asked about, which is the document."""
-        if self._neighbours is None:
-            paths = neighbours.python_files(document, self._folders)
-            self._neighbours = {path: self._sources.imported_words(path) for path in paths}
-        return self._neighbours
+    def _files(self, paths: Sequence[str]) -> Iterator[File]:
+        return filter(None, map(self._file, map(Path, paths)))
 
     def _file(self, path: Path) -> File | None:
         if path not in self._read:
+            self._folders.will_read(path)
             self._read[path] = self._sources.read(path)
         return self._read[path]
 
@@ -162,14 +139,16 @@ class ImportResolver:
         parts = module.module.split(".") if module.module else []
         folders = []
         for base in self._bases(module):
-            if parts and not self._listing(base) & {parts[0], f"{parts[0]}.py"}:
+            if parts and not self._folders.has(str(base), parts[0], f"{parts[0]}.py"):
                 continue
             folder = base.joinpath(*parts)
             for path in (folder / "__init__.py", *([folder.with_name(f"{folder.name}.py")] if parts else [])):
                 if file := self._file(path):
                     return file
-            folders.append(folder)
-        return File(Globals(None), _NAMESPACE_PACKAGE) if any(map(self._listing, folders)) else None
+            folders.append(str(folder))
+        return (
+            File(Globals(None), _NAMESPACE_PACKAGE) if any(map(self._folders.has_entries, folders)) else None
+        )
 
     def _bases(self, module: Imported) -> Iterator[Path]:
         importer = module.importer.path
@@ -179,13 +158,8 @@ class ImportResolver:
         if importer:
             # A script's own folder, or the folder that holds its outermost package.
             yield next(
-                (folder for folder in importer.parents if "__init__.py" not in self._listing(folder)),
+                (folder for folder in importer.parents if not self._folders.has(str(folder), "__init__.py")),
                 importer.parent,
             )
         yield from self._roots
         yield from [importer.parent] if importer else ()
-
-    def _listing(self, folder: Path) -> frozenset[str]:
-        if folder not in self._listings:
-            self._listings[folder] = self._sources.listing(folder)
-        return self._listings[folder]

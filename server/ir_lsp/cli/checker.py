@@ -5,13 +5,21 @@ import gc
 import traceback
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from ir_lsp.cli.files import display
-from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, Problem, ScriptResult
-from ir_lsp.cli.source import MARKDOWN, MLIR, SourceFile, Unreadable
-from ir_lsp.settings import Settings
+from ir_lsp.cli.files import MARKDOWN, MLIR, display
+from ir_lsp.cli.results import (
+    Excerpt,
+    FileResult,
+    FixExcerpt,
+    InNotebook,
+    Job,
+    Mistake,
+    Problem,
+    ScriptResult,
+)
+from ir_lsp.cli.source import SourceFile, Unreadable
 from ir_parser.queries.documents import (
+    RULES,
     Analysis,
     BaseAnalysis,
     Diagnostic,
@@ -21,27 +29,27 @@ from ir_parser.queries.documents import (
     Workspace,
     migrate,
 )
+from ir_parser.queries.files import Snapshot
 from ir_parser.queries.packages import Catalog
 from ir_parser.queries.syntax import Notebook, Position, Range, Text
-
-
-class Job(NamedTuple):
-    path: Path
-    settings: Settings
-    migrates: bool = False
 
 
 class Checker:
     def __init__(self, roots: Sequence[Path], installed: Mapping[str, Catalog | None]) -> None:
         """Prepare to check files. `installed` holds the catalogs of the user's packages, by name."""
         self._workspace = Workspace(roots, expects_edits=False)
+        self._snapshot = self._workspace.sources.snapshot = Snapshot(roots)
         self._installed = installed
 
     def __call__(self, job: Job) -> FileResult:
         # Nearly all that an analysis makes lives until it ends, so to collect sooner only doubles the time.
         gc.disable()
         try:
-            return self._check(SourceFile.read(job.path), job)
+            self._snapshot.asked.clear()
+            is_regular = self._snapshot.content(str(job.path)) is not None
+            outcome = self._check(SourceFile.read(job.path), job)
+            outcome.inputs = self._snapshot.inputs() if is_regular else None
+            return outcome
         except Unreadable as error:
             return FileResult(problems=[Problem(job.path, str(error))])
         except Exception:
@@ -77,7 +85,11 @@ class Checker:
         return (migrate if job.migrates else MlirAnalysis)(source.text, job.settings.rules)
 
     def _python(self, source: SourceFile, job: Job, outcome: FileResult) -> BaseAnalysis:
-        options = job.settings.analysis_options(self._installed.get)
+        def installed(package: str) -> Catalog | None:
+            outcome.packages = sorted({*outcome.packages, package})
+            return self._installed.get(package)
+
+        options = job.settings.analysis_options(installed)
         analyze = functools.partial(self._workspace.analyze, source.path, path=source.path, options=options)
         is_markdown = source.path.suffix.lower() in MARKDOWN
         if job.migrates and is_markdown:
@@ -105,14 +117,14 @@ def to_mistake(source: SourceFile, checked: BaseAnalysis, diagnostic: Diagnostic
         new = text.split_edit(edit.range, edit.text)[2] if isinstance(text, Notebook) else edit.text
         return _place(source, text, edit.range), new
 
-    fix = diagnostic.fix
+    fix, rule = diagnostic.fix, RULES[diagnostic.code]
     return Mistake(
         diagnostic.code,
         diagnostic.severity,
         diagnostic.message,
         place(Location(diagnostic.range)),
         tuple((place(note.location), note.message) for note in diagnostic.related),
-        FixExcerpt(fix.title, tuple(map(change, fix.edits))) if fix else None,
+        FixExcerpt(fix.title, tuple(map(change, fix.edits)), rule.migration) if fix else None,
         str(diagnostic.object_path) if diagnostic.object_path else None,
     )
 

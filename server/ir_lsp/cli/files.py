@@ -1,7 +1,12 @@
-"""Converts the paths that the user gives, and those that the output shows."""
+"""The kinds of file, the paths that the user gives, and those that the output shows."""
 
 import os
 from pathlib import Path
+
+MLIR, IPYNB = ".mlir", ".ipynb"
+MARKDOWN = (".md", ".markdown")
+"""Such a file is read only if it is named, as the code in most of them is not meant to be run."""
+SUFFIXES = (".py", IPYNB, MLIR)
 
 
 def absolute(path: Path) -> Path:

@@ -111,6 +111,7 @@ def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.Argument
     checker.add_argument(
         "--jobs", type=_jobs, metavar="N", help="processes to use; default: one for each core"
     )
+    checker.add_argument("--no-cache", action="store_true", help="neither use nor keep earlier results")
     _add_release_options(checker)
     checker.add_argument("--target", type=_target, help="override the target setting")
     migration = checker.add_mutually_exclusive_group()
@@ -127,7 +128,15 @@ def _run_check(given: argparse.Namespace) -> int:
 
     hints = given.hints or given.format == "json"
     options = Options(
-        given.tvm_version, given.python, given.fix, given.diff, given.strict, hints, given.jobs, given.target
+        given.tvm_version,
+        given.python,
+        given.fix,
+        given.diff,
+        given.strict,
+        hints,
+        given.jobs,
+        given.target,
+        not given.no_cache,
     )
     results = check(given.paths, options)
     results.is_verbose = given.verbose

@@ -10,9 +10,9 @@ from concurrent.futures import ProcessPoolExecutor, as_completed
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import closing, contextmanager, suppress
 
-from ir_lsp.cli.checker import Checker, Job
+from ir_lsp.cli.checker import Checker
 from ir_lsp.cli.progress import progress
-from ir_lsp.cli.results import FileResult, Problem
+from ir_lsp.cli.results import FileResult, Job, Problem
 
 _Finished = Generator[tuple[Job, FileResult], None, None]
 

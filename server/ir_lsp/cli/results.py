@@ -1,14 +1,32 @@
-"""The results of `check` as plain data, which workers can send and every output format can read."""
+"""The jobs and results of `check` as plain data, which workers can send and every output format can read."""
+
+from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ir_lsp.cli.files import display
-from ir_lsp.cli.rewrite import Rewrite
-from ir_parser.queries.documents import Coverage, Severity
-from ir_parser.queries.syntax import Range
+from ir_lsp.settings import Settings
+from ir_parser.queries.basics import Coverage, Range, Severity
+
+if TYPE_CHECKING:
+    from ir_lsp.cli.rewrite import Rewrite
+    from ir_parser.queries.files import Inputs
+
+
+class Job(NamedTuple):
+    path: Path
+    settings: Settings
+    migrates: bool = False
+
+
+class PackageUse(NamedTuple):
+    packages: Sequence[str]
+    """The package that a file is written with, and then the one beneath it. MLIR has none."""
+    mentions_tvm: bool
 
 
 class InNotebook(NamedTuple):
@@ -38,6 +56,8 @@ class Excerpt(NamedTuple):
 class FixExcerpt(NamedTuple):
     title: str
     edits: tuple[tuple[Excerpt, str], ...]
+    migrates: bool
+    """Whether `--fix` applies it."""
 
 
 class Mistake(NamedTuple):
@@ -82,6 +102,10 @@ class FileResult:
     """What a migration left undone."""
     scripts: list[ScriptResult] | None = None
     """The status of each script, or None if the file is not Python."""
+    inputs: Inputs | None = None
+    """All that the analysis read from the disk, or None if a second read might not give the same."""
+    packages: Sequence[str] = ()
+    """The packages whose installations the analysis asked for."""
 
 
 @dataclass(slots=True)

@@ -4,8 +4,8 @@ import functools
 from pathlib import Path
 
 from ir_lsp.cli.environment import installed_catalog
-from ir_lsp.cli.files import absolute, display
-from ir_lsp.cli.source import IPYNB, SourceFile, Unreadable
+from ir_lsp.cli.files import IPYNB, absolute, display
+from ir_lsp.cli.source import SourceFile, Unreadable
 from ir_lsp.cli.terminal import complain
 from ir_lsp.settings import Configuration
 from ir_parser import Analysis, Script

@@ -6,15 +6,12 @@ import tokenize
 from dataclasses import dataclass
 from pathlib import Path
 
+from ir_lsp.cli.files import IPYNB, MARKDOWN, MLIR
 from ir_lsp.cli.ipynb import Ipynb
 from ir_lsp.cli.rewrite import Rewrite
 from ir_parser.queries.documents import without_colours
 from ir_parser.queries.syntax import Notebook, Text, excerpt, python_fences
 
-MLIR, IPYNB = ".mlir", ".ipynb"
-MARKDOWN = (".md", ".markdown")
-"""Such a file is read only if it is named, as the code in most of them is not meant to be run."""
-SUFFIXES = (".py", IPYNB, MLIR)
 _LARGEST_BYTES = 250 * 10**6
 
 

@@ -25,6 +25,16 @@ def cache_folder() -> Path:
     return folder if folder.is_absolute() else platformdirs.user_cache_path("ir-lsp", appauthor=False)
 
 
+def state_of_files(roots: Iterable[Path], others: Iterable[str] = ()) -> str:
+    """Return a digest that changes with any source file or library under the roots."""
+    return _digest(map(_stamp, sorted([*(file for root in roots for file in _files(root)), *others])))
+
+
+def state_of_library() -> str:
+    """Return the state of all of `ir_parser`."""
+    return state_of_files([Path(__file__).parents[2]])
+
+
 class Cache:
     """Stores one file for each installation. gzip's checksum detects a damaged file."""
 
@@ -34,20 +44,19 @@ class Cache:
             Path(__file__).parent.parent,
             *(Path(packages[key]) for key in (name, "tvm_tirx", "tvm_ffi") if key in packages),
         ]
-        sources = (file for root in roots for file in _files(root))
         # Taken before the extraction, so that an edit during it leaves the entry stale.
-        self._state = _digest(map(_stamp, sorted([*sources, *_libraries(Path(packages[name]))])))
+        self.state = state_of_files(roots, _libraries(Path(packages[name])))
 
     def read(self) -> dict[str, Any] | None:
         with contextlib.suppress(OSError, EOFError, ValueError, zlib.error):
             match json.loads(gzip.decompress(self._path.read_bytes())):
-                case {"state": self._state, "content": dict(content)}:
+                case {"state": self.state, "content": dict(content)}:
                     return content
         return None
 
     def write(self, content: Mapping[str, Any]) -> None:
         """Replace the entry in one step. A cache that cannot be written only costs time."""
-        data = gzip.compress(json.dumps({"state": self._state, "content": content}).encode(), compresslevel=1)
+        data = gzip.compress(json.dumps({"state": self.state, "content": content}).encode(), compresslevel=1)
         with contextlib.suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
@@ -57,7 +66,8 @@ class Cache:
 
 
 def _files(root: Path) -> Iterator[str]:
-    for folder, _, names in os.walk(root):
+    for folder, inner, names in os.walk(root):
+        inner[:] = (name for name in inner if name != "__pycache__")
         yield from (f"{folder}{os.sep}{name}" for name in names if name.endswith(_SUFFIXES))
 
 
@@ -71,7 +81,7 @@ def _libraries(package: Path) -> Iterator[str]:
 
 def _stamp(file: str) -> tuple[str, int, int] | None:
     try:
-        status = Path(file).stat()
+        status = os.stat(file)  # noqa: PTH116 (a Path for each file is slow)
     except OSError:
         return None
     return file, status.st_mtime_ns, status.st_size

@@ -6,6 +6,7 @@ import json
 import re
 import tempfile
 from collections.abc import Callable, Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,11 +31,18 @@ class SourceLocation(NamedTuple):
 
 
 class Installation:
-    def __init__(self, content: Mapping[str, Any]) -> None:
+    def __init__(self, content: Mapping[str, Any], state: str) -> None:
+        self.state = state
+        """A digest that changes with the installation's files."""
+        self._content = content
         self.version: str = content["version"]
         """The version as the package reports it, such as "0.27.0.post1"."""
-        self.catalog = model.load(content["embedded"]) if "embedded" in content else _own_catalog(content)
         self._documentation: Mapping[str, Mapping[str, Any]] = content["documentation"]
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        content = self._content
+        return model.load(content["embedded"]) if "embedded" in content else _own_catalog(content)
 
     def is_release(self, tvm_version: str) -> bool:
         """Whether this is the release that a `tvmVersion` other than "auto" names."""
@@ -74,7 +82,7 @@ def load_installation(
         read = _extract if package in (TVM, TVM_TIRX) else _survey_library
         content = read(interpreter, package, progress)
         cache.write(content)
-    return Installation(content)
+    return Installation(content, cache.state)
 
 
 def _extract(interpreter: Interpreter, package: str, progress: Callable[[str], object]) -> dict[str, Any]:

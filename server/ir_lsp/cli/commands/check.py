@@ -1,24 +1,23 @@
-"""`ir-lsp check`: choose the files, have them checked, and deliver what was migrated."""
+"""`ir-lsp check`: choose the files, have them checked, and deliver what was migrated.
+
+The analysis is imported only when the cache lacks a file, because that import takes longer than all the rest.
+"""
 
 import functools
 import os
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ir_lsp.cli import pool
-from ir_lsp.cli.checker import Checker, Job
-from ir_lsp.cli.environment import installed_catalog
-from ir_lsp.cli.files import absolute, display
-from ir_lsp.cli.results import FileResult, Problem, Results
-from ir_lsp.cli.source import MLIR, SUFFIXES, SourceFile, Unreadable, read_bytes
+from ir_lsp.cli.cache.entries import ResultCache
+from ir_lsp.cli.environment import find_installation
+from ir_lsp.cli.files import SUFFIXES, absolute, display
+from ir_lsp.cli.results import FileResult, Job, PackageUse, Problem, Results
 from ir_lsp.cli.terminal import complain, write_patch
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
-from ir_parser.queries.documents import Severity
-from ir_parser.queries.packages import NEWEST, PACKAGES, TVM, package_of
-from ir_parser.queries.syntax import parse
+from ir_parser.queries.basics import NEWEST, TVM, Severity
+from ir_parser.queries.installations import Installation
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,6 +30,7 @@ class Options:
     hints: bool
     jobs: int | None
     target: str | None
+    uses_cache: bool
 
     @property
     def migrates(self) -> bool:
@@ -50,31 +50,19 @@ def exit_code(results: Results, options: Options) -> int:
     return 1 if failed or (options.diff and results.migrated) else 0
 
 
-def _packages(jobs: list[Job]) -> list[str]:
+def _packages(jobs: list[Job], uses: Mapping[Path, PackageUse]) -> list[str]:
     """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
-    used = [(job, _package_of(job.path)) for job in jobs if job.path.suffix.lower() != MLIR]
-    others = {name for _, name in used} - {TVM}
-    others |= {base for name in others if (base := PACKAGES[name].built_on) and base in PACKAGES}
+    others = {name for use in uses.values() if TVM not in use.packages[:1] for name in use.packages}
+    automatic = (uses[job.path] for job in jobs if job.settings.tvm_version == "auto")
     # The other packages need no TVM, so the lack of one is no news to a project that never names it.
-    wants_tvm = any(
-        name == TVM and job.settings.tvm_version == "auto" and (not others or _mentions(job.path, TVM))
-        for job, name in used
-    )
+    wants_tvm = any(TVM in use.packages[:1] and (use.mentions_tvm or not others) for use in automatic)
     return [TVM] * wants_tvm + sorted(others)
 
 
-def _mentions(path: Path, word: str) -> bool:
-    with suppress(Unreadable, OSError):
-        # A pipe can be read only once.
-        return path.is_file() and word.encode() in read_bytes(path)
-    return False
+def _package_use(path: Path) -> PackageUse:
+    from ir_lsp.cli.packages import package_use
 
-
-def _package_of(path: Path) -> str:
-    with suppress(Unreadable):
-        if any(_mentions(path, name) for name in PACKAGES if name != TVM):
-            return package_of(parse(SourceFile.read(path).text)).name
-    return TVM
+    return package_use(path)
 
 
 class _Run:
@@ -92,18 +80,43 @@ class _Run:
         jobs = [
             Job(path, self._settings_of(path), self._options.migrates) for path in self._files(named, folders)
         ]
-        installed = {package: installed_catalog(self._options.python, package) for package in _packages(jobs)}
-
-        outcomes = pool.run(Checker(roots, installed), jobs, self._options.jobs)
+        outcomes = self._outcomes(roots, jobs)
         for outcome in outcomes:
             self._deliver(outcome)
         if self._options.fix and any(outcome.rewrite for outcome in outcomes):
             # What remains is what the files now hold, imports included.
             again = [job._replace(migrates=False) for job in jobs]
-            outcomes = pool.run(Checker(roots, installed), again, self._options.jobs)
+            outcomes = self._outcomes(roots, again)
         for outcome in outcomes:
             self._record(outcome)
         return self._results
+
+    def _outcomes(self, roots: list[Path], jobs: list[Job]) -> list[FileResult]:
+        cache = ResultCache(roots) if self._options.uses_cache else None
+        saved = cache.load(jobs) if cache else {}
+        uses = {path: saved[path].use if path in saved else _package_use(path) for path, *_ in jobs}
+        found = ((name, find_installation(self._options.python, name)) for name in _packages(jobs, uses))
+        installations = {name: installation for name, installation in found if installation}
+        states = {name: installation.state for name, installation in installations.items()}
+
+        outcomes = {path: each.result for path, each in saved.items() if each.holds_for(states)}
+        rest = [job for job in jobs if job.path not in outcomes]
+        if rest:
+            outcomes.update(
+                zip((job.path for job in rest), self._analyse(roots, rest, installations), strict=True)
+            )
+        if cache:
+            cache.save([(job, uses[job.path], outcomes[job.path]) for job in rest], states)
+        return [outcomes[job.path] for job in jobs]
+
+    def _analyse(
+        self, roots: list[Path], jobs: list[Job], installations: Mapping[str, Installation]
+    ) -> list[FileResult]:
+        from ir_lsp.cli import pool
+        from ir_lsp.cli.checker import Checker
+
+        catalogs = {name: installation.catalog for name, installation in installations.items()}
+        return pool.run(Checker(roots, catalogs), jobs, self._options.jobs)
 
     def _files(self, named: list[Path], folders: list[Path]) -> list[Path]:
         files = set(named).difference(folders)
@@ -127,7 +140,7 @@ class _Run:
             return settings
         # The setting and the environment tell where a project is, and not where it is going.
         version = options.tvm_version or ("auto" if options.python else NEWEST)
-        is_missing = version == "auto" and not installed_catalog(options.python, TVM)
+        is_missing = version == "auto" and not find_installation(options.python, TVM)
         return replace(settings, tvm_version=NEWEST if is_missing else version)
 
     def _deliver(self, outcome: FileResult) -> None:

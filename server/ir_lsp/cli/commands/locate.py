@@ -4,11 +4,10 @@ import re
 import sys
 from pathlib import Path
 
-from ir_lsp.cli.files import absolute, display
+from ir_lsp.cli.files import MLIR, absolute, display
 from ir_lsp.cli.pytest_log import failed_tests
 from ir_lsp.cli.reports.text import excerpt
 from ir_lsp.cli.scripts import Misuse, ScriptReader, select
-from ir_lsp.cli.source import MLIR
 from ir_lsp.cli.terminal import complain, harmless, paint, tolerate_any_character
 from ir_lsp.features.navigation.object_paths import from_root, matches, roots_for
 from ir_parser import Analysis, Located, ObjectPath, Script

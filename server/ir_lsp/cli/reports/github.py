@@ -6,7 +6,7 @@ from ir_lsp.cli.files import display, in_checkout
 from ir_lsp.cli.reports.text import summary
 from ir_lsp.cli.results import Excerpt, Results
 from ir_lsp.cli.terminal import harmless, tolerate_any_character
-from ir_parser.queries.documents import Severity
+from ir_parser.queries.basics import Severity
 
 _COMMANDS = {Severity.ERROR: "error", Severity.WARNING: "warning"}
 _IN_MESSAGE = str.maketrans({"%": "%25", "\n": "%0A"})

@@ -4,7 +4,7 @@ import json
 
 from ir_lsp.cli.files import display
 from ir_lsp.cli.results import Excerpt, FixExcerpt, Mistake, Results
-from ir_parser.queries.documents import Coverage
+from ir_parser.queries.basics import Coverage
 
 
 def report(results: Results) -> None:

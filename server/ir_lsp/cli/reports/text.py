@@ -4,8 +4,7 @@ import sys
 
 from ir_lsp.cli.results import Excerpt, Results, ScriptResult
 from ir_lsp.cli.terminal import columns, harmless, paint, tolerate_any_character
-from ir_parser.queries.documents import RULES, Coverage, Severity, count
-from ir_parser.queries.syntax import Range
+from ir_parser.queries.basics import Coverage, Range, Severity, count
 
 # Of a longer line, such as a generated one, this many characters are shown before, in and after the range.
 _LONGEST_PART = 120
@@ -28,7 +27,7 @@ def report(results: Results) -> None:
         for place, message in mistake.related:
             print(f"{_paint('note', 'note')}: {harmless(message)}")
             print(_snippet(place, "note"))
-        if mistake.fix and RULES[mistake.code].migration:
+        if mistake.fix and mistake.fix.migrates:
             print(f"{_paint('fix', 'note')}: {harmless(mistake.fix.title)} (`--fix` applies it)")
         print()
     for script in results.scripts if results.is_verbose else ():

@@ -1,0 +1,1 @@
+"""The results that `check` keeps between runs."""
