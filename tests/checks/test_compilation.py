@@ -5,7 +5,8 @@ import re
 import pytest
 
 from ir_parser.checks.compilation.tiles import VARIANTS
-from oracles.real_compiler import compile_script, tile_variants
+from ir_parser.checks.compilation.values import LLVM_FAMILIES
+from oracles.real_compiler import compile_script, llvm_families, tile_variants
 from oracles.tools import TOOLS
 from support.effort import sampled
 from support.suites import CASES
@@ -33,3 +34,7 @@ def test_the_compiler_agrees(source, compiles):
 
 def test_the_variants_of_tile_primitives_are_those_of_tvm():
     assert {name: set(names) for name, names in VARIANTS.items()} == TOOLS["tvm"].call(tile_variants).detail
+
+
+def test_the_families_of_intrinsics_are_those_of_llvm():
+    assert TOOLS["tvm"].call(llvm_families).detail == LLVM_FAMILIES

@@ -13,7 +13,7 @@ def compile_script(names):
         return
     script = next(names[name] for name in ("Module", "kernel", "graph") if name in names)
     text = script.script()
-    is_tirx = "T.thread_id" in text or "T.cta_id" in text
+    is_tirx = any(f"T.{unit}_id" in text for unit in ("thread", "warp", "cta"))
     target = tvm.target.Target(
         {"kind": "cuda", "arch": "sm_80"} if is_tirx or "threadIdx" in text else "llvm"
     )
@@ -27,3 +27,11 @@ def tile_variants():
 
     registered = list_registered_schedules().items()
     return {name.rpartition(".")[2]: set(kinds["cuda"]) for name, kinds in registered if "cuda" in kinds}
+
+
+def llvm_families():
+    """Return the first two parts of each intrinsic's name. LLVM numbers those of XCore last."""
+    from tvm.target import codegen
+
+    numbers = range(1, codegen.llvm_lookup_intrinsic_id("llvm.xcore.zext") + 1)
+    return {".".join(codegen.llvm_get_intrinsic_name(number).split(".")[:2]) for number in numbers}

@@ -201,6 +201,8 @@ class Hazard(Flag):
     UNUSED = auto()
     COMPILATION = auto()
     """Code that TVM's own pipelines refuse, such as an unrolled loop whose extent varies."""
+    POOL_SIZE = auto()
+    """More dynamic shared memory than a block may have."""
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)

@@ -19,6 +19,7 @@ from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Buffer, IntImm, Opaque, TensorLoad
 from ir_parser.ir.node import walk
 from ir_parser.ir.printer import show_shape
+from ir_parser.ir.stmt import AttrStmt, Hazard
 from ir_parser.targets.model import LEAST_STATIC_SHARED_BYTES, MOST_SHARED_BYTES, Target
 
 _MOST_ACCESSES = 16
@@ -114,6 +115,28 @@ def check_shared(sizes: Sequence[tuple[Buffer, int]]) -> Iterator[Refusal]:
         )
         others = tuple((buffer.span, f"{size:,} bytes") for buffer, size in sizes if buffer is not largest)
         yield Refusal(Finding(rules.ALLOCATION, message, largest.span, others), partial(_exceeds, total))
+
+
+def check_dynamic_shared(buffers: Sequence[Buffer], commits: Sequence[AttrStmt]) -> Iterator[Refusal]:
+    """Check the dynamic shared memory of one TIRx kernel, given the statements that state its size."""
+    if len(buffers) > 1:
+        message = "a kernel has only one allocation of dynamic shared memory; take both from one `T.SMEMPool`"
+        yield Refusal(Finding(rules.ALLOCATION, message, buffers[1].span, ((buffers[0].span, "the first"),)))
+    elif len(commits) > 1:
+        message = "a pool is committed only once, after its last allocation"
+        yield Refusal(Finding(rules.ALLOCATION, message, commits[0].span, ((commits[-1].span, "the last"),)))
+    elif buffers:
+        stated = commits[0].value if commits else None
+        size = stated.value if isinstance(stated, IntImm) else declared_bytes(buffers[0])
+        if size > LEAST_STATIC_SHARED_BYTES:
+            message = f"the kernel needs {size:,} bytes of shared memory, which is more than a block may have"
+            related = tuple((commit.span, "committed here") for commit in commits)
+            finding = Finding(rules.ALLOCATION, message, buffers[0].span, related)
+            yield Refusal(finding, partial(_exceeds_all, size), Hazard.POOL_SIZE)
+
+
+def _exceeds_all(size: int, target: Target | None) -> bool:
+    return size > ((target and target.shared_memory) or MOST_SHARED_BYTES)
 
 
 def _exceeds(size: int, target: Target | None) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from itertools import combinations
+from itertools import chain, combinations, islice
 
 from ir_parser.checks.compilation import rules
 from ir_parser.checks.relax.graph import bindings_in
@@ -13,8 +13,17 @@ from ir_parser.ir.expr import Expr, IntImm, Var
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.printer import show, show_shape
-from ir_parser.ir.relax import Operand, RelaxCall, RelaxFunction, RelaxVar, Tuple, VarBinding
-from ir_parser.ir.relax_types import Shape, TensorType
+from ir_parser.ir.relax import (
+    If,
+    Operand,
+    RelaxCall,
+    RelaxFunction,
+    RelaxVar,
+    Tuple,
+    TupleGetItem,
+    VarBinding,
+)
+from ir_parser.ir.relax_types import Shape, ShapeType, TensorType, TupleType
 
 _NOT_KERNELS = """
     assert_op builtin call_ ccl dist full hint_on_device inspect invoke_ make_closure memory nonzero
@@ -22,7 +31,15 @@ _NOT_KERNELS = """
 """
 _RUN_AS_THEY_ARE = tuple(f"relax.{start}" for start in _NOT_KERNELS.split())
 """How the names start of the operators that need no shapes, because the virtual machine runs them."""
-_DATA_DEPENDENT = ("relax.unique", "relax.nonzero")
+_DATA_DEPENDENT = ("relax.unique", "relax.nonzero", "relax.tensor_to_shape")
+_BITWISE = ("bitwise_and", "bitwise_or", "bitwise_xor", "bitwise_not", "logical_xor")
+_DTYPES = {
+    **dict.fromkeys(["power", "atan2", "log_add_exp"], ("floats", {"bool", "int", "uint"})),
+    **dict.fromkeys(["left_shift", "right_shift"], ("integers", {"bool", "float"})),
+    **dict.fromkeys(_BITWISE, ("integers or bool", {"float"})),
+    **dict.fromkeys(["logical_and", "logical_or", "logical_not"], ("bool", {"int", "uint", "float"})),
+}
+"""The operators that parse for any dtype, each with what its kernel takes and the kinds that it refuses."""
 _OFFLOADED = ("Codegen", "Composite")
 _MOST_OPERANDS = 8
 _CAST = "give it one with `R.match_cast`"
@@ -31,35 +48,56 @@ _CAST = "give it one with `R.match_cast`"
 def check_graph(function: RelaxFunction) -> Iterator[Finding]:
     if any(key in function.attrs for key in _OFFLOADED):
         return
-    shapeless: dict[Operand, RelaxCall] = {}
+    # Each variable whose shape only running the function can tell, with the value that is the cause.
+    shapeless: dict[Operand, RelaxCall | If] = {}
     for binding in bindings_in(function.body):
         value = binding.value
-        operator = value.op if isinstance(value, RelaxCall) else None
-        source = value if operator in _DATA_DEPENDENT else shapeless.get(value)
-        if isinstance(source, RelaxCall) and _is_shapeless(binding.var):
+        if (source := _dynamic_source(value, shapeless)) and _is_shapeless(binding.var):
             shapeless[binding.var] = source
         elif (
             isinstance(value, RelaxCall)
-            and isinstance(operator, str)
-            and not operator.startswith(_RUN_AS_THEY_ARE)
+            and isinstance(value.op, str)
+            and not value.op.startswith(_RUN_AS_THEY_ARE)
         ):
             yield from _in_binding(binding) or (_after(value, shapeless) if shapeless else ())
 
 
+def _dynamic_source(value: Operand, shapeless: Mapping[Operand, RelaxCall | If]) -> RelaxCall | If | None:
+    match value:
+        case RelaxCall(op=str(op)) if op in _DATA_DEPENDENT:
+            return value
+        case RelaxCall(op="relax.reshape", args=(_, shape)):
+            return shapeless.get(shape)
+        case TupleGetItem():
+            return shapeless.get(value.tuple_value)
+        case If():
+            ends = (branch.body.ty for branch in (value.true_branch, value.false_branch))
+            shapes = [ty.shape for ty in ends if isinstance(ty, TensorType) and ty.shape is not None]
+            is_known = len(shapes) == 2 and all(isinstance(each, IntImm | Var) for each in chain(*shapes))
+            return value if is_known and show_shape(shapes[0]) != show_shape(shapes[1]) else None
+    return shapeless.get(value)
+
+
 def _is_shapeless(operand: Operand) -> bool:
-    return isinstance(operand.ty, TensorType) and operand.ty.shape is None
+    match operand.ty:
+        case TensorType(shape=None) | ShapeType(values=None) | TupleType():
+            return True
+    return False
 
 
 def _operands(call: RelaxCall) -> list[Operand]:
     return [item for arg in call.args for item in (arg.fields if isinstance(arg, Tuple) else (arg,))]
 
 
-def _after(call: RelaxCall, shapeless: Mapping[Operand, RelaxCall]) -> Iterator[Finding]:
-    if source := next((shapeless[operand] for operand in _operands(call) if operand in shapeless), None):
-        message = (
-            f"`{_name(call)}` compiles only for a known shape, and that of `{_name(source)}` depends on "
-            f"data; {_CAST}"
+def _after(call: RelaxCall, shapeless: Mapping[Operand, RelaxCall | If]) -> Iterator[Finding]:
+    tensors = (operand for operand in _operands(call) if isinstance(operand.ty, TensorType))
+    if source := next((shapeless[operand] for operand in tensors if operand in shapeless), None):
+        cause = (
+            "the branches of the `if` give different ones"
+            if isinstance(source, If)
+            else f"that of `{_name(source)}` depends on data"
         )
+        message = f"`{_name(call)}` compiles only for a known shape, and {cause}; {_CAST}"
         yield Finding(rules.OPERATOR, message, call.span, ((source.span, "made here"),), subject=source)
 
 
@@ -75,7 +113,8 @@ def _in_binding(binding: VarBinding) -> list[Finding]:
     # A call without a type is unknown, or has been blamed.
     if call.ty is None or getattr(call.ty, "placement", None) is not None:
         return []
-    return [*filter(None, [_vague_operand(call) or _doubtful_result(call) or _negative_extent(call)])]
+    checks = _vague_operand, _wrong_dtype, _vague_result, _doubtful_result, _negative_extent
+    return [*islice(filter(None, (check(call) for check in checks)), 1)]
 
 
 def _vague_operand(call: RelaxCall) -> Finding | None:
@@ -94,6 +133,34 @@ def _vague_operand(call: RelaxCall) -> Finding | None:
     return None
 
 
+def _wrong_dtype(call: RelaxCall) -> Finding | None:
+    name = str(call.op).removeprefix("relax.")
+    for ty in (operand.ty for operand in call.args) if name in _DTYPES else ():
+        wanted, refused = _DTYPES[name]
+        if isinstance(ty, TensorType) and ty.dtype and ty.dtype.code in refused:
+            message = (
+                f"`{_name(call)}` compiles only for {wanted}, not {ty.dtype}; convert it with `R.astype`"
+            )
+            return Finding(rules.OPERATOR, message, call.span)
+    return None
+
+
+def _vague_result(call: RelaxCall) -> Finding | None:
+    """Report a result to which TVM gives no extents, although it knows all about the operands."""
+    match call.op, call.args:
+        case "relax.squeeze", [RelaxVar(ty=TensorType(shape=tuple(shape)))] if call.attrs.get("axis") is None:
+            if not (size := next((extent for extent in shape if isinstance(extent, Var)), None)):
+                return None
+            problem = f"TVM cannot tell whether {show(size)} is 1; name the `axis`"
+        case "relax.zeros" | "relax.ones" | "relax.broadcast_to", [*_, RelaxVar(ty=ShapeType())]:
+            problem = "this one is in a variable; write out the extents"
+        case _:
+            return None
+    return Finding(
+        rules.OPERATOR, f"`{_name(call)}` compiles only for a known shape, and {problem}", call.span
+    )
+
+
 def _shapes(call: RelaxCall) -> list[Shape]:
     types = (operand.ty for operand in _operands(call))
     return [ty.shape for ty in types if isinstance(ty, TensorType) and ty.shape is not None]
@@ -104,6 +171,8 @@ def _paired_extents(call: RelaxCall, one: Shape, other: Shape) -> list[tuple[Exp
     name, axis = str(call.op).removeprefix("relax."), call.attrs.get("axis")
     if name == "concat" and isinstance(axis, int) and one:
         return [pair for at, pair in enumerate(zip(one, other, strict=False)) if at != axis % len(one)]
+    if name == "stack":
+        return [*zip(one, other, strict=False)]
     if name not in BINARY and name not in ("where", "matmul"):
         return []
     pairs = [*zip(reversed(one), reversed(other), strict=False)][2 if name == "matmul" else 0 :]

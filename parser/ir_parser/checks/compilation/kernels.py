@@ -6,7 +6,17 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from ir_parser.checks.compilation import allocations, loops, rules, tiles, values
+from ir_parser.checks.compilation import (
+    allocations,
+    barriers,
+    bindings,
+    launches,
+    loops,
+    reductions,
+    rules,
+    tiles,
+    values,
+)
 from ir_parser.checks.compilation.refusal import Refusal, TargetQuery
 from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import is_kernel, summarise
@@ -23,16 +33,15 @@ from ir_parser.ir.stmt import (
     AllocBuffer,
     AttrStmt,
     For,
-    IterVar,
+    IfThenElse,
     PrimFunc,
+    Return,
     SBlockRealize,
     Stmt,
     TilePrimitiveCall,
     Undecided,
     While,
 )
-
-_GRID_UNITS = ("cluster", "cta", "cta_pair")
 
 
 @dataclass
@@ -42,7 +51,8 @@ class _Found:
     """The allocations that cannot be judged without their uses."""
     shared: list[Buffer] = field(default_factory=list)
     """The static and dynamic shared memory of the TIRx kernel around the statement."""
-    is_committed: bool = False
+    commits: list[AttrStmt] = field(default_factory=list)
+    """The statements that give the size of that kernel's dynamic shared memory."""
 
 
 def check_kernel(function: PrimFunc, target: TargetQuery) -> Iterator[Finding]:
@@ -51,27 +61,17 @@ def check_kernel(function: PrimFunc, target: TargetQuery) -> Iterator[Finding]:
     is_complete = not any(omission.is_mistake or omission.is_unknown_code for omission in function.omissions)
     found = _in_statement(function.body, trace, bool(function.s_tir), is_complete, False)
     refusals = [*found.refusals]
-    if found.doubtful and first_launch(function.body):
+    if found.doubtful and launches.first_launch(function.body):
         history = History(function, trace)
         refusals += [
             each for buffer in found.doubtful for each in allocations.check_compacted(buffer, history)
         ]
-    yield from (refusal.finding for refusal in refusals if refusal.holds(target))
+    yield from (each.finding for each in refusals if each.hazard in function.hazards and each.holds(target))
+    if is_complete:
+        yield from bindings.check_sizes(function)
     if is_complete and (ids := summarise(function.body).ids):
         message = "a scope id is known only in a kernel; call `T.device_entry()` before it"
         yield Finding(rules.LAUNCH, message, ids[0].span, fix=_enter_device(ids[0].span))
-
-
-@per_statement
-def first_launch(statement: Stmt) -> Stmt | None:
-    """Return the first statement that starts a GPU's blocks or threads."""
-    match statement:
-        case For(thread_binding=IterVar(thread_tag=str(tag))) | AttrStmt(node=IterVar(thread_tag=str(tag))):
-            if tag.startswith(("threadIdx.", "blockIdx.")):
-                return statement
-        case AttrStmt() if is_kernel(statement) and summarise(statement.body).ids:
-            return statement
-    return next(filter(None, map(first_launch, substatements(statement))), None)
 
 
 @per_statement
@@ -84,10 +84,15 @@ def _in_statement(
             return found
         case For():
             found.refusals += loops.check_loop(statement, trace, is_schedulable)
-        case While():
-            found.refusals += loops.check_while(statement, trace)
+            found.refusals += launches.check_binding(statement, trace)
+        case While() | IfThenElse():
+            found.refusals += loops.check_while(statement, trace) if isinstance(statement, While) else ()
+            found.refusals += barriers.check_condition(statement, trace) if is_schedulable else ()
+        case Return():
+            found.refusals += launches.check_return(statement, trace)
         case SBlockRealize():
-            found.refusals += loops.check_reduction(statement, trace)
+            found.refusals += reductions.check_reduction(statement, trace)
+            found.refusals += bindings.check_matches(statement.block, trace)
             found.doubtful += filter(allocations.is_doubtful, statement.block.alloc_buffers)
         case TilePrimitiveCall() if loops.is_on_gpu(trace.reader.scope):
             found.refusals += tiles.check_tile(statement)
@@ -98,13 +103,14 @@ def _in_statement(
             if allocations.is_doubtful(buffer):
                 found.refusals += allocations.check_fixed(buffer, trace.reader)
         case AttrStmt():
-            found.is_committed = statement.attr_key == DYNAMIC_SHARED_BYTES
+            found.commits += [statement] * (statement.attr_key == DYNAMIC_SHARED_BYTES)
+            found.refusals += launches.check_binding(statement, trace)
     for part, inner in zip(substatements(statement), trace.parts, strict=True):
         below = _in_statement(part, inner, is_schedulable, is_complete, in_kernel or is_kernel(statement))
         found.refusals += below.refusals
         found.doubtful += below.doubtful
         found.shared += below.shared
-        found.is_committed |= below.is_committed
+        found.commits += below.commits
     if isinstance(statement, AttrStmt) and is_kernel(statement):
         return _Found([*found.refusals, *_whole_kernel(statement, found, is_complete)], found.doubtful)
     return found
@@ -115,16 +121,16 @@ def _whole_kernel(kernel: AttrStmt, found: _Found, is_complete: bool) -> Iterato
     used = [buffer for buffer in found.shared if buffer in summary.uses]
     static = [buffer for buffer in used if buffer.ty.storage_scope == "shared"]
     yield from allocations.check_shared([(buffer, allocations.declared_bytes(buffer)) for buffer in static])
+    dynamic = [buffer for buffer in found.shared if buffer.ty.storage_scope == "shared.dyn"]
+    yield from allocations.check_dynamic_shared(dynamic, found.commits)
     if not is_complete:
         return
-    for buffer in () if found.is_committed else used:
+    for buffer in () if found.commits else used:
         match buffer.ty.storage_scope, buffer.ty.shape:
             case "shared.dyn", (IntImm(value=0),):
                 message = "this pool never gets its size; call its `commit()` after the last allocation"
                 yield Refusal(Finding(rules.ALLOCATION, message, buffer.span))
-    if summary.ids and all(each.scope[1] in _GRID_UNITS for each in summary.ids):
-        message = "this kernel does not say how many threads a block has; add a `T.thread_id([...])`"
-        yield Refusal(Finding(rules.LAUNCH, message, summary.ids[0].span))
+    yield from launches.check_ids(summary.ids)
 
 
 def _enter_device(first_id: Span) -> PendingFix | None:

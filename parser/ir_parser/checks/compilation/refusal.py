@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ir_parser.diagnostics.findings import Finding
+from ir_parser.ir.stmt import Hazard
 from ir_parser.targets.model import Target
 
 TargetQuery = Callable[[], Target | None]
@@ -15,6 +16,7 @@ class Refusal(NamedTuple):
     finding: Finding
     holds_for: Callable[[Target | None], bool] | None = None
     """This is None if every target refuses the code."""
+    hazard: Hazard = Hazard.COMPILATION
 
     def holds(self, target: TargetQuery) -> bool:
         return self.holds_for is None or self.holds_for(target())

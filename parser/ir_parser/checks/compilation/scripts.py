@@ -6,20 +6,25 @@ import ast
 from collections.abc import Iterator
 
 from ir_parser.checks.compilation import rules
-from ir_parser.checks.compilation.kernels import check_kernel, first_launch
+from ir_parser.checks.compilation.kernels import check_kernel
+from ir_parser.checks.compilation.launches import first_launch
 from ir_parser.checks.compilation.refusal import TargetQuery
 from ir_parser.checks.effects.events import Access
 from ir_parser.checks.effects.summary import summarise
 from ir_parser.checks.effects.trace import trace_function
 from ir_parser.checks.tir.threads.launch import own_target
 from ir_parser.diagnostics.findings import Finding
-from ir_parser.ir.node import Node
+from ir_parser.ir.expr import Call
+from ir_parser.ir.node import Node, walk
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.relax import RelaxFunction
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import AttrStmt, For, Hazard, IRModule, PrimFunc, Stmt
+from ir_parser.script.binder import callee_text
 from ir_parser.script.parser import Parser
 from ir_parser.targets.model import Target
+
+_GPU_CALLS = ("tirx.cuda.", "tirx.ptx", "tirx.tvm_warp_", "tirx.tvm_storage_sync")
 
 
 def check(script: Node, target: TargetQuery) -> Iterator[Finding]:
@@ -66,11 +71,22 @@ def check_against_target(script: Node, parser: Parser) -> Iterator[Finding]:
     target = parser.target()
     if target is None or "target" in script.attrs:
         return
-    if target.kind in ("llvm", "c") and (launch := first_launch(script.body)):
-        message = f'this starts the threads of a GPU, but the target is "{target.kind}"'
-        yield Finding(rules.LAUNCH, message, launch.span)
+    if target.kind in ("llvm", "c"):
+        yield from _gpu_code(script, target)
     if target.is_called_for:
         yield from _without_threads(script, target) if "global_symbol" in script.attrs else _private(script)
+
+
+def _gpu_code(kernel: PrimFunc, target: Target) -> Iterator[Finding]:
+    calls = (
+        node for node in walk([kernel.body]) if isinstance(node, Call) and node.op.startswith(_GPU_CALLS)
+    )
+    if launch := first_launch(kernel.body):
+        message = f'this starts the threads of a GPU, but the target is "{target.kind}"'
+        yield Finding(rules.LAUNCH, message, launch.span)
+    elif target.kind == "llvm" and (call := next(calls, None)):
+        message = f'`{callee_text(call.span)}` exists only on a GPU, but the target is "llvm"'
+        yield Finding(rules.VALUE, message, call.span)
 
 
 def _without_threads(kernel: PrimFunc, target: Target) -> Iterator[Finding]:

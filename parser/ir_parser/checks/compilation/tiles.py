@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import ast
+import math
 from collections.abc import Iterator, Sequence
 
 from ir_parser.checks.compilation import rules
-from ir_parser.checks.compilation.refusal import Refusal, may_be_cuda
+from ir_parser.checks.compilation.refusal import Refusal, is_cuda, may_be_cuda
 from ir_parser.diagnostics.findings import Finding, Message, closest, did_you_mean
-from ir_parser.ir.expr import Buffer, Expr, IntImm, StringImm, TensorRegion
+from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, StringImm, TensorRegion, Var
+from ir_parser.ir.node import Node
 from ir_parser.ir.printer import show_shape
+from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import TilePrimitiveCall
 
 _ELEMENTWISE = "zero fill reciprocal sqrt exp exp2 log2 silu add sub mul fdiv maximum cast fma".split()  # noqa: SIM905
@@ -24,6 +28,16 @@ VARIANTS = {
     "permute_layout": ("warp_xor_swizzle",),
 }
 """The values of `dispatch` for each primitive."""
+_NOT_FOR_CUDA = (
+    "minimum",
+    "memset",
+    "select",
+    "binary_chain",
+    "binary_reduce",
+    "unary_reduce",
+    "reduce_negate",
+)
+_ORDERED, _UNORDERED = ("sub", "fdiv"), ("add", "mul", "maximum")
 _Tile = Buffer | TensorRegion
 
 
@@ -42,6 +56,10 @@ def _memory(tile: _Tile) -> str | None:
 
 def check_tile(call: TilePrimitiveCall) -> Iterator[Refusal]:
     tiles = [arg for arg in call.args if isinstance(arg, _Tile)]
+    if call.name in _NOT_FOR_CUDA:
+        yield Refusal(
+            Finding(rules.TILE, f"`{call.name}` has no implementation for CUDA", call.span), is_cuda
+        )
     if call.name not in VARIANTS or not tiles or tiles[0] is not call.args[0]:
         return
     dispatch = dict(zip(call.names, call.args, strict=False)).get("dispatch")
@@ -62,9 +80,18 @@ def _is_mistaken(name: str, known: Sequence[str]) -> bool:
 
 def _misfit(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:
     if call.name in _ELEMENTWISE:
-        return _wrong_memory(call, tiles) or _wrong_shape(tiles)
+        return (
+            _wrong_memory(call, tiles)
+            or _wrong_group(call, tiles)
+            or _wrong_shape(tiles)
+            or _wrong_operands(call)
+        )
     if call.name in _REDUCTIONS:
-        return _wrong_memory(call, tiles[:2]) or _converts(call, tiles)
+        return _wrong_memory(call, tiles[:2]) or _converts(call, tiles) or _wrong_reduction(call, tiles)
+    if call.name == "gemm" and (others := {*map(_memory, tiles)} - {"local"}):
+        return f"`gemm` needs all its tiles in local memory, but one is in {min(filter(None, others))} memory"
+    if call.name == "copy_async" and "local" in map(_memory, tiles[:2]):
+        return "`copy_async` cannot copy between local memory and shared or global memory; use `copy`"
     # A copy that signals a barrier goes through TMA, which moves bytes.
     is_by_elements = call.name == "copy" or (call.name == "copy_async" and _is_to_shared(call, tiles))
     return _converts(call, tiles) if is_by_elements else None
@@ -92,8 +119,55 @@ def _wrong_memory(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None
     )
 
 
+def _group(call: TilePrimitiveCall) -> str | None:
+    """Return the unit whose threads run a primitive together, as "cta" for `Tx.cta.fill`."""
+    unit = call.op.split(".")[-2:][0]
+    return unit if unit in ("warp", "wg", "warpgroup", "cta") else None
+
+
+def _wrong_group(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:
+    is_private = all(_memory(tile) == "local" and _buffer(tile).ty.layout == "default" for tile in tiles)
+    if _group(call) and is_private:
+        return (
+            f"each thread has its own copy of these tiles, so a whole {_group(call)} cannot share the work; "
+            f"use `Tx.{call.name}`, or a layout with an axis of threads"
+        )
+    return None
+
+
+def _size(tile: Node) -> int | None:
+    shape = _shape(tile) if isinstance(tile, _Tile) else None
+    extents = [extent.value for extent in shape or () if isinstance(extent, IntImm)]
+    return math.prod(extents) if shape is not None and len(extents) == len(shape) else None
+
+
+def _is_literal(argument: Span, call: TilePrimitiveCall) -> bool:
+    """Whether an argument is written as a bare number. The IR of `1` and of `T.int32(1)` is the same."""
+    return isinstance(argument.node, ast.Constant) and argument.node in getattr(call.span.node, "args", ())
+
+
+def _wrong_operands(call: TilePrimitiveCall) -> str | None:
+    match call.name, call.args[1:3]:
+        case "fill", [IntImm(value=number, span=span)] if _is_literal(span, call):
+            return f"`fill` takes a float or a typed constant, such as `T.int32({number})`, but not an `int`"
+        case name, [IntImm() | FloatImm(), IntImm() | FloatImm()] if name in (*_ORDERED, *_UNORDERED):
+            return f"`{name}` needs a tile as one of its operands; use `fill` for a constant"
+        case name, [first, Buffer() | TensorRegion() as second] if name in _ORDERED:
+            is_scalar = isinstance(first, IntImm | FloatImm | Var)
+            if is_scalar or 0 < (_size(first) or 0) < (_size(second) or 0):
+                return f"`{name}` can broadcast only its second operand, and not its first"
+    return None
+
+
+def _wrong_reduction(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:
+    is_refused = _group(call) == "cta" and _memory(tiles[0]) == "local"
+    return f"a whole cta cannot reduce local memory; use `Tx.{call.name}`" if is_refused else None
+
+
 def _wrong_shape(tiles: Sequence[_Tile]) -> str | None:
     target = _shape(tiles[0])
+    if size := next((extent for extent in target or () if isinstance(extent, Var)), None):
+        return f"a tile's shape must be constant, and `{size.name}` is not"
     for source in map(_shape, tiles[1:]):
         if target is None or source is None:
             continue

@@ -74,6 +74,14 @@ def _scope_ids(statement: Stmt) -> _Found:
     return found
 
 
+def counts_threads(levels: set[Level]) -> bool:
+    """Whether ids of these levels decide how many threads a CTA has."""
+    for outer, middle, inner in _TRIPLES * len(_TRIPLES):
+        triple = {(outer, middle), (middle, inner), (outer, inner)}
+        levels = levels | triple if len(triple & levels) == 2 else levels
+    return _THREADS in levels
+
+
 def _phrase(level: Level, number: int) -> str:
     outer, unit = (name.replace("cta", "CTA") for name in level)
     return f"{number} {unit}s per {outer}"

@@ -75,6 +75,8 @@ class Foreign(Made):
     """For a layout in memory, where it puts each element."""
     fields: tuple[tuple[str, Value], ...] = ()
     """The attributes that are known."""
+    has_threads: bool = False
+    """Whether it is an axis of threads, or a stride or a layout that is known to have one."""
 
 
 @dataclass(eq=False)

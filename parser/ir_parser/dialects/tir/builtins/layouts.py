@@ -16,12 +16,13 @@ from ir_parser.ir.layout import Placement, Swizzle
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import INT32, DType, parse_dtype
 from ir_parser.script.parser import BuiltinCall, Category, Parser
-from ir_parser.script.values import UNKNOWN, Argument, Value
+from ir_parser.script.values import UNKNOWN, Argument, Value, leaves
 
 LAYOUT = Foreign("layout", "Layout")
 WIDEST_SWIZZLE = 3
 _SWIZZLES = ("SWIZZLE_NONE", "SWIZZLE_32B_ATOM", "SWIZZLE_64B_ATOM", "SWIZZLE_128B_ATOM")
 _HELPERS = "tvm.backend.cuda.tile_primitive.tma_utils"
+_THREAD_AXES = ("tx", "warpid", "laneid", "wgid", "tid_in_wg", "wid_in_wg")
 _CHUNK_BITS = 128
 _MOST_ENUMERATED = 2**16
 
@@ -36,11 +37,17 @@ def placement_of(layout: Value) -> Placement | None:
     return layout.placement if isinstance(layout, Foreign) else None
 
 
+def _has_threads(value: Value) -> bool:
+    return isinstance(value, Foreign) and value.has_threads
+
+
 def _shard(parser: Parser, entry: Entry, index: Argument) -> Value:
-    """`S[extents : strides]`. A stride along an axis of threads is Unknown, and so is the layout then."""
+    """`S[extents : strides]`. With a stride along an axis of threads, only that fact is known."""
     if entry.name != "T.S":
         return NotImplemented
     given = index.value
+    if isinstance(given, slice) and any(map(_has_threads, leaves([given.stop]) or ())):
+        return Foreign("part of a layout", has_threads=True)
     extents = constant_shape(given.start if isinstance(given, slice) else given)
     if not extents or min(extents) < 1:
         return UNKNOWN
@@ -51,11 +58,13 @@ def _shard(parser: Parser, entry: Entry, index: Argument) -> Value:
 
 
 dialect.subscripts.append(_shard)
+dialect.values |= {f"tvm.tirx.layout.{name}": Foreign("axis", has_threads=True) for name in _THREAD_AXES}
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.TileLayout": "Maps a tile's elements to memory and to threads."})
 def _tile_layout(call: BuiltinCall) -> Value:
-    return replace(LAYOUT, placement=placement_of(call["spec"].value))
+    spec = call["spec"].value
+    return replace(LAYOUT, placement=placement_of(spec), has_threads=_has_threads(spec))
 
 
 @dialect.builtin(Category.INTRINSIC, {"T.ComposeLayout": "A tile layout with a swizzle over it."})

@@ -312,7 +312,8 @@ class _ForeignBehaviour(Behaviour[Foreign]):
         return UNKNOWN
 
     def binary(self, parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
-        return UNKNOWN
+        is_stride = op is ast.MatMult and isinstance(right.value, Foreign) and right.value.has_threads
+        return Foreign("stride", has_threads=True) if is_stride else UNKNOWN
 
     def items(self, value: Foreign) -> Value:
         return UNKNOWN

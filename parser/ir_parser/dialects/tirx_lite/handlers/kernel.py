@@ -34,7 +34,7 @@ from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Unknown
 _HOST = "host"
 _DEFAULT_ARCH = "sm_100a"
 _PARAMETER = Role(NameKind.PARAMETER)
-_HAZARDS = ~Hazard.BLOCKS
+_HAZARDS = ~(Hazard.BLOCKS | Hazard.POOL_SIZE)
 
 
 def trace_kernel(parser: Parser, function: Function, options: Options) -> PrimFunc:
