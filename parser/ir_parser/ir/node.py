@@ -43,14 +43,16 @@ def field_names(node_type: type) -> tuple[str, ...]:
     return tuple(field.name for field in fields(node_type)[1:] if field.metadata != NOTE)
 
 
-def children(node: Node) -> Iterator[Node]:
+def children(node: Node) -> list[Node]:
     node_type: type = type(node)
+    found = []
     for name in field_names(node_type):
         value = getattr(node, name)
         if isinstance(value, Node):
-            yield value
+            found.append(value)
         elif isinstance(value, tuple):
-            yield from (item for item in value if isinstance(item, Node))
+            found += [item for item in value if isinstance(item, Node)]
+    return found
 
 
 def walk(roots: Iterable[Node]) -> Iterator[Node]:
@@ -61,4 +63,4 @@ def walk(roots: Iterable[Node]) -> Iterator[Node]:
         if node not in seen:
             seen.add(node)
             yield node
-            pending.extend(reversed([*children(node)]))
+            pending += children(node)[::-1]

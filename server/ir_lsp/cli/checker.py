@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from ir_lsp.cli.files import MARKDOWN, MLIR, display
+from ir_lsp.cli.packages import package_use
 from ir_lsp.cli.results import (
     Excerpt,
     FileResult,
@@ -40,10 +41,13 @@ class Checker:
         self._workspace = Workspace(roots, expects_edits=False)
         self._snapshot = self._workspace.sources.snapshot = Snapshot(roots)
         self._installed = installed
+        self._has_garbage = False
 
     def __call__(self, job: Job) -> FileResult:
-        # Nearly all that an analysis makes lives until it ends, so to collect sooner only doubles the time.
-        gc.disable()
+        # The command turns the collector off, so what the previous file left is in generation 0.
+        if self._has_garbage:
+            gc.collect(0)
+        self._has_garbage = True
         try:
             self._snapshot.asked.clear()
             is_regular = self._snapshot.content(str(job.path)) is not None
@@ -57,8 +61,6 @@ class Checker:
             return FileResult(problems=[problem])
         finally:
             self._workspace.close(job.path)
-            gc.collect(0)
-            gc.enable()
 
     def _check(self, source: SourceFile, job: Job) -> FileResult:
         outcome, path = FileResult(), source.path
@@ -73,6 +75,7 @@ class Checker:
         outcome.mistakes = [to_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
         if isinstance(checked, Analysis):
             outcome.scripts = [_script(source, checked.text, status) for status in checked.statuses]
+            outcome.use = package_use(source.content, checked.tree)
         outcome.problems += (
             Problem(path, f"internal error; `{failure.function}` was not checked", failure.traceback)
             for failure in checked.failures
@@ -86,7 +89,7 @@ class Checker:
 
     def _python(self, source: SourceFile, job: Job, outcome: FileResult) -> BaseAnalysis:
         def installed(package: str) -> Catalog | None:
-            outcome.packages = sorted({*outcome.packages, package})
+            outcome.installations = sorted({*outcome.installations, package})
             return self._installed.get(package)
 
         options = job.settings.analysis_options(installed)

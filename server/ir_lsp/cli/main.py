@@ -123,6 +123,8 @@ def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.Argument
 
 
 def _run_check(given: argparse.Namespace) -> int:
+    # Nearly all that an analysis makes lives until it ends, so to collect sooner only doubles the time.
+    gc.disable()
     from ir_lsp.cli.commands.check import Options, check, exit_code
     from ir_lsp.cli.reports.text import report_after_diff
 
@@ -142,6 +144,7 @@ def _run_check(given: argparse.Namespace) -> int:
     results.is_verbose = given.verbose
     report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
     report(results)
+    gc.freeze()  # Python would take every tree apart as it exits.
     return exit_code(results, options)
 
 

@@ -1,5 +1,6 @@
 """Share files out among processes, and show how far that has got."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -88,6 +89,7 @@ def _pool(checker: Checker, processes: int) -> Iterator[ProcessPoolExecutor]:
 def _start(checker: Checker) -> None:
     global _checker
     _checker = checker
+    gc.disable()  # As in the parent. The checker collects between two files.
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C reaches the whole group, and the parent acts on it.
     threading.Thread(target=_end_with_parent, daemon=True).start()
 

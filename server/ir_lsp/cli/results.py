@@ -25,7 +25,7 @@ class Job(NamedTuple):
 
 class PackageUse(NamedTuple):
     packages: Sequence[str]
-    """The package that a file is written with, and then the one beneath it. MLIR has none."""
+    """The package that a file is written with, and then the one beneath it."""
     mentions_tvm: bool
 
 
@@ -104,7 +104,8 @@ class FileResult:
     """The status of each script, or None if the file is not Python."""
     inputs: Inputs | None = None
     """All that the analysis read from the disk, or None if a second read might not give the same."""
-    packages: Sequence[str] = ()
+    use: PackageUse | None = None
+    installations: Sequence[str] = ()
     """The packages whose installations the analysis asked for."""
 
 

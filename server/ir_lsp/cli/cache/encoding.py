@@ -4,14 +4,14 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
-from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, ScriptResult
+from ir_lsp.cli.results import Excerpt, FileResult, FixExcerpt, InNotebook, Mistake, PackageUse, ScriptResult
 from ir_parser.queries.basics import Coverage, Position, Range, Severity
 
 _path = lru_cache(maxsize=64)(Path)
 
 
 def encode_result(result: FileResult) -> object:
-    return _plain((result.mistakes, result.scripts))
+    return _plain((result.mistakes, result.scripts, result.use))
 
 
 def _plain(value: object) -> object:
@@ -21,8 +21,10 @@ def _plain(value: object) -> object:
 
 
 def decode_result(data: Any) -> FileResult:
-    mistakes, scripts = data
-    return FileResult([*map(_mistake, mistakes)], scripts=scripts and [*map(_script, scripts)])
+    mistakes, scripts, use = data
+    return FileResult(
+        [*map(_mistake, mistakes)], scripts=scripts and [*map(_script, scripts)], use=use and PackageUse(*use)
+    )
 
 
 def _mistake(data: Any) -> Mistake:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import ir_lsp
 from ir_lsp.cli.cache.encoding import decode_result, encode_result
 from ir_lsp.cli.cache.store import Store
-from ir_lsp.cli.results import FileResult, Job, PackageUse
+from ir_lsp.cli.results import FileResult, Job
 from ir_parser.queries.files import Snapshot
 from ir_parser.queries.installations import cache_folder, state_of_files, state_of_library
 
@@ -25,7 +25,6 @@ class SavedResult(NamedTuple):
     """An earlier result for the same settings, and for the same content of the file and all that it read."""
 
     result: FileResult
-    use: PackageUse
     installations: Mapping[str, str | None]
     """The state of each package that the analysis asked for, or None if it was not installed."""
 
@@ -47,21 +46,20 @@ class ResultCache:
         for key, entry in self._store.read(paths).items():
             with suppress(AttributeError, LookupError, TypeError, ValueError):
                 if entry["key"] == key and snapshot.agrees_with(entry["inputs"]):
-                    result, use = decode_result(entry["result"]), PackageUse(*entry["use"])
-                    saved[paths[key]] = SavedResult(result, use, dict(entry["installations"]))
+                    result = decode_result(entry["result"])
+                    saved[paths[key]] = SavedResult(result, dict(entry["installations"]))
         return saved
 
-    def save(self, checked: Sequence[tuple[Job, PackageUse, FileResult]], states: InstallationStates) -> None:
+    def save(self, checked: Sequence[tuple[Job, FileResult]], states: InstallationStates) -> None:
         """Keep the results that a second run would repeat. A failure may not come again."""
         entries = {}
-        for job, use, result in checked:
+        for job, result in checked:
             if result.inputs is not None and not (job.migrates or result.problems):
                 key = self._key(job)
                 entries[key] = {
                     "key": key,
                     "inputs": result.inputs,
-                    "use": use,
-                    "installations": {package: states.get(package) for package in result.packages},
+                    "installations": {package: states.get(package) for package in result.installations},
                     "result": encode_result(result),
                 }
         self._store.write(entries)

@@ -9,10 +9,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from ir_lsp.cli.cache.entries import ResultCache
+from ir_lsp.cli.cache.entries import ResultCache, SavedResult
 from ir_lsp.cli.environment import find_installation
 from ir_lsp.cli.files import SUFFIXES, absolute, display
-from ir_lsp.cli.results import FileResult, Job, PackageUse, Problem, Results
+from ir_lsp.cli.results import FileResult, Job, Problem, Results
 from ir_lsp.cli.terminal import complain, write_patch
 from ir_lsp.files import source_files
 from ir_lsp.settings import Configuration, Settings
@@ -50,19 +50,25 @@ def exit_code(results: Results, options: Options) -> int:
     return 1 if failed or (options.diff and results.migrated) else 0
 
 
-def _packages(jobs: list[Job], uses: Mapping[Path, PackageUse]) -> list[str]:
+def _packages(jobs: list[Job], saved: Mapping[Path, SavedResult]) -> list[str]:
     """Return the packages to read from the user's interpreter, which is too slow for each worker to do."""
-    others = {name for use in uses.values() if TVM not in use.packages[:1] for name in use.packages}
-    automatic = (uses[job.path] for job in jobs if job.settings.tvm_version == "auto")
+    needed: set[str] = set()
+    may_want_tvm = False
+    for job in jobs:
+        if job.path in saved:
+            use = saved[job.path].result.use
+        else:
+            from ir_lsp.cli.packages import foreseen_use
+
+            use = foreseen_use(job.path, needed)
+        if use and use.packages[0] != TVM:
+            needed.update(use.packages)
+        elif use and job.settings.tvm_version == "auto":
+            may_want_tvm = True
+            needed.update([TVM] * use.mentions_tvm)
     # The other packages need no TVM, so the lack of one is no news to a project that never names it.
-    wants_tvm = any(TVM in use.packages[:1] and (use.mentions_tvm or not others) for use in automatic)
-    return [TVM] * wants_tvm + sorted(others)
-
-
-def _package_use(path: Path) -> PackageUse:
-    from ir_lsp.cli.packages import package_use
-
-    return package_use(path)
+    wants_tvm = TVM in needed or (may_want_tvm and not needed)
+    return [TVM] * wants_tvm + sorted(needed - {TVM})
 
 
 class _Run:
@@ -94,8 +100,7 @@ class _Run:
     def _outcomes(self, roots: list[Path], jobs: list[Job]) -> list[FileResult]:
         cache = ResultCache(roots) if self._options.uses_cache else None
         saved = cache.load(jobs) if cache else {}
-        uses = {path: saved[path].use if path in saved else _package_use(path) for path, *_ in jobs}
-        found = ((name, find_installation(self._options.python, name)) for name in _packages(jobs, uses))
+        found = ((name, find_installation(self._options.python, name)) for name in _packages(jobs, saved))
         installations = {name: installation for name, installation in found if installation}
         states = {name: installation.state for name, installation in installations.items()}
 
@@ -106,7 +111,7 @@ class _Run:
                 zip((job.path for job in rest), self._analyse(roots, rest, installations), strict=True)
             )
         if cache:
-            cache.save([(job, uses[job.path], outcomes[job.path]) for job in rest], states)
+            cache.save([(job, outcomes[job.path]) for job in rest], states)
         return [outcomes[job.path] for job in jobs]
 
     def _analyse(
