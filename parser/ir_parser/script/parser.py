@@ -60,12 +60,12 @@ class Parser(ParseState):
         if isinstance(self.replay, Recorder) and self.replay.is_active:
             return self.replay.run_suite(statements, self._execute)
         for statement in statements:
-            self.budget.left -= len(self.callers) > 0
             if self._execute(statement) is Flow.LEAVE:
                 return Flow.LEAVE
         return Flow.NEXT
 
     def _execute(self, statement: ast.stmt) -> object:
+        self.budget.left -= len(self.callers) > 0
         try:
             return self.handlers[type(statement)](self, statement)
         except Fault as fault:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, auto
 from typing import TypeVar, cast
 
@@ -29,15 +29,6 @@ class Flow(Enum):
     LEAVE = auto()
 
 
-@dataclass(slots=True)
-class CallState:
-    """Remembers what has happened since the outermost open call began."""
-
-    is_too_deep: bool = False
-    idle: set[Function] = field(default_factory=set)
-    """These macros were given no known value, and returned none."""
-
-
 class ParseState:
     """Holds all that a statement can read or change. `Parser` adds the code that runs statements."""
 
@@ -54,7 +45,8 @@ class ParseState:
         self.foreign_builders: dict[type, object] = {}
         """The builtins of other dialects write to these builders, whose IR is dropped."""
         self.budget = Budget(SCRIPT_BUDGET if self.in_script else HOST_BUDGET)
-        self.call_state = CallState()
+        self.is_too_deep = False
+        """This is true once calls have nested past the limit, until the next outermost call."""
         self.is_uncalled = False
         """This is true while a macro is parsed at its definition, with unknown arguments."""
         self.needed: frozenset[str] | None = None

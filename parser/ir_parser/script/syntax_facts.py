@@ -195,6 +195,11 @@ def facts(fragment: Fragment) -> Facts:
     )
 
 
+@per_fragment
+def returns(function: Fragment) -> bool:
+    return "return" in function.source and contains(function.body, (ast.Return,))
+
+
 def is_volatile(name: str, value: object, known: Facts) -> bool:
     """Whether the name's value may change in a way that the evaluator does not follow."""
     return name in known.redirected or (name in known.mutated and isinstance(value, list | dict | set))

@@ -13,6 +13,7 @@ from typing import Any, Protocol, TypeVar
 
 from ir_parser.ir.span import Extent, Span
 from ir_parser.script.frames import Frame
+from ir_parser.script.values import Function
 
 T = TypeVar("T")
 
@@ -42,6 +43,11 @@ class Replay:
     def step(self, place: Extent, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a header or a local macro as a step of its own. `action` may read no syntax but `syntax`."""
         return action()
+
+    @contextmanager
+    def calling(self, callee: Function, call: Extent) -> Iterator[None]:
+        """Enclose a call of a macro or helper, whose statements may then be steps of their own."""
+        yield
 
     @contextmanager
     def suspended(self) -> Iterator[None]:

@@ -2,6 +2,8 @@
 
 A step is a statement, or the header of one. It is replayed if it has the same syntax node and would read the
 same values. Frames and scopes keep their identity between parses, so a replayed value may refer to them.
+
+A call is part of its statement's step. While the callee is being edited, its statements are inner steps.
 """
 
 from __future__ import annotations
@@ -11,9 +13,10 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from operator import attrgetter
-from typing import Any, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
-from ir_parser.ir.span import Extent, TextExtent
+from ir_parser.ir.span import Extent, Span, TextExtent
+from ir_parser.script import syntax_facts
 from ir_parser.script.frames import Binding, Frame, next_serial
 from ir_parser.script.incremental.hooks import HasSpan, Replay, ReplayableBuilder
 from ir_parser.script.incremental.snapshot import is_alike, restore, snapshot
@@ -26,14 +29,17 @@ from ir_parser.script.incremental.steps import (
 )
 from ir_parser.script.incremental.units import Occurrence, StepReads
 from ir_parser.script.state import Flow, ParseState
-from ir_parser.script.values import same
+from ir_parser.script.values import Function, Macro, same
 from ir_parser.syntax.fragments import Lineage
 
 T = TypeVar("T")
 Compact = Callable[[ParseState, int, int], None]
 """Shortens what a step added to `escaped_values` and `omissions`, from the two given indices on."""
 
-CONDITIONS = ("frame", "origin.reach")
+CONDITIONS = (
+    *("frame", "origin.lineage", "origin.reach", "origin.call"),
+    *("token", "muted", "in_script", "is_uncalled", "is_too_deep", "unit.excused"),
+)
 """A step is replayed only if these fields of the parser are as they were when it ran."""
 LOGS = (
     *("escaped_values", "omissions", "frame.history", "unit.reported", "frame.on_close", "postponed"),
@@ -59,6 +65,15 @@ def groups(statements: Sequence[ast.stmt]) -> Iterator[Sequence[ast.stmt]]:
     yield statements[start:]
 
 
+class _Body(NamedTuple):
+    """The function whose statements are steps at present."""
+
+    lineage: Lineage
+    depth: int
+    """The number of calls that are open in its own text."""
+    facts: syntax_facts.Facts | None
+
+
 class Recorder(Replay):
     """Runs or replays the steps of one parse."""
 
@@ -75,15 +90,39 @@ class Recorder(Replay):
         self._parser = parser
         self._log = replay_log
         self._compact = compact
-        self._lineage = parser.origin.lineage
-        self._running = [RunningStep(replay_log.root)]
+        self._body = _Body(parser.origin.lineage, 0, None)
+        self._running = [RunningStep(replay_log.root, parser.origin)]
         self._is_suspended = False
 
     @property
     def is_active(self) -> bool:
-        """This is true in the function's own text. An expansion is part of its caller's step."""
-        parser = self._parser
-        return not (parser.callers or self._is_suspended) and parser.origin.lineage is self._lineage
+        """This is true in the function's own text, and in that of a call which has been entered."""
+        parser, (lineage, depth, _) = self._parser, self._body
+        return len(parser.callers) == depth and parser.origin.lineage is lineage and not self._is_suspended
+
+    @contextmanager
+    def calling(self, callee: Function, call: Extent) -> Iterator[None]:
+        if not (self.is_active and callee.body):
+            yield
+            return
+        parser, caller, outer = self._parser, self._running[-1], self._body
+        caller.calls += 1
+        if not self._enters(callee):
+            yield
+            return
+        # A macro that is parsed at its definition has no caller.
+        depth = outer.depth + (call is not callee.node)
+        step = caller.find(f"call {caller.calls}", call, cast("ast.AST", call))
+        self._body = _Body(callee.fragment.lineage, depth, syntax_facts.facts(callee.fragment))
+        try:
+            with self._running_step(RunningStep(step, parser.origin)):
+                yield
+        finally:
+            self._body = outer
+
+    def _enters(self, callee: Function) -> bool:
+        """Recording a call costs time and memory, which only a later edit of some callee pays back."""
+        return callee.fragment.lineage.is_edited or any(each.step.enters_calls for each in self._running)
 
     def finish(self) -> None:
         self._running[0].step.inner = self._running[0].used
@@ -113,10 +152,8 @@ class Recorder(Replay):
             running.is_replayable = False
 
     def will_mutate(self, subject: HasSpan) -> None:
-        running, (origin, made) = self._running[-1], subject.span.outermost
-        own = running.step.place
-        is_new = origin.lineage is self._lineage and own.lineno <= made.lineno <= (own.end_lineno or 0)
-        if not is_new and subject not in running.mutated:
+        running = self._running[-1]
+        if not _is_made_by(running, subject.span) and subject not in running.mutated:
             running.mutated[subject] = snapshot(subject)
             # The mutation is noted at once, so that the next parse can undo a cancelled step too.
             self._log.mutations += (Mutation(subject, running.mutated[subject], {}),)
@@ -154,8 +191,8 @@ class Recorder(Replay):
         step.effects, is_edited, step.is_edited = None, step.is_edited, False
         self._parser.unit.run.checkpoint()
         if is_edited:
-            return self._run_unrecorded(RunningStep(step), action)
-        return self._record(RunningStep(step), mode, action)
+            return self._run_unrecorded(RunningStep(step, self._parser.origin), action)
+        return self._record(RunningStep(step, self._parser.origin), mode, action)
 
     def run_group(self, group: Sequence[ast.stmt], action: Callable[[], T]) -> T:
         """Run or replay neighbouring statements as one step, which is quicker than replaying each."""
@@ -167,30 +204,36 @@ class Recorder(Replay):
             outer.used.update(step.inner)
             return cast("T", effects.result)
         step.effects = None
-        return self._record(RunningStep(step, owner=outer), mode, action)
+        return self._record(RunningStep(step, self._parser.origin, outer), mode, action)
 
     def _mode(self) -> tuple[object, ...]:
         parser = self._parser
-        return _conditions(parser), type(parser.builder), self._log.mutations
+        return _conditions(parser), type(parser.builder), self._log.mutations, self._body.facts
 
     def _replayed(self, step: ReplayStep, mode: tuple[object, ...]) -> StepEffects | None:
         effects = step.effects
         if (
             effects
+            and self._reads_the_same(step, effects)
             and effects.mode == mode
             and effects.lineno in (None, step.place.lineno)
-            and self._is_valid(effects)
+            and self._fits(effects)
         ):
             self._replay(step, effects)
             return effects
         return None
 
-    def _is_valid(self, effects: StepEffects) -> bool:
-        parser, lookup = self._parser, self._parser.unit.lookup
+    def _reads_the_same(self, step: ReplayStep, effects: StepEffects) -> bool:
+        lookup = self._parser.unit.lookup
         for frame, question, old in effects.reads:
             new = lookup(frame, question)
             if new is not old and not (new and old and _is_equivalent(old, new)):
+                step.enters_calls |= step.part != _GROUP and _is_callable(new or old)
                 return False
+        return True
+
+    def _fits(self, effects: StepEffects) -> bool:
+        parser = self._parser
         return (
             effects.cost <= parser.budget.left
             and _shadowing(parser.frame, effects.shadowing) == effects.shadowing
@@ -230,14 +273,16 @@ class Recorder(Replay):
         unit = self._parser.unit
         step_reads, unit.step_reads = unit.step_reads, None
         try:
-            return self._run_action(running, action)
+            with self._running_step(running):
+                return action()
         finally:
             unit.step_reads = step_reads
 
-    def _run_action(self, running: RunningStep, action: Callable[[], T]) -> T:
+    @contextmanager
+    def _running_step(self, running: RunningStep) -> Iterator[None]:
         self._running.append(running)
         try:
-            result = action()
+            yield
         except BaseException:
             self.forbid()
             raise
@@ -251,7 +296,6 @@ class Recorder(Replay):
                 else item
                 for item in self._log.mutations
             )
-        return result
 
     def _record(self, running: RunningStep, mode: tuple[object, ...], action: Callable[[], T]) -> T:
         parser, replay_log, logs = self._parser, self._log, _logs(self._parser)
@@ -264,7 +308,8 @@ class Recorder(Replay):
         step_reads = unit.step_reads = StepReads(next_serial(), {})
         record.occurrences, record.has_script = {}, False
         try:
-            result = self._run_action(running, action)
+            with self._running_step(running):
+                result = action()
         finally:
             occurrences = [(fragment.lineage, noted) for fragment, noted in record.occurrences.items()]
             has_script = record.has_script
@@ -272,6 +317,8 @@ class Recorder(Replay):
             self._merge(occurrences, has_script)
         change = changed and changed()
         is_tracked = parser.builder is builder and (change or builder is None) and not parser.foreign_builders
+        # In a call, a `return` changes these two. The step that made the call still replays.
+        is_tracked = is_tracked and not parser.returned and parser.origin is running.origin
         if not running.is_replayable or len(record.inner) > units:
             self.forbid()
             return result
@@ -300,6 +347,18 @@ class Recorder(Replay):
                 result=result,
             )
         return result
+
+
+def _is_made_by(running: RunningStep, made: Span | None) -> bool:
+    """Whether a span lies in a step's text, or in a call that is made there."""
+    origin, own = running.origin, running.step.place
+    while made and (made.origin.lineage is not origin.lineage or made.origin.call != origin.call):
+        made = made.origin.call
+    return made is not None and own.lineno <= made.node.lineno <= (own.end_lineno or 0)
+
+
+def _is_callable(binding: Binding | None) -> bool:
+    return binding is not None and isinstance(binding.value, Function | Macro)
 
 
 def _shadowing(frame: Frame, names: dict[str, Any]) -> dict[str, bool]:

@@ -6,7 +6,7 @@ import ast
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from ir_parser.ir.span import Extent
+from ir_parser.ir.span import Extent, Origin
 from ir_parser.script.frames import Binding, Frame
 from ir_parser.script.incremental.hooks import BuilderChange, HasSpan
 from ir_parser.script.incremental.snapshot import Snapshot
@@ -56,6 +56,8 @@ class ReplayStep:
     variables: list[object] = field(default_factory=list)
     is_edited: bool = False
     """This is true for a compound statement that the latest edit changed, until it has run."""
+    enters_calls: bool = False
+    """This becomes true once a function that the step calls has changed. It is likely to change again."""
 
 
 @dataclass(slots=True)
@@ -63,12 +65,14 @@ class RunningStep:
     """Holds the state of a step while it runs."""
 
     step: ReplayStep
+    origin: Origin
     owner: RunningStep | None = None
     """The statements of a group remain inner steps of this step, which encloses the group."""
     used: dict[_Key, ReplayStep] = field(default_factory=dict)
     by_place: dict[tuple[str, int, int], ReplayStep] | None = None
     frames: int = 0
     variables: int = 0
+    calls: int = 0
     mutated: dict[HasSpan, Snapshot] = field(default_factory=dict)
     is_replayable: bool = True
 
@@ -88,7 +92,7 @@ class RunningStep:
             if old and (part, old.syntax) not in self.used:
                 del inner[part, old.syntax]
                 step.inner, step.frames, step.variables = old.inner, old.frames, old.variables
-                step.is_edited = bool(old.inner)
+                step.is_edited, step.enters_calls = bool(old.inner), old.enters_calls
         step.place = place
         self.used[part, syntax] = step
         return step

@@ -21,7 +21,7 @@ from ir_parser.script.python.members import class_member
 from ir_parser.script.python.names import assign, join
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.signatures import leading_name, parameter_nodes, signature_of
-from ir_parser.script.state import PYTHON, CallState, Flow
+from ir_parser.script.state import PYTHON, Flow
 from ir_parser.script.values import (
     FAILED,
     SCALARS,
@@ -169,10 +169,10 @@ def _admit(
     if bound.faulty or reach is Reach.NEVER or (recursive and reach is Reach.MAYBE):
         return None
     if not parser.callers:
-        parser.call_state = CallState()
+        parser.is_too_deep = False
     # Once too deep, recursion is given up at every level: it would take a step for each of its branches.
-    if len(parser.callers) >= DEEPEST or (recursive and parser.call_state.is_too_deep):
-        parser.call_state.is_too_deep = True
+    if len(parser.callers) >= DEEPEST or (recursive and parser.is_too_deep):
+        parser.is_too_deep = True
         parser.report_limit(
             f"calls nest past the limit of {DEEPEST} deep; the inner ones are not checked", span
         )
@@ -193,21 +193,23 @@ def _entered(
         values[spec.vararg.arg] = UNKNOWN if bound.rest is None else tuple(item.value for item in bound.rest)
     if spec.kwarg and not bound.more_extra:
         values[spec.kwarg.arg] = {name: argument.value for name, argument in bound.extra.items()}
-    returned, parser.returned = parser.returned, []
-    parser.callers.append(function)
-    try:
-        with (
-            parser.switched(token=token, origin=origin),
-            parser.inside(parser.new_frame(outer, ScopeKind.MACRO)) as frame,
-        ):
-            for node in parameter_nodes(spec):
-                value, where = values.get(node.arg, UNKNOWN), parser.span(leading_name(node))
-                assign(parser, node.arg, value, where)
-                parser.note(where.node, value, where)
-            yield frame
-    finally:
-        parser.callers.pop()
-        parser.returned = returned
+    with parser.replay.calling(function, span.node):
+        returned, parser.returned = parser.returned, []
+        parser.callers.append(function)
+        try:
+            with parser.switched(token=token, origin=origin), parser.inside(_frame(parser, outer)) as frame:
+                for node in parameter_nodes(spec):
+                    value, where = values.get(node.arg, UNKNOWN), parser.span(leading_name(node))
+                    assign(parser, node.arg, value, where)
+                    parser.note(where.node, value, where)
+                yield frame
+        finally:
+            parser.callers.pop()
+            parser.returned = returned
+
+
+def _frame(parser: Parser, outer: Frame) -> Frame:
+    return parser.replay.reuse_frame(parser.new_frame(outer, ScopeKind.MACRO))
 
 
 def _call_function(parser: Parser, function: Function, arguments: Arguments, span: Span) -> Value:
@@ -233,14 +235,12 @@ def _expand(parser: Parser, macro: Macro, arguments: Arguments, span: Span) -> V
     is_blind = (
         parser.is_uncalled and macro.kind.hygienic and all(isinstance(v, Unknown) for v in arguments.values())
     )
-    if is_blind and function in parser.call_state.idle:
-        return None  # It would find the same again, and no IR is kept.
+    if is_blind and not syntax_facts.returns(function.fragment):
+        return None  # It would find what is found at its definition, and no IR is kept.
     outer = function.closure if macro.kind.hygienic else parser.frame
     with _entered(parser, function, bound, outer, macro.kind.token, span) as frame:
         frame.captured = macro.kind.hygienic
         macro.kind.run(parser, function)
-        if is_blind and not parser.returned:
-            parser.call_state.idle.add(function)
         return parser.returned[-1] if parser.returned else None
 
 
@@ -259,13 +259,16 @@ def _instantiate(parser: Parser, cls: Class, arguments: Arguments, span: Span) -
 def parse_uncalled(parser: Parser, macro: Macro) -> None:
     """Parse a macro's body without a caller, giving each parameter the value Unknown."""
     function = macro.function
-    frame = parser.new_frame(function.closure, ScopeKind.MACRO)
-    frame.captured = True
     builder, parser.builder, known = parser.builder, None, len(parser.omissions)
     origin = Origin(function.fragment, parser.origin.reach)
     was_uncalled, parser.is_uncalled = parser.is_uncalled, True
-    with parser.switched(token=macro.kind.token, origin=origin), parser.inside(frame):
-        frame.span, frame.token = parser.span(function.node), parser.token
+    returned, parser.returned = parser.returned, []
+    with (
+        parser.replay.calling(function, function.node),
+        parser.switched(token=macro.kind.token, origin=origin),
+        parser.inside(_frame(parser, function.closure)) as frame,
+    ):
+        frame.span, frame.captured = parser.span(function.node), True
         parser.note(function.span.node, macro, function.span)
         if not macro.kind.hygienic:
             _assume_callers_names(parser, function)
@@ -276,7 +279,7 @@ def parse_uncalled(parser: Parser, macro: Macro) -> None:
             frame.add(Binding(node.arg, UNKNOWN, where))
             parser.note(where.node, UNKNOWN, where)
         macro.kind.run(parser, function)
-    parser.builder, parser.is_uncalled = builder, was_uncalled
+    parser.builder, parser.is_uncalled, parser.returned = builder, was_uncalled, returned
     del parser.omissions[known:]
 
 

@@ -245,7 +245,8 @@ def run_postponed(run: RunContext, outer: Unit | None, definition: Function | Ma
     def compute(unit: Unit) -> None:
         if isinstance(definition, Macro):
             parser = Parser(run, unit, function.closure, origin, definition.kind.token)
-            _within_depth(parser, function, partial(parse_uncalled, macro=definition))
+            with parser.replayable():
+                _within_depth(parser, function, partial(parse_uncalled, macro=definition))
         else:
             _within_depth(Parser(run, unit, function.closure, origin), function, partial(_search, function))
 
