@@ -15,7 +15,7 @@ from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
 from ir_parser.ir.types import INT32
 from ir_parser.script.incremental.hooks import BuilderChange, ReplayableBuilder
-from ir_parser.script.incremental.snapshot import restore, snapshot
+from ir_parser.script.incremental.snapshot import APPENDED, restore, snapshot
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.registry import Dialect
 from ir_parser.script.values import Argument, Value
@@ -100,12 +100,12 @@ class UnknownScope(Branch):
 
 @dataclass(eq=False)
 class FunctionScope(TirScope):
-    decorator: Span
+    decorator: Span = field(compare=False)
     s_tir: bool | None = None
     private: bool = False
     check_well_formed: bool = True
-    may_define_any: bool = False
-    """Whether a shape or thread that could not be read may have defined some variable."""
+    unknown_definitions: list[Span] = field(default_factory=list, metadata=APPENDED)
+    """The shapes and threads that could not be read, and so may have defined any variable."""
     is_in_python: bool = False
     """Whether the parser is in an annotation that Python evaluates, before TVM knows of `s_tir`."""
     has_blocks: bool = False
@@ -113,11 +113,11 @@ class FunctionScope(TirScope):
     """Whether the function is written for a release before 0.24, though its file's imports are not."""
     lacks_flag: bool = False
     """Whether the function needs `s_tir=True` because it is old, and that is not yet reported."""
-    params: list[Var | Buffer] = field(default_factory=list)
-    matched: dict[Var | Buffer, int] = field(default_factory=dict)
-    """The position of each parameter as it was declared, before `T.match_buffer` replaced it."""
+    params: list[Var | Buffer] = field(default_factory=list, metadata=APPENDED)
+    matched: list[tuple[Var | Buffer, Buffer]] = field(default_factory=list, metadata=APPENDED)
+    """Each parameter that `T.match_buffer` replaces, with its buffer."""
     attrs: dict[str, tuple[Value, Span]] = field(default_factory=dict)
-    root_buffers: list[Buffer] = field(default_factory=list)
+    root_buffers: list[Buffer] = field(default_factory=list, metadata=APPENDED)
     threads: dict[Var, IterVar] = field(default_factory=dict)
     dimensions: dict[str, Var] = field(default_factory=dict)
     """Variables that a string in the signature introduced."""

@@ -185,7 +185,8 @@ class Recorder(Replay):
 
     def run(self, place: Extent, part: str, syntax: ast.AST, action: Callable[[], T]) -> T:
         """Run a step, or replay it if `syntax` is the node that it ran on."""
-        step, mode = self._running[-1].find(part, place, syntax), self._mode()
+        step = self._running[-1].find(part, place, syntax)
+        mode = self._mode(place.lineno in self._parser.origin.fragment.damaged)
         if effects := self._replayed(step, mode):
             return cast("T", effects.result)
         step.effects, is_edited, step.is_edited = None, step.is_edited, False
@@ -199,16 +200,16 @@ class Recorder(Replay):
         outer, first = self._running[-1], group[0]
         step = outer.step.inner.get((_GROUP, first)) or ReplayStep(_GROUP, first, first)
         outer.used[_GROUP, first] = step
-        mode = (*self._mode(), group, group[-1].lineno - first.lineno)
+        mode = self._mode((group, group[-1].lineno - first.lineno))
         if effects := self._replayed(step, mode):
             outer.used.update(step.inner)
             return cast("T", effects.result)
         step.effects = None
         return self._record(RunningStep(step, self._parser.origin, outer), mode, action)
 
-    def _mode(self) -> tuple[object, ...]:
+    def _mode(self, own: object) -> tuple[object, ...]:
         parser = self._parser
-        return _conditions(parser), type(parser.builder), self._log.mutations, self._body.facts
+        return _conditions(parser), type(parser.builder), self._log.mutations, self._body.facts, own
 
     def _replayed(self, step: ReplayStep, mode: tuple[object, ...]) -> StepEffects | None:
         effects = step.effects

@@ -142,6 +142,8 @@ class Reparse:
                 earlier = self._opened.get((node.lineno, node.col_offset))
                 if earlier and self._has_same_header(earlier, node):
                     vars(node).update(field for field in ast.iter_fields(earlier) if field[0] not in BLOCKS)
+                elif isinstance(earlier, ast.FunctionDef) and isinstance(node, ast.FunctionDef):
+                    _keep_parameters(earlier.args, node.args)
             for node in (node for node in suite if isinstance(node, ast.Assign | ast.AnnAssign)):
                 _keep_target(self._opened.get((node.lineno, node.col_offset)), node)
             suite[:] = [kept for node in suite for kept in self._stand_ins.get(node, (node,))]
@@ -160,6 +162,13 @@ def _keep_target(earlier: ast.stmt | None, node: ast.Assign | ast.AnnAssign) -> 
         case ast.AnnAssign(target=ast.Name() as old, annotation=annotation), ast.AnnAssign() as declaration:
             declaration.target = _older(old, declaration.target)
             declaration.annotation = _older(annotation, declaration.annotation)
+
+
+def _keep_parameters(earlier: ast.arguments, spec: ast.arguments) -> None:
+    """Reuse the node of each parameter that is as it was, so that its readers can be replayed."""
+    for olds, news in ((earlier.args, spec.args), (earlier.kwonlyargs, spec.kwonlyargs)):
+        by_name = {old.arg: old for old in olds}
+        news[:] = [_older(by_name[new.arg], new) if new.arg in by_name else new for new in news]
 
 
 def _older(old: A, new: A) -> A:

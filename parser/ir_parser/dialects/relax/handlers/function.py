@@ -73,9 +73,8 @@ def parse_signature(
         span, ty = parser.span(leading_name(arg)), resolve(parser, annotation, in_signature=True)
         earlier = parser.frame.bindings.get(arg.arg)
         is_declared = earlier and isinstance(earlier.value, Var) and earlier.value.role is _PARAMETER
-        param = (
-            earlier.value if earlier and is_declared else RelaxVar(span, ty, arg.arg, kind=NameKind.PARAMETER)
-        )
+        made = parser.replay.reuse_variable(RelaxVar(span, ty, arg.arg, kind=NameKind.PARAMETER))
+        param = earlier.value if earlier and is_declared else made
         assert isinstance(param, Var | RelaxVar)
         graph.define(ty)
         graph.may_define_any |= not annotation.exact

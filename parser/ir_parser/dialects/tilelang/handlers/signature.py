@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tilelang.builder import ProgramScope, program_of
@@ -36,7 +37,10 @@ def parse_signature(parser: Parser, function: Function, program: ProgramScope, l
     if function.span.damaged:
         parser.assume_any_name()
     # No annotation sees a parameter.
-    parameters = [(arg, _parameter(parser, arg)) for arg in parameter_nodes(function.node.args)]
+    parameters = [
+        (arg, parser.replay.step(arg, arg, partial(_parameter, parser, arg)))
+        for arg in parameter_nodes(function.node.args)
+    ]
     for arg, value in parameters:
         name, span = arg.arg, parser.span(leading_name(arg))
         if name in later and not isinstance(value, Buffer):
@@ -47,7 +51,10 @@ def parse_signature(parser: Parser, function: Function, program: ProgramScope, l
 
 
 def _parameter(parser: Parser, arg: ast.arg) -> Value:
-    return _instance(parser.argument(arg.annotation)) if arg.annotation else None
+    value = _instance(parser.argument(arg.annotation)) if arg.annotation else None
+    if value:
+        value.name, value.span = arg.arg, parser.span(leading_name(arg))
+    return value
 
 
 def _instance(annotation: Argument) -> Var | Tile | None:

@@ -97,6 +97,7 @@ def require_schedulable(call: BuiltinCall, advice: str = "") -> None:
         function.lacks_flag = False
         message = f"`{call.name}` needs `s_tir=True` on this decorator{advice}"
         used = call.span, f"`{call.name}` is used here"
+        call.parser.replay.forbid()  # The decorator may be edited.
         fix = migration.schedulable_fix(function.decorator)
         call.parser.report(rules.SCHEDULABLE_ONLY, message, function.decorator, used, fix=fix)
 

@@ -61,7 +61,7 @@ def to_shape(parser: Parser, shape: Argument) -> tuple[Expr, ...] | None:
     if is_spelt or isinstance(shape.value, int) or (isinstance(shape.value, Expr) and shape.value.dtype):
         return (_dimension(parser, shape),)
     if isinstance(shape.value, Unknown) and function:
-        function.may_define_any = True
+        function.unknown_definitions.append(shape.span)
     dimensions = to_list(parser, shape, "a shape such as (128, 64)")
     return None if dimensions is None else tuple(_dimension(parser, item) for item in dimensions)
 
@@ -73,7 +73,7 @@ def _dimension(parser: Parser, item: Argument) -> Expr:
         profile = migration.written(parser)
         if profile.translated and not profile.exact:
             # The first states of the main branch still took a string for a symbol.
-            function.may_define_any = True
+            function.unknown_definitions.append(item.span)
             return opaque(item)
     return to_number(parser, item, "an extent")
 
@@ -352,7 +352,10 @@ def _match_parameter(call: BuiltinCall, param: Var | Buffer, buffer: Buffer) -> 
     function, text = at_top_of(call, FunctionScope, "function"), call["param"].span.text()
     if function is None:
         return False
-    if param not in function.matched:
+    kind = param.role.kind if isinstance(param, Var) else param.kind
+    if kind not in (NameKind.PARAMETER, NameKind.OPTIONAL_PARAMETER) or param not in function.params:
+        call.parser.replay.forbid()  # Only a signature's own variable is surely a parameter next time too.
+    if param not in function.params:
         advice = (
             f"; to view part of it, give a region such as `{text}[0:8]`" if isinstance(param, Buffer) else ""
         )
@@ -363,7 +366,7 @@ def _match_parameter(call: BuiltinCall, param: Var | Buffer, buffer: Buffer) -> 
         call.parser.report(rules.MATCH_BUFFER, message, call["param"].span)
     if builder_of(call.parser).undecided:
         return False
-    function.params[function.matched[param]] = buffer
+    function.matched.append((param, buffer))
     if isinstance(data := _data(call), Var):
         call.parser.mark_escaped(data)
     return True

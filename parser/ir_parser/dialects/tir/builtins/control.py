@@ -116,7 +116,7 @@ def _attribute(call: BuiltinCall) -> Value:
             )
         return _AttrsScope(call.span, TirScopeKind.ATTR, {})
     if isinstance(subject.value, Unknown) and (function := builder_of(parser).function):
-        function.may_define_any = True
+        function.unknown_definitions.append(subject.span)
     node = subject.value if isinstance(subject.value, Expr) and subject.value.dtype else None
     name = to_string(parser, key, "the attribute's name")
     return AttrScope(call.span, TirScopeKind.ATTR, node, name, _attribute_value(parser, value))

@@ -59,9 +59,10 @@ def finish_function(
         root = SBlock(span, (), None, None, "root", tuple(scope.root_buffers), (), None, body)
         body = SBlockRealize(span, (), IntImm(span, BOOL, 1), root)
     escaped = frozenset(variables_held_by(parser.escaped_values))
+    matched = dict(scope.matched)
     return PrimFunc(
         span,
-        tuple(scope.params),
+        tuple(matched.get(param, param) for param in scope.params),
         result,
         body,
         _attributes(function, scope, options),
@@ -104,7 +105,7 @@ def _needs_root(scope: FunctionScope, body: Stmt) -> bool:
 def _unaccounted(
     parser: Parser, scope: FunctionScope, escaped: frozenset[Var | Buffer]
 ) -> frozenset[Var | Buffer] | None:
-    if scope.may_define_any or parser.origin.fragment.damaged:
+    if scope.unknown_definitions or parser.origin.fragment.damaged:
         return None
 
-    return escaped.union(param for param in scope.matched if isinstance(param, Var))
+    return escaped.union(param for param in scope.params if isinstance(param, Var))

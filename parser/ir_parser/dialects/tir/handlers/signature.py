@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import rules
@@ -45,14 +46,9 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
         value = parser.run.examples.of_parameter(parser, function, arg.arg)
         names.declare(parser, arg.arg, value, parser.span(leading_name(arg)))
     for arg in (arg for arg in parameter_nodes(node.args) if arg not in constants):
-        span = parser.span(leading_name(arg))
-        value = _parameter(parser, function, scope, arg, jit)
-        if isinstance(value, Var | Buffer):
-            scope.matched[value] = len(scope.params)
-            scope.params.append(value)
-        else:
-            parser.gap(span)
-        names.declare(parser, arg.arg, name_value(parser, arg.arg, value, span), span)
+        if arg.annotation:
+            _read_shape_strings(parser, function, scope, arg.annotation)
+        parser.replay.step(arg, arg, partial(_declare_parameter, parser, function, scope, arg, jit))
     if node.returns:
         _read_shape_strings(parser, function, scope, node.returns)
     result = instantiate(parser, parser.argument(node.returns)) if node.returns else None
@@ -120,6 +116,17 @@ def _is_constant(parser: Parser, arg: ast.arg) -> bool:
     return isinstance(value, Entry) and value.name == "T.constexpr"
 
 
+def _declare_parameter(
+    parser: Parser, function: Function, scope: FunctionScope, arg: ast.arg, jit: bool
+) -> None:
+    span, value = parser.span(leading_name(arg)), _parameter(parser, function, scope, arg, jit)
+    if isinstance(value, Var | Buffer):
+        scope.params.append(value)
+    else:
+        parser.gap(span)
+    names.declare(parser, arg.arg, name_value(parser, arg.arg, value, span), span)
+
+
 def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: ast.arg, jit: bool) -> Value:
     is_positional = arg in function.node.args.args
     if arg.annotation is None:
@@ -127,7 +134,6 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
             message = f"`{arg.arg}` needs a type, such as `T.Buffer(...)`, `T.handle` or `T.int32`"
             parser.report(rules.ANNOTATION, message, parser.span(arg))
         return FAILED
-    _read_shape_strings(parser, function, scope, arg.annotation)
     annotation = parser.argument(arg.annotation)
     role = NameKind.PARAMETER
     if isinstance(annotation.value, OptionalAnnotation):

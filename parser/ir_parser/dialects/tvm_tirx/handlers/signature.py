@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import partial
 
 from ir_parser.catalog.model import Entry
 from ir_parser.dialects.tir import rules
@@ -44,16 +45,24 @@ def parse_signature(parser: Parser, function: Function, scope: FunctionScope, ji
     for parameter in constants:
         _bind_constant(parser, function, parameter, jit)
     for parameter in (parameter for parameter in parameters if parameter not in constants):
-        span = parser.span(leading_name(parameter))
-        value = shared.get(parameter.arg) or _parameter(parser, parameter, jit)
-        if isinstance(value, Var | Buffer):
-            scope.matched[value] = len(scope.params)
-            scope.params.append(value)
+        declare = partial(_declare_parameter, parser, scope, parameter, shared.get(parameter.arg), jit)
+        if parameter.arg in shared:
+            declare()
         else:
-            scope.may_define_any = True
-            parser.gap(span)
-        scopes.bind(parser, parameter.arg, name_value(parser, parameter.arg, value, span), span)
+            parser.replay.step(parameter, parameter, declare)
     return _result(parser, node.returns) if node.returns else None
+
+
+def _declare_parameter(
+    parser: Parser, scope: FunctionScope, parameter: ast.arg, shared: Var | None, jit: bool
+) -> None:
+    span, value = parser.span(leading_name(parameter)), shared or _parameter(parser, parameter, jit)
+    if isinstance(value, Var | Buffer):
+        scope.params.append(value)
+    else:
+        scope.unknown_definitions.append(span)
+        parser.gap(span)
+    scopes.bind(parser, parameter.arg, name_value(parser, parameter.arg, value, span), span)
 
 
 def _builtin_named(parser: Parser, annotation: ast.expr | None) -> Entry | None:
