@@ -25,7 +25,7 @@ from ir_parser.syntax.fragments import Fragment
 
 # These fields hold replay's own records, caches, or objects that are described separately.
 _SKIPPED = {
-    *("run", "language", "handlers", "replay", "unit", "builder", "budget", "call_state", "record"),
+    *("run", "language", "handlers", "replay", "unit", "builder", "budget", "record"),
     *("outer", "owner", "step_reads", "_start", "_subjects", "top_level", "trackers", "function", "scopes"),
     *("dataflow", "serial", "key", "replay_log", "reads", "source", "context", "occurrences", "inner"),
 }
@@ -129,7 +129,8 @@ class _Pass:
 
     def observe(self, recorder, step, action):
         """Run `action`, which gives the step's result, and describe what it changed."""
-        key = step.part, step.syntax
+        calls = tuple(each.step.part for each in recorder._running if each.step.part.startswith("call"))
+        key = step.part, step.syntax, self._describe(recorder._parser.origin, {}), calls
         is_wanted = len(self.effects) < _MOST_STEPS if self.wanted is None else key in self.wanted
         if not is_wanted or key in self.effects:
             return action()
@@ -163,6 +164,9 @@ def is_running_again():
 
 
 class _ObservedRecorder(Recorder):
+    def _enters(self, callee):
+        return is_running_again() or super()._enters(callee)
+
     def _replay(self, step, effects):
         def replay():
             Recorder._replay(self, step, effects)
@@ -191,8 +195,8 @@ def _execute_and_compare(execute, run):
     fresh = Run(run.language, run.document, run.finder, {}, expects_edits=run.expects_edits)
     fresh.examples.needs_checks = False  # The checks run outside all steps.
     ran = _observed(execute, fresh, _Pass(replayed))
-    for (part, syntax), effects in replayed.items():
-        expected = ran.get((part, syntax), {"result": "the step is not reached"})
+    for key, effects in replayed.items():
+        (part, syntax, *_), expected = key, ran.get(key, {"result": "the step is not reached"})
         if wrong := [name for name in expected | effects if effects.get(name) != expected.get(name)]:
             name = wrong[0]
             raise ReplayMismatch(

@@ -1,6 +1,7 @@
 """The deep tier: runs with example values, deep checks, their caches, and diagnostics that follow edits."""
 
 import random
+from contextlib import suppress
 from itertools import count
 
 import pytest
@@ -202,3 +203,14 @@ def test_the_settled_result_equals_a_fresh_analysis_however_deep_work_was_interr
                 continue
         assert analysis.diagnostics == analyze(analysis.text.source).diagnostics
         assert analysis.failures == ()
+
+
+def test_the_deep_tier_can_be_cancelled_at_any_pause():
+    expected = analyze(SOURCE).diagnostics
+    for patience in count():
+        analysis, polls = Workspace().analyze(0, Text(SOURCE)), iter(range(patience))
+        with suppress(Cancelled):
+            analysis.run_deep_tier(lambda polls=polls: next(polls, None) is None)
+            break
+        assert analysis.diagnostics == expected
+    assert patience > 3

@@ -52,6 +52,7 @@ class Line(NamedTuple):
     """The column of the comment."""
 
 
+@lru_cache(maxsize=1 << 15)
 def indentation(line: str) -> str:
     """Return the part of a line's leading white space that Python counts."""
     line = line.removeprefix(BOM)

@@ -124,8 +124,11 @@ class Analysis:
         for analysis in self._embedded:
             analysis.run_deep_tier(cancelled)
         before = self._found or []
+        # A runner that is paused or cancelled has half-filled caches, so nothing else may use it.
+        examples = ExampleRunner(self._run, self._directives, self._deep_cache.examples)
         with cancellable(cancelled):
-            deep = run_deep_tier(self._run, self._examples, self._deep_cache)
+            deep = run_deep_tier(self._run, examples, self._deep_cache)
+        self._examples = examples
         if any(record.findings for record, _ in deep.added):
             self._found = self._place(self._records + deep.added)
         known = set(before)

@@ -14,7 +14,7 @@ from support.suites import IMPORTS, TILELANG_IMPORTS
 # Each field that is not in `CONDITIONS` or `LOGS` stands here, under the reason why replay is right about it.
 KNOWN = {
     "It is the same for all steps of a function, or follows from a condition.": [
-        "run language handlers replay unit origin needed is_uncalled",
+        "run language handlers replay unit origin needed",
         "unit.run unit.outer unit.record unit.owner unit.top_level unit._start budget budget.total",
         "unit.record.key unit.record.context",
         "frame.parent frame.owner frame.span frame.token frame.key frame.closure frame.captured",
@@ -22,10 +22,7 @@ KNOWN = {
     "The recorder records it by itself, or keeps its own state in it.": [
         "builder foreign_builders budget.left frame.bindings frame.shadowable frame.serial",
         "unit.step_reads unit._subjects unit.record.findings unit.record.occurrences unit.record.has_script",
-        "unit.record.reads unit.record.replay_log",
-    ],
-    "It changes only within an expression or a call, which is part of one step.": [
-        "callers returned call_state token muted in_script unit.excused",
+        "unit.record.reads unit.record.replay_log callers returned",
     ],
     "A step that reads or changes it is never replayed.": [
         "budget.limits_met budget.reported unit.record.inner unit.record.is_reusable",
@@ -36,6 +33,9 @@ KNOWN = {
     ],
     "The `track` method of its builder deals with it.": [
         "Builder.function Builder.scopes Builder.trackers StatementScope.statements Graph.dataflow",
+    ],
+    "Only a step that is never replayed, or one that holds the whole header, reads it.": [
+        "FunctionScope.decorator",
     ],
     "Steps read only its signature, or pass it on for example values.": ["ProgramScope.source"],
 }

@@ -73,7 +73,6 @@ def _record_short_functions(monkeypatch):
 THREAD = tir('t = T.env_thread("threadIdx.x")', "T.launch_thread(t, 4)", "A[t] = 0")
 POOL = "@T.meta_class\nclass Pool:\n    def __init__(self):\n        self.size = 1\n"
 POOL += "    def grow(self):\n        self.size = 8\n"
-RECURSION = "def deep(k):\n    return deep(k + 1)\n"
 HOST = indented(IMPORTS + "def host():\n", ["k = 1", "m = 2", "@T.prim_func"]) + (
     '    def f(A: T.Buffer((k,), "int32")):\n        A[1] = 0\n'
 )
@@ -93,6 +92,12 @@ CALLS = {
     ),
     "forbid statements._return": Edit(
         tilelang("with T.Kernel(1):", "    if n < 2:", "        return"), "if n < 2:", "for i in T.serial(2):"
+    ),
+    "forbid blocks.require_schedulable": Edit(
+        tir('with T.sblock("a"):', "    A[0] = 0"), "@T.prim_func", "@(T.prim_func)"
+    ),
+    "forbid buffers._match_parameter": Edit(
+        tir("T.match_buffer(h, (8,))", above="h = T.handle()\n"), "n: T.int32", "n: h"
     ),
     "forbid lifetimes.loop_since": Edit(
         tilelang("with T.Kernel(1):", "    k = 0", "    if n < 2:", "        k = k + 1"),
@@ -127,7 +132,7 @@ CALLS = {
         "if n < 2:",
     ),
     "forbid parser.report_limit": Edit(
-        tir("T.evaluate(deep(0))", "T.evaluate(deep(1))", above=RECURSION), "deep(0)", "0"
+        tir("T.evaluate(len([0] * 10**6))", "T.evaluate(len([1] * 10**6))"), "[0] * 10**6", "[0]"
     ),
     "will_mutate objects.depend_on": Edit(
         tir("p = T.SMEMPool()", 'a = p.alloc((2,), "int8")', 'b = p.alloc((2,), "int8")', "A[p.offset] = 0"),

@@ -1,11 +1,13 @@
 """Inside a long function, an edit costs the statements that it changed, and equals a fresh analysis."""
 
 import random
+import re
 
 import pytest
 
 from ir_parser.ir.node import walk
 from ir_parser.ir.stmt import Stmt
+from ir_parser.script.incremental.recorder import Recorder
 from ir_parser.script.parser import Parser
 from ir_parser.syntax import fragments
 from ir_parser.syntax.text import Text
@@ -172,6 +174,12 @@ def test_a_tilelang_kernel_is_parsed_in_steps_too(old, new, parsed, monkeypatch)
 
 
 def assert_parses(source, old, new, parsed, monkeypatch):
+    lines = parsed_lines([source, source.replace(old, new)], monkeypatch)
+    assert parsed is None or lines == set(parsed)
+
+
+def parsed_lines(versions, monkeypatch):
+    """Analyse each version and then the first again. Return the simple statements that the last one ran."""
     monkeypatch.setattr(fragments, "LONG", 1)
     workspace, lines, execute = Workspace(), set(), Parser._execute
 
@@ -180,13 +188,78 @@ def assert_parses(source, old, new, parsed, monkeypatch):
             lines.add(parser.origin.fragment.line(statement.lineno).strip())
         return execute(parser, statement)
 
-    workspace.analyze(0, Text(source))
+    for version in versions[:-1]:
+        workspace.analyze(0, Text(version))
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(Parser, "_execute", spy)
-        analysis = workspace.analyze(0, Text(source.replace(old, new)))
-    assert parsed is None or lines == set(parsed)
+        analysis = workspace.analyze(0, Text(versions[-1]))
     assert_fresh(analysis)
-    assert_fresh(workspace.analyze(0, Text(source)))
+    assert_fresh(workspace.analyze(0, Text(versions[0])))
+    return lines
+
+
+MACROS = (
+    IMPORTS
+    + """
+def twice(n):
+    doubled = n * 2
+    if n > 100:
+        return 0
+    return doubled
+
+
+@T.inline
+def fill(B, k):
+    first = T.meta_var(twice(k))
+    B[first] = 1
+    B[k] = 2
+
+
+@T.prim_func
+def kernel(
+    A: T.Buffer((8,), "int32"),
+    C: T.Buffer((8,), "int32"),
+    n: T.int32,
+):
+    @T.inline
+    def step(i):
+        x = A[i]
+        fill(A, 1)
+        if n < x:
+            C[i] = x
+            C[0] = 3
+
+    @T.inline
+    def both():
+        step(0)
+        step(n)
+        A[7] = 4
+
+    both()
+    fill(C, 2)
+    A[6] = n
+"""
+)
+
+
+@pytest.mark.parametrize(
+    ("line", "parsed"),
+    [
+        ("C[0] = 3", ["both()", "step(0)", "step(n)", "x = A[i]"]),
+        ("B[k] = 2", ["both()", "step(0)", "step(n)", "fill(A, 1)", "fill(C, 2)", "x = A[i]"]),
+    ],
+)
+def test_typing_in_a_macro_parses_its_other_statements_only_once(line, parsed, monkeypatch):
+    """The first statement that emits IR in an uncalled macro makes its builder, and is never replayed."""
+    keys = [MACROS.replace(line, f"{line}{digits}") for digits in ("", "0", "00", "000")]
+    found = parsed_lines(keys, monkeypatch)
+    assert found - {"B[first] = 1"} == {f"{line}000", *parsed}
+
+
+def test_an_edit_of_a_parameter_parses_only_its_readers(monkeypatch):
+    source = MACROS.replace("    both()\n", "").replace("    A[6] = n", "    A[6] = n\n    A[5] = 5")
+    found = parsed_lines([source, source.replace("C: T.Buffer((8,)", "C: T.Buffer((9,)")], monkeypatch)
+    assert "fill(C, 2)" in found and not found & {"A[6] = n", "A[5] = 5"}
 
 
 def test_the_other_statements_keep_their_nodes(monkeypatch):
@@ -205,3 +278,12 @@ def test_any_edits_end_in_a_fresh_analysis(seed, monkeypatch):
     monkeypatch.setattr(fragments, "LONG", 1)
     programs = [case.source for case in CASES if case.source.count("\n") > 18]
     follow_edits(seed, (SOURCE, GRAPH, TILES, *random.Random(seed).sample(programs, 2))[seed % 5])
+
+
+@pytest.mark.parametrize("seed", range(scaled(6, 30)))
+def test_any_edits_of_macros_end_in_a_fresh_analysis(seed, monkeypatch):
+    monkeypatch.setattr(fragments, "LONG", 1)
+    monkeypatch.setattr(Recorder, "_enters", lambda recorder, callee: True)
+    has_calls = re.compile(r"@[TR]\.(inline|macro)|\n    def .*:\n +txl\.")
+    programs = [case.source for case in CASES if has_calls.search(case.source)]
+    follow_edits(seed, random.Random(seed).choice(programs) if seed % 3 else MACROS)

@@ -94,12 +94,8 @@ def test_an_analysis_is_reused_until_its_text_settings_or_imports_change(tmp_pat
     (tmp_path / "sizes.py").write_text("SIZE = 2\n")
     second = workspace.analyze(0, text, path=path)
     assert [*second.imports] == [tmp_path / "sizes.py"]
-    assert (
-        workspace.analyze(
-            0, text, path=path, options=AnalysisOptions(rules={"undefined-name": None})
-        ).diagnostics
-        != second.diagnostics
-    )
+    before, options = second.diagnostics, AnalysisOptions(rules={"undefined-name": None})
+    assert workspace.analyze(0, text, path=path, options=options).diagnostics != before
 
 
 FACTORIES = (

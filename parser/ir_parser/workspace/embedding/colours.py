@@ -10,7 +10,7 @@ from ir_parser.workspace.language import recognition
 
 def coloured_decorator(text: Text) -> Range | None:
     """Return the first line that holds a script's decorator among colour codes."""
-    for number, line in enumerate(text.lines):
+    for number, line in enumerate(text.lines if "\x1b" in text.source else ()):
         if "\x1b" in line and recognition.DECORATOR_LINE.match(COLOUR_CODE.sub("", line)):
             return Range(Position(number, 0), Position(number, len(text.line(number))))
     return None

@@ -43,7 +43,7 @@ class _Source(NamedTuple):
 def script_strings(run: Run) -> list[ScriptString]:
     tree, found = run.document.tree, {}
     names = {printed.PARSE_FUNCTION, *(name for chunk in tree.chunks for name in _aliases(chunk))}
-    for chunk in tree.chunks:
+    for chunk in tree.chunks if printed.PARSE_FUNCTION in tree.text.source else ():
         calls = _calls(chunk) if any(name in chunk.source for name in names) else ()
         for argument, options in (each for name, call in calls if name in names for each in _arguments(call)):
             if resolved := _literal(argument, chunk, tree.chunks):

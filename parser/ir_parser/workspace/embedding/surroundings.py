@@ -46,7 +46,8 @@ class Surroundings(Enum):
 def lines_to_parse(text: Text) -> list[str]:
     """Return a text's own lines or, if it is printed IR, a copy whose commented imports are real ones."""
     lines = text.lines
-    if not any(map(printed.COMMENTED_IMPORT.match, lines)) or any(map(printed.REAL_IMPORT.match, lines)):
+    # A real import stands near the top, so that search ends sooner.
+    if any(map(printed.REAL_IMPORT.match, lines)) or not any(map(printed.COMMENTED_IMPORT.match, lines)):
         return lines
     # The statement `0` takes the place of the comment's sign, so that no column moves.
     return [f"0;{line[2:]}" if printed.COMMENTED_IMPORT.match(line) else line for line in lines]

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
 
 from ir_parser.diagnostics.model import Diagnostic
 from ir_parser.ir.node import Node
@@ -28,7 +27,7 @@ def unread_scripts(run: Run) -> list[ScriptStatus]:
         reason = Reason("this file is not checked, as it holds a terminal's colour codes", line)
         return [ScriptStatus("", line, Coverage.UNREAD, (reason,), fix=colour_removal(text))]
     search = _UnreadSearch(run)
-    found = [status for chunk in run.document.tree.chunks for status in search.within(chunk, chunk.body)]
+    found = [status for chunk in run.document.tree.chunks for status in search.in_chunk(chunk)]
     return [*found, *search.called(), *_unparsed_scripts(run), *_unread_strings(run)]
 
 
@@ -62,6 +61,20 @@ class _UnreadSearch:
                 self._built.add(record.output.span.origin.lineage)
             for origin, name in record.decorated:
                 self._decorated.add((origin.lineage, name.lineno))
+
+        self._read = self._built | self._decorated
+        self._imports = {name: path for chunk in run.document.tree.chunks for name, path in _imports(chunk)}
+
+    def in_chunk(self, chunk: Fragment) -> list[ScriptStatus]:
+        """Search a top-level statement, unless the same facts have already shown that all of it is read."""
+        if not (definitions := _decorated_definitions(chunk)):
+            return []
+        facts = definitions & self._read, self._imports
+        if chunk.derived.get(_UnreadSearch) == facts:
+            return []
+        found = list(self.within(chunk, chunk.body))
+        chunk.derived[_UnreadSearch] = None if found else facts
+        return found
 
     def within(
         self, fragment: Fragment, body: list[ast.stmt], in_module: bool = False
@@ -115,10 +128,6 @@ class _UnreadSearch:
         imported_from = self._imports.get(path[0], "")
         return recognition.may_be_script(path, function.source, _annotations(function), imported_from)
 
-    @cached_property
-    def _imports(self) -> dict[str, str]:
-        return {name: path for chunk in self._run.document.tree.chunks for name, path in _imports(chunk)}
-
     def _why(self, path: list[str]) -> str:
         root, tree = path[0], self._run.document.tree
         if has_broken_import(self._run):
@@ -143,6 +152,17 @@ def _definitions(body: list[ast.stmt]) -> Iterator[ast.stmt]:
             yield node
         elif hasattr(node, "body") or isinstance(node, ast.Match):
             pending += (inner for block in reversed(BLOCKS) for inner in reversed(getattr(node, block, ())))
+
+
+@per_fragment
+def _decorated_definitions(fragment: Fragment) -> frozenset[Lineage | tuple[Lineage, int]]:
+    """Return all that a run may have built or decorated in a fragment, or nothing if it has no decorator."""
+    if "@" not in fragment.source:
+        return frozenset()
+    lines = (fragment.first_lineno + index for index, line in enumerate(fragment.lines) if "class" in line)
+    own = {fragment.lineage, *((fragment.lineage, line) for line in (fragment.body[0].lineno, *lines))}
+    inner = (_decorated_definitions(child) | {child.lineage} for child in fragment.children.values())
+    return frozenset(own).union(*inner)
 
 
 @per_fragment

@@ -246,7 +246,6 @@ def _return_outputs(parser: Parser, result: Argument, span: Span) -> None:
         ):
             raise Fault(rules.KERNEL_STRUCTURE, "a kernel can return only tensors from `T.empty`", where)
     if program:
-        parser.replay.forbid()  # It reads the parameters that earlier steps added.
         returned = [item.value for item in items]
         is_known = all(isinstance(value, Buffer) and value in program.params for value in returned)
         program.outputs[:] = [item for item in program.outputs if is_known and item not in returned]

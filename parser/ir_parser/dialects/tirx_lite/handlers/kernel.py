@@ -96,7 +96,7 @@ def _enter(parser: Parser, function: Function, kernel: KernelScope, options: Opt
             with parser.recovering(annotation.span.node):
                 values[name] = _parameter(parser, name, spans[name], annotation, scalars)
     values = {name: values[name] for name in annotations}
-    kernel.params = [value for value in values.values() if isinstance(value, Var | Buffer)]
+    kernel.params += [value for value in values.values() if isinstance(value, Var | Buffer)]
     known = UNKNOWN if is_open else values
     host = _run_prelude(parser, function, kernel, options.get("host_prelude"), known)
     for name, where in spans.items():
