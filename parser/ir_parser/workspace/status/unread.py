@@ -155,7 +155,7 @@ def _definitions(body: list[ast.stmt]) -> Iterator[ast.stmt]:
 
 
 @per_fragment
-def _decorated_definitions(fragment: Fragment) -> frozenset[Lineage | tuple[Lineage, int]]:
+def _decorated_definitions(fragment: Fragment) -> frozenset[object]:
     """Return all that a run may have built or decorated in a fragment, or nothing if it has no decorator."""
     if "@" not in fragment.source:
         return frozenset()
