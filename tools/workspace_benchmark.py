@@ -64,7 +64,7 @@ def main():
                 references = "textDocument/references", {**at, "context": {"includeDeclaration": True}}
                 symbols = "workspace/symbol", {"query": "scale_133_1"}
                 rename = "textDocument/rename", {**at, "newName": "COLUMNS"}
-                for method, params in (references, references, symbols, symbols, rename):
+                for method, params in (references, references, symbols, symbols, rename, rename):
                     before = server.cpu_seconds()
                     wait = timed(lambda: server.request(method, **params)) / 1000  # noqa: B023
                     cpu = server.cpu_seconds() - before

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
@@ -43,14 +43,18 @@ class Folders:
     """One state of the folders. Paths are strings here, since a search handles thousands."""
 
     def __init__(
-        self, roots: Sequence[Path], words: ImportedWords | None = None, unsaved: Collection[Path] = ()
+        self,
+        roots: Sequence[Path],
+        words: ImportedWords | None = None,
+        unsaved: Mapping[str, Set[str]] | None = None,
     ) -> None:
         self.answers: dict[Question, Any] = {}
         self.asked: dict[Question, object] = {}
         """The questions so far, with their answers. A caller may clear it between two documents."""
         self._roots = roots
         self._words = words or ImportedWords()
-        self._unsaved = unsaved
+        self._unsaved = unsaved or {}
+        """The names of the editor's documents, which may not be on the disk yet, by folder."""
         self._listings: dict[str, set[str]] = {}
         self._scans: dict[str, _FolderScan] = {}
         self._words_now: dict[str, frozenset[bytes]] = {}
@@ -98,9 +102,7 @@ class Folders:
 
     def _listing(self, folder: str) -> set[str]:
         if folder not in self._listings:
-            names = self._listings[folder] = {
-                path.name for path in self._unsaved if str(path.parent) == folder
-            }
+            names = self._listings[folder] = {*self._unsaved.get(folder, ())}
             with suppress(OSError, ValueError):
                 names.update(os.listdir(folder))  # noqa: PTH208 (a Path for each name is slow)
         return self._listings[folder]

@@ -163,16 +163,17 @@ def language_for(options: AnalysisOptions, tree: Tree | None = None) -> Language
 
     package = package_of(tree)
     hardware = Hardware(options.target, package.target(tree) if tree else None, options.shared_memory_limit)
+    language = partial(_language, runs_checks=options.runs_checks)
     if package.name not in (TVM, TVM_TIRX):
         own = catalog_of(package.name)
         if package.built_on is None:
-            return _language(package, own, hardware)
-        return _language(package, catalog_of(package.built_on), hardware, libraries=(own,))
+            return language(package, own, hardware)
+        return language(package, catalog_of(package.built_on), hardware, libraries=(own,))
     catalog = _catalog_of_tvm(options, tree)
     if catalog.profile.translated:
-        return _language(PACKAGES[TVM_TIRX], catalog, hardware)
+        return language(PACKAGES[TVM_TIRX], catalog, hardware)
     is_old = tree and spelling.has_old_scripts(tree)
-    return _language(package, catalog, hardware, PROFILES[LEGACY] if is_old else catalog.profile)
+    return language(package, catalog, hardware, PROFILES[LEGACY] if is_old else catalog.profile)
 
 
 def compiler_of(package: str, tree: Tree) -> Package:
@@ -210,11 +211,14 @@ def _language(
     hardware: Hardware,
     written: Profile | None = None,
     libraries: tuple[Catalog, ...] = (),
+    *,
+    runs_checks: bool,
 ) -> Language:
     from ir_parser.checks.suite import CHECKS, TARGET_CHECKS
 
     dialects = (python, *(_DEFERRED.get(folder) or _dialect(folder) for folder in _dialect_folders(package)))
-    return Registry(catalog, dialects, hooks, CHECKS, written, libraries, hardware, TARGET_CHECKS)
+    checks, target_checks = (CHECKS, TARGET_CHECKS) if runs_checks else ((), ())
+    return Registry(catalog, dialects, hooks, checks, written, libraries, hardware, target_checks)
 
 
 def follow_host_code(run: Run, memo: dict[Hashable, Record]) -> Run | None:

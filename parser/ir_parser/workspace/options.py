@@ -26,6 +26,8 @@ class AnalysisOptions:
     """The severity that the user chose for a rule, by its code. None switches the rule off."""
     target: Target | None = None
     """What a script is compiled for, unless its own file says."""
+    runs_checks: bool = True
+    """Whether finished scripts are checked for mistakes. A search for a name needs only their parse."""
 
 
 DEFAULT_OPTIONS = AnalysisOptions()

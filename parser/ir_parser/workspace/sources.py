@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from importlib.util import decode_source
 from pathlib import Path
@@ -29,6 +30,7 @@ class Sources:
     def __init__(self) -> None:
         self._overlays: dict[Path, Text] = {}
         self._overlaid_targets: dict[Path, str] = {}
+        self._overlaid_names: defaultdict[str, set[str]] = defaultdict(set)
         self._files: dict[Path, tuple[object, File]] = {}
         self._words = ImportedWords()
         self.snapshot: Folders | None = None
@@ -39,8 +41,10 @@ class Sources:
         if text is None:
             self._overlays.pop(path, None)
             self._overlaid_targets.pop(path, None)
+            self._overlaid_names[str(path.parent)].discard(path.name)
         else:
             self._overlays[path], self._overlaid_targets[path] = text, os.path.realpath(path)
+            self._overlaid_names[str(path.parent)].add(path.name)
 
     def overlay_only(self, texts: Mapping[Path, Text]) -> None:
         """Replace all the overlays."""
@@ -62,7 +66,7 @@ class Sources:
 
     def folders(self, roots: Sequence[Path]) -> Folders:
         """Return the folders as one run is to see them, with the unsaved documents."""
-        return self.snapshot or Folders(roots, self._words, self._overlays)
+        return self.snapshot or Folders(roots, self._words, self._overlaid_names)
 
     def read(self, path: Path) -> File | None:
         try:

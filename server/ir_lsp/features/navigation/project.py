@@ -103,11 +103,14 @@ class Project:
     progress: Callable[[str], None] = lambda step: None
     index: FileIndex = field(default_factory=FileIndex)
     analysed: AnalysedFiles = field(default_factory=AnalysedFiles)
+    runs_checks: bool = False
 
     def __post_init__(self) -> None:
         self.roots = list(self.configuration.roots) if self.configuration else []
         self.sources: dict[Path | None, ProjectFile] = {}
         """The files that have been read."""
+        self.edited_lines = 0
+        """How many lines were analysed in edited copies of the project."""
         self._linked: list[Path] = []
         self._neighboured: set[Path] = set()
         self._real_folders: dict[Path, Path] = {}
@@ -123,10 +126,12 @@ class Project:
         return source
 
     def edited(self, texts: Mapping[Path | None, Text]) -> Project:
-        """Return the project as it would be with other texts."""
+        """Return the project as it would be with other texts. Its analyses also find mistakes."""
         opened = {**self.opened, **{path: texts[path] for path in texts if path}}
-        project = replace(self, opened=opened, analysed=AnalysedFiles())
+        project = replace(self, opened=opened, analysed=AnalysedFiles(), runs_checks=True)
         for path, text in texts.items():
+            self.progress(f"Checking {path.name if path else 'the document'}")
+            self.edited_lines += len(text.lines)
             project.add(project._analyze(path, text))
         return project
 
@@ -253,6 +258,7 @@ class Project:
     def _analyze(self, path: Path | None, text: Text | Tree) -> Analysis:
         settings = self._settings_in(path and path.parent)
         options = settings.analysis_options(self.installed) if settings else DEFAULT_OPTIONS
+        options = replace(options, runs_checks=self.runs_checks)
         return self._workspace.analyze(path, text, path=path, options=options, cancelled=self.cancelled)
 
 

@@ -161,7 +161,7 @@ def _new_mistakes(
     for path in paths:
         before, changed = project.sources[path], edited.sources[path].analysis
         if _new_problems(before.analysis, changed):
-            # The document's own analysis may have had rules switched off, so compare like with like.
+            # The first analysis may have had rules or checks switched off, so compare like with like.
             unchanged = project.edited({path: before.tree.text}).sources[path].analysis
             for problem in _new_problems(unchanged, changed):
                 line = on_line(source, path, problem.range.start.line)

@@ -111,13 +111,19 @@ class Projects:
             finally:
                 ended = True
         # A search that was cancelled may still be at work, so it does not get here.
-        self._keep(analysed if analysed.lines <= _MOST_KEPT_LINES else None)
+        self._keep(analysed)
+        # The request's own variables hold the copies until its handler has returned.
+        asyncio.get_running_loop().call_soon(session.worker.discarded, project.edited_lines)
 
-    def _keep(self, analysed: AnalysedFiles | None) -> None:
+    def _keep(self, analysed: AnalysedFiles) -> None:
         if self._expiry:
             self._expiry.cancel()
-        self._kept = analysed
-        self._expiry = asyncio.get_running_loop().call_later(_KEPT_SECONDS, setattr, self, "_kept", None)
+        self._kept, seconds = analysed, _KEPT_SECONDS if analysed.lines <= _MOST_KEPT_LINES else 0
+        self._expiry = asyncio.get_running_loop().call_later(seconds, self._discard)
+
+    def _discard(self) -> None:
+        lines, self._kept = self._kept.lines if self._kept else 0, None
+        self._session.worker.discarded(lines)
 
     @contextmanager
     def _progress(self) -> Iterator[Callable[[str], None]]:

@@ -134,13 +134,21 @@ class Worker:
             self._workspace.close(document.uri)
             for known in (self._imports, self._latest, self._is_quick):
                 known.pop(document.uri, None)
-            self._closed_lines += len(document.text.lines)
-            if self._closed_lines >= _COLLECTED_FROM_LINES:
-                self._closed_lines = 0
-                gc.collect()
+            self._collect_if_due(len(document.text.lines))
             return self._importers(document)
 
         return self._submit(document.uri, Effort.NONE, job)
+
+    def discarded(self, lines: int) -> None:
+        """Hear that the analyses of this many lines are garbage now."""
+        if lines:
+            self._jobs.submit("garbage", Effort.MUCH, partial(self._collect_if_due, lines))
+
+    def _collect_if_due(self, lines: int) -> None:
+        self._closed_lines += lines
+        if self._closed_lines >= _COLLECTED_FROM_LINES:
+            self._closed_lines = 0
+            gc.collect()
 
     def disk_changed(self) -> None:
         self._jobs.submit("disk", Effort.NONE, self._workspace.sources.distrust_stamps)
