@@ -132,6 +132,7 @@ class Scanner:
 
     def __init__(self, lines: Sequence[str], known: Scanned | None = None) -> None:
         self._lines = lines
+        self._rows: dict[int, _Row | None] = {}
         self.scanned = known or {}
         self.reach = 0
         """The furthest line that the scanner has looked at."""
@@ -166,7 +167,12 @@ class Scanner:
         return statement.ends_in_colon or set_apart or not (after and after.indent)
 
     def _next_row(self, start: int) -> _Row | None:
-        """Return the first row with code from `start` on."""
+        """Return the first row with code from `start` on. Each open bracket has its rows read again."""
+        if start not in self._rows:
+            self._rows[start] = self._read_row(start)
+        return self._rows[start]
+
+    def _read_row(self, start: int) -> _Row | None:
         for number in range(start, len(self._lines)):
             line = scan_line(self._lines[number])
             if line.code:

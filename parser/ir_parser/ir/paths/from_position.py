@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Set
+from bisect import bisect_right
+from collections.abc import Callable, Sequence, Set
 from functools import cached_property
-from typing import cast
+from operator import attrgetter, itemgetter
+from typing import NamedTuple, cast
 from weakref import WeakKeyDictionary
 
 from ir_parser.ir.expr import Buffer
@@ -15,16 +17,17 @@ from ir_parser.ir.outline import nested, nested_fields
 from ir_parser.ir.paths.object_path import ObjectPath, Step, StepKind
 from ir_parser.ir.paths.to_source import (
     annotation_of,
-    contains,
+    end_of,
     is_definition,
     named_variable,
     own_source,
     source_in_type,
     source_of,
+    start_of,
     statements_around,
 )
 from ir_parser.ir.relax import BindingBlock, If, RelaxFunction, SeqExpr, VarBinding
-from ir_parser.ir.span import Span
+from ir_parser.ir.span import Extent, Span
 from ir_parser.ir.stmt import PrimFunc, SeqStmt, Stmt
 from ir_parser.ir.visit import Outcome, Visit, Visitor, Walk, below
 from ir_parser.syntax.fragments import Lineage
@@ -32,8 +35,9 @@ from ir_parser.syntax.fragments import Lineage
 Function = PrimFunc | RelaxFunction
 _Line = tuple[Lineage, int]
 
-_MOST_SCANS = 32
-"""After this many searches of a block, it is cheaper to build an index of its lines."""
+_MOST_WORK = 100_000
+"""After searches have tested this many statements, it is cheaper to build an index of all lines."""
+_BRANCH_WORK = 50
 _OUTLINE = (Stmt, PrimFunc, RelaxFunction, SeqExpr, BindingBlock, VarBinding, If)
 
 # A cached function outlives many edits, and so do the paths of its diagnostics.
@@ -48,6 +52,8 @@ class PathFinder:
         self._root = _Branch(
             Visit(function, DefRegion.NONE, None, ()), function.span.origin.lineage.renumberings
         )
+        self._parts: dict[tuple[Lineage, tuple[Visit, ...]], _Parts] = {}
+        self._paths: dict[Visit, ObjectPath] = {}
 
     def path_at(self, target: Span) -> ObjectPath:
         """Return the path of the smallest node around a place. In a macro, `target` may name the call."""
@@ -64,8 +70,23 @@ class PathFinder:
             lines = range(statement.lineno, (last or statement.lineno) + 1)
             listed = [visit for line in lines for visit in self._root.at((fragment.lineage, line))]
             if found := [visit for visit in listed if _is_expansion(visit.node.span, target)]:
-                return _smallest(found, target) or _whole(found).path
+                key = fragment.lineage, tuple(found)
+                if key not in self._parts:
+                    self._parts[key] = _Parts(found, fragment.lineage)
+                return self._path_of(self._parts[key].smallest_around(target.node) or _whole(found))
         return self._search(target.origin.call) if target.origin.call else ObjectPath()
+
+    def _path_of(self, visit: Visit) -> ObjectPath:
+        """Return a visit's path. The paths along a chain of `elif` or `+` share their beginnings."""
+        unknown: list[Visit] = []
+        known: Visit | None = visit
+        while known and known not in self._paths:
+            unknown.append(known)
+            known = known.parent
+        path = self._paths[known] if known else ObjectPath()
+        for each in reversed(unknown):
+            path = self._paths[each] = path.extended(each.steps)
+        return path
 
 
 def _lines(node: Node, numbering: int) -> Set[_Line]:
@@ -98,25 +119,30 @@ class _Branch:
         self._visit = visit
         self._numbering = numbering
         self._opened: dict[int, _Branch] = {}
-        self._searches = 0
+        self._work = 0
 
-    def at(self, line: _Line) -> Iterator[Visit]:
-        pending = [self]
+    def at(self, line: _Line) -> list[Visit]:
+        """Return the statements that start on a line."""
+        if self._work > _MOST_WORK:
+            return self._index.get(line, [])
+        found, pending = [], [self]
         while pending:
             branch = pending.pop()
-            origin, extent = branch._visit.node.span
-            if (origin.lineage, extent.lineno) == line:
-                yield branch._visit
+            if branch._line == line:
+                found.append(branch._visit)
+            self._work += _BRANCH_WORK + len(branch._children)
             pending += map(branch._open, reversed(branch._holders(line)))
+        return found
 
     def _holders(self, line: _Line) -> list[int]:
         """Return the children that may hold a line. The last one always counts, which keeps memory linear."""
-        self._searches += 1
-        if self._searches > _MOST_SCANS:
-            found = self._index.get(line, [])
-        else:
-            found = [index for index, lines in enumerate(self._lines) if line in lines]
+        found = [index for index, lines in enumerate(self._lines) if line in lines]
         return [*found, len(self._lines)] if self._children else []
+
+    @property
+    def _line(self) -> _Line:
+        origin, extent = self._visit.node.span
+        return origin.lineage, extent.lineno
 
     @cached_property
     def _children(self) -> list[Node]:
@@ -127,12 +153,14 @@ class _Branch:
         return [_lines(child, self._numbering) for child in self._children[:-1]]
 
     @cached_property
-    def _index(self) -> dict[_Line, list[int]]:
-        holders: dict[_Line, list[int]] = {}
-        for index, lines in enumerate(self._lines):
-            for line in lines:
-                holders.setdefault(line, []).append(index)
-        return holders
+    def _index(self) -> dict[_Line, list[Visit]]:
+        visits: dict[_Line, list[Visit]] = {}
+        pending = [self]
+        while pending:
+            branch = pending.pop()
+            visits.setdefault(branch._line, []).append(branch._visit)
+            pending += map(branch._open, reversed(range(len(branch._children))))
+        return visits
 
     def _open(self, index: int) -> _Branch:
         if index not in self._opened:
@@ -163,27 +191,52 @@ def _whole(visits: list[Visit]) -> Visit:
     return next((visit for visit in visits if not _is_group(visit.node)), visits[0])
 
 
-def _smallest(statements: list[Visit], target: Span) -> ObjectPath | None:
-    search = _Search(target)
-    for statement in statements:
-        search.within(statement)
-    return search.best
+class _Part(NamedTuple):
+    start: tuple[int, int]
+    end: tuple[int, int]
+    visit: Visit
+    outer: _Part | None
+    """The smallest other part that holds this one."""
+
+
+class _Parts:
+    """The nodes of some statements that are written in one fragment, ordered for a search by place."""
+
+    def __init__(self, statements: Sequence[Visit], lineage: Lineage) -> None:
+        search = _Search(lineage)
+        for statement in statements:
+            search.within(statement)
+        self._parts: list[_Part] = []
+        outer = None
+        by_size = sorted(search.found, key=itemgetter(1), reverse=True)
+        for start, end in sorted(by_size, key=itemgetter(0)):
+            while outer and outer.end < end:
+                outer = outer.outer
+            outer = _Part(start, end, search.found[start, end], outer)
+            self._parts.append(outer)
+
+    def smallest_around(self, target: Extent) -> Visit | None:
+        index = bisect_right(self._parts, start_of(target), key=attrgetter("start"))
+        part, end = self._parts[index - 1] if index else None, end_of(target)
+        while part and part.end < end:
+            part = part.outer
+        return part.visit if part else None
 
 
 class _Search(Visitor):
     """Looks through the parts of a statement, but not those of the statements inside it."""
 
-    def __init__(self, target: Span) -> None:
-        self.best: ObjectPath | None = None
-        self._target = target
-        self._best_span: Span | None = None
-        self._prefix = ObjectPath()
+    def __init__(self, lineage: Lineage) -> None:
+        self.found: dict[tuple[tuple[int, int], tuple[int, int]], Visit] = {}
+        """The node at each start and end. Of several, the outermost is met first."""
+        self._lineage = lineage
+        self._statement: Visit | None = None
         self._sources: dict[Visit, tuple[Span, Span | None]] = {}
         """Maps a visit to its span (or its nearest ancestor's) and to the annotation that contains it."""
         self._seen: set[Node] = set()
 
     def within(self, statement: Visit) -> None:
-        self._prefix = statement.path
+        self._statement = statement
         self.visit(statement.node)
 
     def fields(self, node: Node) -> tuple[str, ...] | None:
@@ -192,6 +245,7 @@ class _Search(Visitor):
     def enter(self, visit: Visit) -> Outcome:
         node, parent = visit.node, visit.parent
         if parent is None:
+            visit.parent = self._statement  # Its path goes on from the statement's.
             self._sources[visit] = own_source(node), None
             self._consider(visit, None if _is_group(node) else self._sources[visit][0])
             return None
@@ -216,9 +270,5 @@ class _Search(Visitor):
         return Walk.SKIP if variable and not is_defined else None
 
     def _consider(self, visit: Visit, span: Span | None) -> None:
-        target, best = self._target, self._best_span
-        if span is None or span.origin.fragment is not target.origin.fragment:
-            return
-        # Of several nodes with one extent, the outermost is met first.
-        if contains(span.node, target.node) and not (best and contains(span.node, best.node)):
-            self.best, self._best_span = self._prefix.extended(visit.path.steps[1:]), span
+        if span and span.origin.lineage is self._lineage:
+            self.found.setdefault((start_of(span.node), end_of(span.node)), visit)

@@ -35,30 +35,35 @@ _ASSIGNMENTS = (ast.Assign, ast.AnnAssign, ast.AugAssign)
 _SUITES = ("body", "orelse", "finalbody", "handlers")
 
 
-def _start(extent: Extent) -> tuple[int, int]:
+def start_of(extent: Extent) -> tuple[int, int]:
     return extent.lineno, extent.col_offset
 
 
-def _end(extent: Extent) -> tuple[int, int]:
+def end_of(extent: Extent) -> tuple[int, int]:
     return extent.end_lineno or extent.lineno, extent.end_col_offset or 0
 
 
 def contains(outer: Extent, inner: Extent) -> bool:
-    return _start(outer) <= _start(inner) and _end(inner) <= _end(outer)
+    return start_of(outer) <= start_of(inner) and end_of(inner) <= end_of(outer)
 
 
 def statements_around(fragment: Fragment, extent: Extent) -> list[ast.stmt]:
     """Return the Python statements that hold the start of an extent, outermost first."""
-    chain: list[ast.stmt] = []
-    suites, at = [fragment.body], _start(extent)
+    # A chain of `elif` nests deeply, so the search starts from the statements that the last one found.
+    at, last = start_of(extent), fragment.derived.get(statements_around, [])
+    chain: list[ast.stmt] = last[
+        : bisect_left(last, True, key=lambda node: not start_of(node) < at < end_of(node))
+    ]
+    suites = [getattr(chain[-1], name, []) for name in _SUITES] if chain else [fragment.body]
     while found := next(filter(None, (_holder(suite, at) for suite in suites)), None):
         chain.append(found)
         suites = [getattr(found, name, []) for name in _SUITES]
+    fragment.derived[statements_around] = chain.copy()
     return chain
 
 
 def _holder(suite: list[ast.stmt], at: tuple[int, int]) -> ast.stmt | None:
-    index = bisect_left(suite, at, key=_end)
+    index = bisect_left(suite, at, key=end_of)
     return suite[index] if index < len(suite) and suite[index].lineno <= at[0] else None
 
 
@@ -184,7 +189,7 @@ def entry_of(owner: Node, key: object) -> Span | None:
             entries = zip(given.keys, given.values, strict=True) if isinstance(given, ast.Dict) else ()
             for name, value in entries:
                 if isinstance(name, ast.Constant) and name.value == key:
-                    return Span(origin, TextExtent(*_start(name), *_end(value)))
+                    return Span(origin, TextExtent(*start_of(name), *end_of(value)))
     return None
 
 
@@ -205,7 +210,7 @@ def annotation_of(owner: Node, field: object) -> Span | None:
         found = getattr(statement, "returns", None) if is_written else None
     elif field == "ty" and isinstance(owner, Variable | MatchCast):
         if isinstance(statement, ast.FunctionDef):
-            own = (arg for arg in statement.args.args if _start(arg) == _start(owner.span.node))
+            own = (arg for arg in statement.args.args if start_of(arg) == start_of(owner.span.node))
             found = next((arg.annotation for arg in own), None)
         elif isinstance(statement, ast.AnnAssign) and contains(statement.target, owner.span.node):
             found = statement.annotation

@@ -154,8 +154,9 @@ def _names(nodes: Iterable[object]) -> set[str]:
     return {node.id for root in trees for node in ast.walk(root) if isinstance(node, ast.Name)}
 
 
-def dependencies(chunk: Fragment, nodes: Iterable[object]) -> set[str]:
-    """Return the names in some syntax nodes, and the names from which the chunk computes those."""
+@per_fragment
+def _inputs(chunk: Fragment) -> dict[str, set[str]]:
+    """Return for each name the names from which a chunk computes it directly."""
     sources: list[tuple[set[str], set[str]]] = []
     for node in syntax_facts.statements(chunk.body):
         match node:
@@ -167,7 +168,17 @@ def dependencies(chunk: Fragment, nodes: Iterable[object]) -> set[str]:
                 sources.append((_names([target]), _names([value])))
             case ast.FunctionDef(args=spec):
                 sources += [({arg.arg}, _names([arg.annotation])) for arg in spec.args]
-    found = _names(nodes)
-    while more := {name for bound, read in sources if bound & found for name in read} - found:
+    inputs: dict[str, set[str]] = {}
+    for bound, read in sources:
+        for name in bound:
+            inputs.setdefault(name, set()).update(read)
+    return inputs
+
+
+def dependencies(chunk: Fragment, nodes: Iterable[object]) -> set[str]:
+    """Return the names in some syntax nodes, and the names from which the chunk computes those."""
+    inputs, found = _inputs(chunk), _names(nodes)
+    more = found
+    while more := {read for name in more for read in inputs.get(name, ())} - found:
         found |= more
     return found
