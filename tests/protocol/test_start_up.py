@@ -64,6 +64,7 @@ print(Pair.__init__.__code__.co_name, Pair.__hash__.__code__.co_name)
 NOT_FOR_A_PLAIN_KERNEL = (
     "numpy",
     "sqlite3",
+    "platformdirs",
     "importlib.metadata",
     "ir_lsp.features.assistance.completion",
     "ir_lsp.features.assistance.hover",

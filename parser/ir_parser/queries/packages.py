@@ -1,6 +1,5 @@
-"""The packages that scripts are written with, their catalogs, and the user's installations."""
+"""The packages that scripts are written with, and their catalogs."""
 
-from ir_parser.catalog.installed.installation import ExtractionError, Installation, load_installation
 from ir_parser.catalog.model import (
     NEWEST,
     SUCCESSORS,

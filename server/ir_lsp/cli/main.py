@@ -68,6 +68,9 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.stdio == bool(options.command):
         parser.error("give either --stdio or a command")
     if options.stdio:
+        gc.disable()  # Until the server's modules are loaded.
+        # asyncio loads OpenSSL if it can, and the server opens no connection.
+        sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
         from ir_lsp.protocol.transport.stdio import serve
 
         serve(__version__, options.clientProcessId)

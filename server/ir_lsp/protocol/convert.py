@@ -14,12 +14,12 @@ from typing_extensions import TypeVar
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import Document
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Diagnostic, Location, Severity
-from ir_parser.queries.packages import Installation
 from ir_parser.queries.syntax import Notebook, Position, Range, Text
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.hover import Hover
     from ir_parser.queries.compiler import Compilation
+    from ir_parser.queries.installations import Installation
 
 Analysed = TypeVar("Analysed", bound=BaseAnalysis, default=Analysis, covariant=True)
 

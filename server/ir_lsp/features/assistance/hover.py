@@ -11,7 +11,7 @@ from ir_lsp.features.assistance.docstring import Docstring
 from ir_lsp.features.navigation.object_paths import brief
 from ir_parser import Analysis, ObjectPath, Position, Range
 from ir_parser.queries.documents import Symbol
-from ir_parser.queries.packages import Installation
+from ir_parser.queries.installations import Installation
 from ir_parser.queries.values import ValueKind, barrier_uses, index_range
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ir_lsp.features.navigation.object_paths import mentioned_at
 from ir_parser import Analysis, Location, Position
-from ir_parser.queries.packages import Installation
+from ir_parser.queries.installations import Installation
 
 
 def definition(

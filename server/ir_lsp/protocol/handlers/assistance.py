@@ -17,13 +17,13 @@ from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.state import Session
 from ir_parser import Range
 from ir_parser.queries.documents import BaseAnalysis
-from ir_parser.queries.packages import Installation
 from ir_parser.queries.syntax import width
 
 if TYPE_CHECKING:
     from ir_lsp.features.assistance.completion import CompletionItem, Completions
     from ir_lsp.features.assistance.inlay_hints import Hint
     from ir_lsp.features.assistance.signature_help import SignatureHelp
+    from ir_parser.queries.installations import Installation
 
 _KINDS = {
     "variable": lsp.CompletionItemKind.Variable,

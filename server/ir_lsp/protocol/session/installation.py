@@ -10,7 +10,9 @@ from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.session.messages import Messages
 from ir_lsp.protocol.session.progress import show_progress
 from ir_lsp.protocol.session.state import Session
-from ir_parser.queries.packages import PACKAGES, TVM, ExtractionError, load_installation
+from ir_parser.queries.packages import PACKAGES, TVM
+
+_HEAD_START_SECONDS = 0.05
 
 
 @dataclass
@@ -44,6 +46,9 @@ class InstallationLoader:
             self._attempts, self._session.installations = {}, {}
 
     async def _load(self, attempt: _Attempt) -> None:
+        await asyncio.sleep(_HEAD_START_SECONDS)  # The diagnostics that found the script go out first.
+        from ir_parser.queries.installations import ExtractionError, load_installation
+
         # Settings that are still on their way may name another interpreter.
         await self._diagnostics.configured.wait()
         if attempt.superseded.is_set():

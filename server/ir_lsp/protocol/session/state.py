@@ -16,10 +16,11 @@ from ir_lsp.protocol.session.messages import Messages
 from ir_lsp.protocol.session.worker import Answer, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Cancelled, InstalledCatalogs
-from ir_parser.queries.packages import TVM, Installation
+from ir_parser.queries.packages import TVM
 
 if TYPE_CHECKING:
     from ir_parser.queries.compiler import Compilation
+    from ir_parser.queries.installations import Installation
 
 
 class AnalysisError(JsonRpcInternalError):

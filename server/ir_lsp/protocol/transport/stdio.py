@@ -57,7 +57,6 @@ def serve(version: str, editor_process: int | None = None) -> NoReturn:
 
 async def _serve(version: str, source: int, output: _Output) -> NoReturn:
     # Imported only now, when whatever an import prints is harmless.
-    gc.disable()
     import_protocol_types()
     from ir_lsp.protocol.server import create_server
 
