@@ -26,8 +26,10 @@ def compilers():
 def build(compilers, tmp_path):
     """Return a function that compiles the last script of a text that is not saved, or the step marked so."""
 
-    def build(source, tool="tvm", target=None, cancelled=lambda: False, name="kernel.py", **options):
-        text = IMPORTS.get(tool, "") + textwrap.dedent(source)
+    def build(
+        source, tool="tvm", target=None, cancelled=lambda: False, name="kernel.py", imports=None, **options
+    ):
+        text = (IMPORTS.get(tool, "") if imports is None else imports) + textwrap.dedent(source)
         analysis = analyze(text)
         if "# step" in text:
             subject = of_step(analysis, text[: text.index("# step")].count("\n"))

@@ -143,3 +143,15 @@ def test_a_factory_that_is_compiled_in_place_of_its_script(build):
     result = build(program(f"{factory}tvm.compile(make)\n"))
     assert result.subject.text.line(result.diagnostics[0].range.start.line) == "tvm.compile(make)"
     assert build(program(f"{factory}tvm.compile(make())\n")).is_accepted
+
+
+def test_printed_ir_is_compiled_as_it_stands(build):
+    dump = """
+        # from tvm.script import tirx as T
+
+        @T.prim_func(s_tir=True)
+        def fill(n: T.int32, A: T.Buffer((n,), "int32")):
+            A[0] = VALUE
+        """
+    assert "12345" in build(dump.replace("VALUE", "12345"), imports="").outcome["source"]
+    assert "show_meta=True" in build(dump.replace("VALUE", "metadata['c'][0]"), imports="").problem

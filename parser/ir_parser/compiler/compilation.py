@@ -30,7 +30,9 @@ from ir_parser.compiler.program.outline import Definition, FileOutline, first_li
 from ir_parser.compiler.subjects import Subject, statement_range
 from ir_parser.diagnostics.findings import Rule
 from ir_parser.diagnostics.model import Diagnostic, Location, Related
+from ir_parser.syntax.text import Text
 from ir_parser.targets.model import Target
+from ir_parser.workspace.embedding.surroundings import lines_to_parse
 
 DEFAULT_SECONDS = 120
 _LACKS_VALUE = re.compile(r"^Crash|None|nullptr")
@@ -115,7 +117,7 @@ class _CompileJob:
         self._path, self._line = str(options.path), subject.range.start.line + 1
         # A half-typed statement elsewhere must not keep this one from being compiled.
         self._skipped = {at for lines in subject.unreadable if self._line - 1 not in lines for at in lines}
-        text = subject.text
+        text = Text("".join(lines_to_parse(subject.text))) if subject.is_printed else subject.text
         self._lines = ["" if at in self._skipped else text.line(at) for at in range(len(text.lines))]
         self._lines[0] = self._lines[0].removeprefix("\ufeff")
         self._request: JobRequest = {
@@ -123,6 +125,7 @@ class _CompileJob:
             "source": "\n".join(self._lines),
             "line": self._line,
             "is_step": subject.is_step,
+            "is_printed": subject.is_printed,
             "stated": dict(subject.stated),
             "examples": dict(subject.examples),
             "target": subject.target.spec if subject.target else None,
@@ -140,6 +143,8 @@ class _CompileJob:
         raised, problem = outcome.get("raised"), outcome.get("problem")
         if raised and raised["kind"] == "NameError" and self._skipped:
             problem = f"{raised['message']}, and line {min(self._skipped) + 1} starts a syntax error"
+        if raised and subject.is_printed and "metadata" in wording.headline(raised):
+            problem = "its constants were left out of the text; print it with `show_meta=True`"
         if raised and (doubtful := _doubtful_values(outcome, raised)):
             problem = f"{MissingValues(doubtful)}. With the defaults, it fails: {wording.headline(raised)}"
         if problem and not raised and outcome.get("stage") == ASSEMBLING:

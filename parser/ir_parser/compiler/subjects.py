@@ -15,6 +15,7 @@ from ir_parser.targets.compile_calls import choose_target, compile_calls
 from ir_parser.targets.model import Target
 from ir_parser.workspace.analysis import Analysis
 from ir_parser.workspace.directives import Directives
+from ir_parser.workspace.embedding.surroundings import Surroundings
 from ir_parser.workspace.language import Package, compiler_of
 from ir_parser.workspace.scripts import Script
 
@@ -41,6 +42,7 @@ class Subject:
     is_compiled_by_file: bool
     unreadable: tuple[Sequence[int], ...]
     """The lines of each top-level statement that has a syntax error."""
+    is_printed: bool
 
 
 def of_script(analysis: Analysis, script: Script, setting: Target | None) -> Subject:
@@ -95,6 +97,7 @@ def _subject(analysis: Analysis, name: str, span: Range, is_step: bool, setting:
         {keyword: ast.unparse(node) for keyword, node in own.keywords.items()} if own else {},
         own is not None,
         tuple(analysis.top_level_lines(problem.range.start.line) for problem in tree.problems),
+        Surroundings.of(tree) is Surroundings.PRINTED,
     )
 
 

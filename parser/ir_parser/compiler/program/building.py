@@ -1,6 +1,7 @@
 """Runs the slice of a file, until it has built one script or taken one step of a schedule."""
 
 from __future__ import annotations
+import __future__
 
 import ast
 import contextlib
@@ -95,10 +96,13 @@ class SliceRunner:
         module = sys.modules["__main__"] = ModuleType("__main__")
         module.__file__, module.__package__ = self._request["path"], _package(Path(self._request["path"]))[1]
         vars(module)[HOOKS] = self
-        start = time.monotonic()
+        flags = 0
+        if self._request["is_printed"]:
+            vars(module)["tvm"], flags = self._driver.tvm, __future__.annotations.compiler_flag
+        code, start = compile(plan.module, self._request["path"], "exec", flags, True), time.monotonic()
         try:
             with self._driver.host_code():
-                exec(compile(plan.module, self._request["path"], "exec", dont_inherit=True), vars(module))
+                exec(code, vars(module))
         except _SliceDone:
             self.seconds = time.monotonic() - start
             for name, node in self._keywords.items():

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import errno
+import gc
 import json
 import linecache
 import os
@@ -27,7 +28,10 @@ def run(driver: Driver, request: JobRequest, send: Callable[[JobReport], None], 
     send({"stage": BUILDING})
     try:
         driver.target = json.loads(request["target"]) if request["target"] else None
+        gc.disable()  # Collections would double the time that it takes to parse a long file.
         builder = SliceRunner(driver, request, send)
+        gc.freeze()
+        gc.enable()
         builder.build()
         os.chdir(folder)  # The slice may have moved into the workspace, where a compiler must not write.
         if request["is_step"]:

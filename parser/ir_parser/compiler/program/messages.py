@@ -11,6 +11,8 @@ class JobRequest(TypedDict):
     line: int
     """The first line of the script, decorators included, or of the schedule's step."""
     is_step: bool
+    is_printed: bool
+    """Whether the text is TVM's own print, whose annotations Python must not evaluate."""
     stated: dict[str, str]
     """The source of each value that a `let` comment gives."""
     examples: dict[str, tuple[str, str]]
