@@ -2,6 +2,7 @@
 
 import pytest
 
+from ir_parser.compiler.wording import headline
 from ir_parser.workspace.language import RULES, example_program
 
 HEAD = """\
@@ -97,3 +98,16 @@ def test_a_gpu_target_without_threads_is_a_warning(build):
 @pytest.mark.parametrize("code", [code for code, rule in RULES.items() if rule.needs_compiler])
 def test_the_example_of_a_rule_breaks_it(build, code):
     assert [found.code for found in build(example_program(RULES[code])).diagnostics] == [code]
+
+
+@pytest.mark.parametrize(
+    ("message", "expected"),
+    [
+        ('unknown intrinsic ir.Op(span=None, name="a.b", support_level=10)', "unknown intrinsic `a.b`"),
+        ("verification failed with: \nNo value.\n  %x = call", "verification failed with: No value."),
+        ("It is ill-formed. Turn it off.\n\nTraceback: j is unbound.", "It is ill-formed: j is unbound"),
+        ("no dispatch\n| mma | exception — ValueError: A is flat. Fold it. |", "no dispatch: A is flat"),
+    ],
+)
+def test_the_headline_gives_the_cause(message, expected):
+    assert headline({"kind": "Error", "message": message, "traceback": "", "lines": []}) == expected

@@ -27,6 +27,13 @@ SEVEN = {
     "an unused submodule": "import tvm.not_installed\nn = 7 + 0 * len(tvm.__name__)\nKERNEL",
     "a parameter of the tests": "n = never.parameter(7, 8)\ndef test_it(n):\n    KERNEL",
     "an alias": "def make(n):\n    KERNEL\nchosen = make if never else None\nchosen(7)",
+    "a table of factories": "def make(n):\n    KERNEL\nALL = {'a': make}\nchosen = ALL[never()]\nchosen(7)",
+    "a method of an object": "class Op:\n    def __init__(self, n):\n        self.n = n\n"
+    "    def forward(self, x):\n        n = self.n\n        KERNEL\nop = Op(7)\nop(never())",
+    "a tensor that a loop fills": "import numpy as torch\nx = torch.zeros(7)\nfor i in range(7):\n"
+    "    x[i] = never()\nn = len(x)\nKERNEL",
+    "another kernel's call": "def jit(f):\n    return f\n@jit\ndef forward(m, n):\n    never()\n"
+    "@jit\ndef backward(n):\n    KERNEL\n    return fill\nforward(never(), 7)",
     "an autograd function": "class Op:\n    @staticmethod\n    def forward(ctx, n):\n"
     "        KERNEL\nOp.apply(7)",
     "a global of a local's name": "A = never()\nn = 7\nKERNEL",
@@ -49,6 +56,10 @@ SEVEN = {
     "a comment before a call": "def make(n):\n    # ir-lsp: let n=7\n    KERNEL\nmake(never())",
     "a test case": "import pytest\n@pytest.mark.parametrize('n, m', [pytest.param(7, 1), (8, 2)])\n"
     "def test_it(n, m):\n    KERNEL",
+    "a later test case": "import pytest\n@pytest.mark.parametrize('m', [1, 2])\n"
+    "@pytest.mark.parametrize('n', [1, 7])\ndef test_it(m, n):\n    if n > 5:\n        KERNEL",
+    "an earlier return": "def make(n):\n    if n < 5:\n        @never\n        def small(): pass\n"
+    "        return small\n    KERNEL\nmake(1)\nmake(7)",
     "the call that reaches it": "def make(n):\n    if n > 5:\n        KERNEL\nmake(1)\nmake(7)",
 }
 

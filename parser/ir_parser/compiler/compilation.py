@@ -15,7 +15,7 @@ from ir_parser.checks.compiler_rules import COMPILE_ERROR, COMPILE_WARNING
 from ir_parser.compiler import blame, wording
 from ir_parser.compiler.bisection import Probe, first_failing
 from ir_parser.compiler.process import Compilers
-from ir_parser.compiler.program.examples import DEFAULT, REPLACED_DEFAULT
+from ir_parser.compiler.program.examples import BORROWED, DEFAULT, REPLACED_DEFAULT
 from ir_parser.compiler.program.messages import (
     ASSEMBLING,
     BUILDING,
@@ -146,7 +146,8 @@ class _CompileJob:
         if raised and subject.is_printed and "metadata" in wording.headline(raised):
             problem = "its constants were left out of the text; print it with `show_meta=True`"
         if raised and (doubtful := _doubtful_values(outcome, raised)):
-            problem = f"{MissingValues(doubtful)}. With the defaults, it fails: {wording.headline(raised)}"
+            failure = f"With values that the file may never use, it fails: {wording.headline(raised)}"
+            problem = f"{MissingValues(doubtful)}. {failure}"
         if problem and not raised and outcome.get("stage") == ASSEMBLING:
             # The compiler's verdict and its source stand, whatever became of nvcc.
             outcome["notes"].append(f"nvcc did not finish, so registers are unknown: {problem}.")
@@ -253,13 +254,14 @@ class _CompileJob:
 
 
 def _doubtful_values(outcome: JobReport, raised: Raised) -> list[str]:
-    """Return the parameters whose defaults may be to blame for an error, and which the file never uses."""
+    """Return the parameters whose values may be to blame for an error, since the file may never use them."""
     # A default of None is often a place that a tuner fills.
     is_unset = outcome["stage"] == BUILDING and _LACKS_VALUE.search(f"{raised['kind']} {raised['message']}")
     return [
         name
         for name, value, origin in outcome.get("examples", ())
-        if origin == REPLACED_DEFAULT or (is_unset and (value, origin) == ("None", DEFAULT))
+        if origin.startswith((REPLACED_DEFAULT, BORROWED))
+        or (is_unset and (value, origin) == ("None", DEFAULT))
     ]
 
 

@@ -13,6 +13,7 @@ _PREAMBLE = re.compile(
     r"|Check failed: .*?(?: is false| vs\. [^:]*\)) ?: +(?=\S))+"
 )
 _APPENDIX = re.compile(r"\n\s*(?:Error in pass:|Location \(TVMScript\)|Stack trace:|--> ).*", re.DOTALL)
+_OPERATOR = re.compile(r'ir\.Op\(span=.*?name="([\w.]+)".*?support_level=\d+\)')
 _SENTENCE_END = re.compile(r"(?<!\bvs)(?<!\be\.g)(?<!\bi\.e)\.\s+(?=[A-Z])")
 _REFUSAL = re.compile(r"\| (?:rejected: (?:\w+ — )?|exception — \w+: )(.*?)\s*\|$", re.MULTILINE)
 _WARNING = re.compile(
@@ -27,7 +28,7 @@ _CRASH_FRAME = re.compile(r'^  File "(.*)", line (\d+) in ', re.MULTILINE)
 
 def explanation(raised: Raised) -> str:
     """Return an error's own words, without the printed module or the stack that follows them."""
-    return _APPENDIX.sub("", raised["message"]).strip()
+    return _OPERATOR.sub(r"`\1`", _APPENDIX.sub("", raised["message"])).strip()
 
 
 def headline(raised: Raised) -> str:
@@ -44,14 +45,14 @@ def headline(raised: Raised) -> str:
     if reasons:
         return _clipped(f"{first}: {_SENTENCE_END.split(reasons[0])[0]}")
     # An error that wraps another gives advice first, and the cause on the next line.
-    if lines[1:] and (cause := re.match(r"\w+Error: (.*)", lines[1])):
+    if lines[1:] and (cause := re.match(r"(?:\w+Error|Traceback): (.*)", lines[1])):
         return _clipped(f"{_SENTENCE_END.split(first)[0]}: {_PREAMBLE.sub('', cause[1]).rstrip('.')}")
     if "Offending call:" in lines[:-1]:
         call = lines[lines.index("Offending call:") + 1]
         return _clipped(f"{_SENTENCE_END.split(first)[0]}: `{call.partition('(')[0]}`")
-    if len(lines) == 2 and not first.endswith((".", ":")):
-        return _clipped(f"{first}: {lines[1]}")
     sentence, *rest = _SENTENCE_END.split(first)
+    if lines[1:] and not rest and (first.endswith(":") or (len(lines) == 2 and not first.endswith("."))):
+        return _clipped(f"{first.rstrip(':')}: {lines[1]}")
     expectation = [f". {rest[0]}"] if rest and rest[0].startswith("Expected") else []
     return _clipped("".join((sentence, *expectation)).rstrip(".: "))
 

@@ -13,6 +13,7 @@ import time
 import traceback
 from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
+from itertools import islice
 from pathlib import Path
 from types import CodeType, ModuleType
 from typing import Any
@@ -24,6 +25,7 @@ from .outline import FileOutline, Function, first_line, header_nodes, operands, 
 from .plans import HOOKS, Plan, Planner
 
 _NOT_REACHED = "its example values do not lead to it"
+_MOST_CASES = 16
 _Arguments = tuple[Sequence[Any], dict[str, Any]]
 
 
@@ -51,6 +53,7 @@ class SliceRunner:
         self._plan: Plan
         self._examples: dict[str, list[str]] = {}
         self._is_inside = False
+        self._attempt, self._has_more_cases = 0, False
 
     def build(self) -> None:
         """Try each source of example values. Raise the script's own exception, or else `NoVerdict`."""
@@ -65,7 +68,7 @@ class SliceRunner:
         reasons: list[NoVerdict] = []
         for plan in filter(None, (planner.plan(chain, self._keywords.values()) for chain in chains)):
             try:
-                self._run(plan)
+                self._run_cases(plan)
             except _SliceDone:
                 return
             except NoVerdict as reason:
@@ -86,6 +89,18 @@ class SliceRunner:
         calls = (node for node in header_nodes(self._goal) if isinstance(node, ast.Call))
         names = schedule_names(self._outline.scope_of(self._goal).node)
         return min(name for call in calls for name in operands(call) & names)
+
+    def _run_cases(self, plan: Plan) -> None:
+        """Run a plan with one test case after another, while they do not lead to the script."""
+        self._attempt = 0
+        while True:
+            self._has_more_cases = False
+            try:
+                return self._run(plan)
+            except NoVerdict as reason:
+                if str(reason) != _NOT_REACHED or not self._has_more_cases:
+                    raise
+            self._attempt += 1
 
     def _run(self, plan: Plan) -> None:
         self._plan, self._is_inside, self.scripts = plan, False, []
@@ -132,12 +147,16 @@ class SliceRunner:
     def arguments(*positional: object, **named: object) -> _Arguments:
         return positional, named
 
-    @staticmethod
-    def first_case(*marks: tuple[Any, Any]) -> _Arguments:
+    def test_case(self, *marks: tuple[Any, Any]) -> _Arguments:
+        """Return the first case of each mark. In later attempts, one mark at a time gives its other cases."""
+        tables = [[*islice(cases, _MOST_CASES)] for _, cases in marks]
+        choices = [(0, 0), *((mark, at) for mark, table in enumerate(tables) for at in range(1, len(table)))]
+        self._has_more_cases |= self._attempt + 1 < len(choices)
+        varied, at = choices[min(self._attempt, len(choices) - 1)]
         named: dict[str, Any] = {}
-        for names, cases in marks:
+        for mark, (names, _) in enumerate(marks):
             names = names.replace(",", " ").split() if isinstance(names, str) else names
-            case = next(iter(cases))
+            case = tables[mark][at if mark == varied else 0]
             row = case.values if hasattr(case, "marks") else [case] if len(names) == 1 else case
             named.update(zip(names, row, strict=False))
         return (), named

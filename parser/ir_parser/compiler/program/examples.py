@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Collection, Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from .outline import FileOutline, Function, header_nodes, last_name, parameters
@@ -13,8 +14,10 @@ _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 _MOST_CALLERS = 4
 _MOST_CALLS = 6
 _MOST_CHAINS = 12
+_MOST_LOANS = 3
 
-STATED, PARAMETRIZED, DEFAULT = "the `let` comment", "the first test case", "the defaults"
+STATED, PARAMETRIZED, DEFAULT = "the `let` comment", "a test case", "the defaults"
+BORROWED = "another kernel's call"
 REPLACED_DEFAULT = "the defaults, as the call's own value is not known"
 
 
@@ -26,9 +29,15 @@ class ExampleCall(NamedTuple):
     call: ast.Call | None = None
     implicit: int = 0
     """The number of leading parameters that the call does not write."""
+    receiver: ast.expr | None = None
+    """The object whose method is called."""
+    lender: Function | None = None
+    """The other kernel that the call really calls. Its arguments serve the parameters of the same names."""
 
     @property
     def origin(self) -> str:
+        if self.call and self.lender:
+            return f"{BORROWED} on line {self.call.lineno}"
         return f"the call on line {self.call.lineno}" if self.call else PARAMETRIZED
 
 
@@ -53,9 +62,9 @@ def test_cases(outline: FileOutline, function: Function) -> list[list[ast.expr]]
 
 def passed_names(invocation: ExampleCall) -> Iterator[str | None]:
     """Yield the parameters that a written call gives values. None stands for any."""
-    function, _, call, implicit = invocation
+    call = invocation.call
     assert call
-    for name, node in zip(parameters(function)[implicit:], call.args, strict=False):
+    for name, node in zip(parameters(invocation.function)[invocation.implicit :], call.args, strict=False):
         yield None if isinstance(node, ast.Starred) else name
     yield from (keyword.arg for keyword in call.keywords)
 
@@ -108,6 +117,23 @@ def call_chains(outline: FileOutline, goal: ast.stmt, stated: Collection[str]) -
         # The chain with no written call comes last, and is the one that tells which values are missing.
         if number < _MOST_CHAINS or not any(invocation.call for invocation in chain):
             yield chain
+    kernel = goal if is_template(goal) else outline.function_around(goal)
+    if isinstance(kernel, Function) and is_template(kernel):
+        for loan in _loans(outline, kernel)[:_MOST_LOANS]:
+            yield from ([loan, *outer] for outer in islice(reaching(loan.statement, (kernel,)), _MOST_LOANS))
+
+
+def _loans(outline: FileOutline, kernel: Function) -> list[ExampleCall]:
+    """Return the calls of kernels that have all of a kernel's required parameters, as a forward pass may."""
+    spec = kernel.args
+    required = {arg.arg for arg in spec.args[: len(spec.args) - len(spec.defaults)]}
+    return [
+        call._replace(function=kernel, lender=other)
+        for other in outline.block_of[kernel]
+        if isinstance(other, Function) and other is not kernel and is_template(other)
+        if required and required <= {*parameters(other)}
+        for call in calls_of(outline, other)
+    ]
 
 
 def calls_of(outline: FileOutline, function: Function) -> Iterator[ExampleCall]:
@@ -116,6 +142,8 @@ def calls_of(outline: FileOutline, function: Function) -> Iterator[ExampleCall]:
         yield from (
             ExampleCall(function, *call) for call in _calls_by_name(outline, function, function.name, None)
         )
+    elif parameters(function)[:1] == ["self"]:
+        yield from _method_calls(outline, owner, function)
     elif function.name == "forward":
         # Torch calls this method of an autograd function for `apply`, with a context as its first argument.
         yield from (
@@ -123,15 +151,30 @@ def calls_of(outline: FileOutline, function: Function) -> Iterator[ExampleCall]:
         )
 
 
+def _method_calls(outline: FileOutline, owner: ast.ClassDef, method: Function) -> Iterator[ExampleCall]:
+    """Yield the calls of a method on the variables that hold a new object of its class."""
+    spellings = [method.name, *[None] * (method.name in ("forward", "__call__"))]
+    for statement, creation in _calls_by_name(outline, owner, owner.name, None):
+        match statement:
+            case ast.Assign([ast.Name(id=name)], value) if value is creation:
+                for spelling in spellings:
+                    for call in _calls_by_name(outline, statement, name, spelling):
+                        yield ExampleCall(method, *call, 1, ast.Name(name, ast.Load()))
+
+
 def _calls_by_name(
     outline: FileOutline, binder: ast.stmt, name: str, method: str | None
 ) -> Iterator[tuple[ast.stmt, ast.Call]]:
-    """Yield the calls of what a statement binds to a name, or of its method. One alias is followed."""
+    """Yield the calls of what a statement binds to a name, or of its method. Aliases are followed."""
 
     def is_meant(node: ast.expr) -> bool:
         match node:
             case ast.IfExp():
                 return is_meant(node.body) or is_meant(node.orelse)
+            case ast.Dict(values=entries) | ast.List(entries) | ast.Tuple(entries):
+                return any(map(is_meant, entries))
+            case ast.Subscript(value=table):
+                return is_alias and is_meant(table)
             case ast.Attribute(ast.Name() as owner, attribute):
                 return owner.id == name and attribute in ((method,) if method else _BUILDING_METHODS)
         return isinstance(node, ast.Name) and node.id == name and not method
@@ -148,5 +191,7 @@ def _calls_by_name(
         calls = (node for node in header_nodes(statement) if isinstance(node, ast.Call))
         yield from ((statement, call) for call in calls if is_meant(call.func))
         match statement:
-            case ast.Assign([ast.Name(id=alias)], value) if is_meant(value) and not is_alias:
+            case ast.Assign([ast.Name(id=alias)], value) if (
+                is_meant(value) and statement.lineno > binder.lineno
+            ):
                 yield from _calls_by_name(outline, statement, alias, None)

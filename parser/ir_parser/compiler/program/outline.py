@@ -204,8 +204,18 @@ class FileOutline:
                     setters[statement.name] = _outer_names(statement)
                 elif not isinstance(statement, ast.ClassDef):
                     for name in _changed_names(statement, schedules, setters):
-                        scope.changers.setdefault(name, []).append(statement)
+                        if not self._fills_tensor(statement, scope.binders.get(name, [])):
+                            scope.changers.setdefault(name, []).append(statement)
         return self._scopes[node]
+
+    def _fills_tensor(self, statement: ast.stmt, binders: list[ast.stmt]) -> bool:
+        """Whether a statement fills a tensor in a loop. A kernel needs only the tensor's shape."""
+        match statement, binders[-1:]:
+            case ast.Assign([ast.Subscript()]), [ast.Assign(value=ast.Call(func=maker))]:
+                return root_name(maker) == "torch" and any(
+                    isinstance(node, ast.For | ast.While) for node in self.around(statement)
+                )
+        return False
 
 
 def _changed_names(statement: ast.stmt, schedules: set[str], setters: dict[str, set[str]]) -> set[str]:

@@ -65,12 +65,14 @@ class Planner:
             after[goal] = _hook(goal, "found", ast.Name(goal.name, ast.Load()))
         added, skipped = [], set[tuple[ast.AST, str | None]]()
         for depth, invocation in enumerate(chain):
-            function, statement, call, _ = invocation
+            function, statement, call, *_ = invocation
             part.keep(function)
+            for member in self._outline.block_of[function] if invocation.receiver else ():
+                part.keep(member)
             if call and not self._is_harmless([], statement, chain):
                 return None
             given = (
-                self._written(invocation, part, chain, skipped) if call else self._first_case(function, part)
+                self._written(invocation, part, chain, skipped) if call else self._test_case(function, part)
             )
             arguments = [ast.Constant(depth), self._callee(function), given]
             if call:
@@ -95,22 +97,31 @@ class Planner:
     def _keep_goal(self, part: Slice) -> None:
         part.keep(self._goal)
         function = self._outline.function_around(self._goal)
-        if function and is_template(function):
-            # The compiler judges what such a factory returns, so all of it runs.
-            for statement in within(function.body):
+        for statement in within(function.body) if function else ():
+            # The compiler judges what a template returns, so all of it runs.
+            if is_template(function):
                 part.keep(statement)
+            elif statement.lineno < self._goal.lineno and self._returns_other_script(statement):
+                part.keep_exit(statement)
         if isinstance(self._goal, Function) and is_template(self._goal):
             part.used |= {(self._goal, name) for name in parameters(self._goal)}
+
+    def _returns_other_script(self, statement: ast.stmt) -> bool:
+        """Whether a factory ends here for some values, with a script that is meant for those."""
+        is_exit = isinstance(statement, ast.Return) and isinstance(self._outline.parents[statement], ast.If)
+        return is_exit and any(
+            getattr(node, "decorator_list", ()) for node in self._outline.block_of[statement]
+        )
 
     def _callee(self, function: Function) -> ast.expr:
         owners = takewhile(lambda node: isinstance(node, ast.ClassDef), self._outline.around(function))
         path = [getattr(node, "name", "") for node in (function, *owners)]
         return ast.parse(".".join(reversed(path)), mode="eval").body
 
-    def _first_case(self, function: Function, part: Slice) -> ast.expr:
+    def _test_case(self, function: Function, part: Slice) -> ast.expr:
         cases = [ast.Tuple(pair, ast.Load()) for pair in test_cases(self._outline, function)]
         part.keep_for(cases, function)
-        return _hook_call("first_case", *cases)
+        return _hook_call("test_case", *cases)
 
     def _written(
         self,
@@ -120,15 +131,21 @@ class Planner:
         skipped: set[tuple[ast.AST, str | None]],
     ) -> ast.expr:
         """Return the arguments of a call that matter and are harmless to compute. Note the others."""
-        function, statement, call, implicit = invocation
+        function, statement, call, implicit, receiver, lender = invocation
         assert call
-        spec, positional, keywords = function.args, call.args, call.keywords
+        spec, positional, keywords = (lender or function).args, call.args, call.keywords
         if not (spec.vararg or spec.posonlyargs or any(isinstance(node, ast.Starred) for node in positional)):
             named = [
                 ast.keyword(arg.arg, node)
                 for arg, node in zip(spec.args[implicit:], positional, strict=False)
             ]
             positional, keywords = [], named + keywords
+        if lender:
+            positional, keywords = [], [item for item in keywords if item.arg in parameters(function)]
+        if receiver and positional:
+            positional = [receiver, *positional]
+        elif receiver:
+            keywords = [ast.keyword("self", receiver), *keywords]
         is_read = {name: (function, name) in part.used for name in parameters(function)}
         given = _hook_call(
             "arguments", *(positional if self._is_harmless(positional, statement, chain) else [])

@@ -47,6 +47,7 @@ class Slice:
         """Those that the slice mentions. None if it may need a submodule that it does not mention."""
         self._evaluated: list[ast.AST] = []
         """The syntax that runs, other than whole statements."""
+        self._exits: set[ast.stmt] = set()
         self._ends: dict[NameScope, int] = {}
         self._asked: set[tuple[str, NameScope, int]] = set()
         self._pending: list[tuple[str, NameScope, int]] = []
@@ -60,6 +61,11 @@ class Slice:
         """Add a statement, and all that it depends on."""
         self._add(statement)
         self._settle()
+
+    def keep_exit(self, statement: ast.stmt) -> None:
+        """Add a `return` statement, without its value."""
+        self.keep_for([], statement)
+        self._exits.add(statement)
 
     def keep_for(self, expressions: Iterable[ast.AST], statement: ast.stmt) -> None:
         """Add what is needed to evaluate expressions in the place of a statement."""
@@ -183,6 +189,7 @@ class Slice:
             found: list[ast.stmt] = []
             for statement in block:
                 own = rebuilt(statement) if statement in self.kept else None
+                own = ast.copy_location(ast.Return(), statement) if statement in self._exits else own
                 found += filter(None, (before.get(statement), own, after.get(statement)))
             return found
 
