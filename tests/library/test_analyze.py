@@ -79,7 +79,10 @@ def test_an_internal_error_costs_one_function(monkeypatch):
     monkeypatch.setattr(function, "parse_function", failing)
     analysis = analyze(wrap("B[0] = one\n") + "@T.prim_func\ndef other():\n    T.evaluate(two)\n")
     assert [failure.function for failure in analysis.failures] == ["kernel"]
-    assert [item.message for item in analysis.diagnostics] == ["`two` is not defined"]
+    assert [item.message for item in analysis.diagnostics] == [
+        "`kernel` is not checked, as the analysis could not finish it",
+        "`two` is not defined",
+    ]
 
 
 def test_a_fault_in_a_macro_is_related_to_its_place_in_the_body():

@@ -168,3 +168,13 @@ def test_a_client_that_cannot_be_refreshed_gets_quick_deep_work_with_each_pull(p
         assert document.codes() == ["out-of-bounds"]
         document.rewrite(CORRECT)
         assert document.codes() == []
+
+
+def test_a_key_does_not_wait_for_deep_work_that_has_become_slow(path):
+    with start({"textDocument": {"diagnostic": {}}}, quick_seconds=0.5) as client:
+        client.request("probe/state", typing=True)
+        document = client.open(path, CORRECT)
+        assert document.codes() == []
+        client.request("probe/state", held=True)
+        document.rewrite(CORRECT.replace("1.0", "one"))
+        assert document.codes() == ["undefined-name"]

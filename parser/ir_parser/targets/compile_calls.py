@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from ir_parser.syntax.fragments import Fragment, per_fragment
 from ir_parser.syntax.tree import Tree
@@ -40,6 +41,9 @@ class _Site(NamedTuple):
     """The statements around the call, outermost first."""
 
 
+_sites_of_file: WeakKeyDictionary[Tree, list[_Site]] = WeakKeyDictionary()
+
+
 def choose_target(tree: Tree, line: int, setting: Target | None) -> Target | None:
     """Return the target of the script at a line: that of the file's own compile call, else the setting."""
     call = next((call for call in compile_calls(tree, line) if call.target), None)
@@ -53,7 +57,8 @@ def choose_target(tree: Tree, line: int, setting: Target | None) -> Target | Non
 def compile_calls(tree: Tree, line: int) -> Iterator[CompileCall]:
     """Yield the calls that compile the script at a line as it is written, or a factory around it."""
     home = tree.chunk_at(line)
-    sites = [site for chunk in tree.chunks for site in _sites(chunk)]
+    if (sites := _sites_of_file.get(tree)) is None:
+        sites = _sites_of_file[tree] = [site for chunk in tree.chunks for site in _sites(chunk)]
     if home is None or not sites:
         return
     definitions = list(_definitions_around(home.body, line - (tree.shift(home) or 0)))

@@ -10,6 +10,7 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.handlers.diagnostics import Diagnostics
 from ir_lsp.protocol.routes import Routes
 from ir_lsp.protocol.session.state import Session
+from ir_lsp.protocol.session.worker import DeepTier
 
 
 class CodeLenses:
@@ -29,4 +30,6 @@ class CodeLenses:
 
             # Some lenses need the deep tier. An editor keeps the old ones in place until this answers.
             await self._diagnostics.typing_paused(params.text_document.uri)
-            return await self._session.ask_latest(params.text_document.uri, question, lambda _: True)
+            return await self._session.ask_latest(
+                params.text_document.uri, question, lambda _: DeepTier.AWAITED
+            )

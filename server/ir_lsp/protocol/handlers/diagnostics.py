@@ -15,6 +15,7 @@ from pygls.lsp.server import LanguageServer
 from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.documents import Document
 from ir_lsp.protocol.session.state import AnalysisError, Session
+from ir_lsp.protocol.session.worker import DeepTier
 from ir_parser.queries.documents import Analysis, BaseAnalysis
 
 # A refresh makes the client pull every document, so a burst of causes shares one.
@@ -80,17 +81,19 @@ class Diagnostics:
         found = None
         if parts and not self._session.is_excluded(parts[0]):
             with suppress(AnalysisError):
-                found = await self._session.ask_latest(parts[0], _by_document, lambda _: True)
+                found = await self._session.ask_latest(parts[0], _by_document, lambda _: DeepTier.AWAITED)
         del self._typing[whole]
         sent = {uri: self._reports[uri][1] if uri in self._reports else [] for uri in parts}
         if found is not None and any(found.get(uri, []) != items for uri, items in sent.items()):
             self.invalidate([whole])
 
-    def _waits_for_deep_tier(self, document: Document) -> bool:
-        client, uri = self._session.client, document.whole.uri
+    def _deep_tier(self, document: Document) -> DeepTier:
+        if document.whole.uri not in self._typing:
+            return DeepTier.AWAITED
+        client = self._session.client
         # Such a client would keep a mended mistake on screen until the next key.
         cannot_be_told = client.pulls_diagnostics and not client.refreshes_diagnostics
-        return uri not in self._typing or (cannot_be_told and self._session.worker.has_quick_deep_tier(uri))
+        return DeepTier.IF_QUICK if cannot_be_told else DeepTier.SKIPPED
 
     def edited(self, uri: str) -> None:
         """Push diagnostics after a document was opened, changed or closed, unless the client pulls."""
@@ -157,7 +160,7 @@ class Diagnostics:
         return (await self._ask(uri) or {}).get(uri, [])
 
     async def _ask(self, uri: str) -> _ByDocument | None:
-        return await self._session.ask_latest(uri, _by_document, self._waits_for_deep_tier)
+        return await self._session.ask_latest(uri, _by_document, self._deep_tier)
 
     def _of_notebook(self, cell: Document) -> asyncio.Task[_ByDocument | None]:
         """Return the analysis task of a cell's notebook. Cells that ask at the same time share it."""

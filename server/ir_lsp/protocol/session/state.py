@@ -13,7 +13,7 @@ from ir_lsp.protocol.convert import View
 from ir_lsp.protocol.session.client import Client
 from ir_lsp.protocol.session.documents import PYTHON, Document
 from ir_lsp.protocol.session.messages import Messages
-from ir_lsp.protocol.session.worker import Answer, Worker
+from ir_lsp.protocol.session.worker import Answer, DeepTier, Worker
 from ir_lsp.settings import Configuration, Settings
 from ir_parser.queries.documents import Analysis, BaseAnalysis, Cancelled, InstalledCatalogs
 from ir_parser.queries.packages import TVM
@@ -81,11 +81,11 @@ class Session:
         self,
         uri: str,
         question: Callable[[View[BaseAnalysis]], Answer],
-        is_deep: Callable[[Document], bool] = lambda document: False,
+        deep_tier: Callable[[Document], DeepTier],
     ) -> Answer | None:
         """Answer for the text as it is when the answer is ready, starting again after each edit.
 
-        `is_deep` decides for each version of the document whether the answer waits for the deep tier.
+        `deep_tier` decides for each version of the document whether the answer waits for the deep tier.
         """
         while document := self.documents.get(uri):
 
@@ -93,7 +93,7 @@ class Session:
                 return self.documents.get(uri) is not document
 
             try:
-                answer = await self._ask(document, question, superseded, is_deep(document))
+                answer = await self._ask(document, question, superseded, deep_tier(document))
             except Cancelled:
                 continue
             if not superseded():
@@ -118,7 +118,7 @@ class Session:
         document: Document,
         question: Callable[[View[Any]], Answer],
         superseded: Callable[[], bool],
-        is_deep: bool = False,
+        deep_tier: DeepTier = DeepTier.SKIPPED,
     ) -> Answer:
         loop, installations = asyncio.get_running_loop(), self.installations
         options = self.settings(document).analysis_options(self.installed_catalogs())
@@ -151,7 +151,7 @@ class Session:
             )
 
         try:
-            return await self.worker.ask(document.whole, options, answer, superseded, is_deep)
+            return await self.worker.ask(document.whole, options, answer, superseded, deep_tier)
         except Cancelled:
             raise
         except Exception as error:

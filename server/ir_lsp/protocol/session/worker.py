@@ -11,6 +11,7 @@ import os
 import time
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from enum import Enum, auto
 from functools import partial
 from pathlib import Path
 from typing import TypeVar, cast
@@ -26,6 +27,15 @@ Answer = TypeVar("Answer")
 _COLLECTED_FROM_LINES = 3_000
 _QUICK_SECONDS = 0.02
 """Deep work that takes less CPU time than this is not worth putting off."""
+
+
+class DeepTier(Enum):
+    """Says whether an answer includes the deep tier."""
+
+    SKIPPED = auto()
+    IF_QUICK = auto()
+    """It is tried if it was quick the last time, and is given up if it is slow now."""
+    AWAITED = auto()
 
 
 class Worker:
@@ -44,14 +54,14 @@ class Worker:
         options: AnalysisOptions,
         question: Callable[[BaseAnalysis], Answer],
         superseded: Callable[[], bool],
-        is_deep: bool = False,
+        deep_tier: DeepTier,
     ) -> Answer:
-        """Put a question to a document's analysis, after the deep tier if `is_deep`.
+        """Put a question to a document's analysis.
 
         Raise `Cancelled` if the document is superseded first, or is analysed anew during deep work.
         """
         loop, uri = asyncio.get_running_loop(), document.uri
-        abandoned = False
+        waits, abandoned = deep_tier is DeepTier.AWAITED, False
 
         def cancelled() -> bool:
             return abandoned or superseded()
@@ -68,9 +78,12 @@ class Worker:
                 raise Cancelled
             self._latest.pop(uri, None)
             analysis = self._latest[uri] = self._analyze(document, options, cancelled)
-            if is_deep and isinstance(analysis, Analysis) and not self._try_deep_tier(uri, analysis):
-                self._imports[uri] = frozenset(analysis.imports)
-                return analysis
+            is_tried = waits or (deep_tier is DeepTier.IF_QUICK and self._is_quick.get(uri))
+            if is_tried and isinstance(analysis, Analysis):
+                is_complete = self._try_deep_tier(uri, analysis)
+                if waits and not is_complete:
+                    self._imports[uri] = frozenset(analysis.imports)
+                    return analysis
             return answer(analysis)
 
         def deep_job(analysis: Analysis) -> Answer:
@@ -84,7 +97,7 @@ class Worker:
 
         try:
             result = await self._submit(uri, self._effort(uri), parse_job)
-            if is_deep and isinstance(result, Analysis):
+            if waits and isinstance(result, Analysis):
                 return await self._submit((uri, Effort.DEEP), Effort.DEEP, partial(deep_job, result))
             return cast("Answer", result)
         finally:
@@ -98,10 +111,6 @@ class Worker:
                 analysis.run_deep_tier(lambda: time.thread_time() > deadline or self._jobs.is_awaited(uri))
             self._is_quick[uri] = analysis.is_complete
         return analysis.is_complete
-
-    def has_quick_deep_tier(self, uri: str) -> bool:
-        """Whether the deep tier was quick when it last ran for a document."""
-        return self._is_quick.get(uri, False)
 
     def _analyze(
         self, document: Document, options: AnalysisOptions, cancelled: Callable[[], bool]
