@@ -64,5 +64,9 @@ def _target(chunk: Fragment) -> str | None:
 
 
 def lends_tvm(tree: Tree) -> bool:
-    """Whether a file takes TVM from TileLang, whose own copy is no release."""
-    return any(path == [PACKAGE, "tvm"] for chunk in tree.chunks for path in _own_imports(chunk))
+    """Whether a file gets TileLang's own TVM, which is no release. Importing TileLang puts it first."""
+    return any(
+        path == [PACKAGE, "tvm"] or not isinstance(chunk.body[0], syntax_facts.DEFINITIONS)
+        for chunk in tree.chunks
+        for path in _own_imports(chunk)
+    )
