@@ -13,7 +13,7 @@ from ir_parser.ir.paths.object_path import ObjectPath
 from ir_parser.ir.span import Span
 from ir_parser.script import rules
 from ir_parser.script.describe import describe, remarked
-from ir_parser.script.examples.values import ExampleSet
+from ir_parser.script.examples.values import ExampleSet, lines_of
 from ir_parser.script.incremental.units import Failure, Flattened, Occurrence, findings_of, moved
 from ir_parser.script.run import Run
 from ir_parser.script.values import Description, Unknown
@@ -321,7 +321,19 @@ class Analysis:
 
     def example_runs(self, line: int) -> list[ExampleRun]:
         """Return each choice of example values for the factory at a line, or none if it is in no factory."""
-        return self._examples.runs_at(line)
+        runs = self._examples.runs_at(line)
+        # The best run may take the branch that defines another script.
+        if (
+            runs[1:]
+            and self.script_at(line)
+            and not self._builds(runs[0], line)
+            and self._builds(runs[1], line)
+        ):
+            runs[:2] = runs[1], runs[0]
+        return runs
+
+    def _builds(self, run: ExampleRun, line: int) -> bool:
+        return any(line in lines_of(self._tree, script.span.origin.fragment) for script in run.scripts)
 
     def stated_values(self, line: int) -> dict[str, object]:
         """Return the values that `let` comments state for a line."""

@@ -1,9 +1,12 @@
 """Each place in which a workspace gives a kernel its sizes."""
 
+from contextlib import suppress
+
 import pytest
 
 from ir_lsp.features.assistance.hover import hover
 from ir_parser import Position
+from ir_parser.syntax.pauses import Cancelled
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import Workspace
 
@@ -35,6 +38,19 @@ class Op:
     def run(self):
         make(self.n)
 Op(24)"""
+OPTIONS = "parser.add_argument('--n', default=24)\n"
+AUTOGRAD = """\
+class Op(torch.autograd.Function):
+    def forward(ctx, x, extra):
+        x = x.contiguous()
+        ctx.save_for_backward(x)
+        ctx.extra = extra
+    def backward(ctx, grad):
+        (x,) = ctx.saved_tensors
+        make(x.size(0) + ctx.extra)
+op = Op.apply
+def test():
+    op(torch.randn(2, 10, 8).view(-1, 8) * 0.1, 4)"""
 
 
 def analysed(folder, source, workspace=None):
@@ -59,6 +75,10 @@ def sources(analysis):
             + "def f(p):\n    p.add_argument('--n', default=24)\n    a = p.parse_args()\n    make(a.n)",
             "call on line 16",
         ),
+        (FACTORY + OPTIONS + "args = parser.parse_args()\nn = args.n\nmake(n)", "call on line 16"),
+        (FACTORY + f"def parse():\n    {OPTIONS}def main(args):\n    make(args.n)", "call on line 16"),
+        (FACTORY + "def main(n=24):\n    make(n)\nmain(int(input()))", "call on line 14"),
+        (FACTORY + AUTOGRAD, "call on line 20"),
         (FACTORY + CLASS, "call on line 17"),
         ("@tilelang.autotune(configs=[{'rows': 32}, {'rows': 24}])\n" + FACTORY, "autotune configuration"),
         (GRID + "@tilelang.autotune(configs=grid())\n" + FACTORY, "autotune configuration"),
@@ -70,6 +90,14 @@ def sources(analysis):
 )
 def test_a_mistake_is_found_with_the_values_of_the_file(tmp_path, source, origin):
     assert sources(analysed(tmp_path, source)) == [f"rows = 24 from the {origin}"]
+
+
+@pytest.mark.parametrize("pauses", range(8))
+def test_a_search_that_was_cancelled_is_made_again(tmp_path, pauses):
+    analysis, answers = analysed(tmp_path, FACTORY + CLASS), iter([False] * pauses)
+    with suppress(Cancelled):
+        analysis.run_deep_tier(lambda: next(answers, True))
+    assert sources(analysis) == ["rows = 24 from the call on line 17"]
 
 
 def test_a_call_that_its_own_values_rule_out_is_not_used(tmp_path):
@@ -99,6 +127,15 @@ def test_a_function_of_the_same_name_in_another_module_is_not_taken(tmp_path):
     (tmp_path / "other.py").write_text("def make(rows): ...")
     (tmp_path / "test_it.py").write_text("from other import make\nmake(24)")
     assert sources(analysed(tmp_path, FACTORY)) == []
+
+
+def test_a_global_that_is_bound_twice_gives_no_value(tmp_path):
+    assert sources(analysed(tmp_path, FACTORY + OPTIONS + "n = args.n\nn += int(input())\nmake(n)")) == []
+
+
+def test_a_hover_takes_no_guess_from_the_keyword_of_a_method(tmp_path):
+    analysis = analysed(tmp_path, FACTORY + "def f(x):\n    x.sum(rows=1)")
+    assert "Buffer((rows, 8)" in hover(analysis, Position(9, 13)).plain()
 
 
 def test_a_hover_guesses_from_the_same_name_in_a_test_and_no_diagnostic_does(tmp_path):

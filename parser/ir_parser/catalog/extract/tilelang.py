@@ -23,8 +23,9 @@ _LANGUAGES = (
 _PARTIAL_MODULES = {
     "tilelang": (
         *("jit", "autotune", "autotuner", "compile", "lower", "PassConfigKey", "cdiv", "next_power_of_2"),
-        *("language", *_BACKENDS),
+        *("language", "math", *_BACKENDS),
     ),
+    "tilelang.math": ("cdiv", "next_power_of_2"),
     **{f"tilelang.{backend}": ("language",) for backend in _BACKENDS},
 }
 # Files import all of this module. Unless its names are known, it could supply any that they misspell.

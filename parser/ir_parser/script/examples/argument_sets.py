@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import islice
 from typing import TypeVar
 
@@ -24,10 +25,18 @@ T = TypeVar("T")
 
 _MOST = 8
 """At most this many calls, cases or configurations are read for one function."""
+_METHODS = ("__init__", "forward")
+"""The methods whose calls are found. A call does not write their first argument."""
 
 
 def _fullness(values: ExampleSet) -> int:
     return sum(not isinstance(example.value, Unknown | None) for example in values.values())
+
+
+def _is_entry_point(function: Definition) -> bool:
+    """Whether a function builds no script itself, and can be called with its defaults alone."""
+    is_host = not (function.decorator_list or syntax_facts.has_decorated(function.body))
+    return is_host and len(default_nodes(function.args)) == len(parameter_nodes(function.args))
 
 
 def _spread(items: Sequence[T]) -> Sequence[T]:
@@ -47,13 +56,24 @@ class ExampleFinder:
         self._document, self._may_guess = run.document, may_guess
         self._values = HostValues(self._run, stated_at, self._sets, may_guess)
         self._found: dict[Definition, list[ExampleSet]] = {}
+        self._is_searching = False
+        self._fresh = partial(ExampleFinder, run, stated_at, may_guess)
 
     def sets_of(self, chunk: Fragment, function: Definition, enclosure: Enclosure) -> list[ExampleSet]:
         """Return the sets that are passed to a function, fullest first, and then the set of its defaults."""
-        return [
-            {name: example for name, example in values.items() if is_plain(example.value)}
-            for values in self._sets(HostSite(self._document, chunk, enclosure), function)
-        ]
+        if self._is_searching:
+            # That search was cancelled or interrupted, and its results so far are incomplete.
+            return self._fresh().sets_of(chunk, function, enclosure)
+        self._is_searching = True
+        sets = self._sets(HostSite(self._document, chunk, enclosure), function)
+        self._is_searching = False
+        *passed, defaults = (
+            {name: item for name, item in each.items() if is_plain(item.value)} for each in sets
+        )
+        if self._run.language.tries_examples and not self._may_guess:
+            flags = call_sites.choosing_flags(function)
+            passed = [variant for values in passed for variant in _with_flags(values, flags)]
+        return [*passed, defaults]
 
     def guess(self, name: str) -> ExampleValue | None:
         """Return a value that the document, or a file that tests or calls it, gives to the same name."""
@@ -84,6 +104,8 @@ class ExampleFinder:
             passed = [defaults | case for case in self._cases(site, function)]
             passed += self._of_calls(site, function, defaults)
             passed = [dict(tensors.extents_of(function, values)) | values for values in passed]
+            if passed and _is_entry_point(function) and _fullness(defaults) > max(map(_fullness, passed)):
+                passed.append(defaults)
             passed.sort(key=_fullness, reverse=True)
             configured = self._configured(site, function, passed[0] if passed else defaults)
             self._found[function] = [*[*configured, *passed][: 2 * _MOST], defaults]
@@ -93,7 +115,13 @@ class ExampleFinder:
         slots = [arg.arg for arg in (*function.args.posonlyargs, *function.args.args)]
         for site, call in islice(self._calls(home, function), _MOST):
             if not any(isinstance(item, ast.Starred) for item in call.args):
-                written = dict(zip(slots[function.name == "__init__" :], call.args, strict=False))
+                written = dict(
+                    zip(
+                        slots[function.name in _METHODS and bool(home.enclosure.scopes) :],
+                        call.args,
+                        strict=False,
+                    )
+                )
                 written |= {item.arg: item.value for item in call.keywords if item.arg}
                 for chosen in (site._replace(choice=choice) for choice in range(self._choices(site))):
                     if self._may_guess or self._may_reach(chosen, call):
@@ -150,6 +178,12 @@ class ExampleFinder:
                 yield from self._global_calls(home, function.name)
             case (ast.ClassDef(name=name),) if function.name == "__init__":
                 yield from self._global_calls(home, name)
+            case (ast.ClassDef(name=name),) if function.name == "forward":
+                # PyTorch calls it for an autograd function's `apply`, and for a call of a module.
+                yield from self._global_calls(home, name, ".apply")
+                for alias in call_sites.aliases(home.file.tree, f"{name}.apply"):
+                    yield from self._global_calls(home, alias)
+                yield from self._global_calls(home, name, call_sites.RESULT)
             case (*outer, parent) if call_sites.bindings(parent)[function.name] == 1:
                 for call, around in call_sites.calls(home.chunk)[function.name]:
                     if call_sites.owner_of(function.name, around) == home.enclosure:
@@ -243,6 +277,16 @@ class ExampleFinder:
                     for config in _spread(configs) if isinstance(configs, list | tuple) else ():
                         if isinstance(config, dict):
                             yield _uncertain(config, "autotune configuration")
+
+
+def _with_flags(values: ExampleSet, flags: set[str]) -> list[ExampleSet]:
+    """Try both values of the flags that choose among a factory's scripts, if the set leaves them open."""
+    if not values or flags <= values.keys():
+        return [values]
+    offered = {name: example._replace(is_certain=False) for name, example in values.items()}
+    return [
+        _uncertain(dict.fromkeys(sorted(flags), flag), "factory's `if`") | offered for flag in (False, True)
+    ]
 
 
 def _constant(node: ast.expr) -> Value:

@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from ir_parser.script import syntax_facts
 from ir_parser.script.signatures import parameter_nodes
 from ir_parser.syntax.fragments import Fragment, per_fragment
+from ir_parser.syntax.tree import Tree
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
@@ -91,6 +92,16 @@ def _callee(call: ast.Call) -> str | None:
     return ".".join(syntax_facts.dotted(call.func))
 
 
+def aliases(tree: Tree, path: str) -> Iterator[str]:
+    """Yield the global names that are bound to a dotted name, as in `attention = Attention.apply`."""
+    for chunk in tree.chunks:
+        match chunk.body[0]:
+            case ast.Assign(targets=[ast.Name(id=name)], value=value) if (
+                ".".join(syntax_facts.dotted(value)) == path
+            ):
+                yield name
+
+
 def guards(body: list[ast.stmt], call: ast.Call) -> Iterator[tuple[ast.expr, bool]]:
     """Yield the conditions on the way to a call, each with the truth that it must have."""
     for statement in body:
@@ -104,6 +115,18 @@ def guards(body: list[ast.stmt], call: ast.Call) -> Iterator[tuple[ast.expr, boo
                     yield test, False
             case ast.Assert(test=test) if statement.lineno < call.lineno:
                 yield test, True
+
+
+def choosing_flags(factory: Definition) -> set[str]:
+    """Return the parameters whose truth decides whether a script is defined, as in `if is_varlen:`."""
+    tests = (
+        node.test.operand if isinstance(node.test, ast.UnaryOp) else node.test
+        for node in factory.body
+        if isinstance(node, ast.If) and syntax_facts.has_decorated([node])
+    )
+    return {test.id for test in tests if isinstance(test, ast.Name)} & {
+        arg.arg for arg in parameter_nodes(factory.args)
+    }
 
 
 def returns(function: Definition | ast.ClassDef, name: str) -> bool:

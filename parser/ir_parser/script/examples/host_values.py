@@ -22,6 +22,8 @@ from ir_parser.syntax.tree import Fragment
 
 _DEEPEST = 12
 _NONE = ExampleValue(UNKNOWN)
+_FILLED_BY = {"self": "__init__", "ctx": "forward"}
+"""The method that gives an object its fields. PyTorch passes a `ctx` from `forward` to `backward`."""
 
 
 class HostSite(NamedTuple):
@@ -49,7 +51,7 @@ class HostValues:
     ) -> None:
         self._run, self._stated_at, self._sets_of, self._may_guess = run, stated_at, sets_of, may_guess
         self._unit = Unit(run, None, Record(None, None))
-        self._known: dict[tuple[str, Enclosure, int], ExampleValue] = {}
+        self._known: dict[tuple[str, Fragment, Enclosure, int], ExampleValue] = {}
         self._depth = 0
         self._is_certain = True
 
@@ -75,6 +77,7 @@ class HostValues:
         parser.handlers = parser.handlers | {
             ast.Attribute: lambda parser, inner: self._attribute(site, parser, inner),
             ast.Call: tensors.call,
+            ast.BinOp: tensors.arithmetic,
         }
         is_own = site.file is self._run.document
         stated = self._stated_at(node.lineno + (site.file.tree.shift(site.chunk) or 0)) if is_own else {}
@@ -82,14 +85,18 @@ class HostValues:
             if owner := call_sites.owner_of(name, site.enclosure):
                 found = self._remembered(name, site._replace(enclosure=owner), self._local)
                 parser.frame.add(Binding(name, self._use(found)))
-            if name in stated and (binding := resolve(parser, name)) and binding.value is UNKNOWN:
-                parser.frame.add(Binding(name, stated[name].value))
+            if (binding := resolve(parser, name)) and binding.value is UNKNOWN:
+                if name in stated:
+                    parser.frame.add(Binding(name, stated[name].value))
+                elif not owner:
+                    found = self._remembered(name, site._replace(enclosure=Enclosure()), self._global)
+                    parser.frame.add(Binding(name, self._use(found)))
         return parser
 
     def _remembered(
         self, name: str, site: HostSite, find: Callable[[str, HostSite], ExampleValue]
     ) -> ExampleValue:
-        key = name, site.enclosure, site.choice
+        key = name, site.chunk, site.enclosure, site.choice
         if key not in self._known:
             self._known[key] = _NONE  # A value that depends on itself finds this.
             self._depth += 1
@@ -103,31 +110,68 @@ class HostValues:
         if not (isinstance(value, Unknown) and isinstance(node.value, ast.Name)):
             return value
         match site.enclosure.scopes:
-            case (ast.ClassDef() as cls, *_) if node.value.id == "self":
+            case (ast.ClassDef() as cls, *_) if node.value.id in _FILLED_BY:
+                name = f"{node.value.id}.{node.attr}"
                 return self._use(
-                    self._remembered(node.attr, site._replace(enclosure=Enclosure((cls,))), self._field)
+                    self._remembered(name, site._replace(enclosure=Enclosure((cls,))), self._field)
                 )
-        default = tables.option_defaults(site.chunk).get((node.value.id, node.attr))
-        return self._use(ExampleValue(parser.evaluate(default), is_certain=False)) if default else value
+        if tables.holds_options(site.chunk, node.value.id):
+            return self._use(self._remembered(f"--{node.attr}", site, self._option))
+        return value
 
-    def _field(self, name: str, site: HostSite) -> ExampleValue:
-        """Return what a class's `__init__` assigns to a field. Other code may change it later."""
+    def _option(self, flag: str, site: HostSite) -> ExampleValue:
+        """Return the default of a command-line option: the chunk's own, or else the only one in the file."""
+        name = flag.removeprefix("--")
+        chunks = [chunk for chunk in site.file.tree.chunks if name in tables.option_defaults(chunk)]
+        if site.chunk not in chunks:
+            if len(chunks) != 1:
+                return _NONE
+            site = HostSite(
+                site.file,
+                chunks[0],
+                Enclosure(tuple(node for node in chunks[0].body if isinstance(node, Definition))),
+            )
+        return self.evaluate(site, tables.option_defaults(site.chunk)[name])._replace(is_certain=False)
+
+    def _field(self, path: str, site: HostSite) -> ExampleValue:
+        """Return what a class first assigns to a field of `self` or `ctx`. Other code may change it later."""
         for method in site.enclosure.scopes[0].body:
-            if isinstance(method, ast.FunctionDef) and method.name == "__init__":
+            if isinstance(method, ast.FunctionDef) and method.name == _FILLED_BY[path.partition(".")[0]]:
                 inside = site._replace(enclosure=Enclosure((*site.enclosure.scopes, method)))
-                for statement in method.body:
-                    match statement:
-                        case ast.Assign(targets=[ast.Attribute(value=ast.Name(id="self"), attr=attr)]) if (
-                            attr == name
-                        ):
-                            return self.evaluate(inside, statement.value)._replace(is_certain=False)
+                for source in (source for name, source in _stored_fields(method) if name == path):
+                    return self.evaluate(inside, source)._replace(is_certain=False)
+        return _NONE
+
+    def _global(self, name: str, site: HostSite) -> ExampleValue:
+        """Return a global that the parser leaves Unknown, such as `n = args.n`, if one statement binds it."""
+        binders = [
+            (chunk, statement)
+            for chunk in site.file.tree.chunks
+            if name in chunk.source and not isinstance(chunk.body[0], syntax_facts.DEFINITIONS)
+            for statement in syntax_facts.statements(chunk.body)
+            if name in syntax_facts.assigned(_targets(statement))
+        ]
+        match binders:
+            case [
+                (
+                    chunk,
+                    ast.Assign(targets=[target], value=source)
+                    | ast.For(target=target, iter=source) as binder,
+                )
+            ]:
+                found = self._unpacked(
+                    name, site._replace(chunk=chunk), target, source, isinstance(binder, ast.For)
+                )
+                return found._replace(is_certain=False)
         return _NONE
 
     def _local(self, name: str, site: HostSite) -> ExampleValue:
         """Return the value of a function's name. One that is bound several times has only a guess."""
         function, facts = site.enclosure.scopes[-1], syntax_facts.facts(site.chunk)
         assert isinstance(function, Definition)
-        is_fixed = call_sites.bindings(function)[name] == 1 and name not in facts.mutated | facts.redirected
+        times = call_sites.bindings(function)[name]
+        times -= sum(tensors.keeps_shape(statement, name) for statement in function.body) if times > 1 else 0
+        is_fixed = times == 1 and name not in facts.mutated | facts.redirected
         if not (is_fixed or self._may_guess):
             return _NONE
         known = (
@@ -166,3 +210,24 @@ class HostValues:
             return binding.value if binding else UNKNOWN
 
         return self._tracked(compute)
+
+
+def _targets(statement: ast.AST) -> list[ast.expr]:
+    if isinstance(statement, ast.For | ast.AugAssign | ast.AnnAssign):
+        return [statement.target]
+    return statement.targets if isinstance(statement, ast.Assign) else []
+
+
+def _stored_fields(method: ast.FunctionDef) -> Iterator[tuple[str, ast.expr]]:
+    """Yield each field that a method always stores, as in `self.rows`, with the source of its value."""
+    for statement in method.body:
+        match statement:
+            case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
+                yield from zip(map(ast.unparse, targets), values, strict=False)
+            case (
+                ast.Assign(targets=[target], value=value)
+                | ast.AnnAssign(target=target, value=ast.expr() as value)
+            ):
+                yield ast.unparse(target), value
+            case ast.Expr(value=ast.Call(func=ast.Attribute(attr="save_for_backward"), args=saved)):
+                yield "ctx.saved_tensors", ast.copy_location(ast.Tuple(saved, ast.Load()), statement)

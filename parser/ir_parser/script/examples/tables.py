@@ -33,21 +33,28 @@ def equalities(test: ast.expr) -> Iterator[tuple[str, ast.Constant]]:
                 yield from ((node.id, constant) for node in (left, *others) if isinstance(node, ast.Name))
 
 
+def _option(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    """Yield the name and the default of the option that a call of `add_argument` declares."""
+    match node:
+        case ast.Call(func=ast.Attribute(attr="add_argument"), args=[*_, ast.Constant(value=str(flag))]):
+            given = {keyword.arg: keyword.value for keyword in node.keywords}
+            name = str(getattr(given.get("dest"), "value", flag.lstrip("-").replace("-", "_")))
+            if "default" in given:
+                yield name, given["default"]
+            elif getattr(given.get("action"), "value", None) == "store_true":
+                yield name, ast.copy_location(ast.Constant(False), given["action"])
+
+
 @per_fragment
-def option_defaults(chunk: Fragment) -> dict[tuple[str, str], ast.expr]:
-    """Return the default of each `argparse` option, by the name of the parsed arguments and its own."""
-    owners, defaults = [], {}
-    for node in ast.walk(chunk.body[0]) if "add_argument" in chunk.source else ():
-        match node:
-            case ast.Assign(
-                targets=[ast.Name(id=owner)], value=ast.Call(func=ast.Attribute(attr="parse_args"))
-            ):
-                owners.append(owner)
-            case ast.Call(func=ast.Attribute(attr="add_argument"), args=[*_, ast.Constant(value=str(flag))]):
-                for keyword in node.keywords:
-                    if keyword.arg == "default":
-                        defaults[flag.lstrip("-").replace("-", "_")] = keyword.value
-    return {(owner, name): value for owner in owners for name, value in defaults.items()}
+def option_defaults(chunk: Fragment) -> dict[str, ast.expr]:
+    """Return the default of each `argparse` option."""
+    nodes = ast.walk(chunk.body[0]) if "add_argument" in chunk.source else ()
+    return dict(option for node in nodes for option in _option(node))
+
+
+def holds_options(chunk: Fragment, name: str) -> bool:
+    """Whether a name stands for the parsed command line, by convention or by its assignment."""
+    return name == "args" or bool(re.search(rf"\b{name}(, \w+)? = [\w.]*parse_(known_)?args\(", chunk.source))
 
 
 class WrittenDictionary(NamedTuple):
@@ -96,9 +103,13 @@ def _size_or_dtype(node: ast.expr) -> int | str | None:
 
 
 def _named(node: ast.AST) -> Iterator[tuple[str, ast.expr]]:
+    yield from _option(node)
     match node:
-        case ast.keyword(arg=str(name), value=value) | ast.Assign(targets=[ast.Name(id=name)], value=value):
+        case ast.Assign(targets=[ast.Name(id=name)], value=value):
             yield name, value
+        case ast.Call(func=ast.Name(), keywords=keywords):
+            # A method's keywords are a library's own, as in `x.sum(dim=1)`.
+            yield from ((item.arg, item.value) for item in keywords if item.arg)
         case ast.Assign(targets=[ast.Tuple(elts=targets)], value=ast.Tuple(elts=values)):
             yield from ((t.id, v) for t, v in zip(targets, values, strict=False) if isinstance(t, ast.Name))
         case ast.arguments(args=parameters, defaults=defaults):

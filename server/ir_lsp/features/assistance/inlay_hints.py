@@ -31,19 +31,18 @@ def inlay_hints(analysis: Analysis, lines: range, kinds: Collection[str]) -> Ite
 
 def _definitions(analysis: Analysis, lines: range) -> Iterator[DefinedName]:
     """Yield the names on some lines, as they are with the best example values where a dialect shows those."""
-    with_values: dict[range, dict[Range, DefinedName]] = {}
+    with_values: dict[Range | range, dict[Range, DefinedName]] = {}
     for defined in analysis.scopes.definitions(lines):
         if not guides(defined.token)[0].hints_with_examples:
             yield defined
             continue
-        factory = analysis.top_level_lines(defined.end.line)
-        if factory not in with_values:
+        script = analysis.script_at(defined.end.line)
+        part = script.range if script else analysis.top_level_lines(defined.end.line)
+        if part not in with_values:
             runs = analysis.example_runs(defined.end.line)[:1]
             records = [record for run in runs for record, _ in run.use.flatten()]
-            with_values[factory] = {
-                item.name: item for item in analysis.scopes.over(records).definitions(lines)
-            }
-        yield with_values[factory].get(defined.name, defined)
+            with_values[part] = {item.name: item for item in analysis.scopes.over(records).definitions(lines)}
+        yield with_values[part].get(defined.name, defined)
 
 
 def shortened(text: str) -> tuple[str, str | None]:
