@@ -1,6 +1,7 @@
 """The same features in TileLang, which has other builtins and other rules for names."""
 
 import re
+import textwrap
 
 import pytest
 
@@ -102,6 +103,17 @@ def test_hints_give_shapes_bytes_registers_and_extents_with_the_example_values()
     }
 
 
+def test_each_kernel_that_an_unknown_flag_chooses_has_hints():
+    body = "@T.prim_func\ndef main():\n    with T.Kernel(1):\n        {} = T.alloc_shared((block,), 'int8')\n"
+    first, second = (textwrap.indent(body.format(name), " " * 8) for name in ("first", "second"))
+    factory = (
+        f"def make(block, is_ragged):\n    if is_ragged:\n{first}    else:\n{second}make(64, bool(input()))"
+    )
+    assert hints("", f"import tilelang.language as T\n{factory}") == dict.fromkeys(
+        ("first", "second"), ": (64,), 64 bytes"
+    )
+
+
 def test_hints_never_rest_on_a_guess():
     assert hints("pass", KERNEL.replace("block=64", "block") + "other(block=32)") == {"bx": ": [0, 4)"}
 
@@ -128,10 +140,11 @@ def test_the_host_side_is_completed(line, wanted):
     assert wanted in labels("pass", KERNEL.replace("@tilelang.jit", line))
 
 
-def test_a_name_from_another_library_is_mended():
-    analysis = analyze(KERNEL.format("T.sum(tile, tile)"))
+@pytest.mark.parametrize("name", ["sum", "max"])
+def test_a_name_from_another_library_is_mended(name):
+    analysis = analyze(KERNEL.format(f"T.{name}(tile, tile)"))
     (fix,) = (item.fix for item in analysis.diagnostics if item.fix)
-    assert apply(analysis.text, fix.edits).source == KERNEL.format("T.reduce_sum(tile, tile)")
+    assert apply(analysis.text, fix.edits).source == KERNEL.format(f"T.reduce_{name}(tile, tile)")
 
 
 def test_a_misspelling_is_mended():

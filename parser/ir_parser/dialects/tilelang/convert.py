@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ir_parser.diagnostics.findings import Note
 from ir_parser.dialects.tilelang import symbolic
 from ir_parser.dialects.tilelang.builder import forbid_in_parallel, require_kernel, short_name
-from ir_parser.dialects.tilelang.nodes import TileOperation
+from ir_parser.dialects.tilelang.nodes import Pairing, TileOperation
 from ir_parser.dialects.tilelang.values import Tile, is_device_value
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import emit
@@ -35,15 +35,15 @@ def _differ(a: Expr, b: Expr) -> bool:
     return {type(a), type(b)} == {IntImm, Var}
 
 
-def differing_names(first: Sequence[Expr], second: Sequence[Expr]) -> tuple[tuple[str, str], ...]:
-    """Return the pairs of extents that are not known, and that the author calls by different names."""
+def pairings(first: Sequence[Expr], second: Sequence[Expr]) -> tuple[Pairing, ...]:
+    """Return the pairs of extents that are not known, and that the author spells differently."""
     pairs = zip(first, second, strict=True) if len(first) == len(second) else ()
     labels = (
         (symbolic.spell(a), symbolic.spell(b))
         for a, b in pairs
-        if not is_device_value(a) and not is_device_value(b)
+        if not any(isinstance(side, IntImm) or is_device_value(side) for side in (a, b))
     )
-    return tuple((a, b) for a, b in labels if a != b and a.isidentifier() and b.isidentifier())
+    return tuple(Pairing(a, b) for a, b in labels if a != b)
 
 
 def flag(argument: Argument) -> bool | None:

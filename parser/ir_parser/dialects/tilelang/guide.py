@@ -42,6 +42,7 @@ _COMMONEST = """
     float32 fill exp2 alloc_var Pipelined GemmWarpPolicy infinity reduce_sum float16 alloc_local prim_func
     barrier_wait barrier_arrive alloc_barrier sync_threads tma_copy max min bfloat16 macro dynamic reduce_max
     wgmma_gemm get_thread_binding empty const annotate_layout use_swizzle unroll log2 atomic_add exp
+    jit PassConfigKey autotune compile
 """.split()  # noqa: SIM905
 """The order follows the uses in TileLang's examples, TileOPs and FlashQLA."""
 
@@ -59,7 +60,7 @@ class TileLangGuide(Guide):
             case Tile():
                 return ("shape", "dtype", "data", *scope.language.libraries[dialect.token].fields("Buffer"))
             case TensorRegion():
-                return ("buffer",)
+                return ("buffer", "region")
             case Expr():
                 return ("astype", "dtype")
             case Dtype():

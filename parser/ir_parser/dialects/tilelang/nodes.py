@@ -3,11 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from ir_parser.dialects.tilelang.tensor_cores import Product
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.node import NOTE
 from ir_parser.ir.stmt import PrimFunc, TilePrimitiveCall
+
+
+class Pairing(NamedTuple):
+    """The source of two values that an operation needs to be equal, and of which one is not known."""
+
+    first: str
+    second: str
+    what: str = "extents"
 
 
 @dataclass(eq=False, slots=True)
@@ -20,8 +29,7 @@ class TileOperation(TilePrimitiveCall):
     """For a `T.gemm`, all that decides its instruction, if that is known."""
     axis: int | None = field(default=None, metadata=NOTE)
     """For a reduction, the dimension that it removes."""
-    equal_names: tuple[tuple[str, str], ...] = field(default=(), metadata=NOTE)
-    """The pairs of different names that stand for extents which this operation needs to be equal."""
+    paired: tuple[Pairing, ...] = field(default=(), metadata=NOTE)
 
 
 @dataclass(eq=False, slots=True)

@@ -24,7 +24,9 @@ def _named(expr: Expr, names: dict[str, Var], depth: int = _DEEPEST) -> Expr:
 def spell(extent: Expr) -> str:
     """Render an extent in its simplest form, such as `block` for `(k + 1) * block - k * block`."""
     if isinstance(extent, Binary) and extent.op == "Sub":
-        return show(to_expr(to_integer(_named(extent, {})), extent.span))
+        simplest = to_expr(to_integer(_named(extent, {})), extent.span)
+        is_wrapped = isinstance(simplest, Var) and " " in simplest.name
+        return show(simplest)[1:-1] if is_wrapped else show(simplest)
     return show(extent)
 
 

@@ -101,7 +101,13 @@ def _subscript(parser: Parser, node: ast.Subscript) -> Value:
 
 @python.handles(ast.Slice)
 def _slice(parser: Parser, node: ast.Slice) -> Value:
-    return slice(*(parser.evaluate(part) if part else None for part in (node.lower, node.upper, node.step)))
+    parts = node.lower, node.upper, node.step
+    return slice(*(_labelled(parser.argument(part)) if part else None for part in parts))
+
+
+def _labelled(item: Argument) -> Value:
+    """Give an Unknown part its source text, which is shown if it turns out to be an extent."""
+    return Unknown(item.span.text()) if item.value is UNKNOWN else item.value
 
 
 def _spread(parser: Parser, nodes: list[ast.expr]) -> tuple[list[Argument], bool]:
@@ -125,7 +131,7 @@ def _sequence(parser: Parser, node: ast.Tuple | ast.List) -> Value:
     if more or parser.span(node).damaged:
         parser.mark_escaped(*[argument.value for argument in found])
         return UNKNOWN
-    values = [Unknown(span.text()) if value is UNKNOWN else value for value, span in found]
+    values = [*map(_labelled, found)]
     return tuple(values) if isinstance(node, ast.Tuple) else values
 
 

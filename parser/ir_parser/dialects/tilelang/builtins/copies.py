@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from ir_parser.diagnostics.findings import Fault, Rule, count
 from ir_parser.dialects.tilelang import rules, symbolic
-from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
+from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, remark, short_name
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
-    differing_names,
     emit_operation,
     may_equal,
     number,
+    pairings,
     to_operand,
 )
-from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED
+from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
 from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.handlers import access
@@ -28,6 +29,10 @@ from ir_parser.script.values import UNKNOWN, Argument, Value
 
 _NEARNESS = {FRAGMENT: 2, LOCAL: 2, "shared.tmem": 1, **dict.fromkeys(SHARED, 1)}
 """A copy's loops run over the side that is nearer to the threads, or else over the source."""
+_ROUTES = {
+    "async_copy": ([(GLOBAL, "shared")], "from global to shared"),
+    "tma_copy": ([(GLOBAL, "shared"), ("shared", GLOBAL)], "between global and shared"),
+}
 
 
 @dialect.builtin(
@@ -51,16 +56,20 @@ def _copy(call: BuiltinCall) -> Value:
         return None
     operation = emit_operation(call, [source, target])
     if source and target and source.shape is not None and target.shape is not None:
-        if source.is_whole and target.is_whole:
-            operation.equal_names = differing_names(source.shape, target.shape)
+        if not (source.is_corner or target.is_corner) and short_name(call) != "copy_cluster":
+            operation.paired = pairings(*(_above_one(side.shape or ()) for side in (source, target)))
         _describe(call, source, target)
         with parser.recovering(call.span.node):
             _check_whole(call, source, target)
-            if short_name(call) == "tma_copy":
+            if short_name(call) in _ROUTES and is_for_cuda(parser):
                 _check_accelerated(call, source, target)
             if short_name(call) == "copy":
                 _check_extents(call, source, target)
     return None
+
+
+def _above_one(shape: Sequence[Expr]) -> list[Expr]:
+    return [extent for extent in shape if number(extent) != 1]
 
 
 def _describe(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
@@ -81,10 +90,25 @@ def _check_whole(call: BuiltinCall, source: TileOperand, target: TileOperand) ->
         raise Fault(rules.TILE_SHAPE, message, call.span, *definitions(source, target))
 
 
-def _check_accelerated(call: BuiltinCall, *sides: TileOperand) -> None:
-    for side in (side for side in sides if side.scope in (FRAGMENT, LOCAL)):
-        message = f"{side.name} is in registers, but `{call.name}` copies between global and shared memory"
-        raise Fault(rules.TILE_OPERAND, message, side.span, *definitions(side))
+def _check_accelerated(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
+    """The hardware moves bytes between global and shared memory, and TileLang has no slower way for these."""
+    routes, words = _ROUTES[short_name(call)]
+    route = tuple("shared" if side.scope in SHARED else side.scope for side in (source, target))
+    first, second = (side.buffer.ty.dtype for side in (source, target))
+    has_options = any(call.entry.takes(name) and call.given(name) for name in ("annotations", "cluster_mask"))
+    if None not in route and route not in routes and not has_options:
+        problem = f"copies {words} memory, but this is from {route[0]} to {route[1]}; use `T.copy`"
+    elif first and second and first != second and min(first.bits, second.bits) >= 8:
+        problem = f"cannot convert {first} to {second}; give {source.name} and {target.name} one dtype"
+    elif (
+        route == (GLOBAL, "shared")
+        and call.entry.takes("barrier")
+        and not (call.given("barrier") or has_options)
+    ):
+        problem = "needs a `barrier`, on which the threads can wait for the tile"
+    else:
+        return
+    raise Fault(rules.TILE_OPERAND, f"`{call.name}` {problem}", call.span, *definitions(source, target))
 
 
 def _check_corner(call: BuiltinCall, corner: TileOperand, tile: TileOperand) -> None:
@@ -176,6 +200,8 @@ def _atomic(call: BuiltinCall) -> Value:
             _check_whole(call, source, target)
         return None
     parser.mark_escaped(element)
+    if isinstance(element, int | float):
+        tir.reject(parser, call["dst"], "an element or a tile to update")
     if not isinstance(element, TensorLoad):
         return UNKNOWN
     operands = element, tir.to_number(parser, call["value"])

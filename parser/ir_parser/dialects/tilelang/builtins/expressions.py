@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tilelang.builder import dialect, short_name
 from ir_parser.dialects.tilelang.convert import to_dtype
 from ir_parser.dialects.tir import arithmetic
+from ir_parser.dialects.tir import rules as tir_rules
 from ir_parser.dialects.tir.convert import to_expr, to_number
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.expr import Expr, Select
-from ir_parser.ir.types import FLOAT32, VOID
+from ir_parser.ir.types import FLOAT32, VOID, parse_dtype
 from ir_parser.script.binder import Arguments
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.python import calls
@@ -26,7 +28,6 @@ _BY_CATALOG = {
     "sqrt": "The square root.",
     "rsqrt": "The reciprocal of the square root.",
     "abs": "The absolute value.",
-    "infinity": "Positive infinity, in a float dtype.",
     "call_extern": "Calls an external C function, whose result has the given dtype.",
 }
 
@@ -58,6 +59,16 @@ def _as_in_tir(call: BuiltinCall) -> Value:
 def _as_catalogued(call: BuiltinCall) -> Value:
     builtin = next(filter(None, (family(call.entry) for family in tir.families)), None)
     return builtin.rule(call) if builtin else UNKNOWN
+
+
+@dialect.builtin(Category.INTRINSIC, {"infinity": "Positive infinity, in a float dtype."})
+def _infinity(call: BuiltinCall) -> Value:
+    given = call["dtype"]
+    dtype = parse_dtype(given.value) if isinstance(given.value, str) else None
+    if dtype and dtype.is_integer:
+        message = f"{dtype} has no infinity; use `T.max_value`, or a float dtype"
+        raise Fault(tir_rules.DTYPE_MISMATCH, message, given.span)
+    return _as_catalogued(call)
 
 
 @dialect.builtin(Category.INTRINSIC, dict.fromkeys(["cast", "Cast"], "Converts a value to another dtype."))

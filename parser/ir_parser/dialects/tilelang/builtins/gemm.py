@@ -13,18 +13,20 @@ from ir_parser.dialects.tilelang.checks.accumulators import ADDING_PRODUCT
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
-    differing_names,
     emit_operation,
     flag,
     number,
+    pairings,
     to_operand,
 )
-from ir_parser.dialects.tilelang.values import is_device_value
+from ir_parser.dialects.tilelang.nodes import Pairing
+from ir_parser.dialects.tilelang.values import dtype_of, is_device_value
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.ir.expr import Expr
 from ir_parser.script import edits
+from ir_parser.script import rules as core
 from ir_parser.script.parser import BuiltinCall, Category
-from ir_parser.script.values import Value
+from ir_parser.script.values import Unknown, Value
 
 
 class _Dimension(NamedTuple):
@@ -50,13 +52,17 @@ class _Dimension(NamedTuple):
 def _gemm(call: BuiltinCall) -> Value:
     a, b, c = (to_operand(call.parser, call[name]) for name in "ABC")
     operation = emit_operation(call, [a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
+    if (policy := call.given("policy")) and isinstance(policy.value, str):
+        message = "`policy` takes a constant such as `T.GemmWarpPolicy.FullRow`, and not a string"
+        call.parser.report(core.ARGUMENT_TYPE, message, policy.span)
     if a and b and c:
         with call.parser.recovering(call.span.node):
             dimensions = _dimensions(call, a, b, c)
             _describe(call, dimensions, a, b, c)
-            operation.equal_names = differing_names(
+            operation.paired = pairings(
                 [item.extent for item in dimensions], [item.other for item in dimensions]
             )
+            operation.paired += _dtype_pairings(a, b, c)
             is_cuda = call.entry.name in (f"{CUDA}.gemm", f"{CUDA}.wgmma_gemm") and is_for_cuda(call.parser)
             if all(_agrees(call, dimension) for dimension in dimensions) and is_cuda:
                 extents = {item.name: number(item.extent) for item in dimensions}
@@ -79,6 +85,14 @@ def _sparse_gemm(call: BuiltinCall) -> Value:
             if is_for_cuda(call.parser):
                 check_scopes(a, b, c)
     return None
+
+
+def _dtype_pairings(*operands: TileOperand) -> tuple[Pairing, ...]:
+    """Pair the operands' dtypes if just one has the accumulator's. That is usually a cast left out."""
+    dtypes = [dtype_of(operand.buffer) for operand in operands]
+    a, b, c = (dtype.label if isinstance(dtype, Unknown) else f'"{dtype}"' for dtype in dtypes)
+    is_open = any(isinstance(dtype, Unknown) for dtype in dtypes[:2])
+    return (Pairing(b if a == c else a, c, "dtypes"),) if is_open and a != b and c in (a, b) else ()
 
 
 def _unfit(call: BuiltinCall, operand: TileOperand, need: str) -> Fault:

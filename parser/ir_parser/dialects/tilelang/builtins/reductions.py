@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from ir_parser.diagnostics.findings import Fault, count
 from ir_parser.dialects.tilelang import rules, symbolic
-from ir_parser.dialects.tilelang.builder import dialect, remark, short_name
+from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, remark, short_name
 from ir_parser.dialects.tilelang.checks.accumulators import ADDING_REDUCTION
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
-    differing_names,
     emit_operation,
     flag,
     may_equal,
     number,
+    pairings,
     to_operand,
 )
 from ir_parser.dialects.tilelang.nodes import TileOperation
@@ -79,7 +79,7 @@ def _check_shapes(
     dropped = (*shape[:axis], *shape[axis + 1 :])
     kept = (*shape[:axis], access.integer(1, call.span), *shape[axis + 1 :])
     operation.axis = axis
-    operation.equal_names = differing_names(dropped, target.shape) or differing_names(kept, target.shape)
+    operation.paired = pairings(dropped, target.shape) or pairings(kept, target.shape)
     given, result = symbolic.spell_shape(shape), symbolic.spell_shape(dropped or kept)
     wanted = symbolic.spell_shape(target.shape)
     note = f"Reduces dimension {axis} of {given}, which leaves {result}, into {wanted}."
@@ -132,6 +132,14 @@ def _scan(call: BuiltinCall) -> Value:
     source, given = to_operand(call.parser, call["src"]), call.given("dst")
     target = to_operand(call.parser, given) if given else source
     emit_operation(call, [source, target])
+    if source and source.scope in (GLOBAL, LOCAL) and is_for_cuda(call.parser):
+        message = (
+            f"{source.name} is in {source.scope} memory; `{call.name}` needs a fragment or a shared tile"
+        )
+        raise Fault(rules.TILE_OPERAND, message, source.span, *definitions(source))
+    if source and source.is_whole and len(source.shape or ()) > 2 and is_for_cuda(call.parser):
+        message = f"{source.name} has {len(source.shape or ())} dimensions, but `{call.name}` takes 1 or 2"
+        raise Fault(rules.TILE_SHAPE, message, source.span, *definitions(source))
     if source and _axis(call, source) is not None and target and not target.is_corner:
         first, second = source.shape, target.shape
         if first and second and not may_equal(first, second):

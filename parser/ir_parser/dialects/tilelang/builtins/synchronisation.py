@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
+import ast
+import re
+
+from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
 from ir_parser.dialects.tilelang.convert import to_operand
-from ir_parser.dialects.tilelang.values import TileLangScopeKind, memory_of
+from ir_parser.dialects.tilelang.values import FRAGMENT, TileLangScopeKind, memory_of
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import UnknownScope, emit
 from ir_parser.ir.expr import Buffer
 from ir_parser.ir.expr import Call as CallNode
+from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
 from ir_parser.script.parser import BuiltinCall, Category
+from ir_parser.script.syntax_facts import dotted
 from ir_parser.script.values import Value
 
 _INTEGERS = ("parity", "cta_id", "tx", "barrier_id", "arrive_count", "panel_size")
+_FOR_SHARED = re.compile(r"make_(\w*swizzled?|linear)_layout")
 
 
 @dialect.builtin(
@@ -50,7 +57,22 @@ def _annotate_layout(call: BuiltinCall) -> Value:
         tir.reject(call.parser, call["layout_map"], "a dictionary from buffers to layouts")
     elif program := program_of(call.parser):
         program.laid_out.update(memory_of(buffer) for buffer in layouts if isinstance(buffer, Buffer))
+        _check_swizzles(call, layouts)
     return None
+
+
+def _check_swizzles(call: BuiltinCall, layouts: dict[Value, Value]) -> None:
+    origin, node = call["layout_map"].span
+    written = node.values if isinstance(node, ast.Dict) and len(node.values) == len(layouts) else ()
+    for buffer, layout in zip(layouts, written, strict=False):
+        maker = "".join(dotted(layout.func)[-1:]) if isinstance(layout, ast.Call) else ""
+        if (
+            isinstance(buffer, Buffer)
+            and buffer.ty.storage_scope == FRAGMENT
+            and _FOR_SHARED.fullmatch(maker)
+        ):
+            message = f"`{maker}` lays out shared memory, but `{buffer.name}` is a fragment"
+            call.parser.report(rules.TILE_OPERAND, message, Span(origin, layout), *tir.defined_here(buffer))
 
 
 @dialect.builtin(

@@ -10,7 +10,7 @@ from ir_parser.ir.accesses import Referenced, evaluated
 from ir_parser.ir.expr import Buffer, TensorRegion, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.outline import substatements
-from ir_parser.ir.stmt import BufferStore, SeqStmt, Stmt, TilePrimitiveCall
+from ir_parser.ir.stmt import BufferStore, SeqStmt, Stmt, TilePrimitiveCall, Undecided
 
 
 class StatementAccesses(NamedTuple):
@@ -23,6 +23,11 @@ class StatementAccesses(NamedTuple):
     writes: frozenset[Buffer]
     """The buffers that it writes, and those that it passes to an intrinsic which may write them."""
     variables: frozenset[Var]
+
+
+def is_built(step: StatementAccesses) -> bool:
+    """Whether a statement is surely part of the kernel, and under no Python condition that is not known."""
+    return not any(isinstance(outer, Undecided) for outer in step.around)
 
 
 def steps(roots: Sequence[Stmt]) -> Iterator[StatementAccesses]:

@@ -8,7 +8,7 @@ from itertools import groupby
 from typing import NamedTuple
 
 from ir_parser.dialects.tilelang import symbolic
-from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, steps
+from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, is_built, steps
 from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tilelang.values import GLOBAL, SHARED, Tile
 from ir_parser.ir.expr import Buffer, Expr
@@ -89,7 +89,7 @@ def allocations(body: Sequence[Stmt]) -> list[Allocation]:
 
 
 def _allocation(buffer: Tile, uses: list[tuple[int, StatementAccesses]]) -> Allocation:
-    sure = [(at, step) for at, step in uses if not any(isinstance(outer, Undecided) for outer in step.around)]
+    sure = [(at, step) for at, step in uses if is_built(step)]
     counted = sure or uses
     stages = next(_pipelines(buffer, [step for _, step in counted]), None)
     return Allocation(buffer, stages, range(counted[0][0], counted[-1][0] + 1), bool(sure))

@@ -15,7 +15,7 @@ from ir_parser.diagnostics.findings import Finding, Note
 from ir_parser.diagnostics.model import Severity
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.checks import fragments, products
-from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
+from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, is_built
 from ir_parser.dialects.tilelang.checks.fragments import Element, FragmentUses, parallel_loops
 from ir_parser.dialects.tilelang.checks.kernels import KernelBody, box_of, is_unconditional
 from ir_parser.dialects.tilelang.checks.memory import STAGES
@@ -50,16 +50,13 @@ def check(kernel: KernelBody) -> Iterator[Finding]:
                 first.source,
             )
     for buffer, (_, elements) in uses.items():
-        sure = [use for use in elements if not any(isinstance(outer, Undecided) for outer in use[1].around)]
+        sure = [use for use in elements if is_built(use[1])]
         found = [_two_indices(kernel, elements), _lone_element(kernel, sure)]
         if buffer not in kernel.program.laid_out:
-            found += [_permuted(kernel, sure), _serial(kernel, sure, derived.get(buffer))]
+            found += [_diagonal(sure), _permuted(kernel, sure), _serial(kernel, sure, derived.get(buffer))]
             found += [_wrong_axis(sure, derived[buffer])] if buffer in derived else []
-            found += (
-                [_short_loop(kernel, sure)]
-                if _is_free(kernel) and all(is_unconditional(step) for _, step in elements)
-                else []
-            )
+            if _is_free(kernel) and all(is_unconditional(step) for _, step in elements):
+                found.append(_short_loop(kernel, sure))
         yield from next(filter(None, (list(findings)[:1] for findings in found)), ())
     yield from list(_uneven(kernel, uses))[:1]
 
@@ -114,6 +111,17 @@ def _lone_element(kernel: KernelBody, uses: Sequence[_Use]) -> Iterator[Finding]
                 f"copy `{element.buffer.name}` to a shared tile"
             )
             yield Finding(rules.FRAGMENT_LAYOUT, message, element.span, defined_here(element.buffer))
+
+
+def _diagonal(uses: Sequence[_Use]) -> Iterator[Finding]:
+    for element, step in uses:
+        for loop in parallel_loops(step):
+            if number(loop.extent) != 1 and sum(index is loop.loop_var for index in element.indices) > 1:
+                message = (
+                    f"`{element.span.text()}` has `{loop.loop_var.name}` in two dimensions, which a "
+                    "`T.Parallel` cannot divide among the threads; loop over both, and test for equality"
+                )
+                yield Finding(rules.FRAGMENT_LAYOUT, message, element.span, _notes((element, step)))
 
 
 def _permuted(kernel: KernelBody, uses: Sequence[_Use]) -> Iterator[Finding]:

@@ -7,14 +7,14 @@ from typing import NamedTuple
 
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.dialects.tilelang import rules
-from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
+from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, is_built
 from ir_parser.dialects.tilelang.checks.fragments import elements, parallel_loops
 from ir_parser.dialects.tilelang.nodes import TileOperation
-from ir_parser.dialects.tilelang.tensor_cores import WARP, Policy, Product, Split
+from ir_parser.dialects.tilelang.tensor_cores import AMPERE, WARP, Policy, Product, Split
 from ir_parser.dialects.tilelang.values import FRAGMENT
-from ir_parser.ir.expr import Buffer, TensorRegion
+from ir_parser.ir.expr import Buffer, Expr, TensorRegion
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import BufferStore, Stmt, Undecided
+from ir_parser.ir.stmt import BufferStore, Stmt
 
 _WARP_COUNTS = (4, 8, 2, 1)
 
@@ -26,7 +26,7 @@ class Derivation(NamedTuple):
     at: Span
     """The statement that computes the fragment."""
     axes: tuple[int, ...] = (0, 1)
-    """The dimensions of the result that the fragment has. A reduction leaves one."""
+    """The dimensions of the result that the fragment has, in its own order. A reduction leaves one."""
 
 
 class _Meeting(NamedTuple):
@@ -55,7 +55,7 @@ def derivations(steps: Sequence[StatementAccesses]) -> Iterator[tuple[Buffer, De
     """Yield each fragment that holds a product's result, or is computed from one element by element."""
     known: dict[Buffer, Derivation] = {}
     for step in steps:
-        if not any(isinstance(outer, Undecided) for outer in step.around):
+        if is_built(step):
             for buffer, derivation in _derived(step, known):
                 known.setdefault(buffer, derivation)
                 yield buffer, derivation
@@ -68,21 +68,27 @@ def _derived(step: StatementAccesses, known: dict[Buffer, Derivation]) -> Iterat
             yield result, Derivation(operation, statement.span)
         case TileOperation(axis=int(axis)), [Buffer() as source, Buffer() as target] if source in known:
             if len(known[source].axes) == 2 and len(target.ty.shape or ()) == 1:
-                yield target, Derivation(known[source].source, statement.span, (1 - axis,))
+                yield (
+                    target,
+                    Derivation(known[source].source, statement.span, (known[source].axes[1 - axis],)),
+                )
         case TileOperation(op="tl.copy"), [Buffer() as source, Buffer() as target] if source in known:
             yield target, known[source]._replace(at=statement.span)
         case BufferStore(buffer=target, indices=indices), _ if target.ty.storage_scope == FRAGMENT:
             if set(indices) == {loop.loop_var for loop in parallel_loops(step)}:
                 for element in elements(statement):
                     found = known.get(element.buffer) if element.buffer is not target else None
-                    # A vector of rows may be spread along the rows of a matrix.
-                    spread = (
-                        tuple(indices[axis] for axis in found.axes)
-                        if found and len(indices) == 2
-                        else indices
-                    )
-                    if found and tuple(element.indices) == spread:
-                        yield target, found._replace(at=statement.span)
+                    if found and (axes := _axes_of(indices, element.indices, found.axes)):
+                        yield target, Derivation(found.source, statement.span, axes)
+
+
+def _axes_of(written: Sequence[Expr], read: Sequence[Expr], axes: tuple[int, ...]) -> tuple[int, ...] | None:
+    """Return the axes of a fragment that is computed, element by element, from one with `axes`."""
+    if len(read) == len(axes) and set(read) == set(written) and len(written) == len(axes):
+        return tuple(axes[list(read).index(index)] for index in written)
+    # A vector of rows may be spread along the rows of a matrix.
+    is_spread = len(written) == 2 and len(axes) == 1 and tuple(read) == (written[axes[0]],)
+    return axes if is_spread else None
 
 
 def _same_split(first: Split, second: Split) -> bool:
@@ -103,13 +109,11 @@ def _meetings(steps: Sequence[StatementAccesses]) -> Iterator[_Meeting]:
         found.setdefault(buffer, {}).setdefault((derivation.source, derivation.axes), derivation)
     for step in steps:
         operation = step.statement
-        if not (isinstance(operation, TileOperation) and operation.product):
-            continue
-        if any(isinstance(outer, Undecided) for outer in step.around):
+        if not (isinstance(operation, TileOperation) and operation.product and is_built(step)):
             continue
         left, _, result = fragment_operands(operation)[-3:]
         for first in found.get(result, {}).values() if result else ():
-            if result and first.source is not operation and first.axes != (1,):
+            if result and first.source is not operation and first.axes in ((0,), (0, 1)):
                 yield _Meeting(result, first, operation, _same_split if first.axes == (0, 1) else _same_rows)
         for first in found.get(left, {}).values() if left and operation.product.transposes_a is False else ():
             if left and first.axes == (0, 1):
@@ -146,8 +150,41 @@ def _advice(meetings: Sequence[_Meeting], capabilities: Sequence[int]) -> str:
     return "pass it through a shared tile"
 
 
+def _unfit_operands(steps: Sequence[StatementAccesses]) -> Iterator[Finding]:
+    """Find a result that the next product cannot take from the same threads, whatever the splits are."""
+    found: dict[Buffer, list[Derivation]] = {}
+    for fragment, derivation in derivations(steps):
+        found.setdefault(fragment, []).append(derivation)
+    for operation in (step.statement for step in steps if is_built(step)):
+        if not (isinstance(operation, TileOperation) and operation.product):
+            continue
+        for role, buffer in zip("ABC", fragment_operands(operation)[-3:], strict=False):
+            for first in found.get(buffer, ()) if buffer else ():
+                if buffer and (how := _misfit(operation.product, role, first.axes)):
+                    message = (
+                        f"`{buffer.name}` comes from one product and goes into another {how}, "
+                        "which needs other threads; pass it through a shared tile"
+                    )
+                    notes = (first.source.span, "the first product"), (operation.span, "the second product")
+                    yield Finding(rules.FRAGMENT_LAYOUT, message, first.at, notes)
+
+
+def _misfit(product: Product, role: str, axes: tuple[int, ...]) -> str | None:
+    """A thread holds pairs along a result's rows. It needs such pairs along K only of 16-bit operands."""
+    has_k_in_rows = {"A": not product.transposes_a, "B": product.transposes_b, "C": True}[role]
+    is_known = {"A": product.transposes_a, "B": product.transposes_b, "C": False}[role] is not None
+    if len(axes) != 2 or not is_known:
+        return None
+    if axes == ((1, 0) if has_k_in_rows else (0, 1)):
+        return "transposed"
+    return f"as {product.a}" if role == "A" and product.a and product.a.bits in (8, 32) else None
+
+
 def check(steps: Sequence[StatementAccesses], capabilities: Sequence[int]) -> Iterator[Finding]:
     """Report the first conflict. The others usually have the same cause."""
+    if min(capabilities) >= AMPERE and (unfit := next(_unfit_operands(steps), None)):
+        yield unfit
+        return
     meetings = [meeting for meeting in _meetings(steps) if None not in _conflicts(meeting, capabilities)]
     for meeting in meetings:
         buffer, first, second, agree = meeting

@@ -7,13 +7,13 @@ from enum import Enum, auto
 
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.dialects.tilelang import rules
-from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
+from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, is_built
 from ir_parser.dialects.tilelang.checks.kernels import KernelBody
 from ir_parser.dialects.tilelang.nodes import TileOperation
 from ir_parser.dialects.tilelang.values import REDUCER
 from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.ir.expr import Buffer, Call
-from ir_parser.ir.stmt import AllocBuffer, Evaluate, Undecided
+from ir_parser.ir.stmt import AllocBuffer, Evaluate
 
 
 class _Event(Enum):
@@ -47,8 +47,7 @@ def check(kernel: KernelBody) -> Iterator[Finding]:
         match step.statement:
             case AllocBuffer(buffer=reducer) if reducer.ty.storage_scope == REDUCER:
                 uses = [other for other in kernel.steps if reducer in other.reads | other.writes]
-                is_sure = not any(isinstance(outer, Undecided) for use in uses for outer in use.around)
-                if uses and is_sure and reducer not in kernel.program.unfollowed:
+                if uses and all(map(is_built, uses)) and reducer not in kernel.program.unfollowed:
                     yield from _follow(reducer, uses)
 
 

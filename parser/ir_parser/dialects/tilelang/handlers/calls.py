@@ -31,6 +31,8 @@ _MEANT = {
     "load": "copy",
     "store": "copy",
     "range": "serial",
+    **dict.fromkeys(("alloc_register", "alloc_registers"), "alloc_fragment"),
+    **dict.fromkeys(("mean", "reduce_mean"), "reduce_sum"),
 }
 """For a name that `T` lacks, the builtin that does its work, however unlike the spelling is."""
 
@@ -59,7 +61,23 @@ def _call(parser: Parser, node: ast.Call) -> Value:
                     Suggestion(path[1], _MEANT[path[1]], f"{path[0]}."),
                 )
                 raise Fault(core.UNKNOWN_ATTRIBUTE, message, parser.span(attribute_piece(node.func)))
+        case Entry(name=name) if name == CUDA and path[1:] in (["max"], ["min"]):
+            _check_extreme(parser, node, path)
     return python.handlers[ast.Call](parser, node)
+
+
+def _check_extreme(parser: Parser, node: ast.Call, path: list[str]) -> None:
+    """`T.max` compares two numbers. Of a whole tile, it stands for the reduction."""
+    first = (
+        parser.unit.lookup(parser.frame, node.args[0].id)
+        if node.args and isinstance(node.args[0], ast.Name)
+        else None
+    )
+    if first and isinstance(first.value, Buffer) and isinstance(node.func, ast.Attribute):
+        parser.mark_escaped(*evaluate_arguments(parser, node).values())
+        problem = f"`{'.'.join(path)}` compares two numbers, but `{first.name}` is a tile"
+        message = problem, Suggestion(path[1], f"reduce_{path[1]}", f"{path[0]}.")
+        raise Fault(core.ARGUMENT_TYPE, message, parser.span(attribute_piece(node.func)))
 
 
 def _host_function(parser: Parser, node: ast.Call, path: list[str]) -> Value:

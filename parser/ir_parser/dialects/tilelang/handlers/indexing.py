@@ -32,6 +32,8 @@ def _check(parser: Parser, buffer: Buffer, index: Argument, span: Span) -> None:
             tir_rules.INDEX_COUNT, index_count(owner, buffer, len(given)), span, *defined_here(buffer)
         )
     for value, where in given:
+        if isinstance(value, slice) and isinstance(value.start, Expr) and is_device_value(value.start):
+            value = value.start
         if isinstance(value, float) or (isinstance(value, Expr) and value.dtype and value.dtype.is_float):
             message = f"an index must be an integer, but `{where.text()}` is a float"
             parser.report(tir_rules.DTYPE_MISMATCH, message, where)
