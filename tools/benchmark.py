@@ -1,12 +1,14 @@
 """Time ir-lsp and its peer on the same keystrokes, in turn and in one run.
 
-    python tools/benchmark.py kernel.py:120 model.py:4000
+    python tools/benchmark.py kernel.py model.py:4000
 
-Each line is emptied and typed again, and the diagnostics are pulled after every key.
+Lines are drawn at random from each file, unless one is given. The last six keys of each are deleted and typed
+again, and the diagnostics are pulled after every key.
 """
 
 import argparse
 import json
+import random
 import shlex
 import statistics
 import subprocess
@@ -17,7 +19,8 @@ from pathlib import Path
 import psutil
 
 CAPABILITIES = {"textDocument": {"diagnostic": {}}, "general": {"positionEncodings": ["utf-32"]}}
-COLUMNS = ("start", "key", "key p95", "key CPU", "new line", "hover", "completion", "memory")
+COLUMNS = ("start", "key", "key p95", "worst key", "hover", "completion", "memory")
+KEYS = 6
 
 
 class Server:
@@ -52,9 +55,6 @@ class Server:
                 self.send(id=message["id"], result=None)
         if "error" in message:
             raise SystemExit(f"{method}: {message['error']}")
-
-    def cpu_seconds(self):
-        return sum(self.process.cpu_times()[:2])
 
     def megabytes(self):
         return self.process.memory_info().rss / 1e6
@@ -105,38 +105,35 @@ def start(stack, command, path, text):
     return Document(server, path, text)
 
 
-def compare(commands, path, line, keys):
-    """Return a row of figures for each server."""
+def code_lines(lines):
+    """Return the numbers of the lines that are worth typing on: signatures, macros and host code too."""
+    return [n for n, line in enumerate(lines) if len(line.strip()) > KEYS and "#" not in line]
+
+
+def retype(document, line, content):
+    """Delete the end of a line and type it again. Return the waits for the keys, a hover and a completion."""
+    first, end = len(content) - KEYS, len(content)
+    document.edit((line, first), (line, end), "")
+    keys = [timed(document.edit, (line, at), (line, at), content[at]) for at in range(first, end)]
+    return keys, *(timed(document.ask, feature, (line, first)) for feature in ("hover", "completion"))
+
+
+def compare(commands, path, drawn):
+    """Return a row of figures for each server. The servers take turns on each line."""
     text = path.read_text(encoding="utf-8-sig")
-    content = text.split("\n")[line]
-    margin = len(content) - len(content.lstrip())
-    end = min(len(content), margin + keys)
+    lines = text.split("\n")
     with ExitStack() as stack:
         documents = []
         starts = [
             timed(lambda each: documents.append(start(stack, each, path, text)), each) for each in commands
         ]
-        for document in documents:
-            document.edit((line, margin), (line, len(content)), "")
-        spent = [document.server.cpu_seconds() for document in documents]
-        waits = [
-            [timed(document.edit, (line, column), (line, column), content[column]) for document in documents]
-            for column in range(margin, end)
-        ]
-        for document, first, before, own in zip(
-            documents, starts, spent, zip(*waits, strict=True), strict=True
-        ):
-            cpu = 1000 * (document.server.cpu_seconds() - before) / len(own)
-            document.edit((line, end), (line, end), content[end:])
-            asked = [
-                statistics.median(
-                    timed(document.ask, feature, (line, column)) for column in range(margin, end)
-                )
-                for feature in ("hover", "completion")
-            ]
-            new_line = statistics.median(timed(document.edit, (line, 0), (line, 0), "\n") for _ in range(5))
-            slow = sorted(own)[int(0.95 * (len(own) - 1))]
-            yield first, statistics.median(own), slow, cpu, new_line, *asked, document.server.megabytes()
+        waits = [[retype(document, line, lines[line]) for document in documents] for line in drawn]
+        for document, first, own in zip(documents, starts, zip(*waits, strict=True), strict=True):
+            typed, hovers, completions = zip(*own, strict=True)
+            keys = sorted(wait for line in typed for wait in line)
+            slow = keys[int(0.95 * (len(keys) - 1))]
+            asked = map(statistics.median, (hovers, completions))
+            yield first, statistics.median(keys), slow, keys[-1], *asked, document.server.megabytes()
 
 
 def endure(command, path, line, edits, openings):
@@ -159,21 +156,25 @@ def endure(command, path, line, edits, openings):
 
 
 def place(argument):
-    path, _, line = argument.rpartition(":")
-    if not (line.isdecimal() and Path(path).is_file()):
-        raise argparse.ArgumentTypeError(f"{argument!r} is not FILE:LINE")
-    lines = Path(path).read_text(encoding="utf-8-sig").split("\n")
-    if not (0 < int(line) <= len(lines) and lines[int(line) - 1].strip()):
-        raise argparse.ArgumentTypeError(f"{path} has no text on line {line}")
-    return Path(path).resolve(), int(line) - 1
+    """Return the path of FILE or FILE:LINE, and the lines that may be typed on."""
+    path, _, line = (
+        argument.rpartition(":") if argument.rpartition(":")[2].isdecimal() else (argument, "", "")
+    )
+    if not Path(path).is_file():
+        raise argparse.ArgumentTypeError(f"{path} is not a file")
+    lines = code_lines(Path(path).read_text(encoding="utf-8-sig").split("\n"))
+    if not (lines := [n for n in lines if not line or n == int(line) - 1]):
+        raise argparse.ArgumentTypeError(f"{argument} has no line of code to type on")
+    return Path(path).resolve(), lines
 
 
 def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("places", nargs="+", type=place, metavar="FILE:LINE")
-    parser.add_argument("--keys", type=int, default=30, help="how much of the line to type")
+    parser.add_argument("places", nargs="+", type=place, metavar="FILE[:LINE]")
+    parser.add_argument("--lines", type=int, default=40, help="how many lines to draw")
+    parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--server", default="ir-lsp --stdio")
     parser.add_argument("--peer", default="ty server", help='"" for none')
     parser.add_argument(
@@ -182,17 +183,16 @@ def main():
     options = parser.parse_args()
     commands = [command for command in (options.server, options.peer) if command]
     if options.endure:
-        for path, line in options.places:
-            endure(options.server, path, line, *options.endure)
+        for path, lines in options.places:
+            endure(options.server, path, random.Random(options.seed).choice(lines), *options.endure)
         return
     print("| ms, or MB | server |", " | ".join(COLUMNS), "|")
     print("|---" * (len(COLUMNS) + 2) + "|")
-    for path, line in options.places:
-        for command, row in zip(commands, compare(commands, path, line, options.keys), strict=True):
+    for path, lines in options.places:
+        drawn = random.Random(options.seed).sample(lines, min(options.lines, len(lines)))
+        for command, row in zip(commands, compare(commands, path, drawn), strict=True):
             figures = " | ".join(f"{figure:.{int(figure < 100)}f}" for figure in row)
-            print(
-                f"| {path.name}:{line + 1} | {Path(shlex.split(command)[0]).name} | {figures} |", flush=True
-            )
+            print(f"| {path.name} | {Path(shlex.split(command)[0]).name} | {figures} |", flush=True)
 
 
 if __name__ == "__main__":

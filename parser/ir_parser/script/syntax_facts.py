@@ -114,9 +114,20 @@ def needed_names(function: Fragment) -> frozenset[str]:
     return frozenset(needed & targets)
 
 
-def pages(fragment: Fragment) -> Iterator[str]:
+@per_fragment
+def pages(fragment: Fragment) -> list[str]:
     """Cut a fragment's text into parts. An edit within a line leaves all but one the same, for a cache."""
-    return ("".join(fragment.lines[start : start + _PAGE]) for start in range(0, len(fragment.lines), _PAGE))
+    return ["".join(fragment.lines[start : start + _PAGE]) for start in range(0, len(fragment.lines), _PAGE)]
+
+
+def search(pattern: re.Pattern[str], fragment: Fragment) -> re.Match[str] | None:
+    """Search a fragment's text for a pattern within a line. An edit searches only its own page again."""
+    return next(filter(None, (_search(pattern, page) for page in pages(fragment))), None)
+
+
+@lru_cache(maxsize=1024)
+def _search(pattern: re.Pattern[str], page: str) -> re.Match[str] | None:
+    return pattern.search(page)
 
 
 @lru_cache(maxsize=256)

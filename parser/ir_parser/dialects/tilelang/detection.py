@@ -53,14 +53,9 @@ def named_target(tree: Tree) -> str | None:
 
 @per_fragment
 def _target(chunk: Fragment) -> str | None:
-    match = _OTHER_TARGET.search(chunk.source)
-    return (
-        "".join(match.groups(""))
-        if match
-        else CUDA_WITHOUT_GROUPS
-        if _NO_GROUPS.search(chunk.source)
-        else None
-    )
+    if match := syntax_facts.search(_OTHER_TARGET, chunk):
+        return "".join(match.groups(""))
+    return CUDA_WITHOUT_GROUPS if syntax_facts.search(_NO_GROUPS, chunk) else None
 
 
 def lends_tvm(tree: Tree) -> bool:

@@ -181,7 +181,7 @@ def _name_of(fragment: Fragment) -> str | None:
 def _decorating_calls(chunk: Fragment) -> list[tuple[ast.expr, str]]:
     """Return the decorator and the name in each call such as `T.prim_func(name)`."""
     found = []
-    for root in chunk.body if recognition.DECORATOR_CALL.search(chunk.source) else ():
+    for root in chunk.body if syntax_facts.search(recognition.DECORATOR_CALL, chunk) else ():
         for node in ast.walk(root):
             match node:
                 case ast.Call(function, [ast.Name(name)]):
