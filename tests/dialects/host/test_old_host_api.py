@@ -25,6 +25,18 @@ REWRITES = {
         'relax.Var("x", relax.TensorType((2,), "int8")).ty'
     ),
     "from tvm.contrib import dlpack, utils": "from tvm.contrib import dlpack\nfrom tvm.support import utils",
+    "tvm.runtime.ndarray.empty((1,))": "tvm.runtime.empty((1,))",
+    "tvm.tir.transform.DefaultGPUSchedule(), tvm.tir.transform.Simplify(), tvm.tirx.Schedule": (
+        "tvm.s_tir.transform.DefaultGPUSchedule(), tvm.tirx.transform.StmtSimplify(), tvm.s_tir.Schedule"
+    ),
+    "from tvm import tir\ntir.transform.LowerInitBlock(), tir.transform.RemoveNoOp()": (
+        "from tvm import tirx as tir\ntvm.s_tir.transform.LowerInitBlock(), tir.transform.RemoveNoOp()"
+    ),
+    "from tvm.tir.analysis import find_anchor_block": (
+        "from tvm.s_tir.analysis import find_anchor_sblock as find_anchor_block"
+    ),
+    "from tvm.tir.schedule import BlockRV": "from tvm.s_tir.schedule import SBlockRV as BlockRV",
+    "from tvm import contrib\ncontrib.nvcc": "from tvm import contrib\ntvm.support.nvcc",
     "from tvm import dlight as dl": "from tvm.s_tir import dlight as dl",
     'tvm.target.Target("llvm -num-cores=2")': 'tvm.target.Target({"kind": "llvm", "num-cores": 2})',
     FUNCTION + 'target = "llvm --num-cores=1"\ntvm.build(f, target=target).get_function': (
@@ -59,12 +71,17 @@ def test_what_tvm_rejects_is_rewritten_to_what_it_accepts(old):
         ("te.create_schedule(None)", "s_tir.Schedule"),
         ("relax.DynTensorType(2)", "relax.TensorType(shape, dtype)"),
         ('tvm.target.Target("llvm -fast-math")', "use a dict"),
-        ("from tvm import contrib\ncontrib.nvcc", "became `tvm.support.nvcc`"),
+        ("tvm.tirx.ir_builder.create()", "use `tvm.script.ir_builder`"),
     ],
 )
 def test_what_cannot_be_rewritten_is_reported(old, advice):
     [found] = newest(Text(HEAD + old)).diagnostics
     assert (found.severity, found.fix) == (Severity.ERROR, None) and advice in found.message
+
+
+def test_a_path_is_not_rewritten_to_start_with_a_name_that_the_file_lacks():
+    [found] = newest(Text("from tvm import contrib\ncontrib.nvcc")).diagnostics
+    assert found.fix is None and "became `tvm.support.nvcc`" in found.message
 
 
 @pytest.mark.parametrize(

@@ -126,6 +126,7 @@ KEYWORDS: dict[str, NameChange] = {
     "out_sinfo": NameChange("0.26", "out_ty"),
     "sinfo_args": NameChange("0.26", "ty_args"),
     "struct_info": NameChange("0.26", "ty"),
+    "ret_struct_info": NameChange("0.26", "ret_ty"),
     "annotate_struct_info": NameChange("0.26", "annotate_ty"),
     "tir_vars": NameChange(
         "0.26", advice="pass scalars in the argument tuple, and put their parameters before the outputs"
@@ -153,7 +154,45 @@ INERT_ARGUMENTS: dict[str, tuple[object, ...]] = {
 }
 """The values with which a removed keyword can be left out, and the program computes the same."""
 
+_NOW_IN_S_TIR = {
+    "": "Schedule ScheduleError ScheduleState StmtSRef",
+    "transform.": """
+        CompactBufferAllocation ConvertBlocksToOpaque DecorateDeviceScope DefaultGPUSchedule HoistExpression
+        HoistIfThenElse InferFragment InjectDoubleBuffer InjectPTXAsyncCopy InjectPermutedLayout
+        InjectSoftwarePipeline InjectVirtualThread InstrumentBoundCheckers InstrumentProfileIntrinsics
+        LiftThreadBinding LoopPartition LowerAutoCopy LowerCrossThreadReduction LowerInitBlock
+        LowerMatchBuffer LowerOpaqueBlock LowerThreadAllreduce ManifestSharedMemoryLocalStage
+        MergeSharedMemoryAllocations PlanAndUpdateBufferAllocationLocation RemoveStoreUndef
+        RemoveWeightLayoutRewriteBlock RenormalizeSplitPattern RewriteUnsafeSelect ThreadSync
+        TransformMmaBufferLayout UnifyThreadBinding UseAssumeToReduceBranches VerifyVTCMLimit
+    """,
+    "analysis.": """
+        OOBChecker assert_pure_function calculate_allocated_bytes detect_buffer_access_lca estimate_tir_flops
+        is_pure_function verify_gpu_code
+    """,
+}
+"""What left `tvm.tir` when the rest became `tvm.tirx`. A migration reaches these in its second pass."""
+
 HOST_PATHS: dict[str, NameChange] = {
+    **{
+        f"tvm.tirx.{module}{name}": NameChange("0.24", f"tvm.s_tir.{module}{name}")
+        for module, names in _NOW_IN_S_TIR.items()
+        for name in names.split()
+    },
+    **{
+        f"tvm.tirx.analysis.{name}": NameChange(
+            "0.24", f"tvm.s_tir.analysis.{name.replace('block', 'sblock')}"
+        )
+        for name in ("find_anchor_block", "get_block_access_region", "get_block_read_write_region")
+    },
+    "tvm.s_tir.schedule.BlockRV": NameChange("0.24", "tvm.s_tir.schedule.SBlockRV"),
+    "tvm.tirx.transform.Simplify": NameChange("0.25", "tvm.tirx.transform.StmtSimplify"),
+    **{
+        f"tvm.contrib.tvmjs.{verb}_ndarray_cache": NameChange(
+            "0.22", f"tvm.contrib.tvmjs.{verb}_tensor_cache"
+        )
+        for verb in ("dump", "load")
+    },
     "tvm.runtime.relax_vm": NameChange("0.21", "tvm.runtime.vm"),
     **{
         f"{module}{old}": NameChange("0.22", f"tvm.runtime{new}")
@@ -201,6 +240,20 @@ REMOVED_PATHS: dict[str, NameChange] = {
         f"tvm.target.{name}": NameChange("0.24", advice="use `tvm.target.Target`")
         for name in ("create", "cuda", "rocm", "arm_cpu", "mali", "rasp", "hexagon", "riscv_cpu")
     },
+    **_all(
+        "tvm.tirx.Block tvm.tirx.BlockRealize", NameChange("0.24", advice="use `SBlock` or `SBlockRealize`")
+    ),
+    "tvm.tirx.Allocate": NameChange("0.24", advice="use `tirx.AllocBuffer`"),
+    "tvm.tirx.ir_builder": NameChange("0.24", advice="use `tvm.script.ir_builder`"),
+    "tvm.tirx.transform.CommonSubexprElimTIR": NameChange("0.24", advice="use `CommonSubexprElim()`"),
+    "tvm.testing.CompareBeforeAfter": NameChange("0.24", advice="use `tvm.ir.assert_structural_equal`"),
+    **_all(
+        "tvm.testing.parameters tvm.testing.parametrize_targets",
+        NameChange("0.26", advice="use `pytest.mark.parametrize`"),
+    ),
+    **_all("tvm.tirx.PrimExpr tvm.ir.PrimExpr", NameChange("0.26", advice="use `tvm.ir.Expr`")),
+    "tvm.tirx.SizeVar": NameChange("0.26", advice="use `tirx.Var`"),
+    "tvm.tirx.Call": NameChange("0.26", advice="use `tvm.ir.Call`"),
     "tvm.TVMError": NameChange("0.25", advice="catch `RuntimeError`"),
     **{
         f"tvm.ir.{name}": NameChange("0.25", advice=f"use `tvm_ffi.{name}`")

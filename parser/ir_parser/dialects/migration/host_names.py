@@ -23,7 +23,16 @@ from ir_parser.syntax.tree import Tree
 
 _TARGET_KINDS = ("llvm", "cuda", "nvptx", "rocm", "opencl", "vulkan", "metal", "webgpu", "hexagon", "c")
 _COMMAND_LINE = re.compile(rf"[\"'](?:{'|'.join(_TARGET_KINDS)}) +--?\w")
-_WORDS = ("StructInfo", ".struct_info", ".get_block(", ".imported_modules", ".get_source(", "tvm.device(")
+_WORDS = (
+    "tvm.tir.",
+    "StructInfo",
+    "struct_info",
+    ".get_block(",
+    ".imported_modules",
+    ".get_source(",
+    "tvm.device(",
+)
+_MOVED_ALREADY = re.compile(r"s_tir\.(?!schedule\.)\w+")
 _DEVICES = ("tvm.device", "tvm.runtime.device")
 _NOT_DEVICES = {"llvm", "c", "nvptx"}
 _TARGET_POSITIONS = {"Target": 0, "build": 1, "compile": 1}
@@ -56,8 +65,10 @@ def may_be_old(chunk: Fragment) -> bool:
 
 @lru_cache(maxsize=1024)
 def _page_may_be_old(source: str) -> bool:
+    # A migrated file may import `tirx` as `tir`. What stands under `s_tir` has moved already.
+    paths = _MOVED_ALREADY.sub("", source).replace("tir.", "tirx.")
     return (
-        any(ending in source for owner, endings in _ENDINGS.items() if owner in source for ending in endings)
+        any(ending in paths for owner, endings in _ENDINGS.items() if owner in paths for ending in endings)
         or any(word in source for word in _WORDS)
         or _COMMAND_LINE.search(source) is not None
     )

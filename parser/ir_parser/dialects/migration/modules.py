@@ -84,7 +84,7 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
     ]
     scheduling = [(origin, node) for origin, node, owner in uses if _left_tir(owner, node)]
     found = [finding for origin, node in imports for finding in _of_import(catalog, origin, node, scheduling)]
-    found += filter(None, (_of_use(catalog, *use) for use in uses))
+    found += filter(None, (_of_use(catalog, *use, aliases.get("tvm") == "tvm") for use in uses))
     for origin, node in imports:
         gone = (_removed(catalog, imported_path(node, alias), Span(origin, alias)) for alias in node.names)
         found += islice(filter(None, gone), 1)
@@ -189,7 +189,10 @@ def _rewrite_import(
     return [(where, new) for where, new in made if edits.source(where) != new]
 
 
-def _of_use(catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str) -> Finding | None:
+def _of_use(
+    catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str, has_tvm: bool
+) -> Finding | None:
+    """Explain a dotted name. `has_tvm` says whether the file can start a new path with `tvm`."""
     path, new_owner = f"{owner}.{node.attr}", newest_path(catalog, owner)
     if (path in changes.HOST_PATHS or path in changes.REMOVED_PATHS) and host_names.is_alternative(
         origin, node
@@ -206,15 +209,18 @@ def _of_use(catalog: Catalog, origin: Origin, node: ast.Attribute, owner: str) -
     outer = edits.parent(origin, node)
     if isinstance(outer, ast.Attribute) and f"{path}.{outer.attr}" in changes.MODULES:
         return None
-    # The path changes from the first name that the move did not keep.
+    # The path changes from the first name that the move did not keep. A module that merged into its parent
+    # keeps every name, so the parent's is written again.
     old, new = path.split("."), newest_path(catalog, path).split(".")
-    kept = next(index for index, name in enumerate(old) if name != new[index])
-    first = node if kept == len(old) - 1 else node.value
-    if not isinstance(first, ast.Attribute):
-        # The owner is an imported name. Its import is rewritten, if the owner moved too.
-        name = edits.last_name(origin, node)
-        if new_owner == owner:
-            return _moved(catalog, path, name, [])
-        return None if old[-1] == new[-1] else _moved(catalog, path, name, [(name, new[-1])])
-    span = edits.between(origin, edits.start(edits.last_name(origin, first).node), edits.end(node))
-    return _moved(catalog, path, span, [(span, ".".join(new[kept:]))])
+    kept = next((index for index, name in enumerate(new) if name != old[index]), len(new) - 1)
+    first: ast.expr = node
+    for _ in old[kept + 1 :]:
+        first = getattr(first, "value", first)
+    if isinstance(first, ast.Attribute):
+        span = edits.between(origin, edits.start(edits.last_name(origin, first).node), edits.end(node))
+        return _moved(catalog, path, span, [(span, ".".join(new[kept:]))])
+    # The change lies within an imported name. Its import is rewritten, if the owner moved too.
+    name = edits.last_name(origin, node)
+    if new_owner == owner:
+        return _moved(catalog, path, name, [(Span(origin, node), ".".join(new))] * has_tvm)
+    return None if old[-1] == new[-1] else _moved(catalog, path, name, [(name, new[-1])])

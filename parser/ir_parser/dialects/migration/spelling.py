@@ -42,6 +42,7 @@ def _of_path(path: str) -> Iterator[_Sign]:
     parts = path.split(".")
     if parts[0] == "tvm" and "tirx" in parts:
         yield _Sign.TIRX | _Sign.SCRIPT_TIRX if "script" in parts else _Sign.TIRX
+        yield from [_Sign.OLD_HOST] if changes.moved(path) or changes.removal(path) else ()
     elif "tir" in parts and changes.moved(path):
         yield _Sign.TIR | _Sign.SCRIPT_TIR if "script" in parts else _Sign.TIR
     elif parts[0] == "tvm" and (changes.moved(path) or changes.removal(path)):
