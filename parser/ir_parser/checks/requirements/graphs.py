@@ -46,7 +46,13 @@ def same_size(call: RelaxCall, old: Shape, new: Shape) -> Finding | None:
     reason = f"{show_shape(old)} and {show_shape(new)} hold different numbers of elements otherwise"
     if _is_plain(after):
         source = equal(before, after).source
-        return unstated_requirement(source, reason, call.span, None) if source else None
+        # Several sizes that the operand does not have were most likely computed to fit.
+        is_meant = len(variables(after) - variables(before)) > 1
+        return (
+            unstated_requirement(source, reason, call.span, None, is_likely_meant=is_meant)
+            if source
+            else None
+        )
     for dividend, divisor in quotients(after):
         condition = multiple(dividend, divisor)
         if (

@@ -116,7 +116,10 @@ def _outside(access: Access, regions: Sequence[TensorRegion], reader: IntegerRea
     point = witness(access.scope.for_any_data(*goals), *goals, *inside)
     if point is None:
         return None
-    return show_element(access.buffer.name, element, point) + when(access.scope, point, *astray or element)
+    if not astray:
+        # The list lacks the whole buffer, so no element matters more than another.
+        return f"`{access.buffer.name}`"
+    return show_element(access.buffer.name, element, point) + when(access.scope, point, *astray)
 
 
 def _fix(
