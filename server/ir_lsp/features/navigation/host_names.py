@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from ir_lsp.features.navigation.index.imports import saved_text
 from ir_lsp.features.navigation.project import Project, ProjectFile
-from ir_parser import Position
+from ir_parser import Analysis, Position
 from ir_parser.queries.names import FileRange, covers
 
 
@@ -61,6 +61,15 @@ def strings_naming(project: Project, name: str, definitions: Collection[FileRang
         for string in _strings(source)
         if string.definition in definitions
     ]
+
+
+def string_references(project: Project, analysis: Analysis, position: Position) -> list[FileRange]:
+    """Return the definition of the name in a string at a position, and then each string that names it."""
+    source = project.add(analysis)
+    if not (string := string_at(source, position)):
+        return []
+    line, (_, start), (_, end) = source.tree.text.line(position.line), *string.location.range
+    return [string.definition, *strings_naming(project, line[start:end], [string.definition])]
 
 
 def unfollowed(project: Project, name: str, definition: FileRange) -> Iterator[tuple[Path | None, int]]:

@@ -21,13 +21,17 @@ class Refused(JsonRpcException):
 def register(routes: Routes, session: Session, projects: Projects, warn: Callable[[str], None]) -> None:
     @routes.request(lsp.TEXT_DOCUMENT_REFERENCES)
     async def on_references(params: lsp.ReferenceParams) -> list[lsp.Location] | None:
+        from ir_lsp.features.navigation.host_names import string_references
         from ir_lsp.features.navigation.references import references
 
         def question(view: View, search: ProjectSearch) -> list[lsp.Location]:
-            sites = references(search.project, view.analysis, view.position(params.position))
-            wanted = (site for site in sites if params.context.include_declaration or not site.declares)
+            position, has_declaration = view.position(params.position), params.context.include_declaration
+            sites = references(search.project, view.analysis, position)
+            wanted = [site.location for site in sites if has_declaration or not site.declares]
+            if not sites:
+                wanted = string_references(search.project, view.analysis, position)[not has_declaration :]
             view = search.widened(view)
-            return [view.location(located(view, site.location)) for site in wanted]
+            return [view.location(located(view, each)) for each in wanted]
 
         return await projects.ask(params.text_document.uri, question) or None
 
