@@ -25,6 +25,9 @@ REWRITES = {
         'relax.Var("x", relax.TensorType((2,), "int8")).ty'
     ),
     "from tvm.contrib import dlpack, utils": "from tvm.contrib import dlpack\nfrom tvm.support import utils",
+    "relax.Function([], relax.const(1), relax.AnyType()).ret_struct_info": (
+        "relax.Function([], relax.const(1), relax.AnyType()).ret_ty"
+    ),
     "tvm.runtime.ndarray.empty((1,))": "tvm.runtime.empty((1,))",
     "tvm.tir.transform.DefaultGPUSchedule(), tvm.tir.transform.Simplify(), tvm.tirx.Schedule": (
         "tvm.s_tir.transform.DefaultGPUSchedule(), tvm.tirx.transform.StmtSimplify(), tvm.s_tir.Schedule"

@@ -126,7 +126,6 @@ KEYWORDS: dict[str, NameChange] = {
     "out_sinfo": NameChange("0.26", "out_ty"),
     "sinfo_args": NameChange("0.26", "ty_args"),
     "struct_info": NameChange("0.26", "ty"),
-    "ret_struct_info": NameChange("0.26", "ret_ty"),
     "annotate_struct_info": NameChange("0.26", "annotate_ty"),
     "tir_vars": NameChange(
         "0.26", advice="pass scalars in the argument tuple, and put their parameters before the outputs"
@@ -271,6 +270,7 @@ MODULE_MEMBERS = {
 }
 DISTINCT_MEMBERS = {
     "struct_info": NameChange("0.26", "ty"),
+    "ret_struct_info": NameChange("0.26", "ret_ty"),
     "imported_modules": MODULE_MEMBERS["imported_modules"],
 }
 """Members whose names alone show that they are TVM's."""

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Callable
-from dataclasses import replace
 
 from ir_parser.dialects.host import modules, schedules, tensors
 from ir_parser.dialects.host.parser import HostBehaviour, HostParser, as_host, dialect
@@ -106,7 +105,7 @@ class _MethodBehaviour(HostBehaviour[BoundMethod]):
             case HostSchedule():
                 return schedules.apply(host, receiver, value.name, arguments, span)
             case HostTensor():
-                return replace(receiver, dtype=tensors.dtype_of(next(iter(arguments.values()), UNKNOWN)))
+                return tensors.call_method(receiver, value.name, arguments)
             case JitFunction():
                 return modules.specialize(host, receiver, arguments, span)
             case BuiltModule():

@@ -6,7 +6,7 @@ import ast
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
-from ir_parser.diagnostics.findings import Message, Suggestion, did_you_mean
+from ir_parser.diagnostics.findings import Message, Suggestion, closest, did_you_mean
 from ir_parser.dialects.host.parser import HostBehaviour, HostParser, as_host, dialect
 from ir_parser.dialects.host.rules import UNKNOWN_FUNCTION
 from ir_parser.dialects.host.tensors import check_call, given
@@ -16,6 +16,7 @@ from ir_parser.dialects.host.values import (
     BuiltModule,
     HostFunction,
     HostModule,
+    HostSchedule,
     JitFunction,
     KeywordChoices,
     ModuleSummary,
@@ -38,6 +39,19 @@ _VM_BUILTINS = (
     *("get_output", "get_output_arity", "set_input", "set_input_with_param_module"),
     *("get_function_arity", "get_function_param_name", "profile"),
 )
+_TARGET_KINDS = (
+    "llvm",
+    "cuda",
+    "nvptx",
+    "rocm",
+    "metal",
+    "opencl",
+    "vulkan",
+    "webgpu",
+    "hexagon",
+    "cuda_host",
+)
+_DEVICES = {"cpu": "llvm", "gpu": "cuda"}
 _MOST_LISTED = 6
 
 
@@ -156,6 +170,14 @@ def call_method(parser: HostParser, receiver: Value, name: str, arguments: Argum
 def build(parser: HostParser, arguments: Arguments, span: Span) -> Value:
     source = given(arguments, 0, "mod")
     module = module_of(parser, source.value) if source else None
+    _check_target(parser, given(arguments, 1, "target"))
+    match source:
+        case Argument(HostSchedule(family=family), where) if family:
+            problem = f"`{where.text()}` is a schedule; compile its module, `{where.text()}.mod`"
+            parser.complain(rules.ARGUMENT_TYPE, problem, where)
+        case Argument(JitFunction(), where):
+            problem = f"`{where.text()}` is not built yet; compile `{where.text()}.specialize(...)`"
+            parser.complain(rules.ARGUMENT_TYPE, problem, where)
     if module is None:
         return UNKNOWN
     # A pipeline of the user's own, or bound parameters, may change any signature.
@@ -165,8 +187,21 @@ def build(parser: HostParser, arguments: Arguments, span: Span) -> Value:
     return BuiltModule(module if is_plain else transformed(module))
 
 
+def _check_target(parser: HostParser, target: Argument | None) -> None:
+    """Report a device's name or a slip in place of a target. Any other kind may be a plugin's."""
+    if target and isinstance(kind := target.value, str) and kind.isidentifier() and kind not in _TARGET_KINDS:
+        suggestion = Suggestion(kind, _DEVICES.get(kind) or closest(kind, _TARGET_KINDS))
+        if suggestion.meant and len(kind) <= len(suggestion.meant) + 1:
+            parser.complain(
+                rules.ARGUMENT_TYPE, (f'TVM has no target "{kind[:60]}"', suggestion), target.span
+            )
+
+
 def virtual_machine(parser: HostParser, arguments: Arguments, span: Span) -> Value:
     built = given(arguments, 0, "rt_mod")
+    if built and isinstance(resolved(parser, built.value), HostModule):
+        problem = f"`{built.span.text()}` is not compiled yet; give `tvm.compile(...)` of it"
+        parser.complain(rules.ARGUMENT_TYPE, problem, built.span)
     return (
         BuiltModule(built.value.module, True) if built and isinstance(built.value, BuiltModule) else UNKNOWN
     )
@@ -210,7 +245,7 @@ class _BuiltBehaviour(HostBehaviour[BuiltModule]):
             return owner.value
         if name == "module":
             parser.mark_escaped(owner.value)
-        return BoundMethod(owner.value, name) if name in (*_VM_METHODS, "jit") else UNKNOWN
+        return BoundMethod(owner.value, name) if name in (*_VM_METHODS, "get_function", "jit") else UNKNOWN
 
     def subscript(self, parser: Parser, value: BuiltModule, index: Argument, span: Span) -> Value:
         function = _built_function(as_host(parser), value, index)
@@ -226,11 +261,13 @@ class _BuiltBehaviour(HostBehaviour[BuiltModule]):
 def call_built_method(parser: HostParser, built: BuiltModule, name: str, arguments: Arguments) -> Value:
     if name == "jit":
         return built
-    if arguments.positional:
-        _built_function(parser, built, arguments.positional[0])
+    # With `query_imports`, a name may be that of a function in a device's module.
+    if name == "get_function" and len(arguments.values()) > 1:
+        return UNKNOWN
+    function = _built_function(parser, built, arguments.positional[0]) if arguments.positional else None
     if name == "save_function":
         parser.mark_escaped(built)
-    return UNKNOWN
+    return BuiltFunction(function) if function and name in ("get_function", "time_evaluator") else UNKNOWN
 
 
 @dialect.behaviour(JitFunction)

@@ -17,6 +17,7 @@ from ir_parser.dialects.schedule.nest import NestLoop
 from ir_parser.ir.span import Span
 from ir_parser.script import rules, syntax_facts
 from ir_parser.script.parser import Parser
+from ir_parser.script.python import members
 from ir_parser.script.python.definitions import class_frame, make_function
 from ir_parser.script.python.expressions import python, store
 from ir_parser.script.python.names import assign, items, unpack
@@ -28,6 +29,12 @@ from ir_parser.syntax.fragments import LONG
 _LIBRARIES = ("tvm", "numpy", "pytest", "tempfile")
 _SCRIPT_DECORATORS = ("prim_func", "function", "ir_module")
 _EXITS = (["pytest", "skip"], ["pytest", "xfail"], ["pytest", "fail"], ["sys", "exit"], ["exit"])
+_LISTS = {
+    "get_loops": "loop",
+    **dict.fromkeys(["get_producers", "get_consumers", "get_child_blocks"], "block"),
+    **dict.fromkeys(["sample_perfect_tile", "sample_partitioned_tile"], "factor"),
+}
+"""The primitives whose list may be empty, or hold no handles."""
 _MAIN_TEST = ast.dump(ast.parse("__name__ == '__main__'", mode="eval").body)
 
 
@@ -134,26 +141,43 @@ def _bind(parser: HostParser, target: ast.expr, source: Argument) -> None:
     unpack(parser, target, source, bind_leaf)
 
 
+def _listed(source: Argument) -> tuple[list[Value], str] | None:
+    """Return the items of a list that a schedule gave, with their noun."""
+    values, call = source.value, source.span.node
+    if not isinstance(values, list):
+        return None
+    if values and all(isinstance(each, ScheduleHandle) for each in values):
+        return values, "loop" if values[0].is_loop else "block"
+    noun = _LISTS.get(getattr(getattr(call, "func", None), "attr", ""))
+    return (values, noun) if noun else None
+
+
+def _described(values: list[Value], noun: str) -> str:
+    targets = (each.target for each in values if isinstance(each, ScheduleHandle))
+    loops = [each.name for each in targets if isinstance(each, NestLoop)]
+    return count(len(values), noun) + (f" ({', '.join(loops)})" if loops else "")
+
+
 def _check_count(parser: HostParser, target: ast.Tuple | ast.List, source: Argument) -> None:
-    handles = [source.value] if isinstance(source.value, ScheduleHandle) else source.value
-    if not (
-        isinstance(handles, list) and handles and all(isinstance(each, ScheduleHandle) for each in handles)
-    ):
-        return
-    names = [each for each in target.elts if not isinstance(each, ast.Starred)]
-    noun, given = (
-        "loop" if handles[0].is_loop else "block",
-        f"{count(len(names), 'name')} {are(len(names))} given",
-    )
-    if handles is not source.value:
-        problem = f"gives one {noun}, and no list"
-    elif len(handles) < len(names) or len(handles) > len(names) == len(target.elts):
-        loops = [each.target.name for each in handles if isinstance(each.target, NestLoop)]
-        listed = f" ({', '.join(loops)})" if loops else ""
-        problem = f"gives {count(len(handles), noun)}{listed} but {given}"
+    names, listed = [each for each in target.elts if not isinstance(each, ast.Starred)], _listed(source)
+    if isinstance(source.value, ScheduleHandle):
+        problem = f"gives one {'loop' if source.value.is_loop else 'block'}, and no list"
+    elif listed and (len(listed[0]) < len(names) or len(listed[0]) > len(names) == len(target.elts)):
+        problem = f"gives {_described(*listed)} but {count(len(names), 'name')} {are(len(names))} given"
     else:
         return
     parser.complain(rules.UNPACKING, f"`{source.span.text()}` {problem}", parser.span(target))
+
+
+@dialect.handles(ast.Subscript)
+def _subscript(parser: Parser, node: ast.Subscript) -> Value:
+    owner, index = parser.argument(node.value), parser.argument(node.slice)
+    # A list in a variable may have grown under another name.
+    listed, at = _listed(owner) if isinstance(node.value, ast.Call) else None, index.value
+    if listed and isinstance(at, int) and not -len(listed[0]) <= at < len(listed[0]):
+        message = f"`{owner.span.text()}` has {_described(*listed)}, so index {at} is out of range"
+        as_host(parser).complain(rules.INVALID_OPERATION, message, index.span)
+    return members.subscript(parser, owner, index, parser.span(node))
 
 
 @dialect.handles(ast.If)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import NamedTuple
 
 from ir_parser.diagnostics.findings import are, count
@@ -64,7 +65,29 @@ def _made(maker: _Maker, arguments: Arguments) -> Value:
 def from_numpy(function: str, arguments: Arguments) -> Value:
     if function in ("random.rand", "random.randn") and arguments.positional:
         return HostTensor(_shape_of(arguments.values()) if arguments.complete else None, "float64")
+    if function in ("zeros_like", "ones_like", "empty_like") and len(arguments.values()) == 1:
+        return next((each for each in arguments.values() if isinstance(each, HostTensor)), UNKNOWN)
+    if function == "arange":
+        return _range(arguments)
     return _made(_NUMPY[function], arguments) if function in _NUMPY else UNKNOWN
+
+
+def _range(arguments: Arguments) -> Value:
+    """Without a dtype, `np.arange` of integers has the platform's integer, which is left unknown."""
+    dtype = arguments.keywords.get("dtype")
+    match arguments.positional:
+        case [Argument(int(length))] if arguments.complete:
+            return HostTensor((max(length, 0),), dtype_of(dtype.value) if dtype else None)
+    return UNKNOWN
+
+
+def call_method(tensor: HostTensor, name: str, arguments: Arguments) -> Value:
+    values = [each.value for each in arguments.positional]
+    if name == "astype":
+        return replace(tensor, dtype=dtype_of(next(iter(arguments.values()), UNKNOWN)))
+    shape = _shape_of(values[0] if len(values) == 1 else values) if values and arguments.complete else None
+    # An extent of -1 is for NumPy to work out.
+    return replace(tensor, shape=shape and tuple(None if size == -1 else size for size in shape))
 
 
 def empty(parser: HostParser, arguments: Arguments, span: Span) -> Value:
@@ -79,7 +102,7 @@ def copied(parser: HostParser, arguments: Arguments, span: Span) -> Value:
 @dialect.behaviour(HostTensor)
 class _TensorBehaviour(HostBehaviour[HostTensor]):
     def attribute(self, parser: Parser, owner: Argument, name: str, span: Span) -> Value:
-        return BoundMethod(owner.value, name) if name == "astype" else UNKNOWN
+        return BoundMethod(owner.value, name) if name in ("astype", "reshape") else UNKNOWN
 
 
 @dialect.behaviour(BuiltFunction)

@@ -21,7 +21,7 @@ from ir_parser.dialects.schedule.nest import (
 from ir_parser.dialects.schedule.rules import SCHEDULE_ARGUMENT, SCHEDULE_STEP
 from ir_parser.dialects.tir.hardware import MEMORY_SCOPES
 from ir_parser.ir.span import Span
-from ir_parser.script.values import UNKNOWN, Argument, Value
+from ir_parser.script.values import UNKNOWN, Argument, Function, Value
 
 
 class Takes(Enum):
@@ -107,6 +107,15 @@ class Step:
             message = f'"{scope[:60]}" is not a memory scope that TVM knows'
             raise self.bad_argument(name, (message, did_you_mean(scope, MEMORY_SCOPES)))
         return scope if isinstance(scope, str) else None
+
+    def require_index_map(self, rank: int, expected: str) -> None:
+        """Refuse an `index_map` that does not take one parameter for each dimension or axis."""
+        given = self["index_map"]
+        if not isinstance(given, Function) or given.node.args.vararg:
+            return
+        if (taken := len(given.node.args.posonlyargs) + len(given.node.args.args)) != rank:
+            message = f"this map takes {count(taken, 'index', 'indices')}, but {expected}"
+            raise self.bad_argument("index_map", message)
 
     def access(self, name: str, side: Value = UNKNOWN) -> BufferUse | None:
         """Return the use of a buffer that an argument picks, by its index on a side or by its name."""

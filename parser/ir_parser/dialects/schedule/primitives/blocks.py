@@ -167,11 +167,20 @@ def _fuse_epilogue(step: Step) -> Value:
     return None
 
 
+@primitive("transform_block_layout(block: block, index_map)", "pad_einsum(block: block, padding: list)")
+def _per_axis(step: Step) -> Value:
+    block = step.block()
+    if block and block.axes is not None:
+        has = f"{title(block)} has {count(len(block.axes), 'axis', 'axes')}"
+        if step.primitive == "transform_block_layout":
+            step.require_index_map(len(block.axes), has)
+        elif isinstance(padding := step["padding"], list) and len(padding) != len(block.axes):
+            raise step.bad_argument("padding", f"this pads {count(len(padding), 'axis', 'axes')}, but {has}")
+    return _not_modelled(step)
+
+
 @primitive(
     "tensorize(block_or_loop: either, tensor_intrin: str, preserve_unit_iters=True)",
-    "loop_partition(loop: loop, factors: list, preserve_unit_iters=True)",
-    "transform_block_layout(block: block, index_map)",
-    "pad_einsum(block: block, padding: list)",
     "unsafe_hide_buffer_access(block: handle, buf_type: str, buf_index_array: list)",
     "set_axis_separator(block: block, buffer: buffer, axis_separators)",
 )

@@ -237,6 +237,9 @@ def _storage_align(step: Step) -> Value:
 )
 def _transform_layout(step: Step) -> Value:
     use = step.access("buffer")
+    if use and use.buffer.shape is not None:
+        rank = len(use.buffer.shape)
+        step.require_index_map(rank, f"`{use.buffer.name.text}` has {count(rank, 'dimension')}")
     reshaped = BufferUse(replace(use.buffer, shape=None)) if use else None
     _change_buffer(step, use, (lambda each: reshaped) if reshaped else None)
     step.nest = replace(step.nest, has_signature=False)

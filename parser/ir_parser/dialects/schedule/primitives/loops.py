@@ -49,6 +49,8 @@ def _factors(step: Step) -> list[Integer | None] | None:
     if not isinstance(given.value, list | tuple) or len(given.value) > _MOST_FACTORS:
         return None
     items: list[Argument] = given.items()
+    if not items:
+        raise step.bad_argument("factors", f"`{step.primitive}` needs at least one factor")
     for value, span in items:
         if isinstance(value, float) or (isinstance(value, int) and value <= 0):
             raise Fault(SCHEDULE_ARGUMENT, f"a factor must be a positive integer, but this is {value}", span)
@@ -81,6 +83,13 @@ def _split(step: Step) -> Value:
         value = value * part.extent + variable(part.key)
     _rewrite(step, [loop], parts, {loop.key: value})
     return parts
+
+
+@primitive("loop_partition(loop: loop, factors: list, preserve_unit_iters=True)")
+def _partition(step: Step) -> Value:
+    _factors(step)
+    step.nest = step.nest.names_only()
+    return UNKNOWN
 
 
 def _rewrite(step: Step, old: list[NestLoop], new: list[NestLoop], values: dict[Hashable, Integer]) -> None:

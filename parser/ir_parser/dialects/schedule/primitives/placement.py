@@ -8,6 +8,7 @@ from dataclasses import replace
 from ir_parser.affine.polynomial import Integer, as_atom, is_known, unknown, variable
 from ir_parser.dialects.schedule import dataflow, indices
 from ir_parser.dialects.schedule.nest import (
+    AxisKind,
     BufferUse,
     IndexRun,
     Item,
@@ -178,6 +179,11 @@ def _reverse_compute_inline(step: Step) -> Value:
         is_producer = dataflow.consumers(step.nest, block)
         message = f"{title(block)} has no producer to be inlined into{advice if is_producer else ''}"
         raise step.refusal("block", message)
+    for producer in found or ():
+        reduces = any(axis.kind is AxisKind.REDUCTION for axis in producer.axes or ())
+        if reduces and not producer.body and {*buffers_of(producer.writes)} & {*buffers_of(block.reads)}:
+            message = f"{title(block)} cannot be inlined into {title(producer)}, which is a reduction"
+            raise step.refusal("block", f"{message}; `reverse_compute_at` moves it under that block's loops")
     step.nest = step.nest.replacing(block)
     if found is None or len(found) > 1 or found[0].body or len(found[0].writes or ()) != 1:
         step.nest = step.nest.mapping(lambda each: replace(each, reads=None, writes=None))
