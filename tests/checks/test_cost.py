@@ -58,14 +58,16 @@ def test_edits_give_the_warnings_of_a_fresh_analysis(seed, monkeypatch):
         follow_edits(seed, case.source)
 
 
-def test_plain_kernels_need_no_numpy():
+def test_kernels_that_the_compiler_synchronises_need_no_numpy():
+    plain = [path for path in EXAMPLES.rglob("*.py") if "device_entry" not in path.read_text()]
+    assert len(plain) >= 3
     program = (
         "import sys, pathlib, ir_parser\n"
-        "for path in pathlib.Path(sys.argv[1]).glob('*.py'):\n"
+        "for path in map(pathlib.Path, sys.argv[1:]):\n"
         "    ir_parser.analyze(path.read_text()).diagnostics\n"
         "sys.exit('numpy' in sys.modules)"
     )
-    assert subprocess.run([sys.executable, "-c", program, EXAMPLES], check=False).returncode == 0
+    assert subprocess.run([sys.executable, "-c", program, *plain], check=False).returncode == 0
 
 
 @pytest.mark.parametrize(

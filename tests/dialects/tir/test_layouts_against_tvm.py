@@ -43,10 +43,11 @@ def real_offsets(names):
 
     import tvm
 
-    found = []
-    tvm.tirx.stmt_functor.post_order_visit(names["kernel"].body, found.append)
-    buffer = [node.buffer for node in found if isinstance(node, tvm.tirx.DeclBuffer)][-1]
-    size, simplify = math.prod(map(int, buffer.shape)), tvm.arith.Analyzer().simplify
+    statement = names["kernel"].body
+    while not isinstance(statement, tvm.tirx.DeclBuffer):
+        statement = statement.seq[-1] if isinstance(statement, tvm.tirx.SeqStmt) else statement.body
+    buffer = statement.buffer
+    size, simplify = math.prod(map(int, buffer.shape)), tvm.sym.Analyzer().simplify
     places = (int(simplify(buffer.layout.apply(position % size)["m"])) for position in POSITIONS)
     return size, [
         (int(buffer.elem_offset) + place) * tvm.DataType(str(buffer.dtype)).bits // 8 for place in places
