@@ -186,6 +186,31 @@ DATA_DECIDES = """
     T.cuda.cta_sync()
     T.evaluate(S[3 - warp, lane])
 """
+# One lane frees the stage for its warp, whose lanes have since passed a wait together.
+ELECTED_RELEASE = """
+    ready, free = MBarrier(pool, 1), MBarrier(pool, 1)
+    ready.init(32)
+    free.init(1)
+    S[warp, lane] = 0.0
+    T.cuda.cta_sync()
+    if warp == 0:
+        T.evaluate(S[1, lane])
+        ready.wait(0, 0)
+        free.arrive(0, pred=lane == 0)
+    if warp == 1:
+        ready.arrive(0)
+        free.wait(0, 0)
+        S[1, lane] = 1.0
+"""
+VOTES = """
+    word = T.alloc_local((3,), "uint32")
+    T.ptx.vote_sync.ballot.b32(word[0], lane < 3, T.uint32(0xFFFFFFFF))
+    T.ptx.match.any.sync.b32(word[1], word[0] >> T.uint32(lane) & T.uint32(1), T.uint32(0xFFFFFFFF))
+    T.ptx.bfind.u32(word[2], word[1])
+    last: T.uint32 = T.cuda.__shfl_sync(T.uint32(0xFFFFFFFF), word[2], 0, 32)
+    for i in range(T.if_then_else(warp == 0, 2, T.int32(last))):
+        T.ptx.bar.sync(1, 128)
+"""
 # The kernel, what to replace in it, the replacement, the rule, and words of the message.
 MISTAKES = [
     (RING, "init_full=32", "init_full=64", "deadlock", "`pipe.full[0]`, which has had 32 of its 64 arrivals"),
@@ -225,6 +250,8 @@ MISTAKES = [
     (POINTERS, "T.ptx.st.shared", "if warp > 0: T.ptx.st.shared", "uninitialised-read", "nothing writes"),
     (TILES, "T.cuda.cta_sync()", "pass", "missing-barrier", "`S`"),
     (MESSAGE, "rounds[0] = 2", "rounds[0] = 3", "deadlock", "96 of its 128 threads"),
+    (ELECTED_RELEASE, "ready.wait(0, 0)", "pass", "missing-barrier", "warp 0 reads it"),
+    (VOTES, "lane < 3", "lane < 4", "deadlock", "96 of its 128 threads"),
     (DATA_DECIDES, "T.cuda.cta_sync()", "T.cuda.warp_sync()", "missing-barrier", "no barrier between"),
 ]
 
@@ -290,3 +317,52 @@ def test_an_endless_kernel_is_left_at_the_budget(monkeypatch):
     assert not warnings(text)
     (status,) = analyze(text, tvm_version="0.27").statuses
     assert "longer than the simulation" in status.reasons[0].message
+
+
+def test_stated_contents_are_read_through_views_of_other_widths():
+    loads = """
+    pair = T.alloc_local((1,), "uint64")
+    T.ptx.ld.global_.u64(pair[0], I.view("uint64").ptr_to([1]))"""
+    text = source(loads + RING.replace("for i in range(6)", 'for i in range(pair.view("int32")[1])'))
+    assert not warnings(f"# ir-lsp: let I=[0, 0, 7, 6]\n{text}")
+    assert [item.code for item in warnings(f"# ir-lsp: let I=[0, 0, 6, 7]\n{text}")] == ["deadlock"]
+
+
+def test_a_tensor_map_parameter_needs_its_size_stated():
+    copy = 'T.ptx["cp.async.bulk.tensor.1d.shared::cluster.global.mbarrier::complete_tx::bytes"]'
+    body = BULK_LOAD.replace("LOAD", copy).replace("A.ptr_to([0]), T.uint32(512)", "T.address_of(tiles), 0")
+    text = source(body).replace("n: T.int32", "tiles: T.TensorMap()")
+    (status,) = analyze(text, tvm_version="0.27").statuses
+    assert (status.reasons[0].message.partition(",")[0], status.needs) == (
+        "byte totals are not checked",
+        ("tiles",),
+    )
+    assert not warnings(f"# ir-lsp: let tiles=512\n{text}")
+    assert "has been sent 256" in warnings(f"# ir-lsp: let tiles=256\n{text}")[0].message
+
+
+def test_a_comment_stands_for_a_call_with_defaults_and_optional_parameters():
+    parameters = "bias: T.Optional(T.handle), *, ROUNDS: T.constexpr, STAGES: T.constexpr = 2"
+    body = RING.replace("pool, 2", "pool, STAGES").replace("j in range(6)", "j in range(ROUNDS)")
+    body += "    if bias is not None:\n        pipe.full.wait(0, 1)\n"
+    text = source(body).replace("@T.prim_func", "@T.jit").replace("n: T.int32", parameters)
+    text += "def build(options):\n    return kernel.specialize(**options)\n"
+    for stated, codes in (
+        ("ROUNDS=6, bias=None", []),
+        ("ROUNDS=5, bias=None", ["deadlock"]),
+        ("ROUNDS=6, bias=True", ["deadlock"]),
+    ):
+        assert [item.code for item in warnings(f"# ir-lsp: let {stated}\n{text}")] == codes
+
+
+@pytest.mark.parametrize(
+    ("body", "words"),
+    [
+        (POINTERS.replace("T.cuda.cta_sync()", "for i in range(n): T.cuda.cta_sync()"), "from here on"),
+        (RING.replace("put.advance()", "put.advanse()"), "has a mistake"),
+    ],
+    ids=["pointers", "error"],
+)
+def test_a_kernel_that_is_not_simulated_is_partly_checked(body, words):
+    (status,) = analyze(source(body), tvm_version="0.27").statuses
+    assert any(words in reason.message for reason in status.reasons)

@@ -26,6 +26,7 @@ class Placement:
     """Splits an element's row-major position into digits, and gives each digit a stride."""
 
     extents: tuple[int, ...]
+    """The first is 0 if it is not known."""
     strides: tuple[int, ...]
     offset: int = 0
     swizzle: Swizzle | None = None

@@ -118,6 +118,8 @@ class Undecided(Stmt):
     """Code under a condition or context that is Unknown. Its definitions may be visible after it."""
 
     body: Stmt
+    condition: Expr | None = field(default=None, metadata=NOTE)
+    """Which threads run it, if that much is known."""
 
 
 @dataclass(eq=False, slots=True)

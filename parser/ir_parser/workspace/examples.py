@@ -24,7 +24,7 @@ from ir_parser.script.examples.values import (
 from ir_parser.script.incremental.units import ExampleOf, Record, RecordUse
 from ir_parser.script.parser import Examples
 from ir_parser.script.run import Run
-from ir_parser.script.signatures import parameter_nodes
+from ir_parser.script.signatures import default_nodes, parameter_nodes
 from ir_parser.script.values import UNKNOWN, Function
 from ir_parser.syntax.fragments import Fragment, per_fragment
 from ir_parser.syntax.pauses import pause
@@ -143,6 +143,9 @@ class ExampleRunner:
                     self._run.language.tries_examples or _takes_values(node)
                 )
                 *passed, defaults = self._finder.sets_of(chunk, node, enclosure) if is_open else [{}]
+                # A comment that names every required parameter stands for a call, which takes the defaults.
+                if stated and _required(node) <= stated.keys() and _takes_values(node):
+                    passed = [defaults | values for values in passed]
                 for values in passed or [defaults]:
                     if values := _for_checking(values | stated, node):
                         _add_if_new(choices.setdefault(lines, []), values, most)
@@ -234,11 +237,21 @@ def _is_short_kernel_factory(function: Function, use: RecordUse) -> bool:
     )
 
 
+def _required(node: Definition) -> set[str]:
+    """Return the parameters that take a Python value and have no default."""
+    parameters = parameter_nodes(node.args)
+    constants = [arg for arg in parameters if _is_constant(arg)]
+    return {arg.arg for arg in constants or parameters} - default_nodes(node.args).keys()
+
+
+def _is_constant(parameter: ast.arg) -> bool:
+    annotation = parameter.annotation
+    return annotation is not None and syntax_facts.dotted(annotation)[-1:] == ["constexpr"]
+
+
 def _takes_values(node: Definition) -> bool:
     """Whether a function's parameters are Python values on which a script may depend."""
     parameters = parameter_nodes(node.args)
-    if any(
-        arg.annotation and syntax_facts.dotted(arg.annotation)[-1:] == ["constexpr"] for arg in parameters
-    ):
+    if any(map(_is_constant, parameters)):
         return True
     return bool(parameters) and syntax_facts.has_decorated(node.body)

@@ -11,9 +11,11 @@ from ir_parser.ir.expr import Buffer, Var
 from ir_parser.ir.memo import per_statement
 from ir_parser.ir.node import Node, walk
 from ir_parser.ir.outline import substatements
+from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import DEVICE_ENTRY, AllocBuffer, AttrStmt, DeclBuffer, PrimFunc, Stmt
 from ir_parser.ir.types import INT64, DType
 from ir_parser.script.parser import Parser
+from ir_parser.script.skips import skipped
 
 if TYPE_CHECKING:
     from ir_parser.checks.sync.simulation import Outcome
@@ -56,9 +58,13 @@ def _outcome(body: Stmt, function: PrimFunc, values: dict[str, object]) -> Outco
     return simulate(function, values)
 
 
+def _mistake(function: PrimFunc) -> Span | None:
+    return next((omission.span for omission in function.omissions if omission.is_mistake), None)
+
+
 def simulated(script: Node, example: Callable[[str], object]) -> Outcome | None:
     """Simulate a function, if it is a kernel without errors. `example` gives a name's stated value."""
-    if not isinstance(script, PrimFunc) or any(omission.is_mistake for omission in script.omissions):
+    if not isinstance(script, PrimFunc) or _mistake(script):
         return None
     if not _has_own_synchronisation(script.body):
         return None
@@ -69,5 +75,7 @@ def simulated(script: Node, example: Callable[[str], object]) -> Outcome | None:
 
 
 def check(script: Node, parser: Parser) -> list[Finding]:
+    if isinstance(script, PrimFunc) and (mistake := _mistake(script)) and barrier_buffers(script.body):
+        return [skipped("synchronisation is not checked, as the kernel has a mistake here", mistake)]
     outcome = simulated(script, partial(parser.run.examples.of_name, parser))
     return outcome.findings if outcome else []

@@ -11,7 +11,7 @@ from ir_parser.checks.sync.instructions.operation import Kernel
 from ir_parser.checks.sync.instructions.tensor_cores import COLUMN_BYTES, COLUMNS
 from ir_parser.checks.sync.machine import scheduler
 from ir_parser.checks.sync.machine.barriers import BarrierUse
-from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Step, Stop
+from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Stop
 from ir_parser.checks.sync.machine.lanes import narrowed
 from ir_parser.checks.sync.machine.memory import (
     FIRST_SHARED,
@@ -21,7 +21,7 @@ from ir_parser.checks.sync.machine.memory import (
     Space,
     Storage,
 )
-from ir_parser.checks.sync.machine.warps import UNSET, Strand, Warp
+from ir_parser.checks.sync.machine.warps import UNSET, Strand
 from ir_parser.checks.sync.program.expressions import Terms, is_integral, is_private
 from ir_parser.checks.sync.program.flatten import flatten
 from ir_parser.checks.sync.program.launch import Launch, kernels
@@ -40,7 +40,9 @@ from ir_parser.script.skips import skipped
 
 BUDGET = 2_000_000
 """The work for one function. A unit is about one operator on plain integers."""
-_BUDGET_FOR_MORE_ORDERS = 1_000_000
+_BUDGET_FOR_MORE_ORDERS = 1_500_000
+_LEAST_BUDGET = 400_000
+"""The second order gets this much, however long the first has run."""
 _GUARD = 1024
 """The alignment of an allocation in shared memory, and the least gap after it."""
 _MOST_REMARKS = 14
@@ -51,7 +53,7 @@ _SHARED_RULES = (bugs.MISSING_BARRIER, bugs.DATA_RACE, bugs.DIVERGENT_BARRIER, b
 @dataclass
 class Outcome:
     findings: list[Finding] = field(default_factory=list)
-    """The hazards, and a mark for each pipelined kernel that was not simulated to its end."""
+    """The hazards, and a mark for each kernel that was not simulated to its end."""
     completed: int = 0
     """The number of kernels that were."""
     barriers: dict[Buffer | None, BarrierUse] = field(default_factory=dict)
@@ -70,7 +72,7 @@ def simulate(function: PrimFunc, values: Mapping[str, object]) -> Outcome:
             continue
         if kernel.launch.threads and kernel.launch.blocks:
             _explore(kernel, function, root.span, outcome)
-        elif kernel.is_pipelined:
+        elif kernel.needs_simulation:
             outcome.findings.append(
                 _skipped(kernel, function, Stop(root.span, "the size of a block is not known"))
             )
@@ -102,6 +104,7 @@ def _translate(function: PrimFunc, root: Stmt, values: Mapping[str, object]) -> 
     scratch.constants = expressions.constants
     kernel = Kernel(outline, expressions, Launch.of(root, scratch.constant))
     kernel.checks_memory = is_kernel(root) and Hazard.BARRIERS in function.hazards
+    kernel.has_teams, kernel.escaped = Hazard.BARRIERS not in function.hazards, function.escaped
     _allocate(function, root, scratch, expressions.allocations)
     unfollowed = [omission.span for omission in function.omissions if omission.may_act]
     Translator(kernel, root, unfollowed).statement(function.body)
@@ -121,6 +124,8 @@ def _bind_examples(function: PrimFunc, values: Mapping[str, object], expressions
             expressions.constants[node] = integers[0]
         elif isinstance(node, Buffer) and _holds_integers(node):
             expressions.contents[node] = integers
+        elif isinstance(node, Var) and node.dtype is None and integers[0] > 0:
+            expressions.copy_sizes[node] = integers[0]
 
 
 def _allocate(function: PrimFunc, root: Stmt, sizes: Terms, allocations: dict[Buffer, Storage]) -> None:
@@ -140,58 +145,75 @@ def _allocate(function: PrimFunc, root: Stmt, sizes: Terms, allocations: dict[Bu
         buffers += block.alloc_buffers if (block := block_of(statement)) else ()
     shared = [buffer for buffer in buffers if (buffer.ty.storage_scope or "").startswith("shared")]
     start = FIRST_SHARED
-    for buffer in shared:
+    for buffer in sorted(shared, key=lambda buffer: sizes.bytes_spanned(buffer) is None):
         size = sizes.bytes_spanned(buffer) or (dynamic if buffer.ty.storage_scope == "shared.dyn" else None)
         if start + (size or MOST_TRACKED) < TENSOR_MEMORY:
             allocations[buffer] = Storage(buffer.name, Space.SHARED, start, size and min(size, MOST_TRACKED))
             start += ((size or MOST_TRACKED) // _GUARD + 2) * _GUARD
 
 
-def _orders(warps: Sequence[Warp]) -> Iterator[Sequence[Warp]]:
-    """Yield orders that each starve other warps. Warps with the same role usually have nearby numbers."""
-    by_role = sorted(warps, key=lambda warp: warp.number)
-    yield by_role
-    yield by_role[::-1]
-    if len(warps) > 2:
-        half = len(warps) // 2
-        yield [*by_role[half:], *by_role[:half]]
-        yield [*by_role[half::-1], *by_role[:half:-1]]
+def _orders(groups: scheduler.Order) -> list[scheduler.Order]:
+    """Return orders that each starve other warps. Warps with the same role usually have nearby numbers."""
+    by_role, half = sorted(groups, key=lambda group: group[0].number), len(groups) // 2
+    rotated = [[*by_role[half:], *by_role[:half]], [*by_role[half::-1], *by_role[:half:-1]]]
+    return [by_role, by_role[::-1], *(rotated if len(groups) > 2 else ())]
+
+
+def _teams(cluster: Cluster) -> list[set[int]]:
+    """Group the warps that share a loop or a wait. The compiler's own barriers may keep them in step."""
+    teams = [{warp.index} for warp in cluster.warps]
+    waits = (warps for use in cluster.uses.values() for warps in use.waits.values())
+    for warps in (*waits, *cluster.visits.values()):
+        met = [team for team in teams if any(warp.index in team for warp in warps)]
+        teams = [set().union(*met), *(team for team in teams if team not in met)]
+    return teams
 
 
 def _explore(kernel: Kernel, function: PrimFunc, span: Span, outcome: Outcome) -> None:
     """Run the kernel until one order shows a hazard, or the budget is spent."""
     kernel.outline.translate()
-    allocations = kernel.expressions.allocations
-    steps = flatten(kernel.outline, lambda buffer: allocations.get(buffer))
-    launch = kernel.launch
-    orders = len([*_orders(_start(kernel, False, False).warps)]) if kernel.is_pipelined else 1
-    has_last = (launch.clusters or 1) > 1
-    runs = [(order, False) for order in range(orders)]
-    runs[2:2] = [(0, True)] if has_last else []
-    for order, is_last in runs:
-        cluster = _start(kernel, order % 2 == 1, is_last)
-        has_ended = _run(cluster, steps, [*_orders(cluster.warps)][order], outcome)
-        if (order, is_last) == runs[0]:
-            outcome.barriers |= cluster.uses
-            stop = next(iter(cluster.stops.values()), None)
-            stop = stop or (None if has_ended else Stop(span, "the kernel runs longer than the simulation"))
-            if stop and kernel.is_pipelined and not cluster.hazards:
-                outcome.findings.append(_skipped(kernel, function, stop))
-            outcome.completed += stop is None
+    steps = flatten(kernel.outline, kernel.expressions.allocations.get)
+
+    def run(groups: Sequence[set[int]], order: int, is_last: bool, budget: int) -> tuple[Cluster, bool]:
+        # While a team waited for a slow copy, the others would run past the compiler's barriers.
+        cluster = _start(kernel, order % 2 == 1 and not kernel.has_teams, is_last)
+        warps = [[cluster.warps[index] for index in sorted(group)] for group in groups]
+        has_ended = scheduler.run(cluster, steps, _orders(warps)[order], budget)
+        outcome.work += cluster.work
         hazards = [*cluster.hazards.values()]
         if has_ended and not (hazards or cluster.stops):
             hazards += _unwritten_reads(cluster)
         outcome.findings += (_finding(kernel, hazard) for hazard in hazards)
-        if hazards or outcome.work >= _BUDGET_FOR_MORE_ORDERS:
+        cluster.hazards = dict(enumerate(hazards))
+        return cluster, has_ended
+
+    everyone = range(len(_start(kernel, False, False).warps))
+    groups = [{*everyone}] if kernel.has_teams else [{index} for index in everyone]
+    first, has_ended = run(groups, 0, False, BUDGET - outcome.work)
+    outcome.barriers |= first.uses
+    stop = next(iter(first.stops.values()), None)
+    stop = stop or (None if has_ended else Stop(span, "the kernel runs longer than the simulation"))
+    outcome.completed += stop is None
+    if first.hazards:
+        return
+    if stop and kernel.needs_simulation:
+        outcome.findings.append(_skipped(kernel, function, stop))
+    elif first.unsized:
+        outcome.findings.append(_unsized(function, first))
+    if kernel.has_teams and not stop:
+        groups = _teams(first)
+    orders = range(0 if kernel.has_teams else 1, 4 if len(groups) > 2 else 2)
+    runs = [
+        (order, False)
+        for order in orders
+        if kernel.is_pipelined and (len(groups) > 1 or not kernel.has_teams)
+    ]
+    runs[1:1] = [(0, True)] if (kernel.launch.clusters or 1) > 1 else []
+    for at, (order, is_last) in enumerate(runs):
+        # A short run is enough for the first rounds of a pipeline, where most wrong phases show.
+        budget = _BUDGET_FOR_MORE_ORDERS - outcome.work
+        if run(groups, order, is_last, max(budget, _LEAST_BUDGET if at == 0 else 0))[0].hazards:
             return
-
-
-def _run(
-    cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Sequence[Warp], outcome: Outcome
-) -> bool:
-    has_ended = scheduler.run(cluster, steps, order, BUDGET - outcome.work)
-    outcome.work += cluster.work
-    return has_ended
 
 
 def _start(kernel: Kernel, has_slow_copies: bool, is_last: bool) -> Cluster:
@@ -239,6 +261,15 @@ def _skipped(kernel: Kernel, function: PrimFunc, stop: Stop) -> Finding:
         if isinstance(node, Var | Buffer) and _holds_integers(node)
     ]
     return skipped(f"synchronisation is not checked from here on, as {stop.reason}", stop.span, names)
+
+
+def _unsized(function: PrimFunc, cluster: Cluster) -> Finding:
+    used = {*walk(node for maps in cluster.unsized.values() for node in maps)}
+    names = [
+        each.name for each in function.params if isinstance(each, Var) and not each.dtype and each in used
+    ]
+    reason = "byte totals are not checked, as the size of this copy is not known"
+    return skipped(reason, next(iter(cluster.unsized)).span, names)
 
 
 def _holds_integers(parameter: Var | Buffer) -> bool:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
 
-from ir_parser.checks.sync.instructions import loads, tensor_cores
+from ir_parser.checks.sync.instructions import loads, teams, tensor_cores
 from ir_parser.checks.sync.instructions.operation import Invocation, Kernel
 from ir_parser.checks.sync.instructions.table import effect_of
 from ir_parser.checks.sync.machine import warp_barriers
@@ -16,7 +17,7 @@ from ir_parser.checks.sync.machine.warps import UNSET, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, binary
 from ir_parser.checks.sync.program.expressions import Terms, is_private, pointee
 from ir_parser.checks.sync.program.launch import bound_thread, kernels
-from ir_parser.checks.sync.program.outline import Assignment, Jump
+from ir_parser.checks.sync.program.outline import Assignment, Control, Jump
 from ir_parser.checks.sync.program.provenance import buffer_of
 from ir_parser.ir.expr import OUTPUT, Binary, Buffer, Call, Expr, IntImm, Select, TensorLoad, Var
 from ir_parser.ir.layout import Placement
@@ -102,6 +103,8 @@ class Translator:
                 self._store(statement)
             case AllocBuffer(buffer=buffer) if is_private(buffer):
                 self._outline.definition(buffer, partial(self._unset, buffer))
+            case AllocBuffer(buffer=buffer) if teams.holds_barriers(buffer):
+                teams.allocate(self._kernel, statement)
             case DeclBuffer(buffer=buffer, data=data):
                 self._declare(buffer, data, span)
             case TilePrimitiveCall(op=op, args=arguments, names=names):
@@ -113,9 +116,15 @@ class Translator:
                 for items, arm in ((control.body, then_case), (control.rest, else_case)):
                     with self._outline.inside(control, items):
                         self._body(*filter(None, [arm]))
-            case Undecided(body=body):
-                with self._kernel.when(span, lambda: None):
+            case Undecided(body=body, condition=given):
+                with self._kernel.when(span, partial(expressions.term, given), *filter(None, [given])):
                     self._body(body)
+            case For(kind="parallel") if self._kernel.has_teams:
+                self._share_out(statement)
+            case For(annotations={"num_stages": _}) if self._kernel.has_teams:
+                with self._kernel.when(span, lambda: None) as control:
+                    control.obstacle = "is rearranged by the compiler"
+                    self._count(statement)
             case For() if not bound_thread(statement):
                 self._count(statement)
             case While(condition=condition, body=body):
@@ -126,6 +135,7 @@ class Translator:
                 with self._outline.inside(loop, loop.body):
                     self._body(body)
                 with self._outline.inside(loop, loop.rest):
+                    self._end_iteration(loop)
                     self._evaluate(condition)
             case Return() if self._is_on_device:
                 self._jump("return")
@@ -157,9 +167,11 @@ class Translator:
     def _declare(self, buffer: Buffer, data: Expr, span: Span) -> None:
         expressions = self._expressions
         if owner := buffer_of(self._outline, data):
-            self._kernel.views[buffer] = owner
-        if owner and is_private(owner) and _has_same_elements(expressions, buffer, owner, data):
+            expressions.views[buffer] = owner
+        if owner and is_private(owner) and (parts := _parts(expressions, buffer, owner, data)):
             expressions.renamed[buffer] = expressions.renamed.setdefault(owner, owner)
+            if parts > 1:
+                expressions.parts[buffer] = parts
             return
         self._evaluate(data)
         if is_private(buffer):
@@ -183,6 +195,20 @@ class Translator:
         scopes = (buffer.ty.storage_scope, self._kernel.root(buffer).ty.storage_scope)
         return self._is_on_device and any(scope is None or scope.startswith("shared") for scope in scopes)
 
+    def _end_iteration(self, loop: Control) -> None:
+        if self._kernel.has_teams and loop.synchronises:
+            teams.count_iteration(self._kernel, loop)
+
+    def _share_out(self, loop: For) -> None:
+        """Run the first iteration, which some thread does. Each thread's variables are then unknown."""
+        self._expressions.assign(loop.loop_var, loop.span, loop.min)
+        extent = partial(self._expressions.term, loop.extent)
+        with self._kernel.when(loop.span, lambda: binary("GT", None, extent(), 0)) as control:
+            self._body(loop.body)
+        for variable in [*control.assigned]:
+            if isinstance(variable, Buffer):
+                self._expressions.assign_term(variable, Assignment(loop.span, None), lambda: None)
+
     def _count(self, loop: For) -> None:
         expressions, var, span = self._expressions, loop.loop_var, loop.span
         for bound in (loop.min, loop.extent):
@@ -195,6 +221,7 @@ class Translator:
         with self._outline.inside(control, control.body):
             self._body(loop.body)
         with self._outline.inside(control, control.rest):
+            self._end_iteration(control)
 
             def following() -> Term:
                 return binary(
@@ -261,8 +288,8 @@ class Translator:
             effect(operation)
 
 
-def _has_same_elements(expressions: Terms, view: Buffer, owner: Buffer, data: Expr) -> bool:
-    """Whether a view only gives a buffer's elements another shape, or another dtype of their width."""
+def _parts(expressions: Terms, view: Buffer, owner: Buffer, data: Expr) -> int:
+    """If a view shows a buffer's integers in order, return how many of its own make one, or else 0."""
     types, size = (view.ty, owner.ty), expressions.size(view)
     is_plain = all(
         ty.dtype
@@ -270,13 +297,20 @@ def _has_same_elements(expressions: Terms, view: Buffer, owner: Buffer, data: Ex
         and not (ty.dtype.is_vector or ty.elem_offset or ty.strides)
         and (
             ty.layout == "default"
-            or (ty.placement and ty.placement == Placement.row_major(ty.placement.extents))
+            or (
+                ty.placement and replace(ty.placement, bits=None) == Placement.row_major(ty.placement.extents)
+            )
         )
         for ty in types
     )
     is_direct = isinstance(data, Call) and data.args == (owner,)
-    is_alike = len({ty.dtype and ty.dtype.bits for ty in types}) == 1 and size == expressions.size(owner)
-    return bool(size) and is_plain and is_direct and is_alike
+    if (
+        not (size and is_plain and is_direct and view.ty.dtype and owner.ty.dtype)
+        or owner in expressions.parts
+    ):
+        return 0
+    parts = owner.ty.dtype.bits // view.ty.dtype.bits
+    return parts if size == (expressions.size(owner) or 0) * parts else 0
 
 
 def _return(cluster: Cluster, strand: Strand) -> bool:

@@ -168,6 +168,8 @@ def wait(operation: Invocation) -> None:
                 if is_try and strand.failed_poll != (site, cluster.progress):
                     cluster.polling.append(strand)
                 return block(strand, site, barrier.waiters)
+            # Lanes that pass a wait together are taken to be in step, as production's kernels assume.
+            cluster.publish(strand.warp, strand.mask, strand.warp.clock)
             strand.registers[slot] = 1
             return False
 

@@ -29,6 +29,8 @@ SMALLEST_BULK = 16
 _TENSOR_ALIGNMENT = 128
 _GATHERED_ROWS = 4
 _MOST_CANCELLED = 2
+_FORCED_BITS: dict[int | None, int] = dict(enumerate((8, 16, 32, 32, 64, 64, 16, 32, 64, 16, 32, 32, 32)))
+"""The width of each of CUDA's types for a tensor map. Those after them are packed."""
 
 
 def small_copy(operation: Invocation) -> None:
@@ -147,19 +149,18 @@ def describe_tensor_map(operation: Invocation) -> None:
             rank = expressions.constant(given) or 0
 
             def make() -> Term:
-                # The sizes, strides, box, steps and four settings. A fifth would change the elements' width.
-                if dtype is None or dtype.bits < 8 or len(rest) != 4 * rank + 3:
+                # The sizes, strides, box, steps and four settings. A fifth replaces the elements' type.
+                bits, forced = dtype.bits if dtype else 0, rest[4 * rank + 3 :]
+                if forced:
+                    bits = _FORCED_BITS.get(expressions.constant(forced[0]), 0)
+                if bits < 8 or len(rest) < 4 * rank + 3:
                     return None
-                size: Term = -dtype.bits // 8
+                size: Term = -bits // 8
                 for extent, step in zip(
                     rest[2 * rank - 1 : 3 * rank - 1], rest[3 * rank - 1 :], strict=False
                 ):
-                    size = binary(
-                        "Mul",
-                        None,
-                        size,
-                        expressions.term(extent) if expressions.constant(step) == 1 else None,
-                    )
+                    length = expressions.term(extent) if expressions.constant(step) == 1 else None
+                    size = binary("Mul", None, size, length)
                 return size
 
             expressions.assign_term(tensor_map, Assignment(operation.span, None), make)
@@ -211,6 +212,7 @@ def copy_to_barrier(
             else None
         )
         extents = extent_of()
+        maps = operation.all("tmap")
 
         def step(cluster: Cluster, strand: Strand) -> bool:
             addresses, signals, copies = target.address(strand), operand.address(strand), []
@@ -232,6 +234,7 @@ def copy_to_barrier(
                 remember(cluster, 1 << lane, address, extent.width, value)
                 if size is None:
                     cluster.memory.forget(target.allocation)
+                    cluster.unsized[site] = maps
                 land(cluster, strand, operand.site, barrier, size)
             return True
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 
+from ir_parser.checks.sync.instructions import teams
 from ir_parser.checks.sync.instructions.operation import Invocation, Kernel
 from ir_parser.checks.sync.instructions.touch import (
     Footprint,
@@ -58,6 +59,7 @@ def access(
     # An address in global memory that cannot be traced to a buffer has no bounds to break.
     if site.buffer or not extent.is_global:
         kernel.has_accesses = True
+        kernel.has_pointers |= not extent.is_global
         kernel.outline.effect(
             lambda: plain_access(MemoryOperand.of_pointer(kernel, site, pointer), extent, is_write)
         )
@@ -81,12 +83,13 @@ def load(operation: Invocation) -> None:
     is_global = _is_global(operation, site)
     access(operation, pointer, site, Footprint(width, width, is_global=is_global), is_write=False)
     for at, output in enumerate(operation.outputs):
+        address = partial(_displaced, kernel, pointer, at * size)
         if not (pointer and isinstance(output, Expr) and is_integral(output.dtype)):
             value: Callable[[], Term] = type(None)
         elif is_global:
-            value = partial(kernel.expressions.example_at, pointer, size * 8, at)
+            value = partial(kernel.expressions.example_at, site.buffer, address, size)
         else:
-            value = loaded(kernel, site, partial(_displaced, kernel, pointer, at * size), size)
+            value = loaded(kernel, site, address, size)
         operation.give(output, partial(_as_output, operation, output, value), operation.inputs)
 
 
@@ -171,6 +174,10 @@ def element(kernel: Kernel, place: TensorLoad, stored: Expr | None) -> None:
     """A subscript of a buffer in shared memory, which is loaded unless a value is stored to it."""
     buffer, expressions, indices = place.source, kernel.expressions, place.indices
     site, dtype = Site(place.span, buffer, indices, (stored,) if stored else ()), buffer.ty.dtype
+    if kernel.has_teams:
+        if not stored:
+            teams.read(kernel, place, site)
+        return
     width = dtype.bits * dtype.lanes // 8 if dtype else 0
     match indices:
         case (*outer, Ramp(base=base, stride=IntImm(value=1), lanes=IntImm(value=lanes))):

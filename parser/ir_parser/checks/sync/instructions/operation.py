@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Set
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 
 from ir_parser.checks.sync.machine.cluster import Cluster, Undecidable
@@ -13,7 +13,7 @@ from ir_parser.checks.sync.machine.warps import Site, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, reader
 from ir_parser.checks.sync.program.expressions import Terms, is_private
 from ir_parser.checks.sync.program.launch import Launch
-from ir_parser.checks.sync.program.outline import Assignment, Outline
+from ir_parser.checks.sync.program.outline import Assignment, Control, Outline
 from ir_parser.checks.sync.program.provenance import buffer_of
 from ir_parser.ir.expr import OUTPUT, Buffer, TensorLoad
 from ir_parser.ir.node import Node
@@ -29,19 +29,26 @@ class Kernel:
     launch: Launch
     checks_memory: bool = True
     """False if the compiler orders the kernel's accesses, so that only its barriers are the author's."""
-    views: dict[Buffer, Buffer] = field(default_factory=dict)
-    """The buffer over whose memory each view is declared."""
+    has_teams: bool = False
+    """Whether the compiler also decides which thread does what."""
+    escaped: Set[Node] = frozenset()
+    """What has been given to code that the parser could not follow."""
     is_pipelined: bool = False
     """Whether it synchronises in any way but by the barrier of the whole block."""
     has_accesses: bool = False
+    has_pointers: bool = False
+    """Whether it uses shared memory through a pointer, which no other check follows."""
     has_tensor_memory: bool = False
     signals_globally: bool = False
     """Whether it has atomic operations on global memory, which may order its other accesses there."""
 
+    @property
+    def needs_simulation(self) -> bool:
+        """Whether its synchronisation goes unchecked wherever the simulation does not reach."""
+        return self.is_pipelined or self.has_pointers
+
     def root(self, buffer: Buffer) -> Buffer:
-        while buffer in self.views:
-            buffer = self.views[buffer]
-        return buffer
+        return self.expressions.root(buffer)
 
     def stop(self, span: Span, reason: str) -> None:
         """Add a step that no warp gets past."""
@@ -52,10 +59,10 @@ class Kernel:
         self.outline.synchronisation(lambda: step)
 
     @contextmanager
-    def when(self, span: Span, condition: Callable[[], Term]) -> Iterator[None]:
-        control = self.outline.control(span, condition)
+    def when(self, span: Span, condition: Callable[[], Term], *operands: Node) -> Iterator[Control]:
+        control = self.outline.control(span, condition, *operands)
         with self.outline.inside(control, control.body):
-            yield
+            yield control
 
 
 @dataclass
@@ -115,7 +122,7 @@ class Invocation:
     def give(self, target: Node, make: Callable[[], Term], sources: tuple[Node, ...] | None = None) -> None:
         """Assign to one of the outputs, if that is a private element."""
         if isinstance(target, TensorLoad) and is_private(target.source):
-            self.kernel.expressions.assign_term(target, Assignment(self.span, sources), make)
+            self.kernel.expressions.assign_term(target, Assignment(self.span, sources, self.inputs), make)
 
     def give_unknown(self, sources: tuple[Node, ...] | None = None) -> None:
         for target in self.outputs:
@@ -124,3 +131,7 @@ class Invocation:
 
 Effect = Callable[[Invocation], None]
 """Adds the steps of one operation to its kernel."""
+
+
+def unknown(operation: Invocation) -> None:
+    operation.kernel.stop(operation.span, f"the effect of `{operation.span.text()}` is not known")

@@ -9,7 +9,7 @@ from itertools import chain, repeat
 
 from ir_parser.checks.sync.instructions.operation import Effect, Invocation
 from ir_parser.checks.sync.program.arithmetic import Term, apply, binary, select
-from ir_parser.checks.sync.program.functions import FUNCTIONS, SHUFFLES
+from ir_parser.checks.sync.program.functions import FUNCTIONS, SHUFFLES, Function
 from ir_parser.ir.expr import Expr
 from ir_parser.ir.node import Node
 from ir_parser.ir.types import DType
@@ -114,6 +114,16 @@ def shuffle(operation: Invocation) -> None:
         return function(None, operation.term("a"), operation.term("b"), width)
 
     _giving(operation, result)
+
+
+def on_words(function: Function) -> Effect:
+    """Return the effect of an instruction that applies a function to an unsigned word, or to a predicate."""
+
+    def effect(operation: Invocation) -> None:
+        is_plain = operation.modifiers[-1] in ("b32", "u32") and not operation.has("shiftamt")
+        _giving(operation, lambda: function(_typed(operation, operation.get("a"))) if is_plain else None)
+
+    return effect
 
 
 def query_cancel(operation: Invocation) -> None:

@@ -6,11 +6,11 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from ir_parser.checks.sync.instructions import barriers, copies, loads, registers, tensor_cores, tiles
-from ir_parser.checks.sync.instructions.operation import Effect, Invocation
+from ir_parser.checks.sync.instructions import barriers, copies, loads, registers, teams, tensor_cores, tiles
+from ir_parser.checks.sync.instructions.operation import Effect, Invocation, unknown
 from ir_parser.checks.sync.machine.clocks import Queue
 from ir_parser.checks.sync.program.expressions import is_private
-from ir_parser.checks.sync.program.functions import ACROSS_LANES, FUNCTIONS
+from ir_parser.checks.sync.program.functions import ACROSS_LANES, FUNCTIONS, ON_WORDS
 from ir_parser.checks.sync.program.provenance import buffer_of
 from ir_parser.ir.expr import Call, StringImm
 from ir_parser.ir.types import VOID
@@ -20,10 +20,6 @@ _SYNCHRONISING_SOURCE = re.compile(r"sync|bar|wait|commit|fence|while|cp\.")
 
 def _nothing(operation: Invocation) -> None:
     pass
-
-
-def _unknown(operation: Invocation) -> None:
-    operation.kernel.stop(operation.span, f"the effect of `{operation.span.text()}` is not known")
 
 
 def _converge(operation: Invocation) -> None:
@@ -43,7 +39,7 @@ def _may_write(operation: Invocation) -> None:
 def _inline_source(operation: Invocation) -> None:
     source = operation.get("source_code")
     is_plain = isinstance(source, StringImm) and not _SYNCHRONISING_SOURCE.search(source.value)
-    (_may_write if is_plain else _unknown)(operation)
+    (_may_write if is_plain else unknown)(operation)
 
 
 def _block_reduction(operation: Invocation) -> None:
@@ -63,20 +59,20 @@ _PTX: Mapping[str, Effect] = {
     "st async": loads.atomic,
     "st bulk": _may_write,
     "st": loads.store,
-    "red async mbarrier::complete_tx::bytes": _unknown,
+    "red async mbarrier::complete_tx::bytes": unknown,
     "red": loads.atomic,
     "atom": loads.atomic,
     "ldmatrix": loads.matrix,
     "stmatrix": loads.matrix,
     "mbarrier init": barriers.initialise,
     "mbarrier inval": _nothing,
-    "mbarrier arrive_drop": _unknown,
-    "mbarrier multicast": _unknown,
+    "mbarrier arrive_drop": unknown,
+    "mbarrier multicast": unknown,
     "mbarrier arrive": barriers.arrive,
     "mbarrier expect_tx": barriers.arrive,
     "mbarrier try_wait": barriers.wait,
     "mbarrier test_wait": barriers.wait,
-    "mbarrier": _unknown,
+    "mbarrier": unknown,
     "bar warp": barriers.whole_warp,
     "bar": barriers.numbered,
     "barrier cluster": barriers.whole_cluster,
@@ -87,7 +83,7 @@ _PTX: Mapping[str, Effect] = {
     "cp bulk commit_group": copies.commit(Queue.BULK),
     "cp bulk wait_group": copies.wait_for_groups(Queue.BULK),
     "cp bulk bulk_group": copies.bulk_store,
-    "cp reduce": _unknown,
+    "cp reduce": unknown,
     "cp bulk": copies.bulk_load,
     "cp commit_group": copies.commit(Queue.COPY),
     "cp wait_group": copies.wait_for_groups(Queue.COPY),
@@ -124,6 +120,7 @@ _PTX: Mapping[str, Effect] = {
             strict=True,
         )
     },
+    **{key: registers.on_words(function) for key, function in ON_WORDS.items()},
     "tensormap": _may_write,
     "setmaxnreg": _converge,
     **dict.fromkeys(
@@ -137,7 +134,7 @@ _INTRINSICS: Mapping[str, Effect] = {
     "tirx.cuda.syncthreads_and": barriers.whole_block,
     "tirx.cuda.syncthreads_or": barriers.whole_block,
     "tirx.cuda.cta_reduce": _block_reduction,
-    "tirx.tvm_thread_allreduce": _unknown,
+    "tirx.tvm_thread_allreduce": unknown,
     "tirx.tvm_storage_sync": barriers.storage_sync,
     "tirx.cuda.warp_sync": barriers.whole_warp,
     "tirx.cuda.warpgroup_sync": barriers.warpgroup,
@@ -149,7 +146,7 @@ _INTRINSICS: Mapping[str, Effect] = {
     "tirx.cuda.atomic_add": loads.atomic,
     "tirx.cuda.atomic_cas": loads.atomic,
     "tirx.cuda.func_call": _inline_source,
-    "tirx.call_extern": _unknown,
+    "tirx.call_extern": unknown,
     "tirx.call_packed": _host_call,
     "tirx.tvm_call_packed": _host_call,
     **{
@@ -177,6 +174,28 @@ _TILES: Mapping[str, Effect] = {
     ),
 }
 
+_ARRIVE = teams.like(barriers.arrive, "mbarrier.arrive")
+_IN_TEAMS: Mapping[str, Effect] = {
+    name: effect
+    for names, effect in (
+        ("barrier_wait mbarrier_wait_parity", teams.like(barriers.wait, "mbarrier.try_wait", "phase")),
+        ("barrier_arrive mbarrier_arrive ptx_arrive_barrier", _ARRIVE),
+        ("cp_async_barrier_noinc ptx_cp_async_barrier_noinc", _ARRIVE),
+        ("mbarrier_expect_tx", teams.like(barriers.arrive, "mbarrier.expect_tx", "tx_count")),
+        (
+            "mbarrier_arrive_expect_tx ptx_arrive_barrier_expect_tx",
+            teams.like(barriers.arrive, "mbarrier.arrive.expect_tx", "tx_count"),
+        ),
+        ("sync_threads", teams.synchronise),
+        ("named_barrier_arrive", teams.arrive_at_numbered),
+        ("tma_copy", teams.copy),
+        ("tcgen05_gemm tcgen05_gemm_blockscaled", teams.multiply),
+        ("tcgen05_mma_arrive", teams.commit),
+        ("call_extern tvm_storage_sync cluster_sync cluster_arrive cluster_wait sync_grid", unknown),
+    )
+    for name in names.split()
+}
+
 
 @lru_cache(maxsize=1024)
 def _ptx_effect(name: str) -> Effect | None:
@@ -190,16 +209,20 @@ def _ptx_effect(name: str) -> Effect | None:
 
 def effect_of(operation: Invocation) -> Effect:
     node, name = operation.node, operation.name
+    if operation.kernel.has_teams:
+        return _IN_TEAMS.get(
+            operation.modifiers[-1], teams.other if isinstance(node, Call) else teams.compute
+        )
     if not isinstance(node, Call):
-        return _TILES.get(operation.modifiers[-1], tiles.compute) if name.startswith("Tx.") else _unknown
+        return _TILES.get(operation.modifiers[-1], tiles.compute) if name.startswith("Tx.") else unknown
     if name in _INTRINSICS:
         return _INTRINSICS[name]
     if name.startswith("tirx.ptx."):
         if len(operation.names) != len(operation.arguments):
-            return _unknown
+            return _nothing if name.startswith("tirx.ptx.tcgen05.mma") else unknown  # It signals nothing.
         is_computation = operation.outputs and not operation.get("addr")
         return _ptx_effect(name.removeprefix("tirx.ptx.")) or (
-            registers.unknown if is_computation else _unknown
+            registers.unknown if is_computation else unknown
         )
     # What gives a value only computes it. A function of the module has no prefix, and may do anything.
-    return _nothing if node.ty != VOID and "." in name else _unknown
+    return _nothing if node.ty != VOID and "." in name else unknown

@@ -17,8 +17,8 @@ from ir_parser.checks.sync.machine.lanes import (
     Lanes,
     Vector,
     active,
-    first_lane,
     in_lane,
+    looked_up,
     narrowed,
 )
 from ir_parser.checks.sync.machine.memory import MOST_TRACKED, OFFSET_MASK, Event, Shadow, Space, Storage
@@ -111,7 +111,7 @@ class MemoryOperand:
         extent: Footprint,
         agent: int | None = None,
     ) -> int | None:
-        """WarpAccess memory from each active lane, and return the event's stamp if the access is recorded."""
+        """Access memory from each active lane, and return the event's stamp if the access is recorded."""
         mask = strand.mask & extent.lanes
         if address is None or not mask:
             if event.is_write and mask and not extent.is_global:
@@ -204,13 +204,7 @@ def recall(cluster: Cluster, strand: Strand, address: Known, width: int) -> Lane
         place = cluster.memory.find(where)
         return place and cluster.memory.shadow(*place).value(where - place[1], width)
 
-    single = narrowed(address, strand.mask)
-    if isinstance(single, int):
-        return value(single)
-    if value(in_lane(address, first_lane(strand.mask))) is None:
-        return None
-    values = [value(in_lane(address, lane)) if strand.mask >> lane & 1 else 0 for lane in range(WARP)]
-    return None if None in values else np.array(values, dtype=np.int64)
+    return looked_up(value, address, strand.mask)
 
 
 def keep_stored(kernel: Kernel, site: Site, address: Callable[[], Term], width: int, value: Node) -> None:
@@ -218,7 +212,9 @@ def keep_stored(kernel: Kernel, site: Site, address: Callable[[], Term], width: 
         where, number = reader(address()), reader(kernel.expressions.term(value))
         return lambda cluster, strand: remember(cluster, strand.mask, where(strand), width, number(strand))
 
-    kernel.outline.definition(content(site.buffer), make)
+    # Without a record of the accesses, a value that was overwritten would still be recalled.
+    if kernel.checks_memory:
+        kernel.outline.definition(content(site.buffer), make)
 
 
 def loaded(kernel: Kernel, site: Site, address: Callable[[], Term], width: int) -> Callable[[], Term]:

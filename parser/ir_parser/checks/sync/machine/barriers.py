@@ -12,6 +12,8 @@ from ir_parser.ir.span import Span
 
 _MOST_PLACES = 8
 Arrivals = dict[Site, list[Warp]]
+Box = tuple[range, ...]
+"""Some elements of a tile, by their indices in each dimension."""
 
 
 @dataclass(eq=False, slots=True)
@@ -43,6 +45,8 @@ class MBarrier:
     previous: Phase = field(default_factory=Phase)
     is_observed: bool = True
     """Whether a wait has seen the previous phase complete."""
+    awaited: int = 0
+    """How many phases the latest wait that passed has seen complete."""
     waiters: list[Strand] = field(default_factory=list)
     waits: Arrivals = field(default_factory=dict)
 
@@ -52,6 +56,19 @@ class MBarrier:
 
     def passes(self, parity: int) -> bool:
         return self.number % 2 != parity % 2
+
+
+class Filling(NamedTuple):
+    """A copy into a tile, with the phase of the barrier that it reports to."""
+
+    site: Site
+    warp: Warp
+    barrier: MBarrier
+    number: int
+
+    @property
+    def is_awaited(self) -> bool:
+        return self.barrier.awaited > self.number
 
 
 @dataclass(eq=False, slots=True)

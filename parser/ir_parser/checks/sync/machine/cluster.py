@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from ir_parser.checks.sync.machine.barriers import BarrierUse, MBarrier, WarpBarrier
+from ir_parser.checks.sync.machine.barriers import BarrierUse, Box, Filling, MBarrier, WarpBarrier
 from ir_parser.checks.sync.machine.clocks import AGENT_BITS, AGENT_MASK, Agents, merge
 from ir_parser.checks.sync.machine.lanes import WARP, Vector, lanes_of
 from ir_parser.checks.sync.machine.memory import Event, Memory, Shadow, Storage
@@ -90,10 +90,16 @@ class Cluster:
         self.work = 0
         self.hazards: dict[object, Incident] = {}
         self.stops: dict[Warp, Stop] = {}
+        self.unsized: dict[Site, Sequence[Node]] = {}
+        """The copies whose bytes could not be counted, with their tensor maps."""
         self.uses: dict[Buffer | None, BarrierUse] = {}
         self.repeated_writes: set[int] = set()
         """The events that stored where another thread may have stored the same value."""
         self.unwritten_reads: dict[Site, tuple[Warp, Shadow, Vector]] = {}
+        self.fillings: dict[Buffer, dict[Box, Filling]] = {}
+        """Where the compiler shares out the work, the latest copy into each part of a tile."""
+        self.visits: dict[Hashable, Counter[Warp]] = defaultdict(Counter)
+        """How often each warp has come to the end of a loop, or to what one thread does for its team."""
 
     def _new_warp(self, index: int) -> Warp:
         block, number = divmod(index, self.warps_per_block)

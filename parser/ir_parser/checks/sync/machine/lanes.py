@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import TypeAlias
 
@@ -62,6 +63,19 @@ def narrowed(value: Lanes, mask: int) -> Lanes:
     if first == value.item(mask.bit_length() - 1) and (active(value, mask) == first).all():
         return first
     return value
+
+
+def looked_up(value_at: Callable[[int], int | None], places: Lanes, mask: int) -> Lanes:
+    """Return the value at each active lane's place, if all of them are known."""
+    places = narrowed(places, mask)
+    if places is None or isinstance(places, int):
+        return None if places is None else value_at(places)
+    values = np.zeros(WARP, dtype=np.int64)
+    for lane in lanes_of(mask).tolist():
+        if (value := value_at(places.item(lane))) is None:
+            return None
+        values[lane] = value
+    return values
 
 
 def grouped(mask: int, *values: Known) -> dict[tuple[int, ...], int]:

@@ -63,10 +63,11 @@ def expect_bytes(warp: Warp, site: Site, barrier: MBarrier, count: int) -> None:
 
 
 def deliver(
-    cluster: Cluster, warp: Warp, site: Site, barrier: MBarrier, count: int | None, known: Vector
+    cluster: Cluster, warp: Warp, site: Site, barrier: MBarrier, count: int | None, known: Vector | None
 ) -> None:
     """Count the bytes of a copy that has landed."""
-    merge(barrier.gathered, known)
+    if known is not None:
+        merge(barrier.gathered, known)
     barrier.phase.bytes += count or 0
     barrier.phase.has_unknown_bytes |= count is None
     note(barrier.phase.copies, site, warp)
@@ -107,7 +108,7 @@ def try_to_pass(cluster: Cluster, warp: Warp, site: Site, barrier: MBarrier, par
     note(cluster.use_of(barrier.init).waits, site, warp)
     if not barrier.passes(parity):
         return False
-    barrier.is_observed = True
+    barrier.is_observed, barrier.awaited = True, barrier.number
     if barrier.released is None:
         description = f"this wait for parity 1 passes at once, because `{barrier.name}` is still in phase 0"
     else:

@@ -14,13 +14,16 @@ _WORK_BETWEEN_PAUSES = 2_000
 _SWITCH_COST = 8
 _MERGE_COST = 40
 _BY_POSITION = attrgetter("position")
+_BY_TURN = attrgetter("turn")
+Order = Sequence[Sequence[Warp]]
+"""Groups of warps, by priority. The warps of one group stay in step."""
 
 
-def run(cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Sequence[Warp], budget: int) -> bool:
+def run(cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Order, budget: int) -> bool:
     """Run steps, each with its cost, and return False if the budget ends first.
 
-    The first warp in `order` that can move always does. The last ones are thereby starved as long as
-    possible, which is what brings out a wait that passes too early or comes too late.
+    A warp of the first group in `order` that can move always does. The last groups are thereby starved as
+    long as possible, which is what brings out a wait that passes too early or comes too late.
     """
     next_pause = 0
     try:
@@ -28,7 +31,7 @@ def run(cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Sequence[War
             if cluster.work >= next_pause:
                 next_pause = cluster.work + _WORK_BETWEEN_PAUSES
                 pause()
-            if ready := next(filter(None, (_ready(cluster, warp) for warp in order)), None):
+            if ready := _next_strand(cluster, order):
                 _advance(cluster, steps, ready, next_pause)
             elif not _unstick(cluster):
                 if any(cluster.strands.values()) and not cluster.stops:
@@ -38,6 +41,14 @@ def run(cluster: Cluster, steps: Sequence[tuple[Step, int]], order: Sequence[War
         cluster.hazards[halt.hazard.site] = halt.hazard
         return True
     return False
+
+
+def _next_strand(cluster: Cluster, order: Order) -> Strand | None:
+    for group in order:
+        for warp in group if len(group) == 1 else sorted(group, key=_BY_TURN):
+            if strand := _ready(cluster, warp):
+                return strand
+    return None
 
 
 def _ready(cluster: Cluster, warp: Warp) -> Strand | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from ir_parser.checks.sync import rules
-from ir_parser.checks.sync.machine.barriers import Arrivals, MBarrier, WarpBarrier
+from ir_parser.checks.sync.machine.barriers import Arrivals, Filling, MBarrier, WarpBarrier
 from ir_parser.checks.sync.machine.clocks import AGENT_MASK, Queue
 from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Remark
 from ir_parser.checks.sync.machine.lanes import WARP
@@ -112,7 +112,14 @@ def deadlock(cluster: Cluster) -> Incident:
     waits: list[tuple[int, Strand, str, list[Remark]]] = []
     for barrier in cluster.mbarriers.values():
         what = f"for phase {barrier.number} of `{barrier.name}`, which {_state(barrier)}"
-        rank = 0 if barrier.phase.arrived or barrier.phase.copies else 2 if barrier.is_observed else 1
+        # First comes a phase that is under way, then a wrong parity, then a barrier that was never used.
+        signs = (
+            barrier.phase.arrived or barrier.phase.copies,
+            not barrier.is_observed,
+            not barrier.number,
+            True,
+        )
+        rank = [*map(bool, signs)].index(True)
         if not barrier.is_observed:
             what += f" (phase {barrier.number - 1} is complete, but its parity is not the one asked for)"
         waits += ((rank, strand, what, [*_history(barrier)]) for strand in barrier.waiters)
@@ -120,7 +127,7 @@ def deadlock(cluster: Cluster) -> Incident:
         wanted = meeting.count or sum(WARP for warp in meeting.members if warp.alive)
         what = f"at {meeting.name}, which has {meeting.warps * WARP} of its {wanted} threads"
         arrivals = [*_parties(meeting.arrived, "arrive", f"at {meeting.name} here")]
-        waits += ((3, strand, what, arrivals) for strand in meeting.waiters)
+        waits += ((4, strand, what, arrivals) for strand in meeting.waiters)
     places: dict[Site, list[tuple[Strand, str, list[Remark]]]] = {}
     for _, strand, what, history in sorted(waits, key=lambda wait: (wait[0], wait[1].warp.index)):
         assert strand.blocked_at
@@ -196,6 +203,16 @@ def _unfinished(operation: Event, stamp: int) -> tuple[str, list[Remark]]:
     if not groups:
         return "; it was never committed, and a wait covers only committed groups", []
     return "; no wait for its group comes before this", [(groups[0].site, "its group is committed here")]
+
+
+def unfilled(warp: Warp, site: Site, copy: Filling) -> Incident:
+    name = site.buffer.name if site.buffer else "a tile"
+    message = (
+        f"{warp.name} reads `{name}` while a copy may still be writing it; wait for phase {copy.number} of "
+        f"`{copy.barrier.name}` first"
+    )
+    remarks = (copy.site, "the copy starts here"), *_passages(warp.passed), *_passages(copy.warp.passed[:1])
+    return Incident(rules.UNAWAITED_COPY, message, site, remarks)
 
 
 def missing_fence(event: Event, writer: Event, memory: str) -> Incident:

@@ -68,6 +68,8 @@ class Warp:
     """The stamp and site of each arrival at a barrier."""
     last_write: Site | None = None
     has_returned: bool = False
+    turn: tuple[int, ...] = ()
+    """Of the warps that have the same priority, the one that is earliest in the program runs."""
 
     def threads(self, mask: int) -> Vector:
         """Return the agents of some lanes."""

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 from ir_parser.checks.sync.machine.cluster import Cluster, Step
-from ir_parser.checks.sync.machine.lanes import Lanes, narrowed
+from ir_parser.checks.sync.machine.lanes import Lanes, looked_up, narrowed
 from ir_parser.checks.sync.machine.memory import RANK_SHIFT, Space, Storage
 from ir_parser.checks.sync.machine.warps import UNSET, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, apply, binary, reader, select, signed_64, wrapper
@@ -34,6 +35,7 @@ from ir_parser.ir.types import UINT32, DType
 
 _LARGEST_EXPRESSION = 2_000
 _LONGEST_ARRAY = 256
+_WORD_BYTES = 8
 
 
 def is_private(buffer: Buffer) -> bool:
@@ -65,11 +67,17 @@ class Terms:
         """The constants that something which matters has read."""
         self.contents: dict[Buffer, Sequence[int]] = {}
         """The example values of the integers in a buffer. One value stands for every element."""
+        self.copy_sizes: dict[Var, int] = {}
+        """For a tensor map that is a parameter, the stated bytes of one copy."""
         self.allocations: dict[Buffer, Storage] = {}
         self.aliased: set[Buffer] = set()
         """Private buffers that can change other than by their own stores. Their values are unknown."""
         self.renamed: dict[Buffer, Buffer] = {}
-        """The private buffer of which each view has the very same elements. It also maps to itself."""
+        """The private buffer whose integers each view shows. It also maps to itself."""
+        self.parts: dict[Buffer, int] = {}
+        """For such a view with narrower integers, how many of them make one of the buffer's."""
+        self.views: dict[Buffer, Buffer] = {}
+        """The buffer over whose memory each view is declared."""
         self.results: set[Node] = set()
         """The loads and calls whose values an earlier step leaves in a register."""
 
@@ -145,32 +153,47 @@ class Terms:
     def _call(self, call: Call) -> Term:
         match call:
             case Call(op="tirx.address_of", args=(Var() as tensor_map,)):
-                return self.variable(tensor_map)
+                stated = self.copy_sizes.get(tensor_map)
+                return -stated if stated else self.variable(tensor_map)
             case Call(op="tirx.address_of") if found := pointee(call):
                 return self.address(found[0], [*map(self.term, found[1])])
             case Call(op="tirx.buffer_data", args=(Buffer() as buffer,)):
                 return self.data(buffer)
             case Call(op="tirx.cuda.mov_sreg", args=(_, StringImm(value=name))):
                 return SPECIAL_REGISTERS.get(name)
-            case Call(op="tirx.cuda.ldg", args=(pointer, *_)):
-                return self.example_at(pointer)
+            case Call(op="tirx.cuda.ldg", args=(pointer, *_), ty=DType() as dtype) if found := pointee(
+                pointer
+            ):
+                return self.fitted(
+                    self.example_at(found[0], partial(self.term, pointer), dtype.bits // 8), dtype
+                )
         function = FUNCTIONS.get(call.op)
         return function and self.fitted(function(*map(self.term, call.args)), call.dtype)
 
     def _load(self, load: TensorLoad) -> Term:
         buffer = load.source
-        if buffer in self.contents:
-            return self._example(buffer, load.indices)
+        if not is_private(buffer):
+            width = load.dtype.bits // 8 if load.dtype else 0
+            stated = self.example_at(
+                buffer, lambda: self.address(buffer, [*map(self.term, load.indices)]), width
+            )
+            return self.fitted(stated, load.dtype)
         owner = self.renamed.get(buffer, buffer)
-        if not is_private(buffer) or owner in self.aliased:
+        if owner in self.aliased:
             return None
-        return self.fitted(self._element(owner, load), load.dtype if owner in self.renamed else None)
+        position = self.position(buffer, [*map(self.term, load.indices)])
+        if not (parts := self.parts.get(buffer)):
+            return self.fitted(self._element(owner, position), load.dtype if owner in self.renamed else None)
+        word = self._element(owner, binary("FloorDiv", None, position, parts))
+        shift = binary(
+            "Mul", None, binary("FloorMod", None, position, parts), load.dtype.bits if load.dtype else None
+        )
+        return self.fitted(binary("RShift", None, word, shift), load.dtype)
 
-    def _element(self, owner: Buffer, load: TensorLoad) -> Term:
+    def _element(self, owner: Buffer, place: Term) -> Term:
         if self.size(owner) == 1:
             return self.variable(owner)
-        slot = self.outline.slot(owner)
-        position = reader(self.position(load.source, [*map(self.term, load.indices)]))
+        slot, position = self.outline.slot(owner), reader(place)
 
         def element(strand: Strand) -> Lanes:
             array, at = strand.registers[slot], narrowed(position(strand), strand.mask)
@@ -178,24 +201,30 @@ class Terms:
 
         return element
 
-    def example_at(self, pointer: Node, bits: int | None = None, skipped: int = 0) -> Term:
-        """Return the stated value of an integer of some width, `skipped` places after a pointer."""
-        found = pointee(pointer)
-        if not (found and found[0] in self.contents and (dtype := found[0].ty.dtype)):
+    def root(self, buffer: Buffer) -> Buffer:
+        while buffer in self.views:
+            buffer = self.views[buffer]
+        return buffer
+
+    def example_at(self, buffer: Buffer | None, address: Callable[[], Term], width: int) -> Term:
+        """Return the integer of `width` bytes at an address in a buffer, if its contents are stated."""
+        root = buffer and self.root(buffer)
+        if not (root in self.contents and root and root.ty.dtype and 0 < width <= _WORD_BYTES):
             return None
-        return self._example(*found, skipped) if bits in (None, dtype.bits) else None
-
-    def _example(self, buffer: Buffer, indices: Sequence[Node], skipped: int = 0) -> Term:
-        values = self.contents[buffer]
-        if len(values) == 1:
+        values, size = self.contents[root], max(root.ty.dtype.bits // 8, 1)
+        if len(values) == 1 and width == size:
             return values[0]
-        position = reader(binary("Add", None, self.position(buffer, [*map(self.term, indices)]), skipped))
+        data = b"".join((value % 256**size).to_bytes(size, "little") for value in values)
+        offsets = reader(binary("Sub", None, address(), self.origin(root)))
 
-        def element(strand: Strand) -> Lanes:
-            at = narrowed(position(strand), strand.mask)
-            return values[at] if isinstance(at, int) and 0 <= at < len(values) else None
+        def integer(offset: int) -> int | None:
+            start = offset % size if len(values) == 1 else offset
+            found = (data * _WORD_BYTES * 2 if len(values) == 1 else data)[start : start + width]
+            return (
+                int.from_bytes(found, "little", signed=True) if offset >= 0 and len(found) == width else None
+            )
 
-        return element
+        return lambda strand: looked_up(integer, offsets(strand), strand.mask)
 
     def size(self, buffer: Buffer) -> int | None:
         """Return the number of elements."""
@@ -252,6 +281,8 @@ class Terms:
         """Assign to a variable, to an element of a private buffer, or to the result of a load or call."""
         is_element = isinstance(target, TensorLoad) and target not in self.results
         variable = target.source if isinstance(target, TensorLoad) and is_element else target
+        if isinstance(variable, Buffer) and variable in self.parts:
+            self.aliased.add(self.renamed[variable])
         variable = self.renamed.get(variable, variable) if isinstance(variable, Buffer) else variable
         self.outline.assignments[variable].append(assignment)
 

@@ -111,9 +111,7 @@ def _skip(
 
     def step(cluster: Cluster, strand: Strand) -> None:
         if skipped.synchronises or (skipped.is_loop and skipped.polls):
-            raise Undecidable(
-                cause.span, f"`{cause.span.text()}` depends on a value that is not known", *cause.operands
-            )
+            raise Undecidable(cause.span, f"`{cause.span.text()}` {cause.obstacle}", *cause.operands)
         for slot in slots:
             strand.registers[slot] = None
         for allocation in written:

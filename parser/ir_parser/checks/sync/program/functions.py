@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,8 @@ from ir_parser.checks.sync.machine.lanes import (
     Lanes,
     first_lane,
     flags_of,
+    grouped,
+    looked_up,
     mask_of,
     narrowed,
 )
@@ -25,6 +28,7 @@ Function = Callable[..., Term]
 """Takes the terms of a call's arguments."""
 
 _LOW_WORD = 2**32 - 1
+_MOST_WARPS = 32
 
 
 def _of(function: Operator, count: int = 1) -> Function:
@@ -77,8 +81,32 @@ def _elected(strand: Strand) -> Known:
     return np.equal(LANE_IDS, first_lane(strand.mask)).astype(np.int64)
 
 
+def _leader(threads: Term = None) -> Term:
+    """One lane of the first warp in each run of so many threads, or for 0 in the block."""
+    if not isinstance(threads, int) or threads % WARP:
+        return None
+    return lambda strand: 0 if strand.warp.number % (threads // WARP or _MOST_WARPS) else _elected(strand)
+
+
+def _warp_number(warps_in_unit: int) -> Function:
+    return lambda *sizes: None if sizes else lambda strand: strand.warp.number // warps_in_unit
+
+
 def _each(function: Callable[[int], int]) -> Operator:
     return lambda a: function(a) if isinstance(a, int) else np.array([*map(function, a.tolist())], np.int64)
+
+
+def _matching(value: Term) -> Term:
+    """Give each lane the mask of the lanes that have its value."""
+    values = reader(value)
+
+    def evaluate(strand: Strand) -> Lanes:
+        if (known := values(strand)) is None:
+            return None
+        masks = grouped(strand.mask, known)
+        return looked_up(lambda own: masks[own,], known, strand.mask)
+
+    return evaluate
 
 
 def _in_block(address: Any, rank: Any) -> Any:
@@ -124,9 +152,22 @@ FUNCTIONS: Mapping[str, Function] = {
     "tirx.cuda.ffs_u32": _of(_each(lambda a: (a & -a & _LOW_WORD).bit_length())),
     "tirx.cuda.get_tmem_addr": _of(lambda base, row, column: base + (row << 16) + column, 3),
     "tirx.cuda.thread_rank": lambda: lambda strand: LANE_IDS + strand.warp.number * WARP,
+    "tl.tl_shuffle_elect": _leader,
+    "tl.get_lane_idx": lambda *sizes: None if sizes else lambda strand: LANE_IDS,
+    "tl.get_warp_idx": _warp_number(1),
+    "tl.get_warp_idx_sync": _warp_number(1),
+    "tl.get_warp_group_idx": _warp_number(4),
     "tirx.cuda.__activemask": lambda: lambda strand: strand.mask,
     "tirx.tvm_warp_activemask": lambda: lambda strand: strand.mask,
 }
+ON_WORDS: Mapping[str, Function] = {
+    "popc": FUNCTIONS["tirx.popcount"],
+    "bfind": _of(_each(lambda a: a.bit_length() - 1)),
+    "clz": _of(_each(lambda a: WARP - a.bit_length())),
+    "vote ballot": partial(FUNCTIONS["tirx.cuda.ballot_sync"], None),
+    "match any": _matching,
+}
+"""PTX instructions with one operand of 32 bits."""
 SPECIAL_REGISTERS: Mapping[str, Term] = {
     "laneid": lambda strand: LANE_IDS,
     "cluster_ctarank": lambda strand: strand.warp.block,

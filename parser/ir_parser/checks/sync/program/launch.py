@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from ir_parser.checks.effects.summary import is_kernel
 from ir_parser.checks.sync.machine.lanes import LANE_IDS, WARP, Known
 from ir_parser.ir.expr import Expr, Var
+from ir_parser.ir.node import Node
 from ir_parser.ir.outline import substatements
 from ir_parser.ir.stmt import AttrStmt, For, IterVar, ScopeIdDefStmt, Stmt, While
 
@@ -63,6 +64,9 @@ class Launch:
                 launch.ids[bound[1]] = _TAGGED_LEVELS[unit], max("xyz".find(letter), 0)
                 launch._state(*launch.ids[bound[1]], constant(bound[2]))
         return launch
+
+    def is_thread_id(self, node: Node) -> bool:
+        return isinstance(node, Var) and node in self.ids and self.ids[node][0][1] in _THREADS_IN
 
     def _state(self, level: Level, axis: int, extent: int | None) -> None:
         extents = self.extents.setdefault(level, [])

@@ -11,6 +11,7 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import count
 from typing import NamedTuple
 
 from ir_parser.checks.sync.machine.cluster import Step
@@ -45,9 +46,13 @@ class Control:
     make: Callable[[], Term]
     is_loop: bool = False
     operands: tuple[Node, ...] = ()
+    number: int = 0
+    """Its place in the order of the program."""
     body: list[Item] = field(default_factory=list)
     rest: list[Item] = field(default_factory=list)
     """A branch's `else`, or what a loop does between iterations."""
+    obstacle: str = "depends on a value that is not known"
+    """Why a warp stops here, if the condition is not known."""
     is_needed: bool = False
     condition: Term = None
     cost: int = 1
@@ -72,6 +77,8 @@ class Assignment(NamedTuple):
     span: Span
     operands: tuple[Node, ...] | None
     """What the value is computed from, lane by lane. None if other lanes may have a part in it."""
+    inputs: tuple[Node, ...] = ()
+    """What it is computed from even then."""
 
 
 class Outline:
@@ -83,6 +90,7 @@ class Outline:
         self.cost = 0
         """The size of what has been translated for the current step."""
         self.place: tuple[Control | None, list[Item]] = None, self.items
+        self.next_number = count().__next__
         self._definitions: dict[Variable, list[Action]] = defaultdict(list)
         self._pending: list[Action | Control] = []
 
@@ -132,7 +140,7 @@ class Outline:
     def control(
         self, span: Span, make: Callable[[], Term], *operands: Node, is_loop: bool = False
     ) -> Control:
-        control = Control(self.place[0], span, make, is_loop, operands)
+        control = Control(self.place[0], span, make, is_loop, operands, self.next_number())
         self.place[1].append(control)
         return control
 

@@ -50,7 +50,7 @@ def sources(outline: Outline, operands: Iterable[Node]) -> set[Node]:
             found.add(node)
             pending += () if isinstance(node, Buffer) else children(node)
             for assignment in outline.assignments.get(node, ()):
-                pending += assignment.operands or ()
+                pending += assignment.operands or assignment.inputs
     return found
 
 

@@ -56,8 +56,8 @@ _DESCRIPTORS = {
 }
 
 
-def _allocated(call: BuiltinCall, tile: Tile) -> Tile:
-    emit(call.parser, AllocBuffer(call.span, tile))
+def _allocated(call: BuiltinCall, tile: Tile, **annotations: object) -> Tile:
+    emit(call.parser, AllocBuffer(call.span, tile, annotations))
     return tile
 
 
@@ -111,7 +111,9 @@ def _barriers(call: BuiltinCall) -> Value:
     else:
         extent = Unknown(_barrier_count(counts))
     shape, dtype = Argument((extent,), counts.span), Argument("uint64", call.span)
-    return _allocated(call, to_tile(call, shape, dtype, _BARRIERS[short_name(call)][0]))
+    tile = to_tile(call, shape, dtype, _BARRIERS[short_name(call)][0])
+    known = tuple(counts.value) if isinstance(counts.value, tuple | list) else (counts.value,)
+    return _allocated(call, tile, arrive_counts=known if all(isinstance(n, int) for n in known) else None)
 
 
 def _barrier_count(counts: Argument) -> str:

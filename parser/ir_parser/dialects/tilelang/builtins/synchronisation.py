@@ -4,18 +4,20 @@ from __future__ import annotations
 
 import ast
 import re
+from dataclasses import dataclass
+from functools import partial, reduce
 
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.builder import dialect, program_of, short_name
-from ir_parser.dialects.tilelang.convert import to_operand
+from ir_parser.dialects.tilelang.convert import number, to_operand
 from ir_parser.dialects.tilelang.values import FRAGMENT, TileLangScopeKind, memory_of
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import UnknownScope, emit
-from ir_parser.ir.expr import Buffer
+from ir_parser.ir.expr import Binary, Buffer, Expr, IntImm
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.span import Span
-from ir_parser.ir.stmt import Evaluate
-from ir_parser.ir.types import VOID
+from ir_parser.ir.stmt import Evaluate, Stmt, Undecided
+from ir_parser.ir.types import BOOL, INT32, VOID
 from ir_parser.script.parser import BuiltinCall, Category
 from ir_parser.script.syntax_facts import dotted
 from ir_parser.script.values import Value
@@ -80,6 +82,22 @@ def _check_swizzles(call: BuiltinCall, layouts: dict[Value, Value]) -> None:
     dict.fromkeys(["ws", "WarpSpecialize"], "Runs its body in the given warp groups only. Names outlive it."),
 )
 def _warp_groups(call: BuiltinCall) -> Value:
-    for group in call.bound.rest or ():
-        tir.to_integer(call.parser, group, "a warp group")
-    return UnknownScope(call.span, TileLangScopeKind.WARP_GROUP)
+    groups = [number(tir.to_integer(call.parser, group, "a warp group")) for group in call.bound.rest or ()]
+    return _WarpGroups(call.span, TileLangScopeKind.WARP_GROUP, _is_in(groups, call.span))
+
+
+def _is_in(groups: list[int | None], span: Span) -> Expr | None:
+    """Return the test of whether a thread is in one of some warp groups. Group -1 stands for all."""
+    if -1 in groups:
+        return IntImm(span, BOOL, 1)
+    own = CallNode(span, INT32, "tl.get_warp_group_idx", ())
+    tests = [Binary(span, BOOL, "EQ", own, IntImm(span, INT32, each)) for each in groups if each is not None]
+    return reduce(partial(Binary, span, BOOL, "Or"), tests) if groups and None not in groups else None
+
+
+@dataclass(eq=False)
+class _WarpGroups(UnknownScope):
+    condition: Expr | None
+
+    def wrap(self, body: Stmt) -> Stmt:
+        return Undecided(self.span, body, self.condition)

@@ -177,7 +177,9 @@ def _reinterpret(call: BuiltinCall) -> Value:
         raise wrong_kind(call.parser, target, "a dtype first")
     if not isinstance(target.value, str):
         call.parser.mark_escaped(value)
-        return UNKNOWN
+        # Whatever the new type is, a pointer keeps its address.
+        is_pointer = isinstance(value.ty, PointerType)
+        return CallNode(call.span, None, "tirx.reinterpret", (value,)) if is_pointer else UNKNOWN
     ty = PointerType(VOID, "global") if target.value == "handle" else to_dtype(call.parser, target)
     sizes = [64 if isinstance(side, PointerType) else _bits(side) for side in (value.ty, ty)]
     if None not in sizes and sizes[0] != sizes[1]:

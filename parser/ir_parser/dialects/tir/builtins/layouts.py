@@ -166,8 +166,9 @@ def _indices(position: int, shape: Sequence[int]) -> tuple[int, ...]:
 
 def _placement_in(ty: BufferType) -> Placement | None:
     shape = constant_shape(ty.shape)
-    is_row_major = ty.layout in ("default", None) and not ty.strides and shape and min(shape) > 0
-    return Placement.row_major(shape or ()) if is_row_major else ty.placement
+    if ty.layout not in ("default", None) or ty.strides:
+        return ty.placement
+    return Placement.row_major(shape if shape and min(shape) > 0 else (0,))
 
 
 def reshape(old: BufferType, new: BufferType, span: Span) -> None:

@@ -122,7 +122,7 @@ def _declare_parameter(
     span, value = parser.span(leading_name(arg)), _parameter(parser, function, scope, arg, jit)
     if isinstance(value, Var | Buffer):
         scope.params.append(value)
-    else:
+    elif value is not None:
         parser.gap(span)
     names.declare(parser, arg.arg, name_value(parser, arg.arg, value, span), span)
 
@@ -142,6 +142,10 @@ def _parameter(parser: Parser, function: Function, scope: FunctionScope, arg: as
             parser.report(
                 rules.ANNOTATION, "only a `@T.jit` function can have an optional parameter", annotation.span
             )
+        elif (example := parser.run.examples.of_parameter(parser, function, arg.arg)) is None:
+            return None
+        elif example is not UNKNOWN:
+            role = NameKind.PARAMETER
         annotation = annotation.value.type
     value = instantiate(parser, annotation) if is_positional else UNKNOWN
     if isinstance(value, Var):

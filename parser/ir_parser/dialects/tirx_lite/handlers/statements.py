@@ -46,7 +46,9 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
         message = f"the value of `{span.text()}` is dropped, so it is not in the kernel{advice}"
         parser.report(rules.NOT_TRACED, message, span)
     elif isinstance(callee, Unknown):
-        parser.gap(span, may_act=True)
+        # A list that is not known only keeps what it is given.
+        is_kept = getattr(getattr(node.value, "func", None), "attr", "") in ("append", "extend")
+        parser.gap(span, may_act=not is_kept)
 
 
 def _is_callable(value: Value) -> bool:
