@@ -17,7 +17,7 @@ MODULES = {
     for path in (ROOT / top).rglob("*.py")
 }
 NODES = {name: list(ast.walk(tree)) for name, tree in MODULES.items()}
-CORE = re.compile(r"ir_parser\.(syntax|ir|affine|targets|diagnostics|script|workspace|queries)\b")
+CORE = re.compile(r"ir_parser\.(syntax|files|ir|affine|targets|diagnostics|script|workspace|queries)\b")
 
 
 def imported_by(module):

@@ -105,8 +105,10 @@ def tree(tmp_path, cache_file, monkeypatch):
 
     monkeypatch.setattr(checker.Checker, "__call__", noting)
 
-    def check(*paths, uses_cache=True):
-        options = check_command.Options(None, None, False, False, False, True, 1, None, uses_cache)
+    def check(*paths, uses_cache=True, is_verbose=False):
+        options = check_command.Options(
+            None, None, False, False, False, True, 1, None, uses_cache, is_verbose
+        )
         return check_command.check([Path(path) for path in paths or "."], options)
 
     def analysed():
@@ -124,8 +126,9 @@ def test_the_cache_agrees_with_a_fresh_run(tree, seed):
         name = choose([*VERSIONS])
         put(name, choose(VERSIONS[name]))
         paths = choose([["."], ["."], ["inner"], ["factory.py", "tour.ipynb"]])
-        fresh = tree.check(*paths, uses_cache=False)
-        assert tree.check(*paths) == fresh, (step, name)
+        is_verbose = choose([False, False, True])
+        fresh = tree.check(*paths, uses_cache=False, is_verbose=is_verbose)
+        assert tree.check(*paths, is_verbose=is_verbose) == fresh, (step, name)
         outputs.add(repr(fresh))
     assert len(outputs) > 6
 

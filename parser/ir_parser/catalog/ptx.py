@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from keyword import iskeyword
 from typing import Any
 
@@ -95,6 +96,7 @@ class _Candidate:
             for _ in range(self.decide(width))
         )
 
+    @cached_property
     def count(self) -> int | None:
         widths = [width for _, width in self.widths()]
         return None if None in widths else sum(filter(None, widths))
@@ -117,12 +119,12 @@ class PtxMatch:
     helper: str | None = None
     """An attribute that is no instruction, such as "addr", "pred" or "SINK"."""
 
-    @property
+    @cached_property
     def name(self) -> str:
         """The instruction as PTX text, with its modifiers in their proper order."""
         if not self._candidates:
             return self.helper or ""
-        best = self._closest()[0]
+        best = self._closest[0]
         return ".".join([best.mnemonic, *filter(None, best.modifiers)])
 
     @property
@@ -140,7 +142,7 @@ class PtxMatch:
     @property
     def forms(self) -> tuple[str, ...]:
         """A few operand lists, such as "(d[4], addr)", where `d` takes four arguments."""
-        return tuple(dict.fromkeys(candidate.form() for candidate in self._closest()))[:_MOST_FORMS]
+        return tuple(dict.fromkeys(candidate.form() for candidate in self._closest))[:_MOST_FORMS]
 
     def attribute(self, name: str) -> PtxMatch:
         """Follow one more attribute, as in `T.ptx["ld.global"].f32`."""
@@ -149,7 +151,7 @@ class PtxMatch:
         is_special = name.startswith("__") and name.endswith("__")
         if is_special or (not self._length and name in self._table.helpers):
             return replace(self, _candidates=(), helper=name)
-        return replace(self, _as_text=False)._follow(_from_attribute(name))
+        return (replace(self, _as_text=False) if self._as_text else self)._follow(_from_attribute(name))
 
     def call_problem(self, positional: int, keywords: Collection[str]) -> str | None:
         """Return why TVM would refuse this call, or None if it might accept it.
@@ -163,12 +165,12 @@ class PtxMatch:
             if keyword not in self._table.keywords:
                 known = either([f"`{name}`" for name in self._table.keywords])
                 return f"`{self.name}` has no keyword `{keyword}`; it takes only {known}"
-        closest = self._closest()
+        closest = self._closest
         if missing := closest[0].missing():
             return f"`{self.name}` lacks " + " and ".join(map(_describe_slot, missing))
-        if not self._legal():
+        if not self._legal:
             return f"`{self.name}` is not a legal combination of modifiers{closest[0].fix()}"
-        counts = {candidate.count() for candidate in self._legal()}
+        counts = {candidate.count for candidate in self._legal}
         if None in counts or positional in counts:
             return None
         wanted = either([str(count) for count in sorted(count or 0 for count in counts)])
@@ -178,10 +180,10 @@ class PtxMatch:
     def operand_problem(self, arguments: Sequence[PtxOperand]) -> tuple[int, str] | None:
         """The argument that no form accepts and why, for a call that has no `call_problem`."""
         problems = []
-        for candidate in self._legal():
-            if candidate.count() is None:
+        for candidate in self._legal:
+            if candidate.count is None:
                 return None
-            if candidate.count() == len(arguments):
+            if candidate.count == len(arguments):
                 problems.append(candidate.operand_problem(arguments))
         return None if None in problems else max(filter(None, problems), default=None)
 
@@ -189,7 +191,7 @@ class PtxMatch:
         """Name each operand, with None for one that is written. Empty unless the form is certain."""
         key, known = (self.name, len(arguments)), self._table.forms_by_count
         if key not in known:
-            fitting = (candidate for candidate in self._legal() if candidate.count() == len(arguments))
+            fitting = (candidate for candidate in self._legal if candidate.count == len(arguments))
             known[key] = [(candidate, candidate.operand_names()) for candidate in fitting]
         forms = known[key]
         names = {
@@ -197,24 +199,35 @@ class PtxMatch:
         }
         return names.pop() if len(names) == 1 else ()
 
+    @cached_property
     def _legal(self) -> list[_Candidate]:
-        return [candidate for candidate in self._closest() if candidate.decide(candidate.legal) is not False]
+        return [candidate for candidate in self._closest if candidate.decide(candidate.legal) is not False]
 
+    @cached_property
     def _closest(self) -> list[_Candidate]:
         """The candidates that lack the fewest modifiers."""
         fewest = min((len(candidate.missing()) for candidate in self._candidates), default=0)
         return [candidate for candidate in self._candidates if len(candidate.missing()) == fewest]
 
+    @cached_property
+    def _successors(self) -> dict[str, PtxMatch]:
+        """The matches after each valid token so far. A kernel writes the same instructions many times."""
+        return {}
+
     def _follow(self, token: str) -> PtxMatch:
         if self.bad is not None:
             return self
+        if token in self._successors:
+            return self._successors[token]
         if self._candidates:
             left = tuple(filter(None, (candidate.take(token) for candidate in self._candidates)))
         else:
             left = self._table.candidates(token)
         if not left:
             return replace(self, bad=self._length)
-        return PtxMatch(self._table, self._as_text, left, self._length + 1)
+        return self._successors.setdefault(
+            token, PtxMatch(self._table, self._as_text, left, self._length + 1)
+        )
 
 
 class PtxTable:
@@ -225,11 +238,12 @@ class PtxTable:
         for form in data["instructions"].values():
             self.families.setdefault(form["mnemonic"].replace(".", "_"), []).append(form)
         self._candidates: dict[str, tuple[_Candidate, ...]] = {}
+        self._by_attributes, self._by_text = PtxMatch(self, _as_text=False), PtxMatch(self, _as_text=True)
         self.forms_by_count: dict[tuple[str, int], list[tuple[_Candidate, tuple[str | None, ...]]]] = {}
 
     def resolve(self, tokens: Sequence[str]) -> PtxMatch:
         """Follow the attributes after `T.ptx`, spelt as in Python."""
-        match = PtxMatch(self, _as_text=False)
+        match = self._by_attributes
         for token in tokens:
             match = match.attribute(token)
         return match
@@ -237,7 +251,7 @@ class PtxTable:
     def resolve_text(self, text: str) -> PtxMatch:
         """Follow the string in `T.ptx[...]`. Its tokens are its dot-separated parts."""
         family, _, rest = text.partition(".")
-        match = PtxMatch(self, _as_text=True)._follow(family)
+        match = self._by_text._follow(family)
         for token in rest.split(".") if rest else ():
             # TVM takes the attribute spelling of a modifier here too, but not that of a mnemonic.
             match = match._follow(_from_attribute(_as_attribute(token)))

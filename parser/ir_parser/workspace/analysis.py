@@ -138,12 +138,23 @@ class Analysis:
     @cached_property
     def statuses(self) -> list[ScriptStatus]:
         """Whether each script was checked in full, in order. This runs the deep tier if need be."""
+        return self._statuses(finds_needs=True)
+
+    @property
+    def brief_statuses(self) -> list[ScriptStatus]:
+        """The statuses, without those `needs` that take another parse to find. This is not public."""
+        return self._statuses(finds_needs=False)
+
+    def _statuses(self, *, finds_needs: bool) -> list[ScriptStatus]:
         from ir_parser.workspace.status.partly import read_scripts
 
         self.run_deep_tier()
         assert self._deep
-        read = read_scripts(self._run, self._examples, self._records + self._deep.added, self._deep.built)
-        inner = (status for analysis in self._embedded for status in analysis.statuses)
+        runner = self._examples if finds_needs else None
+        read = read_scripts(self._run, runner, self._records + self._deep.added, self._deep.built)
+        inner = (
+            status for analysis in self._embedded for status in analysis._statuses(finds_needs=finds_needs)
+        )
         return sorted((*read, *self._unread, *inner), key=lambda status: status.range)
 
     @cached_property

@@ -74,7 +74,8 @@ class Checker:
                 outcome.problems.append(Problem(path, f"cannot be written: {error}"))
         outcome.mistakes = [to_mistake(source, checked, diagnostic) for diagnostic in checked.diagnostics]
         if isinstance(checked, Analysis):
-            outcome.scripts = [_script(source, checked.text, status) for status in checked.statuses]
+            statuses = checked.statuses if job.is_verbose else checked.brief_statuses
+            outcome.scripts = [_script(source, checked.text, status) for status in statuses]
             outcome.use = package_use(source.content, checked.tree)
         outcome.problems += (
             Problem(path, f"internal error; `{failure.function}` was not checked", failure.traceback)

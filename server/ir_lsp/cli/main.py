@@ -142,9 +142,9 @@ def _run_check(given: argparse.Namespace) -> int:
         given.jobs,
         given.target,
         not given.no_cache,
+        given.verbose,
     )
     results = check(given.paths, options)
-    results.is_verbose = given.verbose
     report = report_after_diff if given.diff else import_module(f"ir_lsp.cli.reports.{given.format}").report
     report(results)
     gc.freeze()  # Python would take every tree apart as it exits.

@@ -21,6 +21,7 @@ class Job(NamedTuple):
     path: Path
     settings: Settings
     migrates: bool = False
+    is_verbose: bool = False
 
 
 class PackageUse(NamedTuple):

@@ -37,9 +37,12 @@ class _Build:
 
 
 def read_scripts(
-    run: Run, runner: ExampleRunner, plain: Flattened, built: Sequence[tuple[ExampleRun, Flattened]]
+    run: Run, runner: ExampleRunner | None, plain: Flattened, built: Sequence[tuple[ExampleRun, Flattened]]
 ) -> Iterator[ScriptStatus]:
-    """Yield the status of each function. One that was built with example values gets that of its best run."""
+    """Yield the status of each function. One that was built with example values gets that of its best run.
+
+    Without a runner, no function is parsed again to find the names that it needs.
+    """
     with_examples = [_builds(records, examples) for examples, records in built]
     for lineage, build in _builds(plain, None).items():
         builds = [each[lineage] for each in with_examples if lineage in each] or [build]
@@ -61,7 +64,7 @@ def _builds(records: Flattened, examples: ExampleRun | None) -> dict[Lineage, _B
     return builds
 
 
-def _status(run: Run, runner: ExampleRunner, build: _Build) -> ScriptStatus | None:
+def _status(run: Run, runner: ExampleRunner | None, build: _Build) -> ScriptStatus | None:
     function = build.function
     fragment = function.span.origin.fragment
     node = fragment.body[0]
@@ -82,7 +85,7 @@ def _status(run: Run, runner: ExampleRunner, build: _Build) -> ScriptStatus | No
 
     needs = [name for item in build.stops if isinstance(item.subject, Skip) for name in item.subject.needs]
     line = lines.start
-    if outer:
+    if outer and runner:
         examples = build.examples or next(iter(runner.runs_at(line)), None)
         needs = [*((examples and examples.missing_at(line)) or outer), *needs]
     needs = list(dict.fromkeys(needs))

@@ -67,4 +67,5 @@ class ResultCache:
     def _key(self, job: Job) -> str:
         # These settings do not reach the analysis. Any other, also one that is added later, is in the key.
         settings = replace(job.settings, exclude=None, exclude_base=None, inlay_hints=frozenset())
-        return hashlib.blake2b(ascii((self._shared, job.path, settings)).encode(), digest_size=16).hexdigest()
+        parts = self._shared, job._replace(settings=settings)
+        return hashlib.blake2b(ascii(parts).encode(), digest_size=16).hexdigest()

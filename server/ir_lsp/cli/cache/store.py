@@ -36,13 +36,15 @@ DELETE FROM entries WHERE key IN (
 class Store:
     def __init__(self, path: Path) -> None:
         self._path = path
+        # Without a home folder, the path would start with a folder named `~`.
+        self._is_usable = _HAS_SQLITE and path.is_absolute()
         self._to_renew: list[str] = []
         self._is_damaged = False
 
     def read(self, keys: Iterable[str]) -> dict[str, Any]:
         """Return the values that are there and intact."""
         found: dict[str, Any] = {}
-        if not _HAS_SQLITE:
+        if not self._is_usable:
             return found
         try:
             with closing(self._connect()) as database:
@@ -60,7 +62,7 @@ class Store:
 
     def write(self, values: Mapping[str, object]) -> None:
         """Add or replace values in one transaction, and drop the least recently used to make room."""
-        if not (_HAS_SQLITE and (values or self._to_renew)):
+        if not (self._is_usable and (values or self._to_renew)):
             return
         now = time.time()
         rows = [(key, now, zlib.compress(json.dumps(value).encode(), 1)) for key, value in values.items()]

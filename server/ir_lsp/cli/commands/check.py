@@ -31,6 +31,7 @@ class Options:
     jobs: int | None
     target: str | None
     uses_cache: bool
+    is_verbose: bool = False
 
     @property
     def migrates(self) -> bool:
@@ -77,14 +78,15 @@ class _Run:
         configuration.set_options({"tvmVersion": options.tvm_version, "target": options.target})
         self._options = options
         self._settings = functools.cache(configuration.settings)
-        self._results = Results()
+        self._results = Results(is_verbose=options.is_verbose)
 
     def check(self, named: list[Path]) -> Results:
         # Unlike `Path.is_dir`, this never raises: what is wrong with a path is told when it is read.
         folders = [path for path in named if os.path.isdir(path)]  # noqa: PTH112
         roots = list(dict.fromkeys([*folders, Path.cwd()]))
         jobs = [
-            Job(path, self._settings_of(path), self._options.migrates) for path in self._files(named, folders)
+            Job(path, self._settings_of(path), self._options.migrates, self._options.is_verbose)
+            for path in self._files(named, folders)
         ]
         outcomes = self._outcomes(roots, jobs)
         for outcome in outcomes:
