@@ -6,19 +6,22 @@ import ast
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from ir_parser.diagnostics.model import Location
 from ir_parser.ir.node import Node
-from ir_parser.ir.paths.from_position import Function, PathFinder
-from ir_parser.ir.paths.naming import released, resolve_released
 from ir_parser.ir.paths.object_path import GlobalName, ObjectPath
 from ir_parser.ir.paths.to_source import statements_around
+from ir_parser.ir.relax import RelaxFunction
 from ir_parser.ir.span import Origin, Span, TextExtent
-from ir_parser.ir.stmt import IRModule
+from ir_parser.ir.stmt import IRModule, PrimFunc
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Encoding, Position, Range
 from ir_parser.syntax.tree import Fragment
 from ir_parser.workspace.positions import locate
+
+if TYPE_CHECKING:
+    from ir_parser.ir.paths.from_position import Function, PathFinder
 
 _DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
@@ -62,6 +65,8 @@ class Script:
 
         Raise `ValueError` if the path is malformed, and `LookupError` if this script has no such part.
         """
+        from ir_parser.ir.paths.naming import resolve_released
+
         found = resolve_released(self.root, ObjectPath.parse(path) if isinstance(path, str) else path)
         span, reason = found.span, found.reason
         place = locate(self._run, span)
@@ -118,7 +123,7 @@ class PathIndex:
         for root in roots:
             members = root.functions.items() if isinstance(root, IRModule) else [(None, root)]
             for name, function in members:
-                if isinstance(function, Function):
+                if isinstance(function, PrimFunc | RelaxFunction):
                     self._functions[function.span.origin.fragment] = function, name
 
     def of_position(self, position: Position) -> ObjectPath | None:
@@ -135,6 +140,10 @@ class PathIndex:
         return self._within(fragment, span) if fragment in self._functions else None
 
     def _within(self, fragment: Fragment, place: Span) -> ObjectPath:
+        # A file without mistakes needs no path.
+        from ir_parser.ir.paths.from_position import PathFinder
+        from ir_parser.ir.paths.naming import released
+
         function, name = self._functions[fragment]
         inner = released(function, self._finders.setdefault(function, PathFinder(function)).path_at(place))
         if name is None:

@@ -39,6 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: Sequence[str] | None) -> int:
+    if list(sys.argv[1:] if arguments is None else arguments) == ["--stdio"]:
+        _serve(None)  # An editor is waiting, and the parser of all the commands is slow to build.
     parser = argparse.ArgumentParser(
         prog="ir-lsp", description="A language server and checker for TVMScript."
     )
@@ -68,12 +70,7 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.stdio == bool(options.command):
         parser.error("give either --stdio or a command")
     if options.stdio:
-        gc.disable()  # Until the server's modules are loaded.
-        # asyncio loads OpenSSL if it can, and the server opens no connection.
-        sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
-        from ir_lsp.protocol.transport.stdio import serve
-
-        serve(__version__, options.clientProcessId)
+        _serve(options.clientProcessId)
 
     if options.command in ("locate", "diff"):
         return _run_path_command(options)
@@ -89,6 +86,15 @@ def _run(arguments: Sequence[str] | None) -> int:
     if options.diff and options.format != "text":
         checker.error(f"--diff prints a patch, and cannot be combined with --format {options.format}")
     return _run_check(options)
+
+
+def _serve(editor_process: int | None) -> None:
+    gc.disable()  # Until the server's modules are loaded.
+    # asyncio loads OpenSSL if it can, and the server opens no connection.
+    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
+    from ir_lsp.protocol.transport.stdio import serve
+
+    serve(__version__, editor_process)
 
 
 def _add_check(add: Callable[..., argparse.ArgumentParser]) -> argparse.ArgumentParser:
