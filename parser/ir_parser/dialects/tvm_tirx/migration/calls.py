@@ -10,7 +10,8 @@ from ir_parser.ir.expr import Buffer
 
 # `T.if_then_else` no longer promotes its values, and `T.select` does.
 _RENAMED = {old: change.new for old, change in SUCCESSOR_NAMES.items() if change.new} | {
-    "T.if_then_else": "T.select"
+    "T.if_then_else": "T.select",
+    "T.buffer": "T.Tensor",
 }
 _OF_TENSOR = ("shape", "dtype", "scope", "align", "layout")
 
@@ -60,11 +61,20 @@ def rewrite_call(draft: Draft, call: ast.Call) -> None:
         draft.doubt(call, "this macro may no longer see the variables of its caller; pass them as arguments")
     elif text := prefix and _respelt(draft, call, prefix, arguments_of(draft, call) or {}):
         draft.replace(call, text)
+    elif prefix and _loses_dtype(draft, name) and any(keyword.arg == "dtype" for keyword in call.keywords):
+        kept = [keyword for keyword in call.keywords if keyword.arg != "dtype"]
+        draft.replace(call, f"{draft.text(call.func)}({draft.joined([*call.args, *kept])})")
+
+
+def _loses_dtype(draft: Draft, name: str) -> bool:
+    """Whether an intrinsic took a `dtype=` that it did not use, and now refuses it."""
+    old, new = draft.old.find(name), draft.new.find(_RENAMED.get(name, name))
+    return bool(old and new and old.dtype_keyword == "ignored" and not new.takes("dtype"))
 
 
 def _respelt(draft: Draft, call: ast.Call, prefix: str, given: dict[str, ast.expr]) -> str | None:
     match draft.builtin(call):
-        case "T.Buffer":
+        case "T.Buffer" | "T.buffer":
             return tensor_type(draft, prefix, given)
         case "T.alloc_buffer" | "T.decl_buffer" if "data" not in given:
             annotations = given.pop("annotations", None)

@@ -47,6 +47,50 @@ def rewrite_launch(draft: Draft, function: ast.FunctionDef, prefix: str, unready
         draft.replace(call, _shape(along) if name in _ALONG_AXES else f"{prefix}.cuda.{_SINGLE[name]}()")
 
 
+def rewrite_threads(draft: Draft, function: ast.FunctionDef, prefix: str) -> None:
+    """Name each `T.env_thread` where it is launched, if every use of it comes after a launch."""
+    for statement in ast.walk(function):
+        match statement:
+            case ast.Assign(
+                targets=[ast.Name(id=name) as target], value=ast.Call(args=[tag], keywords=[]) as call
+            ):
+                if draft.builtin(call) == "T.env_thread" and isinstance(tag, ast.Constant):
+                    uses = [use for use in names_in(function) if use.id == name and use is not target]
+                    if _rewrite_thread(draft, uses, f"{prefix}.launch_thread({draft.text(tag)}"):
+                        draft.remove(statement)
+
+
+def _rewrite_thread(draft: Draft, uses: list[ast.Name], opening: str) -> bool:
+    launches = {
+        use: call
+        for use in uses
+        if isinstance(call := draft.parents[use], ast.Call)
+        and draft.builtin(call) == "T.launch_thread"
+        and len(call.args) == 2
+        and call.args[0] is use
+    }
+    scopes = [_launch_scope(draft, call) for call in launches.values()]
+    inside = [use for scope in scopes for use in names_in(*scope or ())]
+    # A launch within another of the same thread would become a second variable.
+    if not launches or None in scopes or any((use in launches) == (use in inside) for use in uses):
+        return False
+    for use, call in launches.items():
+        text = f"{opening}, {draft.text(call.args[1])})"
+        is_with = isinstance(draft.parents[call], ast.withitem)
+        draft.replace(call, f"{text} as {use.id}" if is_with else f"{use.id} = {text}")
+    return True
+
+
+def _launch_scope(draft: Draft, call: ast.Call) -> list[ast.stmt] | None:
+    """Return the statements that run under a `T.launch_thread` whose result gets no name."""
+    parent = draft.parents[call]
+    owner = draft.parents[parent]
+    if isinstance(parent, ast.withitem) and isinstance(owner, ast.With):
+        return None if parent.optional_vars else owner.body
+    body: list[ast.stmt] = getattr(owner, "body", [])
+    return body[body.index(parent) + 1 :] if isinstance(parent, ast.Expr) and parent in body else None
+
+
 def _counted(extents: dict[str, list[str]]) -> list[str] | None:
     """Return the number of threads in a block that has only warps or warpgroups declared."""
     counts = ([f"{extents[name][0]} * {threads}"] for name, threads in _THREADS_IN.items() if name in extents)

@@ -35,7 +35,9 @@ class Body:
         self._constants = {name for name, node in annotations.items() if draft.builtin(node) == "T.constexpr"}
         self._recurses = any(name.id == function.name for name in names_in(function))
         statements = list(_own_statements(function))
-        self._declared = {name for name, node in annotations.items() if draft.builtin(node) == "T.Buffer"}
+        self._declared = {
+            name for name, node in annotations.items() if draft.builtin(node) in ("T.Buffer", "T.buffer")
+        }
         self._declared |= {target.id for statement in statements for target, _ in declared_by(statement)}
         for statement in statements:
             match statement:

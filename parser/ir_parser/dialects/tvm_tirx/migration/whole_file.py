@@ -13,7 +13,7 @@ from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
 from ir_parser.dialects.migration.rules import CHANGED_MEANING, OLD_SPELLING
 from ir_parser.dialects.tvm_tirx.migration import calls
 from ir_parser.dialects.tvm_tirx.migration.draft import Draft, bound_name, names_in
-from ir_parser.dialects.tvm_tirx.migration.launches import rewrite_launch
+from ir_parser.dialects.tvm_tirx.migration.launches import rewrite_launch, rewrite_threads
 from ir_parser.dialects.tvm_tirx.migration.signatures import Header, rewrite_type_variables
 from ir_parser.dialects.tvm_tirx.migration.statements import Body
 from ir_parser.dialects.tvm_tirx.rules import OLDER_LANGUAGE
@@ -141,6 +141,7 @@ class _Rewriter:
             body.rewrite(node)
         if header and isinstance(node, ast.FunctionDef):
             header.move_shapes()
+            rewrite_threads(draft, node, self._prefix)
             rewrite_launch(draft, node, self._prefix, header.local & syntax_facts.assigned(node.body).keys())
             self._needs_postponement |= header.needs_postponement
 
