@@ -45,7 +45,7 @@ def main() -> None:
 
 
 def differences(before: Catalog, after: Catalog) -> Iterator[str]:
-    """Yield a line for each name that came or went, and for each change of parameters or result."""
+    """Yield a line for each name or method that came or went, and for each change of parameters or result."""
     old, new = _by_path(before), _by_path(after)
     for path in sorted(old.keys() | new.keys()):
         if path not in new or path not in old:
@@ -67,6 +67,8 @@ def _by_path(catalog: Catalog) -> dict[str, Entry]:
             members = {f"{path}.{name}": member for name, member in found[path].members.items()}
             found |= members
             pending += members
+    for kind in catalog.kinds:
+        found |= {f"{kind}:{name}": field for name, field in catalog.fields(kind).items()}
     return found
 
 

@@ -182,6 +182,11 @@ class Catalog:
         entry = self.find(dotted) if dotted.partition(".")[0] in (self.package, TVM_TIRX) else None
         return entry if entry and entry.is_module else None
 
+    @property
+    def kinds(self) -> list[str]:
+        """The run-time values that have `fields`."""
+        return [*self._fields]
+
     def fields(self, type_name: str) -> Mapping[str, Entry]:
         """The public attributes and methods of a run-time value, such as a "Var"."""
         return self._fields.get(type_name, {})

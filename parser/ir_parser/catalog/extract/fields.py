@@ -23,7 +23,7 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
         "SMEMPool": [lookup("tvm.script.tirx.SMEMPool")],
         "TMEMPool": [lookup("tvm.script.tirx.TMEMPool")],
         "IketProfiler": [lookup("tvm.backend.cuda.iket.IketProfiler")],
-        **_library_classes(),
+        **library_classes("tvm"),
     }
     return {
         name: union_of_fields([cls for cls in group if inspect.isclass(cls)])
@@ -31,9 +31,9 @@ def field_records() -> dict[str, dict[str, dict[str, Any]]]:
     }
 
 
-def _library_classes() -> dict[str, list[Any]]:
-    """The classes of `tvm.tirx.lang`, by name."""
-    modules = (lookup(f"tvm.backend.cuda.lang.{name}") for name in _LIBRARY_MODULES)
+def library_classes(package: str) -> dict[str, list[Any]]:
+    """The classes of a package's `backend.cuda.lang`, by name."""
+    modules = (lookup(f"{package}.backend.cuda.lang.{name}") for name in _LIBRARY_MODULES)
     return {
         name: [cls]
         for module in filter(None, modules)

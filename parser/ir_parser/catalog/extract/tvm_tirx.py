@@ -7,7 +7,7 @@ import re
 import types
 from typing import Any
 
-from .fields import family, union_of_fields
+from .fields import family, library_classes, union_of_fields
 from .introspection import is_a, lookup
 from .names import NamespaceWalk, exports_of, read_attributes, submodules
 from .probe import Workbench, add_behaviour
@@ -141,6 +141,7 @@ class TirxWalk(NamespaceWalk):
             "TensorRegion": union_of_fields([ir.TensorRegion]),
             "Layout": union_of_fields(family(lookup(f"{self.home}.tirx.layout.Layout"))),
             "SMEMPool": union_of_fields([pool] if pool else []),
+            **{name: union_of_fields(classes) for name, classes in library_classes(self.home).items()},
         }
 
     def describe(self, name: str, value: Any) -> dict[str, Any]:

@@ -12,6 +12,7 @@ from ir_parser.checks.requirements.conditions import equal, multiple, quotients
 from ir_parser.diagnostics.findings import Finding, PendingFix
 from ir_parser.dialects.tir.requirements import line_before, unstated_requirement
 from ir_parser.ir.expr import Expr, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.paths.to_source import statements_around
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.relax import RelaxCall, RelaxVar, Tuple
@@ -21,7 +22,12 @@ from ir_parser.ir.relax_types import Shape, TensorType
 def _is_plain(size: Integer) -> bool:
     """Whether a size is a sum of products of variables, so that equal sizes are equal polynomials."""
     atoms = (atom for monomial in terms_of(size) for atom in monomial.atoms)
-    return is_known(size) and all(isinstance(atom.head, Var) and not atom.operands for atom in atoms)
+    return is_known(size) and all(_is_free(atom.head) and not atom.operands for atom in atoms)
+
+
+def _is_free(head: object) -> bool:
+    """Whether a factor is a variable that no binding has computed from others."""
+    return isinstance(head, Var) and head.role.kind is not NameKind.PRIMITIVE
 
 
 def must_equal(

@@ -10,7 +10,7 @@ from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.migration.dtypes import type_last
 from ir_parser.dialects.migration.rules import CHANGED_MEANING
 from ir_parser.dialects.tir.builtins.catalogued import call_catalogued, operator_name
-from ir_parser.dialects.tir.convert import UNTYPED, to_list, to_operand, to_type
+from ir_parser.dialects.tir.convert import UNTYPED, to_integer, to_list, to_operand, to_type
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.dialects.tir.handlers.conditions import combine
 from ir_parser.dialects.tir.migration import renamed_callee
@@ -90,6 +90,14 @@ def _cast(call: BuiltinCall) -> Value:
     if dtype is None:
         raise Fault(core.ARGUMENTS, f"`{call.name}` is missing its `dtype` argument")
     return delegate(call, "T.cast", {"dtype": dtype})
+
+
+@dialect.builtin(Category.INTRINSIC, {"T.Ramp": tir.builtins["T.Ramp"].summary})
+def _ramp(call: BuiltinCall) -> Value:
+    parts = {name: call[name] for name in ("base", "stride") if is_exact(call.parser)}
+    for name, part in parts.items():
+        parts[name] = part._replace(value=to_integer(call.parser, part, f"the {name} of a ramp"))
+    return delegate(call, "T.Ramp", parts)
 
 
 @dialect.builtin(

@@ -137,10 +137,13 @@ def _define(level: tuple[str, str], extents: tuple[Expr, ...], names: list[str],
 def _device_entry(call: BuiltinCall) -> Value:
     given = call.given("launch")
     config = given.value if given else _printed_config(call)
+    for stray in (item for item in call.bound.rest or () if isinstance(item.value, LaunchConfig)):
+        raise Fault(core.ARGUMENTS, f"`{call.name}` takes its configuration only as `launch=`", stray.span)
     if given and not isinstance(config, LaunchConfig):
         reject(call.parser, given, "a `T.cuda.LaunchConfig`")
     ids = []
-    if isinstance(config, LaunchConfig):
+    # With a grid alone, the checks would take the kernel for one that has no threads.
+    if isinstance(config, LaunchConfig) and config.block:
         for level, extents, name in ((_GRID, config.grid, "blockIdx"), (_BLOCK, config.block, "threadIdx")):
             while extents and len(extents) > 1 and isinstance(extents[-1], IntImm) and extents[-1].value == 1:
                 extents = extents[:-1]
@@ -176,6 +179,8 @@ def _unknown_index(call: BuiltinCall) -> Call:
 )
 def _along_axis(call: BuiltinCall) -> Value:
     (axis, span), name = call["axis"], call.entry.name
+    if call.bound.rest:
+        raise Fault(core.ARGUMENTS, f"`{call.name}` takes one axis", call.bound.rest[0].span)
     if isinstance(axis, str) and axis not in AXES:
         raise Fault(core.ARGUMENT_TYPE, f'an axis is "x", "y" or "z", not "{axis[:60]}"', span)
     if not isinstance(axis, str):

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from ir_parser.catalog.releases.profile import TVM, TVM_TIRX
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.builtins.buffers import described_buffer, is_all_of
 from ir_parser.dialects.tir.builtins.loops import annotations_of
 from ir_parser.dialects.tir.builtins.types import DECLARED
-from ir_parser.dialects.tir.convert import opaque, reject, to_dtype, to_list, to_string
+from ir_parser.dialects.tir.convert import opaque, reject, to_dtype, to_list, to_string, wrong_kind
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.dialects.tir.handlers.dimensions import DIMENSION
 from ir_parser.dialects.tir.handlers.operands import buffer_data
+from ir_parser.dialects.tir.lang import objects
 from ir_parser.dialects.tvm_tirx.builder import delegate, dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers.assignment import update
 from ir_parser.ir.expr import Buffer, BufferType, Expr, Var
@@ -28,6 +30,12 @@ dialect.builtins |= {
         "T.match_tensor": "T.match_buffer",
         "tvm_tirx.backend.cuda.lang.SMEMPool": "T.SMEMPool",
     }.items()
+}
+# The barriers, pipelines and schedulers only moved to another package.
+dialect.builtins |= {
+    TVM_TIRX + name.removeprefix(TVM): builtin
+    for name, builtin in tir.builtins.items()
+    if name.startswith(f"{objects.PACKAGE}.")
 }
 
 
@@ -65,7 +73,10 @@ def _identity(call: BuiltinCall) -> Value:
 
 def _type_argument(call: BuiltinCall) -> BufferType | None:
     given = call["ty_args"]
-    items = to_list(call.parser, given, "a list of one type, such as `[T.Tensor(shape, dtype)]`")
+    wanted = "a list of one type, such as `[T.Tensor(shape, dtype)]`"
+    if isinstance(given.value, BufferType) and is_exact(call.parser):
+        raise wrong_kind(call.parser, given, wanted)
+    items = to_list(call.parser, given, wanted)
     if items is not None and len(items) != 1:
         raise Fault(core.ARGUMENTS, f"`ty_args` must hold one tensor type, not {len(items)}", given.span)
     for item in items or ():

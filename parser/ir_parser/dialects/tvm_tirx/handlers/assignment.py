@@ -179,6 +179,15 @@ def _annotated(parser: Parser, node: ast.AnnAssign) -> None:
     with parser.recovering(node.annotation):
         if isinstance(node.annotation, ast.Constant) and isinstance(annotation.value, str):
             raise Fault(rules.ANNOTATION, "a script cannot have an annotation in quotes")
+        if (
+            source
+            and isinstance(source.value, Buffer)
+            and getattr(annotation.value, "dtype", None)
+            and isinstance(annotation.value, Entry)
+            and is_exact(parser)
+        ):
+            message = f"`{source.span.text()}` is a tensor, but `{annotation.span.text()}` declares a scalar"
+            parser.report(rules.ANNOTATION, f"{message}; leave out the annotation", annotation.span)
         if is_declaration and not (source and isinstance(source.value, Buffer | NewScalar)):
             value = _declare(parser, target.id, annotation, source, span)
         else:

@@ -6,24 +6,32 @@ import ast
 from collections.abc import Sequence
 from dataclasses import replace
 
+from ir_parser.catalog.model import Entry, ParameterKind
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.tir import arithmetic, migration
 from ir_parser.dialects.tir.convert import is_understood, to_number
 from ir_parser.dialects.tir.handlers.conditions import combine
 from ir_parser.dialects.tir.handlers.operands import OPERATORS
 from ir_parser.dialects.tvm_tirx import rules
-from ir_parser.dialects.tvm_tirx.builder import CONSTEXPR, dialect
+from ir_parser.dialects.tvm_tirx.builder import CONSTEXPR, dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers import scopes
 from ir_parser.dialects.tvm_tirx.handlers.declarations import constexpr_operand
-from ir_parser.ir.expr import Buffer, Expr, IntImm, TensorRegion, Var
+from ir_parser.ir.expr import Buffer, Expr, IntImm, Opaque, TensorRegion
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.types import BOOL
 from ir_parser.script import edits
 from ir_parser.script import rules as core
 from ir_parser.script.describe import noun
 from ir_parser.script.parser import Parser
-from ir_parser.script.python import operators
-from ir_parser.script.python.expressions import choose, comprehend, evaluate_if_reached, python, skip
+from ir_parser.script.python import calls, operators
+from ir_parser.script.python.expressions import (
+    choose,
+    comprehend,
+    evaluate_arguments,
+    evaluate_if_reached,
+    python,
+    skip,
+)
 from ir_parser.script.python.names import join
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Value, is_plain, unknown_from
 
@@ -43,10 +51,25 @@ def marked(parser: Parser, node: ast.expr) -> ast.expr | None:
 def evaluate_call(parser: Parser, node: ast.Call) -> Value:
     operand = marked(parser, node)
     if operand is None:
-        return python.handlers[ast.Call](parser, node)
+        callee, arguments = parser.evaluate(node.func), evaluate_arguments(parser, node)
+        if isinstance(callee, Entry) and arguments.positional and is_exact(parser):
+            _check_location(parser, callee, arguments.positional)
+        return calls.call(parser, callee, arguments, parser.span(node))
     parser.evaluate(node.func)
     with parser.switched(token=CONSTEXPR):
         return parser.evaluate(operand)
+
+
+def _check_location(parser: Parser, callee: Entry, arguments: Sequence[Argument]) -> None:
+    """Report an operand too many, as in `T.max(a, b, c)`, which TVM takes for the source location."""
+    parameters = callee.signature.parameters if callee.signature else ()
+    for parameter, (value, span) in zip(parameters, arguments, strict=False):
+        if parameter.kind is ParameterKind.VAR_POSITIONAL:
+            return
+        is_positional = parameter.kind is not ParameterKind.KEYWORD_ONLY
+        if parameter.name == "loc" and is_positional and isinstance(value, Expr | int | float):
+            message = f"`{callee.name}` takes no more operands, so `{span.text()}` is taken for its `loc`"
+            parser.report(core.ARGUMENTS, message, span)
 
 
 def decide(parser: Parser, node: ast.expr) -> Argument:
@@ -67,6 +90,18 @@ def _varies(parser: Parser, value: Value) -> bool:
     return behaviour is not None and behaviour.varies(value)
 
 
+def _is_another(op: type[ast.AST], variable: Value, other: Value) -> bool:
+    """Whether a test of equality or membership surely has other objects on its other side."""
+    if op in (ast.In, ast.NotIn):
+        return isinstance(other, tuple | list | set | range) and is_plain(other)
+    return (
+        op in (ast.Eq, ast.NotEq)
+        and isinstance(other, int | float | Expr)
+        and other is not variable
+        and not isinstance(other, Opaque)
+    )
+
+
 def _compare_in_python(parser: Parser, node: ast.Compare) -> Value:
     if len(node.ops) > 1:
         return python.handlers[ast.Compare](parser, node)
@@ -76,14 +111,14 @@ def _compare_in_python(parser: Parser, node: ast.Compare) -> Value:
         for side in (node.left, *node.comparators)
     )
     for variable, other in ((left, right), (right, left)):
-        is_another = isinstance(other.value, int | float | Var) and other.value is not variable.value
-        if op in (ast.Eq, ast.NotEq) and is_another and _varies(parser, variable.value):
+        if _is_another(op, variable.value, other.value) and _varies(parser, variable.value):
+            answer = op in (ast.NotEq, ast.NotIn)
             message = (
                 f"`{variable.span.text()}` is known only when the kernel runs, so under `T.constexpr` "
-                f"this is always {op is ast.NotEq}; leave out `T.constexpr` to test it in the kernel"
+                f"this is always {answer}; leave out `T.constexpr` to test it in the kernel"
             )
             parser.report(rules.CONSTEXPR_OF_VARIABLE, message, span)
-            return op is ast.NotEq
+            return answer
     return operators.compare(parser, op, left, right, span)
 
 

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import ast
+from dataclasses import replace
 from functools import partial
 
 from ir_parser.dialects.relax.dialect import dialect as relax
 from ir_parser.dialects.tvm_tirx.builder import dialect
 from ir_parser.dialects.tvm_tirx.handlers import expressions
 from ir_parser.dialects.tvm_tirx.handlers.statements import define_local_function
-from ir_parser.script.parser import Parser
+from ir_parser.script.binder import Bound
+from ir_parser.script.parser import BuiltinCall, Category, Parser
 from ir_parser.script.python import branches
 from ir_parser.script.python.expressions import python
-from ir_parser.script.values import Value
+from ir_parser.script.values import UNKNOWN, Value
 
 
 def _if(parser: Parser, node: ast.If) -> None:
@@ -55,6 +57,16 @@ def _local_function(parser: Parser, node: ast.FunctionDef) -> None:
         getattr(getattr(item, "func", item), "attr", "") == "function" for item in node.decorator_list
     )
     (relax.handlers[ast.FunctionDef] if is_graph else define_local_function)(parser, node)
+
+
+@dialect.builtin(
+    Category.SPECIAL, {"tvm_tirx.ir.TupleType": "The type of a tuple, by the types of its fields."}
+)
+def _tuple_type(call: BuiltinCall) -> Value:
+    fields = call["fields"]
+    if call.parser.token != relax.token or not isinstance(fields.value, tuple | list):
+        return UNKNOWN
+    return relax.builtins["R.Tuple"].rule(replace(call, bound=Bound(rest=fields.items())))
 
 
 dialect.overrides[relax.token] = {

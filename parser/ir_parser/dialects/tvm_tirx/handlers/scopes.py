@@ -27,6 +27,14 @@ from ir_parser.script.values import FAILED, UNKNOWN, Value
 
 _NAMESPACES = ("T", "Ts", "I", "R")
 _RESERVED = ("range", "int")
+_ALWAYS_DEFINED = {
+    "tirx": "T",
+    "tvm_tirx": "tvm_tirx",
+    "script": "tvm_tirx.script",
+    "Axis": "tvm_tirx.tirx.layout.Axis",
+    **dict.fromkeys(["ir", "tvm"], ""),
+}
+"""The names that TVM gives to every script, with their paths where the catalog has them."""
 _FUNCTION_FACTS = "**"
 """The key under which a function's frame holds its `FunctionFacts`, so that replay tracks their use."""
 
@@ -123,6 +131,10 @@ def read(parser: Parser, node: ast.Name) -> Value:
         assigned_here = binding.assignment, "assigned here"
         parser.report(core.UNDEFINED_NAME, f"{message}; {advice}", parser.span(node), assigned_here)
         return FAILED
+    if binding is None and node.id in _ALWAYS_DEFINED and names.resolve(parser, node.id) is None:
+        value = parser.language.catalog.find(_ALWAYS_DEFINED[node.id]) or UNKNOWN
+        parser.note(node, value)
+        return value
     if isinstance(binding, Outdated) and binding.assignment:
         report_lost(parser, binding, binding.assignment, "ends with its branch", parser.span(node))
     return names.read(parser, node)

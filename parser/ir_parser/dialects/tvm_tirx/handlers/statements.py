@@ -16,7 +16,7 @@ from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wr
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.dialects.tir.handlers.assignment import name_value
 from ir_parser.dialects.tir.handlers.statements import extent_of, loop_scope
-from ir_parser.dialects.tvm_tirx.builder import dialect
+from ir_parser.dialects.tvm_tirx.builder import dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers import lost_updates, scopes
 from ir_parser.dialects.tvm_tirx.handlers.expressions import decide, marked
 from ir_parser.ir.expr import Buffer, Call, Expr, TensorRegion, Var
@@ -66,7 +66,21 @@ def _expression_in_helper(parser: Parser, node: ast.Expr) -> None:
         python.handlers[ast.Expr](parser, node)
 
 
-dialect.overrides[PYTHON] = {ast.Expr: _expression_in_helper}
+def _assignment_in_helper(parser: Parser, node: ast.Assign | ast.AugAssign) -> None:
+    """Report a store to a tensor, which only the translation of a script turns into a statement."""
+    targets = node.targets if isinstance(node, ast.Assign) else [node.target]
+    for target in targets if parser.in_script and is_exact(parser) else ():
+        if isinstance(target, ast.Subscript) and isinstance(parser.evaluate(target.value), Buffer):
+            message = "a plain Python function cannot store to a tensor; decorate it with `@T.inline`"
+            parser.report(core.INVALID_OPERATION, message, parser.span(target))
+    python.handlers[type(node)](parser, node)
+
+
+dialect.overrides[PYTHON] = {
+    ast.Expr: _expression_in_helper,
+    ast.Assign: _assignment_in_helper,
+    ast.AugAssign: _assignment_in_helper,
+}
 
 
 def _bind_targets(parser: Parser, target: ast.expr, source: Argument) -> None:
