@@ -167,10 +167,17 @@ CALLS = {
     "suspended control_flow._while": Edit(
         lite("k = 0", "while k < 2:", "    txl.assign(x, 0)", "    k += 1"), "x, 0", "x, 1"
     ),
-    "forbid control_flow.has_loop": Edit(
+    "forbid rebinding.has_loop": Edit(
         lite("if input():", "    pass", "    break"), "if input", "while input"
     ),
-    "forbid rebinding.check_rebinding": Edit(lite("x = x + 1.0", "y = x"), "y = x", "y = n"),
+    "forbid rebinding._is_read_again": Edit(
+        lite("k = 0", "with txl.serial(4):", "    k += 1", "y = k"), "y = k", "y = n"
+    ),
+    "forbid rebinding.check_rebinding": Edit(
+        lite("with txl.serial(4):", "    txl.assign(x, 0)", "    x = x + 1.0"),
+        "assign(x, 0)",
+        "assign(r[0], 0)",
+    ),
     "forbid host._define": Edit(
         indented(
             LITE_IMPORTS + "def make():\n",

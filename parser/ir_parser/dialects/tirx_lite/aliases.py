@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import ast
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -29,6 +28,8 @@ class AliasLoad(TensorLoad):
     ir_class = "TensorLoad"
     target: Span = field(metadata=NOTE)
     """The name where it is bound."""
+    use: Span | None = field(default=None, metadata=NOTE)
+    """Where the name is read, which may be long before the statement that gets the value."""
 
 
 class _Store(NamedTuple):
@@ -39,6 +40,7 @@ class _Store(NamedTuple):
 class _Read(NamedTuple):
     alias: AliasLoad
     span: Span
+    statement: Span
     change: _Store | None = None
     """A store to the register that comes between the alias and the read."""
 
@@ -59,11 +61,16 @@ def as_alias(source: Argument, target: Span) -> Value:
     return AliasLoad(source.span, register.ty, register.source, indices, target)
 
 
+def as_read(value: Value, bound: Span | None, use: Span) -> Value:
+    """Return the value of a name where it is read."""
+    return replace(value, use=use) if isinstance(value, AliasLoad) and value.target == bound else value
+
+
 def false_snapshots(body: Stmt) -> Iterator[Finding]:
     """Report each alias of a register that had a value, and then got another through another name."""
-    for alias, span, change in _reads(body):
+    for alias, span, _, change in _reads(body):
         every = [*stores([body], alias)] if change else []
-        if change and change != every[0] and all(store.indices != alias.indices for store in every):
+        if change and every and change != every[0] and all(store.indices != alias.indices for store in every):
             original = alias.span.text()
             message = (
                 f"`{alias.target.text()}` is another name for `{original}` and no copy, so it changes "
@@ -76,7 +83,7 @@ def false_snapshots(body: Stmt) -> Iterator[Finding]:
 @per_statement
 def _reads(statement: Stmt) -> list[_Read]:
     aliases = (node for node in computed(statement) if isinstance(node, AliasLoad))
-    found = [_Read(alias, statement.span) for alias in aliases if _names(statement.span, alias)]
+    found = [_Read(alias, alias.use, statement.span) for alias in aliases if alias.use]
     parts = substatements(statement)
     for at, part in enumerate(parts):
         for read in _reads(part):
@@ -100,21 +107,14 @@ def _line(span: Span, alias: AliasLoad) -> int:
     return found.node.lineno if (found := _beside(span, alias)) else 0
 
 
-def _names(span: Span, alias: AliasLoad) -> bool:
-    """Whether a statement spells the alias, and does not only use an expression that was made from it."""
-    found, name = _beside(span, alias), alias.target.text()
-    nodes = ast.walk(found.node) if found and isinstance(found.node, ast.AST) else ()
-    return any(isinstance(node, ast.Name) and node.id == name for node in nodes)
-
-
 def _change(read: _Read, earlier: Sequence[Stmt]) -> _Store | None:
     """Go back from a read to its alias, and return a store. A later line belongs to an earlier iteration."""
-    last = _line(read.span, read.alias)
+    used, last = _line(read.span, read.alias), _line(read.statement, read.alias)
     for statement in reversed(earlier):
         line = _line(statement.span, read.alias)
         if not read.alias.target.node.lineno < line <= last:
             return None
-        if store := next(stores([statement], read.alias), None):
+        if line < used and (store := next(stores([statement], read.alias), None)):
             return store
         last = line
     return None

@@ -8,7 +8,7 @@ from functools import partial
 from ir_parser.dialects.tir.lang.objects import depend_on
 from ir_parser.dialects.tir.values import LibraryObject
 from ir_parser.dialects.tirx_lite import contract, rules
-from ir_parser.dialects.tirx_lite.aliases import as_alias, is_register
+from ir_parser.dialects.tirx_lite.aliases import as_alias, as_read, is_register
 from ir_parser.dialects.tirx_lite.builder import dialect, is_certain
 from ir_parser.dialects.tirx_lite.handlers import rebinding
 from ir_parser.ir.expr import Buffer, TensorLoad
@@ -62,12 +62,20 @@ def _assignment(parser: Parser, node: ast.Assign | ast.AnnAssign) -> None:
         return
     source = parser.argument(node.value)
     for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-        value = source.value
         if isinstance(target, ast.Name):
-            rebinding.check_rebinding(parser, node, target, value)
-            if isinstance(node.value, ast.Name | ast.Attribute | ast.Subscript):
-                value = as_alias(source, parser.span(target))
-        bind(parser, target, Argument(value, source.span))
+            rebinding.check_rebinding(parser, node, target, source.value)
+        bind(parser, target, Argument(_with_aliases(parser, target, node.value, source.value), source.span))
+
+
+def _with_aliases(parser: Parser, target: ast.expr, source: ast.expr, value: Value) -> Value:
+    """Mark each register to which an assignment only gives a second name."""
+    match target, source:
+        case ast.Name(), ast.Name() | ast.Attribute() | ast.Subscript():
+            return as_alias(Argument(value, parser.span(source)), parser.span(target))
+        case ast.Tuple(elts=targets), ast.Tuple(elts=sources) if isinstance(value, tuple):
+            if len(targets) == len(sources) == len(value):
+                return tuple(map(partial(_with_aliases, parser), targets, sources, value))
+    return value
 
 
 @dialect.handles(ast.AugAssign)
@@ -86,4 +94,5 @@ def _read(parser: Parser, node: ast.Name) -> Value:
     binding = parser.frame.bindings.get(node.id)
     if isinstance(binding, rebinding.Outlived):
         rebinding.check_read(parser, binding, parser.span(node))
-    return names.read(parser, node)
+    value = names.read(parser, node)
+    return as_read(value, binding.span, parser.span(node)) if binding else value

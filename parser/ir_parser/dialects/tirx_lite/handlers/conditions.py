@@ -5,17 +5,20 @@ from __future__ import annotations
 import ast
 from typing import TypeGuard
 
+from ir_parser.catalog.model import Entry
+from ir_parser.dialects.tir.handlers.dimensions import names_in
 from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.builder import dialect
 from ir_parser.ir.accesses import operands
 from ir_parser.ir.expr import Binary, Buffer, Call, Expr, IntImm, Opaque, TensorLoad, Var
+from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.types import BOOL
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import operators
 from ir_parser.script.python.expressions import choose, comprehend, evaluate_if_reached, skip
-from ir_parser.script.values import FAILED, Argument, Unknown, Value, unknown_from
+from ir_parser.script.values import FAILED, Argument, Unknown, Value, is_plain, unknown_from
 
 _MOST_SEARCHED = 200
 _BRANCH = "`with txl.If(...), txl.Then():`"
@@ -47,7 +50,7 @@ def decide(parser: Parser, test: Argument, word: str, advice: str, has_fallback:
     """Return the bool that Python makes of a value, or else Unknown.
 
     A helper may compare an argument with a number to take a short cut for constants. That is no mistake if
-    `has_fallback` says that other code deals with the values of the kernel.
+    the test is true for the values of the kernel, or `has_fallback` says that other code deals with them.
     """
     value, span = test
     if isinstance(value, IntImm):
@@ -59,26 +62,63 @@ def decide(parser: Parser, test: Argument, word: str, advice: str, has_fallback:
         return unknown_from(value)
     if is_equality(value):
         answer = (value.a is value.b) == (value.op == "EQ")
-        if value.a is not value.b and not (parser.expanding and (has_fallback or answer)):
-            message = (
-                f"to Python's `{word}`, `{span.text()}` is {str(answer).lower()} for every thread, "
-                f"since it is decided while tracing; use {advice}"
-            )
-            parser.report(rules.TRACED_COMPARISON, message, span)
+        if value.a is not value.b and not ((has_fallback or answer) and _tests_argument(parser, span)):
+            _report_comparison(parser, span, word, answer, advice)
         return answer
     message = f"Python's `{word}` runs while tracing, but `{span.text()}` is known only in the kernel"
     parser.report(rules.PYTHON_CONTROL, f"{message}; use {advice}", span)
     return FAILED
 
 
+def _tests_argument(parser: Parser, test: Span) -> bool:
+    """Whether a test in a helper may be of a constant in another call."""
+    if not (parser.expanding and isinstance(test.node, ast.AST)):
+        return False
+    # A name of the function around may be a constant too, unless it stands for the id of a thread.
+    values = (parser.unit.lookup(parser.frame, name.id) for name in names_in([test.node]))
+    return any(
+        binding.name in parser.frame.bindings
+        or not (isinstance(binding.value, Entry) or _is_id(binding.value))
+        for binding in filter(None, values)
+    )
+
+
+def _is_id(value: Value) -> bool:
+    return isinstance(value, Var) and value.role.kind is NameKind.SCOPE_ID
+
+
+def _report_comparison(parser: Parser, test: Span, word: str, answer: bool, advice: str) -> None:
+    message = (
+        f"to Python's `{word}`, `{test.text()}` is {str(answer).lower()} for every thread, "
+        f"since it is decided while tracing; use {advice}"
+    )
+    parser.report(rules.TRACED_COMPARISON, message, test, subject=test.node)
+
+
 def decide_branch(parser: Parser, node: ast.If) -> Value:
+    test = parser.argument(node.test)
     has_fallback = bool(node.orelse) or isinstance(node.body[-1], ast.Return | ast.Assign | ast.Raise)
-    return decide(parser, parser.argument(node.test), "if", _BRANCH, has_fallback)
+    known = decide(parser, test, "if", _BRANCH, has_fallback)
+    match node.body:
+        case [ast.Return(value=None)] if (
+            known is True and is_equality(test.value) and is_run_time(test.value)
+        ):
+            # This is no short cut, as it skips the whole helper for the values of the kernel.
+            _report_comparison(parser, test.span, "if", known, _BRANCH)
+    return known
+
+
+def _are_numbers(value: Value) -> bool:
+    return isinstance(value, tuple | list | set | range) and is_plain(value)
 
 
 def _compare(parser: Parser, op: type[ast.AST], left: Argument, right: Argument, span: Span) -> Value:
     sides = left.value, right.value
     is_numeric = all(isinstance(side, Expr | int | float | Unknown) for side in sides)
+    if op in (ast.In, ast.NotIn) and is_run_time(left.value) and _are_numbers(right.value):
+        if not _tests_argument(parser, left.span):
+            _report_comparison(parser, span, "in", op is ast.NotIn, "`txl.Or` on comparisons, in `txl.If`")
+        return op is ast.NotIn
     if op in (ast.Eq, ast.NotEq) and any(isinstance(side, Expr) and side.is_primitive for side in sides):
         if all(isinstance(side, IntImm | int) for side in sides):
             first, second = (operators.as_constant(parser, side) for side in sides)

@@ -8,7 +8,7 @@ from functools import partial
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir.builder import Branch, TirScope
 from ir_parser.dialects.tirx_lite.builder import dialect
-from ir_parser.dialects.tirx_lite.handlers import assignment, conditions
+from ir_parser.dialects.tirx_lite.handlers import assignment, conditions, rebinding
 from ir_parser.ir.span import Reach, Span
 from ir_parser.script import rules as core
 from ir_parser.script import syntax_facts
@@ -20,6 +20,8 @@ from ir_parser.script.values import FAILED, UNKNOWN, Argument, Value
 
 _MOST_UNROLLED = 600
 """Once a Python loop has run this many statements, its other iterations are traced as one."""
+_MOST_UNROLLED_UNCALLED = 20
+"""The same for a helper that is read without a caller, whose IR is not kept."""
 
 
 @dialect.handles(ast.If)
@@ -68,7 +70,7 @@ def _for(parser: Parser, node: ast.For) -> Flow:
     if not values and not parser.expanding:
         with parser.dead_code():
             _any_iteration(parser, node, source.span)
-    least = max(parser.budget.left - _MOST_UNROLLED, 0)
+    least = max(parser.budget.left - (_MOST_UNROLLED_UNCALLED if parser.is_uncalled else _MOST_UNROLLED), 0)
     with parser.replay.suspended():
         for value in values:
             if parser.budget.left < least or not parser.spend(len(node.body), source.span):
@@ -104,17 +106,9 @@ def _any_iteration(parser: Parser, node: ast.For | ast.While, span: Span) -> Flo
     return Flow.NEXT
 
 
-def has_loop(parser: Parser, statement: ast.stmt) -> bool:
-    """Whether a statement stands in one of Python's own loops."""
-    parser.replay.forbid()
-    found = syntax_facts.statements(parser.origin.fragment.body)
-    loops = (node for node in found if isinstance(node, ast.For | ast.While))
-    return any(loop.lineno <= statement.lineno <= (loop.end_lineno or 0) for loop in loops)
-
-
 @dialect.handles(ast.Break, ast.Continue)
 def _jump(parser: Parser, node: ast.Break | ast.Continue) -> None:
-    if not (has_loop(parser, node) or parser.origin.fragment.damaged):
+    if not (rebinding.has_loop(parser, node) or parser.origin.fragment.damaged):
         word = type(node).__name__
         message = f"`{word.lower()}` is for Python's own loops; in a loop of the kernel, use `txl.{word}()`"
         parser.report(core.SYNTAX, message, parser.span(node))

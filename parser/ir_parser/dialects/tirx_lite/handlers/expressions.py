@@ -17,7 +17,7 @@ from ir_parser.dialects.tirx_lite.builder import call_tirx, dialect
 from ir_parser.dialects.tirx_lite.detection import LANGUAGE
 from ir_parser.dialects.tirx_lite.handlers.conditions import is_equality, is_run_time
 from ir_parser.ir.expr import Buffer, Call, Expr
-from ir_parser.ir.span import Span
+from ir_parser.ir.span import Reach, Span
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID, PointerType
 from ir_parser.script import rules as core
@@ -44,6 +44,11 @@ _SIZED_COPIES = ("cp.async.ca.", "cp.async.cg.")
 
 def call_traced(parser: Parser, callee: Value, arguments: Arguments, span: Span) -> Value:
     function = callee.callee if isinstance(callee, Partial) else callee
+    if isinstance(function, Function) and parser.is_uncalled and parser.expanding:
+        # Each helper is read by itself with the calls that it makes. To go deeper would be quadratic.
+        parser.mark_escaped(*arguments.values())
+        parser.gap(span, may_act=True)
+        return UNKNOWN
     if isinstance(function, Function):
         traced = replace(function, token=dialect.token)
         callee = replace(callee, callee=traced) if isinstance(callee, Partial) else traced
@@ -136,6 +141,8 @@ def _attribute(parser: Parser, node: ast.Attribute) -> Value:
             advices = (advice for names, advice in _INSTEAD.items() if name in names.split())
             advice = next(advices, "use plain buffers and PTX") if namespace == "T" else _PTX_INSTEAD
             raise Fault(core.UNKNOWN_ATTRIBUTE, f"TIRx-lite withholds `{name}`; {advice}", span)
+    if owner.value is None and parser.expanding and parser.origin.reach is not Reach.CERTAIN:
+        return UNKNOWN  # A caller passes None for what its configuration never uses.
     if isinstance(owner.value, int | float | None) and not hasattr(owner.value, name):
         message = f"`{owner.span.text()}` is {noun(parser, owner.value)}, which has no `{name}`"
         raise Fault(core.UNKNOWN_ATTRIBUTE, message, span)

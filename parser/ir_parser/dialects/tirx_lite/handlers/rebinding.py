@@ -9,20 +9,23 @@ from dataclasses import dataclass
 
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.tir.builder import TirScope, builder_of
-from ir_parser.dialects.tir.builtins.control import WhileScope
+from ir_parser.dialects.tir.builtins.control import Arm, WhileScope
 from ir_parser.dialects.tir.builtins.loops import LoopScope
+from ir_parser.dialects.tir.handlers.dimensions import names_in
 from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.aliases import is_register, stores
 from ir_parser.ir.accesses import Referenced
 from ir_parser.ir.expr import Expr, TensorLoad
 from ir_parser.ir.kinds import NameKind
 from ir_parser.ir.span import Span
-from ir_parser.script import syntax_facts
+from ir_parser.script import edits, syntax_facts
 from ir_parser.script.frames import Binding
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import operators
 from ir_parser.script.values import Value
-from ir_parser.syntax.fragments import Fragment
+
+_NUMBER = (Expr, int, float)
+_SAME_START = "so each iteration starts from the same value"
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -40,39 +43,61 @@ def check_rebinding(parser: Parser, node: ast.stmt, target: ast.Name, value: Val
         return
     old = earlier.value
     if not (isinstance(old, TensorLoad) and is_register(old) and old.source.kind is NameKind.SCALAR):
+        if isinstance(old, _NUMBER) and isinstance(value, _NUMBER) and _is_update(node, target.id):
+            _check_step(parser, node, target, earlier.span)
         return
     if is_register(value) or not isinstance(value, Expr):
         return
-    parser.replay.forbid()  # The rest of the function decides.
+    parser.replay.forbid()  # The statements so far in the loop decide.
     if old.source in Referenced([value]).uses and _is_carried(parser, old, earlier.span):
-        effect = "so each iteration starts from the same value"
-    elif not _is_read_again(parser.origin.fragment, target.id, node):
+        effect = _SAME_START
+    elif not _is_read_again(parser, target.id, node):
         effect = "and nothing reads the name again"
     else:
         return
     _report_lost(parser, target.id, parser.span(target), effect, _as_assign(parser, node, target))
 
 
-def _is_carried(parser: Parser, register: TensorLoad, named: Span) -> bool:
-    """Whether a loop of this function began after the register was named, and has not written to it."""
+def _is_update(node: ast.stmt, name: str) -> bool:
+    source = getattr(node, "value", node)
+    return isinstance(node, ast.AugAssign) or any(read.id == name for read in names_in([source]))
+
+
+def _check_step(parser: Parser, node: ast.stmt, target: ast.Name, named: Span) -> None:
+    """Report an update such as `offset += 32` that only the next iteration of a kernel's loop could read."""
+    if _loop_since(parser, named) and not _is_read_again(parser, target.id, node):
+        _report_lost(parser, target.id, parser.span(target), _SAME_START)
+
+
+def _loop_since(parser: Parser, named: Span) -> list[TirScope]:
+    """Return the innermost loop and the scopes in it, if this function began it after it bound a name."""
     scopes = builder_of(parser).stack
     for depth, scope in reversed([*enumerate(scopes)]):
         if isinstance(scope, LoopScope | WhileScope):
             is_later = (
                 scope.span.origin.call == named.origin.call and scope.span.node.lineno > named.node.lineno
             )
-            return is_later and not any(any(stores(inner.statements, register)) for inner in scopes[depth:])
-    return False
+            return scopes[depth:] if is_later else []
+    return []
 
 
-def _is_read_again(function: Fragment, name: str, statement: ast.stmt) -> bool:
+def _is_carried(parser: Parser, register: TensorLoad, named: Span) -> bool:
+    """Whether a loop began after the register was named, and has not written to it."""
+    if parser.is_uncalled and any(omission.may_act for omission in parser.omissions):
+        return False  # A call that was not followed may have written to it.
+    scopes = _loop_since(parser, named)
+    return bool(scopes) and not any(any(stores(scope.statements, register)) for scope in scopes)
+
+
+def _is_read_again(parser: Parser, name: str, statement: ast.stmt) -> bool:
     """Whether the name may be read further down, by a local function, or in a Python loop's next turn."""
+    parser.replay.forbid()  # The rest of the function decides.
+    function = parser.origin.fragment
     word, end = re.compile(rf"\b{name}\b"), statement.end_lineno or 0
     later = function.lines[end + 1 - function.first_lineno :]
     if any(map(word.search, (*later, *(child.source for child in function.children.values())))):
         return True
-    loops = (node for node in syntax_facts.statements(function.body) if isinstance(node, ast.For | ast.While))
-    return any(loop.lineno < end <= (loop.end_lineno or 0) for loop in loops)
+    return has_loop(parser, statement)
 
 
 def _as_assign(parser: Parser, node: ast.stmt, target: ast.Name) -> PendingFix | None:
@@ -100,19 +125,50 @@ def leave_scope(parser: Parser, scope: TirScope, before: Mapping[str, Binding], 
     frame = parser.frame
     for name in {binding.name for binding in frame.history[start:]}:
         new, old = frame.bindings.get(name), before.get(name)
-        if new is None or new is old or not new.certain or not isinstance(new.value, Expr | int | float):
+        if new is None or new is old or not new.certain or not isinstance(new.value, _NUMBER):
             continue
-        sides = new.value, old.value if old and old.certain and not isinstance(old, Outlived) else None
-        replaces_outer = (
-            all(isinstance(side, Expr | int | float) for side in sides)
-            and any(isinstance(side, Expr) for side in sides)
-            and sides[0] is not sides[1]
-        )
+        replaces_outer = old is not None and _replaces(parser, scope, old, new)
         is_news = isinstance(scope, LoopScope) or not isinstance(new, Outlived)
         if replaces_outer or (is_news and isinstance(new.value, Expr)):
             frame.bindings[name] = Outlived(
                 name, new.value, new.span, True, new.rebound, scope, replaces_outer
             )
+
+
+def _replaces(parser: Parser, scope: TirScope, old: Binding, new: Binding) -> bool:
+    """Whether a binding in a scope looks as if it gave an earlier one another value."""
+    if not (old.certain and isinstance(old.value, _NUMBER)) or old.value is new.value:
+        return False
+    if isinstance(old, Outlived) and not _are_alternatives(old.scope, scope):
+        return False
+    if isinstance(old.value, Expr) or isinstance(new.value, Expr):
+        return True
+    # Python's own counters are updated under a branch on purpose, and so are the flags of Python's loops.
+    statement = new.span and edits.parent(new.span.origin, new.span.node)
+    is_literal = isinstance(statement, ast.Assign) and isinstance(statement.value, ast.Constant)
+    return (
+        isinstance(statement, ast.stmt)
+        and is_literal
+        and old.value != new.value
+        and not has_loop(parser, statement)
+    )
+
+
+def _are_alternatives(first: TirScope | None, second: TirScope) -> bool:
+    return (
+        isinstance(first, Arm)
+        and isinstance(second, Arm)
+        and second.is_else
+        and first.owner is second.owner is not None
+    )
+
+
+def has_loop(parser: Parser, statement: ast.stmt) -> bool:
+    """Whether a statement stands in one of Python's own loops."""
+    parser.replay.forbid()
+    found = syntax_facts.statements(parser.origin.fragment.body)
+    loops = (node for node in found if isinstance(node, ast.For | ast.While))
+    return any(loop.lineno <= statement.lineno <= (loop.end_lineno or 0) for loop in loops)
 
 
 def check_read(parser: Parser, binding: Outlived, use: Span) -> None:

@@ -15,7 +15,6 @@ from ir_parser.dialects.tirx_lite import rules
 from ir_parser.dialects.tirx_lite.builder import dialect
 from ir_parser.dialects.tirx_lite.builtins import roles
 from ir_parser.dialects.tirx_lite.handlers import assignment, rebinding
-from ir_parser.dialects.tirx_lite.handlers.control_flow import has_loop
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Undecided
 from ir_parser.script.frames import ScopeKind
@@ -91,7 +90,11 @@ def _check_jump(parser: Parser, node: ast.With, scope: TirScope) -> None:
     if not (isinstance(scope, Arm) and isinstance(jump, _JUMPS)):
         return
     function = parser.origin.fragment.body[0]
-    if node.end_lineno != function.end_lineno if isinstance(jump, ast.Return) else has_loop(parser, jump):
+    if (
+        node.end_lineno != function.end_lineno
+        if isinstance(jump, ast.Return)
+        else rebinding.has_loop(parser, jump)
+    ):
         word = type(jump).__name__.lower()
         message = (
             f"Python's `{word}` acts while tracing, whatever the condition, so no thread runs the code that "
