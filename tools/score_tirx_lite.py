@@ -1,7 +1,9 @@
 """Seed slips into the kernels of tirx-kernels, and count those that ir-lsp reports.
 
 Run it as `PYTHONPATH=tests python tools/score_tirx_lite.py`, with IR_LSP_TIRX_LITE_PYTHON naming an
-interpreter that has the package. Real tracing of each module's first configuration is the judge.
+interpreter that has the package and `packaging`. Real tracing of each module's first configuration is the
+judge. If it accepts a slip that ir-lsp rejects, the slip may be in another kernel, so the others
+are traced too.
 """
 
 import argparse
@@ -33,16 +35,25 @@ def outcome(workspace, path, source, is_accepted):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--each", type=int, default=14, help="the number of slips in each module")
+    parser.add_argument("--match", default="", help="take only the modules whose names have this text")
     parser.add_argument("--seed", default="0")
     options, tracer, counts = parser.parse_args(), TOOLS["tirx_lite"], Counter()
-    for name, path in tracer.call(registered_modules).detail:
+    modules = tracer.call(registered_modules)
+    if not modules.accepted:
+        parser.error(f"cannot list the package's kernels: {modules.detail}")
+    for name, path in modules.detail:
         source, workspace = Path(path).read_text(encoding="utf-8"), Workspace()
+        if options.match not in name:
+            continue
         # Long modules take too long to trace, and many others need PyTorch.
         if source.count("\n") > _LONGEST or not tracer.call(trace_module, name, path, source).accepted:
             continue
         for edited in islice(slips(source, random.Random(name + options.seed), "kernel"), options.each):
             verdict = tracer.call(trace_module, name, path, edited)
             result = outcome(workspace, Path(path), edited, verdict.accepted)
+            if result == "accepted, with an error":
+                verdict = tracer.call(trace_module, name, path, edited, None)
+                result = result if verdict.accepted else "rejected, and an error"
             counts[result] += 1
             if result not in ("accepted, with no error", "rejected, and an error"):
                 pairs = enumerate(zip(source.split("\n"), edited.split("\n"), strict=True), 1)

@@ -3,7 +3,6 @@
 import importlib
 import os
 import sys
-import time
 import types
 
 
@@ -27,14 +26,13 @@ def registered_modules():
     return sorted((record.module_name, str(record.source_path)) for record in records)
 
 
-def trace_module(name, path, source):
-    """Run a text in place of a module, trace its first configuration, and return the CPU seconds taken."""
-    start = time.process_time()
+def trace_module(name, path, source, most=1):
+    """Run a text in place of a module, and trace its first configurations, or all if `most` is None."""
     module = sys.modules[name] = types.ModuleType(name)
     module.__file__, module.__package__ = path, name.rpartition(".")[0]
     try:
         exec(compile(source, path, "exec"), vars(module))
-        module.get_kernel(**{key: value for key, value in module.CONFIGS[0].items() if key != "label"})
+        for configuration in module.CONFIGS[:most]:
+            module.get_kernel(**{key: value for key, value in configuration.items() if key != "label"})
     finally:
         del sys.modules[name]
-    return time.process_time() - start
