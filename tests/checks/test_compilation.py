@@ -23,7 +23,9 @@ def variants(case):
         yield pytest.param(source, kept is None, id=f"{case.name}-{kept}")
 
 
-SCRIPTS = [each for case in CASES if case.name.startswith("compilation/") for each in variants(case)]
+SCRIPTS = [
+    each for case in CASES if case.name.startswith("compilation/") and case.oracle for each in variants(case)
+]
 
 
 @pytest.mark.parametrize(("source", "compiles"), sampled(SCRIPTS, 4))

@@ -47,13 +47,13 @@ def check_matches(block: SBlock, trace: Trace) -> Iterator[Refusal]:
     for match in block.match_buffers if block.certain and trace.inner else ():
         assert trace.inner
         ty, offset = match.buffer.ty, _offset(match.source, trace.inner)
-        if not (offset and (shown := spelt(offset) or "a position that varies")):
+        if not offset:
             continue
-        factor = ty.offset_factor
+        factor, start = ty.offset_factor, f"at element {text}" if (text := spelt(offset)) else "at an offset"
         if ty.elem_offset is None and factor == 1:
-            message = f"this region starts at element {shown}, so its buffer needs `offset_factor=1`"
+            message = f"this region starts {start}, so its buffer needs `offset_factor=1`"
         elif isinstance(factor, int) and factor > 1 and _is_plain_remainder(offset, factor):
-            message = f"this region starts at element {shown}, which `offset_factor={factor}` does not divide"
+            message = f"this region starts {start}, which `offset_factor={factor}` does not divide"
         else:
             continue
         yield Refusal(Finding(rules.BINDING, message, match.span))

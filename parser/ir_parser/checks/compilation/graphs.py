@@ -15,6 +15,7 @@ from ir_parser.ir.memo import per_statement
 from ir_parser.ir.printer import show, show_shape
 from ir_parser.ir.relax import (
     If,
+    MatchCast,
     Operand,
     RelaxCall,
     RelaxFunction,
@@ -50,8 +51,12 @@ def check_graph(function: RelaxFunction) -> Iterator[Finding]:
         return
     # Each variable whose shape only running the function can tell, with the value that is the cause.
     shapeless: dict[Operand, RelaxCall | If] = {}
+    # The compiler infers an operator's type again, however little the annotation of its variable says.
+    inferred: set[object] = set()
     for binding in bindings_in(function.body):
         value = binding.value
+        if isinstance(value, RelaxCall) and isinstance(value.op, str) and not value.ty_args:
+            inferred.update(() if isinstance(binding, MatchCast) else [binding.var])
         if (source := _dynamic_source(value, shapeless)) and _is_shapeless(binding.var):
             shapeless[binding.var] = source
         elif (
@@ -59,7 +64,8 @@ def check_graph(function: RelaxFunction) -> Iterator[Finding]:
             and isinstance(value.op, str)
             and not value.op.startswith(_RUN_AS_THEY_ARE)
         ):
-            yield from _in_binding(binding) or (_after(value, shapeless) if shapeless else ())
+            found = [finding for finding in _in_binding(binding) if finding.subject not in inferred]
+            yield from found or (_after(value, shapeless) if shapeless else ())
 
 
 def _dynamic_source(value: Operand, shapeless: Mapping[Operand, RelaxCall | If]) -> RelaxCall | If | None:

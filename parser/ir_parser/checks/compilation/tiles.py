@@ -90,7 +90,8 @@ def _misfit(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:
         return _wrong_memory(call, tiles[:2]) or _converts(call, tiles) or _wrong_reduction(call, tiles)
     if call.name == "gemm" and (others := {*map(_memory, tiles)} - {"local"}):
         return f"`gemm` needs all its tiles in local memory, but one is in {min(filter(None, others))} memory"
-    if call.name == "copy_async" and "local" in map(_memory, tiles[:2]):
+    # The other tile may be an unknown one in tensor memory.
+    if call.name == "copy_async" and tiles[:2] == [*call.args[:2]] and "local" in map(_memory, tiles[:2]):
         return "`copy_async` cannot copy between local memory and shared or global memory; use `copy`"
     # A copy that signals a barrier goes through TMA, which moves bytes.
     is_by_elements = call.name == "copy" or (call.name == "copy_async" and _is_to_shared(call, tiles))
