@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from ir_parser.affine.polynomial import Integer, variable
@@ -93,6 +93,13 @@ class Access:
         """The indices, if all of them and all the conditions around the access are known."""
         known = tuple(index for index in self.indices if index is not None)
         return known if self.scope.exact and len(known) == len(self.indices) else None
+
+    def for_any_data(self) -> Access:
+        """Return the access without its conditions on data, if any iteration may pass them."""
+        if self.scope.exact or self.scope.hidden != frozenset():
+            return self
+        reads = tuple(read.for_any_data() for read in self.reads)
+        return replace(self, reader=self.reader.at(self.scope.for_any_data()), reads=reads, memo=None)
 
     @property
     def shape(self) -> tuple[Integer | None, ...]:

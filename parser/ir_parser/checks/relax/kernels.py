@@ -6,11 +6,16 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from ir_parser.checks.effects.events import Definition
+from ir_parser.checks.effects.history import History
 from ir_parser.checks.effects.summary import summarise
+from ir_parser.checks.effects.trace import trace_function
 from ir_parser.checks.relax import rules
 from ir_parser.checks.relax.graph import CALL_TIR, bindings_in
+from ir_parser.checks.tir.memory.reductions import missing_init
+from ir_parser.checks.tir.memory.unwritten import uninitialised_read
 from ir_parser.diagnostics.findings import Finding
-from ir_parser.ir.expr import Call, StringImm
+from ir_parser.ir.expr import Buffer, Call, StringImm
 from ir_parser.ir.node import Node
 from ir_parser.ir.outline import block_of, substatements
 from ir_parser.ir.relax import GlobalVar, RelaxCall, RelaxFunction
@@ -27,10 +32,13 @@ class _KernelCall(NamedTuple):
     parameters: int
     """The number of parameters that the call supplies. A kernel with fewer is a different mistake."""
     span: Span
+    outputs: int
+    """The number of buffers that the call allocates for the kernel to fill."""
 
 
 # An edit leaves all functions but one as they were.
 _calls: WeakKeyDictionary[RelaxFunction, list[_KernelCall]] = WeakKeyDictionary()
+_early_reads: WeakKeyDictionary[PrimFunc, dict[Buffer, Finding]] = WeakKeyDictionary()
 
 
 def check(root: Node) -> Iterator[Finding]:
@@ -39,7 +47,7 @@ def check(root: Node) -> Iterator[Finding]:
     for graph in (function for function in root.functions.values() if isinstance(function, RelaxFunction)):
         if graph not in _calls:
             _calls[graph] = list(_kernel_calls(graph))
-        for name, inputs, parameters, span in _calls[graph]:
+        for name, inputs, parameters, span, outputs in _calls[graph]:
             kernel = root.functions.get(name)
             if not isinstance(kernel, PrimFunc) or len(kernel.params) < parameters:
                 continue
@@ -52,6 +60,29 @@ def check(root: Node) -> Iterator[Finding]:
                         f"`{callee_text(span)}` as an input; only outputs may be written"
                     )
                     yield Finding(rules.INPUT_WRITTEN, message, store, ((span, "the call"),))
+            for output in kernel.params[parameters - outputs : parameters]:
+                if isinstance(output, Buffer) and (read := _read_before_written(kernel).get(output)):
+                    message = (
+                        f"{read.message}; `{callee_text(span)}` gives a kernel outputs that hold no value"
+                    )
+                    yield Finding(read.rule, message, read.span, ((span, "the call"),), output)
+
+
+def _read_before_written(kernel: PrimFunc) -> dict[Buffer, Finding]:
+    """Return the parameters that a kernel both reads and writes, and of which it reads an element first."""
+    if kernel not in _early_reads:
+        summary, found = summarise(kernel.body), _early_reads.setdefault(kernel, {})
+        updated = [each for each in kernel.params if isinstance(each, Buffer) and each in summary.stores]
+        if not summary.uses.isdisjoint(updated) and (trace := trace_function(kernel)):
+            history = History(kernel, trace)
+            for buffer in filter(history.is_in_view, updated):
+                accesses = history.buffers[buffer].accesses
+                # A reduction block without a start has been reported already.
+                read = missing_init(accesses) is None and uninitialised_read(
+                    accesses, Definition(buffer, trace.reader)
+                )
+                found.update({buffer: read} if read else {})
+    return _early_reads[kernel]
 
 
 def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
@@ -72,7 +103,9 @@ def _kernel_calls(graph: RelaxFunction) -> Iterator[_KernelCall]:
         # An index that is unknown or faulty may stand for any argument.
         is_inplace = call.op == "relax.call_tir_inplace"
         if len(inputs) + len(overwritten) == len(given) and bool(overwritten) == is_inplace:
-            yield _KernelCall(kernel.name_hint, inputs, len(inputs) + outputs, call.span)
+            yield _KernelCall(
+                kernel.name_hint, inputs, len(inputs) + outputs, call.span, 0 if is_inplace else outputs
+            )
 
 
 def _first_store(kernel: PrimFunc, parameter: Node) -> Span | None:

@@ -37,15 +37,18 @@ def check_requirements(history: History, trace: Trace) -> Iterator[Finding]:
     """Report each requirement once, at the first place that has it."""
     function = history.function
     needs: dict[Condition, _Need] = {}
+    exact: set[Condition] = set()
     for need in (*_in_statement(function.body, trace), *_remainders(history)):
         needs.setdefault(need.condition, need)
+        if need.access and _leaves_no_slack(need.access, need.condition, history):
+            exact.add(need.condition)
     while needs:
-        condition, otherwise, span, access = needs.pop(next(iter(needs)))
+        condition, otherwise, span, _ = needs.pop(next(iter(needs)))
         left, relation, right = condition
         if relation is Relation.AT_MOST and (reverse := Condition(right, relation, left)) in needs:
             del needs[reverse]
             condition = Condition(left, Relation.EQUAL, right)
-        elif relation is Relation.AT_MOST and access and _leaves_no_slack(access, condition, history):
+        elif relation is Relation.AT_MOST and condition in exact:
             condition = Condition(left, Relation.EQUAL, right)
         if source := condition.source:
             fix = _fix(function, condition, source, span)

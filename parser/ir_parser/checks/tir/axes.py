@@ -46,7 +46,7 @@ def _results(realize: SBlockRealize, trace: Trace) -> list[Access]:
     """Return the body's stores to buffers from outside the block, if they are all that it writes."""
     own = {event.subject for event in trace.events if isinstance(event, Definition)}
     accesses = (event for event in trace.parts[-1].events if isinstance(event, Access))
-    writes = [access for access in accesses if access.value and access.buffer not in own]
+    writes = [access.for_any_data() for access in accesses if access.value and access.buffer not in own]
     is_whole = summarise(realize).aliased <= own and all(write.element is not None for write in writes)
     return writes if is_whole else []
 

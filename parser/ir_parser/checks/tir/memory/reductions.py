@@ -42,10 +42,13 @@ def overwritten(accesses: Sequence[Access]) -> Iterator[Finding]:
     """Report a reduction whose steps replace the result, so that only the last one counts."""
     writes = [access for access in accesses if access.value]
     for before, step in pairwise([None, *writes[:MOST_WRITES]]):
-        if step is None or step.element is None or step.is_update:
+        if step is None or step.element is None:
             continue
         scope = step.scope
         starts = before and before.element == step.element and _constant(before.value) is not None
+        if step.is_update:
+            yield from _restarted(before, step, accesses) if before and starts else ()
+            continue
         steps = scope.reduced or (scope.box.keys() - before.scope.box.keys() if before and starts else set())
         read = variables(*(index for load in step.reads for index in load.indices if index is not None))
         fixed = variables(*step.element, *scope.guards)
@@ -60,6 +63,28 @@ def overwritten(accesses: Sequence[Access]) -> Iterator[Finding]:
                 )
                 yield Finding(rules.OVERWRITTEN_REDUCTION, message, step.span)
                 return
+
+
+def _restarted(start: Access, step: Access, accesses: Sequence[Access]) -> Iterator[Finding]:
+    """Report the start of a reduction that stands inside its loop. `T.init` looks the same, and is right."""
+    scope = step.scope
+    if scope.reduced or not scope.loops or start.scope.loops != scope.loops:
+        return
+    loop = scope.loops[-1]
+    read = variables(*(index for load in step.reads for index in load.indices if index is not None))
+    if loop.key not in read - variables(*step.element or (), *scope.guards, *start.scope.guards):
+        return
+    others = (each for each in accesses if each not in (start, step, *step.reads))
+    is_used = any(other.scope.loop(loop.key) for other in others)
+    repeats = (
+        loop.order is Order.SERIAL and loop.bounds and witness(scope, variable(loop.key) - loop.bounds[0] - 1)
+    )
+    if repeats and not is_used:
+        message = (
+            f"each step of `{loop.name}` starts `{start.text}` again, so only the last one counts; move this "
+            "before the loop"
+        )
+        yield Finding(rules.OVERWRITTEN_REDUCTION, message, start.span, ((step.span, "the reduction"),))
 
 
 def _constant(value: Expr | None) -> float | None:

@@ -26,6 +26,10 @@ def _shared_loops(a: Access, b: Access) -> list[Loop]:
     return [loop for loop, other in pairs if loop.key == other.key and loop.span == other.span]
 
 
+def _is_local(access: Access) -> bool:
+    return (access.buffer.ty.storage_scope or "").startswith("local")
+
+
 def _plainly_precedes(write: Access, read: Access) -> bool:
     """Whether a store that is earlier in the text appears to write all that a load reads."""
     if write.element is None or read.element is None:
@@ -34,7 +38,9 @@ def _plainly_precedes(write: Access, read: Access) -> bool:
         return False
     if write.indices == read.indices:
         return True
-    shared = [loop.key for loop in _shared_loops(write, read) if loop.order is Order.SERIAL and loop.bounds]
+    # Each thread has local memory of its own.
+    orders = (Order.SERIAL, Order.THREADS) if _is_local(read) else (Order.SERIAL,)
+    shared = [loop.key for loop in _shared_loops(write, read) if loop.order in orders and loop.bounds]
     if write.scope.limits or read.scope.limits:
         return variables(*write.element).isdisjoint(shared) and covers(write)
     for side in (0, 1) if shared else (0,):
@@ -50,11 +56,10 @@ def _misses_before(
 ) -> bool:
     """Whether a store misses the element before the load. `is_earlier` is their order in the text."""
     hull, outer = read.scope.hull, len(definition.reader.scope.loops)
-    is_local = (read.buffer.ty.storage_scope or "").startswith("local")
     fixed: Point = {}
     ahead: list[Integer] = []
     for depth, loop in enumerate(_shared_loops(write, read)):
-        if loop.bounds and depth < outer and (loop.order is Order.SERIAL or is_local):
+        if loop.bounds and depth < outer and (loop.order is Order.SERIAL or _is_local(read)):
             fixed[loop.key] = point[loop.key]
         elif loop.bounds and loop.order is Order.SERIAL:
             width = min(hull[loop.key][1] - hull[loop.key][0] + 1, 2**24)
@@ -68,7 +73,8 @@ def uninitialised_read(accesses: Sequence[Access], definition: Definition) -> Fi
     writes = [access for access in accesses if access.value]
     earlier: list[Access] = []
     undecided = 0
-    for access in accesses if len(writes) <= MOST_WRITES else ():
+    for each in accesses if len(writes) <= MOST_WRITES else ():
+        access = each if each.value else each.for_any_data()
         if access.value:
             earlier.append(access)
         elif access.element is not None and not any(_plainly_precedes(write, access) for write in earlier):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
@@ -78,9 +77,10 @@ def _under_data(accesses: Sequence[Access], history: History, ordering: Ordering
     ]
     for write in (each for each in guarded[:_MOST_WRITES] if each.is_update and _changes(each)):
         if loops := tuple(loop for loop in write.scope.loops if shares(loop, write, history)):
-            free = replace(write, reader=write.reader.at(write.scope.for_any_data()), memo=None)
+            free = write.for_any_data()
             if free.element is not None:
-                alone = (OrderedAccess(free, None, None),)
+                own = (each for each in free.reads if each.buffer is free.buffer and each.element is not None)
+                alone = tuple(OrderedAccess(each, None, None) for each in (*own, free))
                 yield _race(free, _Setting(loops, alone, inputs_of(free, history), ordering))
 
 
