@@ -78,6 +78,7 @@ def test_random_schedules_agree_with_tvm():
     assert len(survivors) > 0.8 * len(verdicts)
     for lines, states, rejected in survivors:
         assert not list(compare(lines, states, rejected, tally)), "\n".join(lines)
+    print(f"{len(survivors)} schedules: {dict(tally)}")
     # A model that knew nothing would agree too.
     assert tally["known"] > 0.5 * tally["blocks"] and tally["caught"] > 0.6 * tally["rejected"], tally
 
