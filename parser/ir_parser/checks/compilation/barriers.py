@@ -15,12 +15,13 @@ from ir_parser.checks.effects.trace import Trace
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.expr import Buffer, Call, Opaque
 from ir_parser.ir.node import walk
-from ir_parser.ir.stmt import IfThenElse, While
+from ir_parser.ir.outline import substatements
+from ir_parser.ir.stmt import IfThenElse, SeqStmt, Stmt, Undecided, While
 
 
 def check_condition(statement: IfThenElse | While, trace: Trace) -> Iterator[Refusal]:
-    for part in trace.parts:
-        if (pair := _exchange(part)) and _stays(statement, trace):
+    for part, inner in zip(substatements(statement), trace.parts, strict=True):
+        if (pair := _exchange(part, inner)) and _stays(statement, trace):
             store, load = pair
             message = (
                 f"`{load.text}` needs a barrier after `{store.text}`, and TVM cannot add one under a "
@@ -43,17 +44,23 @@ def _stays(statement: IfThenElse | While, trace: Trace) -> bool:
     return is_open and constraint not in scope.conditions
 
 
-def _exchange(trace: Trace) -> tuple[Access, Access] | None:
-    """Return a store to shared memory, and a later load of another element with no barrier between."""
+def _exchange(statement: Stmt, trace: Trace) -> tuple[Access, Access] | None:
+    """Return a store to shared memory, and a load of another element in a later statement."""
     stores: dict[Buffer, Access] = {}
-    for event in trace.events:
-        if isinstance(event, Wait):
-            stores.clear()
-        elif isinstance(event, Access) and event.buffer.ty.storage_scope in ("shared", "shared.dyn"):
-            if event.value:
-                stores[event.buffer] = event
-            elif (store := stores.get(event.buffer)) and _differ(store, event):
-                return store, event
+    for part, inner in zip(substatements(statement), trace.parts, strict=True):
+        # An inner condition is judged by itself.
+        if not isinstance(part, IfThenElse | While | Undecided) and (pair := _exchange(part, inner)):
+            return pair
+        written: dict[Buffer, Access] = {}
+        for event in inner.events if isinstance(statement, SeqStmt) else ():
+            if isinstance(event, Wait):
+                stores, written = {}, {}
+            elif isinstance(event, Access) and event.buffer.ty.storage_scope in ("shared", "shared.dyn"):
+                if event.value:
+                    written[event.buffer] = event
+                elif (store := stores.get(event.buffer)) and _differ(store, event):
+                    return store, event
+        stores |= written
     return None
 
 

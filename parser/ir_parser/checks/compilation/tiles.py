@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from ir_parser.checks.compilation import rules
 from ir_parser.checks.compilation.refusal import Refusal, is_cuda, may_be_cuda
 from ir_parser.diagnostics.findings import Finding, Message, closest, did_you_mean
-from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, StringImm, TensorRegion, Var
+from ir_parser.ir.expr import Buffer, Expr, FloatImm, IntImm, Opaque, StringImm, TensorRegion, Var
 from ir_parser.ir.node import Node
 from ir_parser.ir.printer import show_shape
 from ir_parser.ir.span import Span
@@ -28,15 +28,7 @@ VARIANTS = {
     "permute_layout": ("warp_xor_swizzle",),
 }
 """The values of `dispatch` for each primitive."""
-_NOT_FOR_CUDA = (
-    "minimum",
-    "memset",
-    "select",
-    "binary_chain",
-    "binary_reduce",
-    "unary_reduce",
-    "reduce_negate",
-)
+_NOT_FOR_CUDA = "minimum memset select binary_chain binary_reduce unary_reduce reduce_negate".split()  # noqa: SIM905
 _ORDERED, _UNORDERED = ("sub", "fdiv"), ("add", "mul", "maximum")
 _Tile = Buffer | TensorRegion
 
@@ -128,7 +120,7 @@ def _group(call: TilePrimitiveCall) -> str | None:
 
 def _wrong_group(call: TilePrimitiveCall, tiles: Sequence[_Tile]) -> str | None:
     is_private = all(_memory(tile) == "local" and _buffer(tile).ty.layout == "default" for tile in tiles)
-    if _group(call) and is_private:
+    if _group(call) and is_private and not any(isinstance(arg, Opaque) for arg in call.args):
         return (
             f"each thread has its own copy of these tiles, so a whole {_group(call)} cannot share the work; "
             f"use `Tx.{call.name}`, or a layout with an axis of threads"
