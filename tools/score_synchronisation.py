@@ -139,8 +139,8 @@ class Scorer:
         for kind in rng.sample(sorted(by_kind), min(wanted, len(by_kind))):
             node, pattern = rng.choice(by_kind[kind])
             found = self.analyse(changed(self.source, node, pattern)).diagnostics
-            if any(item.code in ("undefined-name", "unknown-attribute") for item in found):
-                continue  # The other barrier does not exist.
+            if any(item.severity == "error" for item in found):
+                continue  # The other barrier does not exist, or takes other arguments.
             is_found = any(item.code in _CODES for item in found)
             results[kind].append(is_found)
             if not is_found:

@@ -211,6 +211,18 @@ VOTES = """
     for i in range(T.if_then_else(warp == 0, 2, T.int32(last))):
         T.ptx.bar.sync(1, 128)
 """
+PREFETCH = """
+    COPY(S.ptr_to([warp, lane]), A.ptr_to([lane]), 4)
+    T.ptx.cp.async_.commit_group()
+    T.ptx.cp.async_.wait_group(0)
+"""
+HISTOGRAM = """
+    S[warp, lane] = 0.0
+    T.cuda.cta_sync()
+    T.ptx.red.shared.add.f32(S.ptr_to([0, lane // 2]), 1.0)
+    T.ptx.bar.sync(1, 128)
+    T.evaluate(S[0, lane])
+"""
 # The kernel, what to replace in it, the replacement, the rule, and words of the message.
 MISTAKES = [
     (RING, "init_full=32", "init_full=64", "deadlock", "`pipe.full[0]`, which has had 32 of its 64 arrivals"),
@@ -251,6 +263,12 @@ MISTAKES = [
     (TILES, "T.cuda.cta_sync()", "pass", "missing-barrier", "`S`"),
     (MESSAGE, "rounds[0] = 2", "rounds[0] = 3", "deadlock", "96 of its 128 threads"),
     (ELECTED_RELEASE, "ready.wait(0, 0)", "pass", "missing-barrier", "warp 0 reads it"),
+    (PREFETCH, "T.ptx.cp.async_.commit_group()", "pass", "unawaited-copy", "without committing"),
+    (HISTOGRAM, "T.cuda.cta_sync()", "pass", "missing-barrier", "no barrier between"),
+    (HISTOGRAM, "T.ptx.bar.sync(1, 128)", "pass", "missing-barrier", "no barrier between"),
+    (HISTOGRAM, "sync(1,", "sync(16,", "barrier-count", "from 0 to 15"),
+    (BULK_LOAD, "init(1)", "init(0)", "barrier-count", "from 1 to 1,048,575"),
+    (BULK_LOAD, "512", "504", "misaligned-access", "504 bytes"),
     (VOTES, "lane < 3", "lane < 4", "deadlock", "96 of its 128 threads"),
     (DATA_DECIDES, "T.cuda.cta_sync()", "T.cuda.warp_sync()", "missing-barrier", "no barrier between"),
 ]

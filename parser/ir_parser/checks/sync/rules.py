@@ -37,7 +37,7 @@ DEADLOCK = _warning(
 BARRIER_COUNT = _warning(
     "barrier-count",
     "A barrier gets more arrivals than its count, moves on before any warp has waited for it, or has a "
-    "count that its threads cannot meet.",
+    "count or number that the hardware or its threads cannot meet.",
     *_initialised(1),
     _ARRIVE,
     _WAIT,
@@ -51,7 +51,8 @@ UNINITIALISED_BARRIER = _warning(
 )
 UNAWAITED_COPY = _warning(
     "unawaited-copy",
-    "Memory is used while an asynchronous copy or matrix multiplication may still be writing or reading it.",
+    "Memory is used while an asynchronous copy or matrix multiplication may still be writing or reading it, "
+    "or a `cp.async` is never committed.",
     _TILE,
     'T.ptx["cp.async.ca.shared.global"](S.ptr_to([tx]), A.ptr_to([tx]), 4)',
     "A[tx] = S[tx]",
@@ -68,7 +69,7 @@ MISSING_FENCE = _warning(
 )
 MISALIGNED_ACCESS = _warning(
     "misaligned-access",
-    "An instruction's address is not a multiple of the size that the instruction needs.",
+    "An instruction's address, or a bulk copy's size, is not the multiple that the instruction needs.",
     _TILE,
     'T.ptx["cp.async.ca.shared.global"](S.ptr_to([tx % 8]), A.ptr_to([0]), 16)',
 )

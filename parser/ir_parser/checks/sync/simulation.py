@@ -5,11 +5,12 @@ from __future__ import annotations
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, islice
 
 from ir_parser.checks.effects.summary import is_kernel
 from ir_parser.checks.sync.instructions.operation import Kernel
 from ir_parser.checks.sync.instructions.tensor_cores import COLUMN_BYTES, COLUMNS
-from ir_parser.checks.sync.machine import scheduler
+from ir_parser.checks.sync.machine import scheduler, stories
 from ir_parser.checks.sync.machine.barriers import BarrierUse
 from ir_parser.checks.sync.machine.cluster import Cluster, Incident, Stop
 from ir_parser.checks.sync.machine.lanes import narrowed
@@ -182,7 +183,7 @@ def _explore(kernel: Kernel, function: PrimFunc, span: Span, outcome: Outcome) -
         outcome.work += cluster.work
         hazards = [*cluster.hazards.values()]
         if has_ended and not (hazards or cluster.stops):
-            hazards += _unwritten_reads(cluster)
+            hazards += islice(chain(_unwritten_reads(cluster), _uncommitted_copies(cluster)), 1)
         outcome.findings += (_finding(kernel, hazard) for hazard in hazards)
         cluster.hazards = dict(enumerate(hazards))
         return cluster, has_ended
@@ -235,7 +236,13 @@ def _unwritten_reads(cluster: Cluster) -> Iterator[Incident]:
         if site.buffer and not shadow.has_unseen_writes and not any(map(shadow.writer, offsets.tolist())):
             message = f"{warp.name} reads a part of `{site.buffer.name}` that nothing writes"
             yield Incident(bugs.UNINITIALISED_READ, message, site)
-            return
+
+
+def _uncommitted_copies(cluster: Cluster) -> Iterator[Incident]:
+    """A bulk store is spared, since production's kernels end with one that they never commit."""
+    for warp in cluster.warps:
+        if warp.uncommitted and warp.last_copy:
+            yield stories.never_committed(warp, warp.last_copy)
 
 
 def _finding(kernel: Kernel, hazard: Incident) -> Finding:

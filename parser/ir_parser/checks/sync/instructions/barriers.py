@@ -197,7 +197,9 @@ def meet(
         def step(cluster: Cluster, strand: Strand) -> bool:
             lane = first_lane(strand.mask)
             cluster.work += _BARRIER_COST
-            barrier = warp_barriers.find(cluster, strand.warp, numbers and in_lane(numbers(strand), lane))
+            barrier = warp_barriers.find(
+                cluster, strand.warp, site, numbers and in_lane(numbers(strand), lane)
+            )
             if is_arrival:
                 return warp_barriers.arrive(
                     cluster, strand, site, barrier, counts and in_lane(counts(strand), lane)

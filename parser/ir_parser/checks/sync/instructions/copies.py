@@ -11,10 +11,10 @@ from ir_parser.checks.sync.instructions import loads
 from ir_parser.checks.sync.instructions.barriers import BarrierOperand, in_blocks, on_barrier
 from ir_parser.checks.sync.instructions.operation import Effect, Invocation
 from ir_parser.checks.sync.instructions.touch import Footprint, MemoryOperand, remember
-from ir_parser.checks.sync.machine import mbarriers
+from ir_parser.checks.sync.machine import mbarriers, stories
 from ir_parser.checks.sync.machine.barriers import MBarrier
 from ir_parser.checks.sync.machine.clocks import Queue
-from ir_parser.checks.sync.machine.cluster import Cluster, Step
+from ir_parser.checks.sync.machine.cluster import Cluster, Halt, Step
 from ir_parser.checks.sync.machine.lanes import Lanes, first_lane, in_lane, lanes_of
 from ir_parser.checks.sync.machine.memory import RANK_SHIFT, Event
 from ir_parser.checks.sync.machine.warps import Group, Passage, Site, Strand
@@ -49,6 +49,8 @@ def small_copy(operation: Invocation) -> None:
 
         def step(cluster: Cluster, strand: Strand) -> None:
             event = Event(site, strand.warp, True, strand.warp.passed, Queue.COPY)
+            strand.warp.uncommitted |= strand.mask
+            strand.warp.last_copy = site
             target.touch(cluster, strand, event, target.address(strand), Footprint(width, width))
 
         return step
@@ -63,6 +65,8 @@ def commit(queue: Queue) -> Effect:
 
         def step(cluster: Cluster, strand: Strand) -> None:
             strand.warp.groups.setdefault(queue, []).append(Group(strand.mask, cluster.now, site))
+            if queue is Queue.COPY:
+                strand.warp.uncommitted &= ~strand.mask
 
         operation.kernel.outline.synchronisation(lambda: step)
 
@@ -115,6 +119,7 @@ def arrive_after_copies(operation: Invocation) -> None:
                 known = cluster.agents.new_clock()
                 cluster.release(strand.warp, mask, known)
                 known[strand.warp.threads(mask) + cluster.agents.copies] = cluster.now
+                strand.warp.uncommitted &= ~mask
                 # Without `.noinc` the instruction adds to the count the arrival that it later makes.
                 if operation.has("noinc"):
                     lanes = mask.bit_count()
@@ -177,6 +182,8 @@ def _size(operation: Invocation) -> Term:
 
 def _extent(operation: Invocation, size: Lanes, lane: int) -> tuple[Footprint, int | None]:
     known = None if size is None else in_lane(size, lane)
+    if known and known % SMALLEST_BULK:
+        raise Halt(stories.ragged_copy(operation.site(), known, SMALLEST_BULK))
     alignment = _TENSOR_ALIGNMENT if operation.has("tensor") else SMALLEST_BULK
     return Footprint(known or SMALLEST_BULK, alignment, 1 << lane), known
 

@@ -17,7 +17,7 @@ from ir_parser.checks.sync.instructions.touch import (
 )
 from ir_parser.checks.sync.machine.cluster import Cluster, Step
 from ir_parser.checks.sync.machine.lanes import active
-from ir_parser.checks.sync.machine.memory import Space
+from ir_parser.checks.sync.machine.memory import Event, Space
 from ir_parser.checks.sync.machine.warps import Site, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, binary
 from ir_parser.checks.sync.program.expressions import is_integral, is_private
@@ -129,11 +129,12 @@ def store(operation: Invocation) -> None:
 
 
 def atomic(operation: Invocation) -> None:
-    """An access that cannot race, and through which threads may signal each other."""
+    """An access that cannot race with its like, and through which threads may signal each other."""
     kernel = operation.kernel
     pointer = operation.get("addr", "res_addr", "ptr")
     site, width = operation.site(pointer), width_of(operation)
     is_global, is_write = _is_global(operation, site), bool(not operation.outputs or operation.has("atom"))
+    is_update = "atom" in operation.modifiers or ("red" in operation.modifiers and not operation.has("async"))
     operation.give_unknown()
     if is_global:
         kernel.signals_globally = True
@@ -146,7 +147,11 @@ def atomic(operation: Invocation) -> None:
         target = MemoryOperand.of_pointer(kernel, site, pointer)
 
         def step(cluster: Cluster, strand: Strand) -> None:
-            if (address := target.address(strand)) is not None:
+            address = target.address(strand)
+            if is_update and not is_global:
+                event = Event(site, strand.warp, True, strand.warp.passed, is_atomic=True)
+                target.touch(cluster, strand, event, address, Footprint(width, width))
+            elif address is not None:
                 target.locate(cluster, strand, strand.mask, active(address, strand.mask), width, width)
             if is_write and not is_global:
                 cluster.memory.forget(target.allocation)

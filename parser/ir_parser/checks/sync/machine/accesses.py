@@ -51,7 +51,7 @@ def perform(cluster: Cluster, access: WarpAccess) -> int:
         _judge(cluster, access, np.where(unordered, earlier, 0), own)
     if event.is_write:
         shadow.stamps[0][cells], event.warp.last_write = own, event.site
-        if len(threads) > 1 and not event.is_async:
+        if len(threads) > 1 and not (event.is_async or event.is_atomic):
             _check_lanes(cluster, access, shadow.stamps[0].take(cells), own)
         return base
     if event.is_async and event.queue is not Queue.COPY and shadow.allocation.space is Space.SHARED:
@@ -82,7 +82,8 @@ def _judge(cluster: Cluster, access: WarpAccess, stamps: Vector, own: Vector | i
             if _may_store_the_same(access, rival, agent, thread):
                 cluster.repeated_writes.add(len(cluster.events) - 1)
                 return
-            if not (_is_one_team(event, rival) or (number in cluster.repeated_writes and not event.is_async)):
+            is_harmless = (event.is_atomic and rival.is_atomic) or _is_one_team(event, rival)
+            if not (is_harmless or (number in cluster.repeated_writes and not event.is_async)):
                 _report(cluster, stories.race(cluster, event, thread, rival, stamp, access.describe(thread)))
                 return
             plane[plane >> AGENT_BITS == number] = 0
@@ -91,6 +92,8 @@ def _judge(cluster: Cluster, access: WarpAccess, stamps: Vector, own: Vector | i
 def _may_store_the_same(access: WarpAccess, rival: Event, agent: int, thread: int) -> bool:
     event = access.event
     if not (event.is_write and rival.is_write) or event.is_async or rival.is_async:
+        return False
+    if event.is_atomic or rival.is_atomic:
         return False
     if rival.site is event.site:
         return not access.stores_differ(event.site, agent, thread)

@@ -9,8 +9,12 @@ from ir_parser.checks.sync.machine.cluster import Cluster, Halt, Undecidable, wa
 from ir_parser.checks.sync.machine.lanes import Vector
 from ir_parser.checks.sync.machine.warps import Passage, Site, Strand, Warp
 
+_COUNTS = range(1, 2**20)
+
 
 def initialise(cluster: Cluster, site: Site, address: int, name: str, count: int, stamp: int) -> None:
+    if count not in _COUNTS:
+        raise Halt(stories.out_of_range(site, f"the count of `{name}`", count, _COUNTS))
     earlier = cluster.mbarriers.get(address)
     if earlier is None and len(cluster.mbarriers) == MOST_BARRIERS:
         raise Undecidable(site.span, f"the kernel has more than {MOST_BARRIERS} barriers")

@@ -59,6 +59,7 @@ class Event(NamedTuple):
     """For a tile operation, how many threads share the work."""
     is_mapped: bool = True
     """False if it is not known which of those threads takes which element."""
+    is_atomic: bool = False
 
     @property
     def is_async(self) -> bool:

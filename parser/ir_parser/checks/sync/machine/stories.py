@@ -81,6 +81,11 @@ def impossible_count(site: Site, barrier: WarpBarrier, wanted: int, threads: int
     return Incident(rules.BARRIER_COUNT, f"{barrier.name} waits for {wanted} threads, but {problem}", site)
 
 
+def out_of_range(site: Site, what: str, number: int, allowed: range) -> Incident:
+    message = f"{what} must be from {allowed[0]} to {allowed[-1]:,}, but it is {number:,}"
+    return Incident(rules.BARRIER_COUNT, message, site)
+
+
 def counts_differ(warp: Warp, site: Site, barrier: WarpBarrier, wanted: int | None) -> Incident:
     message = (
         f"{warp.name} comes to {barrier.name} for {wanted or 'all'} threads, while "
@@ -203,6 +208,16 @@ def _unfinished(operation: Event, stamp: int) -> tuple[str, list[Remark]]:
     if not groups:
         return "; it was never committed, and a wait covers only committed groups", []
     return "; no wait for its group comes before this", [(groups[0].site, "its group is committed here")]
+
+
+def never_committed(warp: Warp, site: Site) -> Incident:
+    message = f"{warp.name} starts this copy and ends without committing it, so nothing can wait for it"
+    return Incident(rules.UNAWAITED_COPY, message, site)
+
+
+def ragged_copy(site: Site, size: int, unit: int) -> Incident:
+    message = f"this copy has {count(size, 'byte')}, but a bulk copy needs a multiple of {unit}"
+    return Incident(rules.MISALIGNED_ACCESS, message, site)
 
 
 def unfilled(warp: Warp, site: Site, copy: Filling) -> Incident:

@@ -9,11 +9,13 @@ from ir_parser.checks.sync.machine.cluster import Cluster, Halt, block, wake
 from ir_parser.checks.sync.machine.lanes import WARP
 from ir_parser.checks.sync.machine.warps import Passage, Site, Strand, Warp
 
-NUMBERED_BARRIERS = 16
+_NUMBERS = range(16)
 
 
-def find(cluster: Cluster, warp: Warp, number: int | None) -> WarpBarrier:
+def find(cluster: Cluster, warp: Warp, site: Site, number: int | None) -> WarpBarrier:
     """Return a barrier of the warp's block, or for None that of the cluster."""
+    if number is not None and number not in _NUMBERS:
+        raise Halt(stories.out_of_range(site, "the number of a barrier", number, _NUMBERS))
     key = None if number is None else (warp.block, number)
     if key not in cluster.warp_barriers:
         members = [other for other in cluster.warps if key is None or other.block == warp.block]

@@ -60,6 +60,9 @@ class Warp:
     alive: int
     clock: Vector
     groups: dict[Queue, list[Group]] = field(default_factory=dict)
+    uncommitted: int = 0
+    """The lanes that have started a `cp.async` since they last committed."""
+    last_copy: Site | None = None
     copied: Vector = field(default_factory=lambda: np.zeros(WARP, dtype=np.int64))
     """For each lane, the stamp up to which it has awaited its own `cp.async` copies."""
     passed: tuple[Passage, ...] = ()
