@@ -48,6 +48,10 @@ def generate(root, files, importers):
         (folder / f"module_{number}.py").write_text(IMPORTS + "".join(kernels) if is_importer else PLAIN)
 
 
+def cpu_seconds(server):
+    return sum(server.process.cpu_times()[:2])
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("--server", action="append", help="may be given several times")
@@ -65,9 +69,9 @@ def main():
                 symbols = "workspace/symbol", {"query": "scale_133_1"}
                 rename = "textDocument/rename", {**at, "newName": "COLUMNS"}
                 for method, params in (references, references, symbols, symbols, rename, rename):
-                    before = server.cpu_seconds()
+                    before = cpu_seconds(server)
                     wait = timed(lambda: server.request(method, **params)) / 1000  # noqa: B023
-                    cpu = server.cpu_seconds() - before
+                    cpu = cpu_seconds(server) - before
                     print(
                         f"{command}: {method}: {wait:.2f} s, {cpu:.2f} s of CPU, {server.megabytes():.0f} MB"
                     )
