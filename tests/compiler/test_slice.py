@@ -45,6 +45,8 @@ SEVEN = {
     "the main block": "if __name__ == '__main__':\n    never()\n    n = 7\n    KERNEL",
     "a comment for a global": "# ir-lsp: let n=7\nn = int(input())\nKERNEL",
     "a test": "@never()\ndef test_fill(device):\n    n = 7\n    never(device)\n    KERNEL\n    never()",
+    "a test among others": "def test_a():\n    return 7\n@never\ndef test_b(\n): never()\n"
+    "def test_it():\n    n = test_a()\n    KERNEL",
     "a method": "class TestFill:\n    def test_it(self):\n        n = 7\n        KERNEL",
     "an expected failure": "def test_it():\n    n = 7\n    with never.raises(Exception):\n        KERNEL",
     "a global below": "def make():\n    KERNEL\nn = 7",

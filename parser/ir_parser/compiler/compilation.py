@@ -118,7 +118,8 @@ class _CompileJob:
         # A half-typed statement elsewhere must not keep this one from being compiled.
         self._skipped = {at for lines in subject.unreadable if self._line - 1 not in lines for at in lines}
         text = Text("".join(lines_to_parse(subject.text))) if subject.is_printed else subject.text
-        self._lines = ["" if at in self._skipped else text.line(at) for at in range(len(text.lines))]
+        blank = self._skipped.union(*subject.unrelated)
+        self._lines = ["" if at in blank else text.line(at) for at in range(len(text.lines))]
         self._lines[0] = self._lines[0].removeprefix("\ufeff")
         self._request: JobRequest = {
             "path": self._path,

@@ -4,11 +4,19 @@ from __future__ import annotations
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-from ir_parser.compiler.program.outline import Definition, header_nodes, operands, schedule_names, within
+from ir_parser.compiler.program.outline import (
+    Definition,
+    first_line,
+    header_nodes,
+    operands,
+    schedule_names,
+    within,
+)
 from ir_parser.syntax.text import Position, Range, Text
 from ir_parser.syntax.tree import Tree
 from ir_parser.targets.compile_calls import choose_target, compile_calls
@@ -42,6 +50,8 @@ class Subject:
     is_compiled_by_file: bool
     unreadable: tuple[Sequence[int], ...]
     """The lines of each top-level statement that has a syntax error."""
+    unrelated: tuple[Sequence[int], ...]
+    """The lines of each test that it cannot need. To parse them all would take longer than to compile."""
     is_printed: bool
 
 
@@ -97,8 +107,21 @@ def _subject(analysis: Analysis, name: str, span: Range, is_step: bool, setting:
         {keyword: ast.unparse(node) for keyword, node in own.keywords.items()} if own else {},
         own is not None,
         tuple(analysis.top_level_lines(problem.range.start.line) for problem in tree.problems),
+        tuple(_other_tests(tree, line)),
         Surroundings.of(tree) is Surroundings.PRINTED,
     )
+
+
+def _other_tests(tree: Tree, line: int) -> Iterator[range]:
+    """Yield the lines of all other tests that nothing mentions, if the line is in such a test."""
+    home = tree.chunk_at(line)
+    name = getattr(home.body[0], "name", None) if home else None
+    mentions = Counter(re.findall(r"test_\w+", tree.text.source))
+    for chunk in tree.chunks if name and mentions[name] == 1 else ():
+        node, shift = chunk.body[0], tree.shift(chunk) or 0
+        is_test = isinstance(node, ast.FunctionDef) and mentions[node.name] == 1
+        if is_test and chunk is not home and "register" not in chunk.source.partition("def ")[0]:
+            yield range(first_line(node) + shift, (node.end_lineno or 0) + shift + 1)
 
 
 def _literal_examples(analysis: Analysis, span: Range) -> Iterator[tuple[str, tuple[str, str]]]:

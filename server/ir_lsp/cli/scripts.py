@@ -58,6 +58,8 @@ class ScriptReader:
 def select(file: Path, analysis: Analysis, wanted: str | None) -> list[Script]:
     """Return the scripts that a name or a line number picks: at least one."""
     every, name = analysis.find_scripts(), display(absolute(file))
+    if not every and analysis.statuses:
+        raise Misuse(f"the scripts of {name} are unread or in strings; see `ir-lsp check --verbose`")
     if not every:
         raise Misuse(f"{name} has no TVMScript module or function")
     if wanted is None:

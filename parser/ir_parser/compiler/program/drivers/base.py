@@ -21,9 +21,11 @@ OPTIONAL = object()
 
 _ARCHES = {
     "sm_100a": re.compile(r"tcgen05|tmem"),
+    "sm_120a": re.compile(r"blockscaled"),
     "sm_90a": re.compile(r"wgmma|warpgroup|\btma|_tma|mbarrier|cluster|bulk|max_?nreg|stmatrix|elect|float8"),
+    "sm_80": re.compile(r"\bu?int4\b"),
 }
-"""The first architecture that has the features which a script mentions."""
+"""A script gets the first of these architectures whose features it mentions."""
 _LANGUAGES = {"cuda": "cuda", "llvm": "llvm"}
 _THREAD_EXTENT = re.compile(r'launch_thread\("(threadIdx\.[xyz])", (?:T\.int\d+\()?([^)]*)\)')
 _SHARED_ALLOCATION = re.compile(r'= T\.alloc_(?:shared\(|.*scope="shared)')

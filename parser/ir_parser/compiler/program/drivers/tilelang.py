@@ -100,7 +100,8 @@ class TileLangDriver(Driver):
         return self.tvm.IRModule({script.attrs["global_symbol"]: script})
 
     def usual_target(self, script: Any, module: Any) -> TargetSpec:
-        return {"kind": "cuda"}
+        # Only AMD's matrix cores have this instruction.
+        return {"kind": "hip", "mcpu": "gfx942"} if "tvm_mfma" in module.script() else {"kind": "cuda"}
 
     def compile(self, module: Any, spec: TargetSpec, recorder: PassRecorder) -> JobReport:
         tvm, target = self.tvm, self.make_target(spec)
