@@ -38,8 +38,8 @@ _STAND_INS = (
     (r"^(is|use|has|with|store|output)_|causal|trans", False),
     (r"eps|scale$", 0.5),
     (r"stages|batch|heads?(_kv)?$|groups|split|^(B|H|Hg|HV)$", 2),
-    (r"threads|dim|^D?[KV]$", 128),
-    (r"block|chunk|tile|^B[A-Z]$", 64),
+    (r"(?i:threads)|dim|^D?[KV]$", 128),
+    (r"(?i:block)|chunk|tile|^B[A-Z]$", 64),
     (r"", 256),
 )
 """By its name, what TileLang gets for a parameter with no example value. The checks never see these."""

@@ -78,6 +78,7 @@ def sources(analysis):
         (FACTORY + OPTIONS + "args = parser.parse_args()\nn = args.n\nmake(n)", "call on line 16"),
         (FACTORY + f"def parse():\n    {OPTIONS}def main(args):\n    make(args.n)", "call on line 16"),
         (FACTORY + "def main(n=24):\n    make(n)\nmain(int(input()))", "call on line 14"),
+        (FACTORY + "def f(n=24):\n    run(make, check, sizes={'rows': n})", "call on line 14"),
         (FACTORY + AUTOGRAD, "call on line 20"),
         (FACTORY + CLASS, "call on line 17"),
         ("@tilelang.autotune(configs=[{'rows': 32}, {'rows': 24}])\n" + FACTORY, "autotune configuration"),
@@ -121,6 +122,12 @@ def test_a_caller_in_another_file_is_followed_as_it_changes(tmp_path, caller):
     test.write_text(caller.format(" 32"))
     path = tmp_path / "kernels.py"
     assert sources(workspace.analyze(path, first.text, path=path)) == []
+
+
+def test_a_private_factory_may_be_imported_too(tmp_path):
+    (tmp_path / "ops.py").write_text("from kernels import _make\n_make(24)")
+    found = sources(analysed(tmp_path, FACTORY.replace("make", "_make")))
+    assert found == ["rows = 24 from the call on line 2 of ops.py"]
 
 
 def test_a_function_of_the_same_name_in_another_module_is_not_taken(tmp_path):

@@ -103,6 +103,7 @@ class ExampleFinder:
             }
             passed = [defaults | case for case in self._cases(site, function)]
             passed += self._of_calls(site, function, defaults)
+            passed += (defaults | values for values in self._of_runners(site, function))
             passed = [dict(tensors.extents_of(function, values)) | values for values in passed]
             if passed and _is_entry_point(function) and _fullness(defaults) > max(map(_fullness, passed)):
                 passed.append(defaults)
@@ -126,6 +127,19 @@ class ExampleFinder:
                 for chosen in (site._replace(choice=choice) for choice in range(self._choices(site))):
                     if self._may_guess or self._may_reach(chosen, call):
                         yield self._of_call(chosen, function, call, written, defaults)
+
+    def _of_runners(self, home: HostSite, function: Definition) -> Iterator[ExampleSet]:
+        """Yield the dictionaries that are passed along with a kernel, and name some of its parameters."""
+        if home.enclosure.scopes or not (function.decorator_list and self._run.language.tries_examples):
+            return
+        names = {arg.arg for arg in parameter_nodes(function.args)}
+        for site, call in islice(self._global_calls(home, function.name, call_sites.PASSED), _MOST):
+            for node in (*call.args[1:], *(keyword.value for keyword in call.keywords)):
+                given = (
+                    self._values.evaluate(site, node).value if isinstance(node, ast.Dict | ast.Name) else None
+                )
+                if isinstance(given, dict) and names & given.keys():
+                    yield _uncertain(given, f"call on {self._line(site.file, site.chunk, call.lineno)}")
 
     def _may_reach(self, site: HostSite, call: ast.Call) -> bool:
         """Whether the caller's own conditions let it make a call with the chosen values."""
@@ -198,7 +212,7 @@ class ExampleFinder:
             for call, around in call_sites.calls(chunk)[name + suffix]:
                 if call_sites.owner_of(name, around) is None:
                     yield HostSite(home.file, chunk, around), call
-        if self._run.language.tries_examples and not name.startswith(("_", "test")):
+        if self._run.language.tries_examples and not name.startswith("test"):
             for file, spelt in other_files.importers(self._run, home.file, name):
                 for chunk in file.tree.chunks:
                     for call, around in call_sites.calls(chunk)[spelt + suffix]:

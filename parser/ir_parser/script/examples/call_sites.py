@@ -18,6 +18,8 @@ Definition = ast.FunctionDef | ast.AsyncFunctionDef
 
 RESULT = "()"
 """After a name, this stands for the function's result: `make()` is called in `make(a)(b)`."""
+PASSED = ","
+"""After a name, this stands for a call whose first argument it is, as in `run(kernel, sizes)`."""
 _BUILDING_METHODS = ("specialize", "compile", "get_tir", "get_kernel_source")
 """These methods of a decorated function take the function's own arguments."""
 
@@ -54,8 +56,10 @@ class Calls(dict[str, list[tuple[ast.Call, Enclosure]]]):
 
     def __missing__(self, name: str) -> list[tuple[ast.Call, Enclosure]]:
         # The text is far quicker to search than the syntax.
-        source, word = self._chunk.source, re.escape(name.removesuffix(RESULT))
-        is_mentioned = re.search(rf"{word}(?<!def {word})\s*[(.]", source)
+        source, word = self._chunk.source, re.escape(name.removesuffix(RESULT).removesuffix(PASSED))
+        is_mentioned = re.search(
+            rf"{word}(?<!def {word})\s*{',' if name.endswith(PASSED) else '[(.]'}", source
+        )
         self[name] = _find_calls(self._chunk).get(name, []) if is_mentioned else []
         return self[name]
 
@@ -75,6 +79,8 @@ def _find_calls(chunk: Fragment) -> dict[str, list[tuple[ast.Call, Enclosure]]]:
             continue
         if isinstance(node, ast.Call) and (name := _callee(node)):
             found.setdefault(name, []).append((node, enclosure))
+            if node.args and isinstance(node.args[0], ast.Name):
+                found.setdefault(node.args[0].id + PASSED, []).append((node, enclosure))
         elif isinstance(node, syntax_facts.DEFINITIONS):
             enclosure = Enclosure((*enclosure.scopes, node))
         elif enclosure.scopes and isinstance(node, ast.If | ast.IfExp | ast.Match | ast.While | ast.BoolOp):
