@@ -130,8 +130,8 @@ LOST_REBINDING = Rule(
 )
 NARROW_COPY = Rule(
     "narrow-copy",
-    "TileLang's `T.copy` is given a slice that is smaller than the tile. The tile's extent wins, so the copy "
-    "goes past the slice.",
+    "TileLang's `T.copy` is given a slice that is smaller than the tile, or whose length changes in a loop. "
+    "The tile's extent wins, so the copy may go past the slice.",
     _kernel(_OPERANDS[0], "T.copy(A[0:64, 0:16], a)", "T.copy(a, A[64, 0])"),
     Severity.WARNING,
 )

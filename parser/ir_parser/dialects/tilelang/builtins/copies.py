@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 
+from ir_parser.affine.expressions import to_integer
+from ir_parser.affine.polynomial import Polynomial
 from ir_parser.diagnostics.findings import Fault, Rule, count
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.builder import dialect, is_for_cuda, remark, short_name
@@ -21,7 +23,7 @@ from ir_parser.dialects.tilelang.values import FRAGMENT, GLOBAL, LOCAL, SHARED
 from ir_parser.dialects.tir import arithmetic
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion
+from ir_parser.ir.expr import Buffer, Expr, TensorLoad, TensorRegion, Var
 from ir_parser.ir.expr import Call as CallNode
 from ir_parser.ir.types import VOID
 from ir_parser.script.parser import BuiltinCall, Category
@@ -124,9 +126,23 @@ def _check_corner(call: BuiltinCall, corner: TileOperand, tile: TileOperand) -> 
 def _check_extents(call: BuiltinCall, source: TileOperand, target: TileOperand) -> None:
     if source.is_corner or target.is_corner:
         _check_corner(call, *sorted((source, target), key=lambda side: not side.is_corner))
+    elif growing := _growing(source, target) or _growing(target, source):
+        raise Fault(rules.NARROW_COPY, growing, call.span, *definitions(source, target))
     elif verdict := _compare(source, target):
         rule, consequence = verdict
         raise Fault(rule, f"{_both(source, target)}; {consequence}", call.span, *definitions(source, target))
+
+
+def _growing(side: TileOperand, tile: TileOperand) -> str | None:
+    """Describe a slice such as `k * 32 : (k + 1) * 64`, whose two ends move at different rates."""
+    for part in side.region.region if tile.is_whole and symbolic.is_constant(tile.shape) else ():
+        start, length = to_integer(part.min), to_integer(part.extent)
+        if isinstance(start, Polynomial) and isinstance(length, Polynomial):
+            for term, rate in length.terms.items():
+                index = term.atoms[0].head if len(term.atoms) == 1 else None
+                if isinstance(index, Var) and start.terms.get(term, 0) not in (0, -rate):
+                    return f"the length of {side.name} changes with `{index.name}`, unlike {tile.name}"
+    return None
 
 
 def _compare(source: TileOperand, target: TileOperand) -> tuple[Rule, str] | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ir_parser.affine.constraints import unequal
@@ -54,7 +54,7 @@ def check(kernel: KernelBody) -> Iterator[Finding]:
         found = [_two_indices(kernel, elements), _lone_element(kernel, sure)]
         if buffer not in kernel.program.laid_out:
             found += [_diagonal(sure), _permuted(kernel, sure), _serial(kernel, sure, derived.get(buffer))]
-            found += [_wrong_axis(sure, derived[buffer])] if buffer in derived else []
+            found += [_wrong_axis(sure, derived)] if buffer in derived else []
             if _is_free(kernel) and all(is_unconditional(step) for _, step in elements):
                 found.append(_short_loop(kernel, sure))
         yield from next(filter(None, (list(findings)[:1] for findings in found)), ())
@@ -200,20 +200,21 @@ def _serial(
             yield Finding(_LIKELY, message, element.span, defined_here(buffer))
 
 
-def _wrong_axis(uses: Sequence[_Use], derivation: products.Derivation) -> Iterator[Finding]:
-    """Find a vector of a product's rows that is indexed by its columns, or the other way round."""
-    result = products.fragment_operands(derivation.source)[-1]
-    for element, step in uses if result and len(derivation.axes) == 1 else ():
-        parallel = {loop.loop_var for loop in parallel_loops(step)}
-        for other in fragments.elements(step.statement) if len(parallel) == 2 else ():
-            is_swept = other.buffer is result and set(other.indices) == parallel
-            if is_swept and tuple(element.indices) == (other.indices[1 - derivation.axes[0]],):
+def _wrong_axis(uses: Sequence[_Use], derived: Mapping[Buffer, products.Derivation]) -> Iterator[Finding]:
+    """Find a vector of a product's rows that is indexed by a product's columns, or the other way round."""
+    for element, step in uses:
+        vector, parallel = derived[element.buffer], {loop.loop_var for loop in parallel_loops(step)}
+        is_vector = len(vector.axes) == len(element.indices) == 1
+        for other in fragments.elements(step.statement) if is_vector and len(parallel) == 2 else ():
+            axes = derived[other.buffer].axes if other.buffer in derived else ()
+            is_swept = len(axes) == len(other.indices) == 2 and set(other.indices) == parallel
+            if is_swept and element.indices[0] is other.indices[axes.index(1 - vector.axes[0])]:
+                own = ("row", "column")[axes.index(vector.axes[0])]
                 message = (
-                    f"`{element.buffer.name}` has one element for each "
-                    f"{('row', 'column')[derivation.axes[0]]} of "
-                    f"`{other.buffer.name}`, but `{element.span.text()}` takes the other index"
+                    f"`{element.buffer.name}` has one element for each {own} of `{other.buffer.name}`, "
+                    f"but `{element.span.text()}` takes the other index"
                 )
-                yield Finding(rules.FRAGMENT_LAYOUT, message, element.span, ((derivation.at, "made here"),))
+                yield Finding(rules.FRAGMENT_LAYOUT, message, element.span, ((vector.at, "made here"),))
 
 
 def _is_free(kernel: KernelBody) -> bool:

@@ -14,7 +14,6 @@ from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.checks.accesses import steps
 from ir_parser.dialects.tilelang.nodes import TileOperation, TileProgram
 from ir_parser.dialects.tir.requirements import assertion_before, unstated_requirement
-from ir_parser.ir.span import Reach
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import callee_text
 from ir_parser.script.examples import call_sites
@@ -78,7 +77,7 @@ def _check_pairs(
             rule = _UNLIKE_SLICE if operation.op.endswith("copy") else rules.TILE_SHAPE
             message = f"`{callee}` pairs the extents `{pair[0]}` and `{pair[1]}`, which can never be equal"
             yield Finding(rule, message, operation.span, subject=subject)
-        elif operation.span.origin.reach is Reach.CERTAIN and _are_independent(tree, chunk, first, second):
+        elif _are_independent(tree, chunk, first, second):
             condition, reason = " == ".join(pair), f"`{callee}` pairs these two {what}"
             finding = unstated_requirement(condition, reason, operation.span, _assertion(program, condition))
             yield replace(finding, subject=subject)
