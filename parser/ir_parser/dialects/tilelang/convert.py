@@ -13,7 +13,18 @@ from ir_parser.dialects.tilelang.values import Tile, is_device_value
 from ir_parser.dialects.tir import convert as tir
 from ir_parser.dialects.tir.builder import emit
 from ir_parser.dialects.tir.handlers import access
-from ir_parser.ir.expr import Buffer, BufferType, Expr, IntImm, Opaque, Range, TensorLoad, TensorRegion, Var
+from ir_parser.ir.expr import (
+    Binary,
+    Buffer,
+    BufferType,
+    Expr,
+    IntImm,
+    Opaque,
+    Range,
+    TensorLoad,
+    TensorRegion,
+    Var,
+)
 from ir_parser.ir.span import Span
 from ir_parser.ir.types import DType
 from ir_parser.script.parser import BuiltinCall, Parser
@@ -96,8 +107,23 @@ class TileOperand(NamedTuple):
         return None if self.buffer.ty.shape is None else tuple(part.extent for part in self.region.region)
 
     @property
+    def is_part(self) -> bool:
+        """Whether this is a slice that surely leaves out some of a buffer of constant shape."""
+        extents = zip(self.shape or (), map(number, self.buffer.ty.shape or ()), strict=False)
+        return not self.is_corner and any(
+            whole and (number(part) not in (whole, None) or _is_variable(part)) for part, whole in extents
+        )
+
+    @property
     def name(self) -> str:
         return f"`{self.span.text()}`"
+
+
+def _is_variable(extent: Expr) -> bool:
+    """Whether an extent is a variable of the kernel, as that of the slice `0:n` is."""
+    return isinstance(extent, Var) or (
+        isinstance(extent, Binary) and isinstance(extent.a, Var) and number(extent.b) == 0
+    )
 
 
 def to_operand(parser: Parser, argument: Argument) -> TileOperand | None:

@@ -44,6 +44,11 @@ def check_product(
 ) -> Product | None:
     """Raise what every architecture in question refuses. Return the product, if it goes into a fragment."""
     check_scopes(a, b, c)
+    for operand in (operand for operand in (a, b, c) if operand.scope == FRAGMENT and operand.is_part):
+        message = (
+            f"{operand.name} is a slice, but `{call.name}` takes only whole fragments; allocate one for it"
+        )
+        raise Fault(rules.TILE_OPERAND, message, operand.span, *definitions(operand))
     capabilities = hardware.capabilities(call.parser)
     kernel = builder_of(call.parser).nearest(LaunchScope)
     threads = count_of(kernel.threads) if kernel and _has_all_threads(call) else None

@@ -12,7 +12,6 @@ from ir_parser.dialects.tilelang.convert import (
     emit_operation,
     flag,
     may_equal,
-    number,
     pairings,
     to_operand,
 )
@@ -95,10 +94,7 @@ def _check_shapes(
 def _check_slices(call: BuiltinCall, axis: int | None, source: TileOperand, target: TileOperand) -> None:
     """From one fragment to another, TileLang reduces the whole buffers."""
     for operand in (source, target) if source.scope == target.scope == FRAGMENT and axis is not None else ():
-        extents = zip(
-            map(number, operand.shape or ()), map(number, operand.buffer.ty.shape or ()), strict=False
-        )
-        if not operand.is_corner and any(part and whole and part != whole for part, whole in extents):
+        if operand.is_part:
             message = (
                 f"`{call.name}` ignores the slice in {operand.name}, and "
                 f"takes all of `{operand.buffer.name}`; "

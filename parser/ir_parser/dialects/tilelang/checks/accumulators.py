@@ -7,7 +7,7 @@ from collections.abc import Collection, Sequence
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses
-from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED, is_uniform
+from ir_parser.dialects.tilelang.values import FRAGMENT, LOCAL, SHARED, is_device_value, is_uniform
 from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.ir.accesses import operands
 from ir_parser.ir.expr import Binary, Buffer, Call, Cast, Expr, TensorLoad, TensorRegion, Var
@@ -41,6 +41,7 @@ _ADVICE = {
 def check(parser: Parser, found: list[StatementAccesses], beyond: Collection[Buffer]) -> None:
     allocated: dict[Buffer, StatementAccesses] = {}
     unwritten: set[Buffer] = set()
+    written = {tile for step in found for tile in step.writes}
     for step in found:
         match step.statement:
             case AllocBuffer(buffer=buffer) if buffer.ty.storage_scope in _SCOPES and buffer not in beyond:
@@ -61,7 +62,7 @@ def check(parser: Parser, found: list[StatementAccesses], beyond: Collection[Buf
                     span = step.statement.span
                     parser.report(rules.UNCLEARED_ACCUMULATOR, message, span, *defined_here(target))
         for tile in sorted(unwritten & step.reads - step.writes, key=lambda tile: tile.name):
-            if _surely_reads(step, tile) and not _may_follow_a_write(step, tile, found):
+            if _surely_reads(step, tile, tile not in written) and not _may_follow_a_write(step, tile, found):
                 message = f"this reads `{tile.name}`, which nothing has written; fill it first"
                 parser.report(
                     rules.UNFILLED_TILE, message, step.statement.span, *defined_here(tile), subject=tile
@@ -79,10 +80,14 @@ def check_outputs(
             parser.report(rules.UNFILLED_TILE, message, output.span)
 
 
-def _surely_reads(step: StatementAccesses, tile: Buffer) -> bool:
+def _surely_reads(step: StatementAccesses, tile: Buffer, is_never_written: bool) -> bool:
     match step.statement:
         case TilePrimitiveCall(args=(*sources, _)):
             return any(isinstance(item, TensorRegion) and item.source is tile for item in sources)
+        case BufferStore(value=Call(op="tirx.if_then_else", args=(condition, *arms))) if is_never_written:
+            return is_device_value(condition) and any(
+                isinstance(arm, Expr) and _combines(arm, tile) for arm in arms
+            )
         case BufferStore(value=value) | Bind(value=value):
             return _combines(value, tile)
     return False

@@ -67,11 +67,21 @@ def parallel_loops(step: StatementAccesses) -> Iterator[For]:
     return (outer for outer in step.around if isinstance(outer, For) and outer.kind == "parallel")
 
 
+def leads_with_constant(element: Element) -> bool:
+    """Whether the first index that is not 0 is a constant, as in `f[5, j]`. No layout allows that."""
+    return bool(next((index for index in map(number, element.indices) if index != 0), None))
+
+
 def check_constant_indices(parser: Parser, fragments: dict[Buffer, FragmentUses]) -> None:
     for buffer, (operations, used) in fragments.items():
-        for element, step in used if set(operations).issubset(_ELEMENTWISE) else ():
+        is_free = set(operations).issubset(_ELEMENTWISE)
+        for element, step in used:
             index = next(filter(None, map(number, element.indices)), None)
-            if index and (loop := next(parallel_loops(step), None)):
+            if (
+                index
+                and (is_free or leads_with_constant(element))
+                and (loop := next(parallel_loops(step), None))
+            ):
                 message = (
                     f"under `T.Parallel` a fragment takes no constant index but 0, and `{buffer.name}` is "
                     f"given {index}; use `T.alloc_shared`, or a fragment for each part"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Finding, count, did_you_mean
@@ -42,7 +42,7 @@ def check(run: Run) -> Iterator[Finding]:
     for chunk in chunks:
         if not chunk.damaged and any(root in chunk.source for root in roots):
             for inner in _host_nodes(chunk):
-                yield from _check_node(Origin(chunk), inner, names, functions)
+                yield from _check_node(Origin(chunk), inner, names, functions, chunks)
 
 
 @per_fragment
@@ -73,7 +73,11 @@ def _is(node: ast.expr, member: str, names: Mapping[str, Binding]) -> bool:
 
 
 def _check_node(
-    origin: Origin, node: ast.AST, names: Mapping[str, Binding], functions: Mapping[str, ast.FunctionDef]
+    origin: Origin,
+    node: ast.AST,
+    names: Mapping[str, Binding],
+    functions: Mapping[str, ast.FunctionDef],
+    chunks: Sequence[Fragment],
 ) -> Iterator[Finding]:
     match node:
         case ast.Attribute(ctx=ast.Load()) if owner := _entry(node.value, names):
@@ -83,10 +87,32 @@ def _check_node(
                 if _is(decorator, "jit", names):
                     yield from _check_factory(origin, node, decorator)
         case ast.Call(args=[first, *_]) if _is(node, "compile", names):
+            first = _made(origin.fragment, first, chunks)
             callee = first.func if isinstance(first, ast.Call) else first
             function = functions.get(callee.id) if isinstance(callee, ast.Name) else None
             if function and not _is_hidden(origin.fragment, function.name):
-                yield from _check_compile(origin, node, function)
+                yield from _check_compile(origin, node, isinstance(first, ast.Call), function)
+
+
+def _made(home: Fragment, node: ast.expr, chunks: Sequence[Fragment]) -> ast.expr:
+    """Return the call that a name stands for, if one assignment in its scope binds it."""
+    if not isinstance(node, ast.Name):
+        return node
+    is_local = isinstance(home.body[0], syntax_facts.DEFINITIONS)
+    statements = [statement for chunk in ([home] if is_local else chunks) for statement in chunk.body]
+    statements = getattr(statements[0], "body", []) if is_local else statements
+    match [item for item in statements if node.id in syntax_facts.assigned([item])]:
+        case [ast.Assign(targets=[ast.Name()], value=ast.Call() as call)] if not is_local or _bound_once(
+            home, node.id
+        ):
+            return call
+    return node
+
+
+def _bound_once(chunk: Fragment, name: str) -> bool:
+    return (
+        sum(call_sites.bindings(function).get(name, 0) for function, _ in call_sites.definitions(chunk)) == 1
+    )
 
 
 def _is_hidden(chunk: Fragment, name: str) -> bool:
@@ -140,30 +166,46 @@ def _returned_kernel(factory: ast.FunctionDef) -> ast.FunctionDef | None:
     return None
 
 
-def _check_factory(origin: Origin, factory: ast.FunctionDef, decorator: ast.expr) -> Iterator[Finding]:
+def _forgotten_return(factory: ast.FunctionDef, at: Span) -> Finding | None:
     own = [*_own_statements(factory)]
-    kernels = [node for node in own if isinstance(node, ast.FunctionDef) and _is_kernel(node)]
-    if kernels and not any(isinstance(node, ast.Return) and node.value for node in own):
-        message = f"`{factory.name}` builds a kernel but returns nothing; add `return {kernels[0].name}`"
-        yield Finding(rules.JIT_ARGUMENT, message, Span(origin, name_piece(origin.fragment, factory)))
+    kernels = [node.name for node in own if isinstance(node, ast.FunctionDef) and _is_kernel(node)]
+    match [node.value for node in own if isinstance(node, ast.Return) and node.value]:
+        case [] if kernels:
+            problem = f"returns nothing; add `return {kernels[0]}`"
+        case [ast.Call(func=ast.Name(id=name))] if (
+            name in kernels and call_sites.bindings(factory)[name] == 1
+        ):
+            problem = f"calls it; write `return {name}`"
+        case _:
+            return None
+    return Finding(rules.JIT_ARGUMENT, f"`{factory.name}` builds a kernel but {problem}", at)
+
+
+def _check_factory(origin: Origin, factory: ast.FunctionDef, decorator: ast.expr) -> Iterator[Finding]:
+    if found := _forgotten_return(factory, Span(origin, name_piece(origin.fragment, factory))):
+        yield found
     elif isinstance(decorator, ast.Call) and (kernel := _returned_kernel(factory)):
         yield from _check_outputs(origin, decorator, kernel)
 
 
-def _check_compile(origin: Origin, call: ast.Call, function: ast.FunctionDef) -> Iterator[Finding]:
-    is_called, made = (
-        isinstance(call.args[0], ast.Call),
-        None if function.decorator_list else _returned_kernel(function),
-    )
-    if made and not is_called:
+def _check_compile(
+    origin: Origin, call: ast.Call, is_called: bool, function: ast.FunctionDef
+) -> Iterator[Finding]:
+    given, is_plain = Span(origin, call.args[0]), not function.decorator_list
+    made = _returned_kernel(function) if is_plain else None
+    if is_plain and is_called and (found := _forgotten_return(function, given)):
+        yield found
+    elif made and not is_called:
         message = f"`{function.name}` makes a kernel, and is not one; compile `{function.name}(...)`"
-        yield Finding(rules.JIT_ARGUMENT, message, Span(origin, call.args[0]))
+        yield Finding(rules.JIT_ARGUMENT, message, given)
     elif kernel := made or (function if _is_kernel(function) and not is_called else None):
         yield from _check_outputs(origin, call, kernel)
 
 
 def _check_outputs(origin: Origin, call: ast.Call, kernel: ast.FunctionDef) -> Iterator[Finding]:
-    given = next((item.value for item in call.keywords if item.arg == "out_idx"), None)
+    given = next(
+        (item.value for item in call.keywords if item.arg == "out_idx"), next(iter(call.args[1:]), None)
+    )
     spec = kernel.args
     if given is None or spec.vararg or spec.kwonlyargs or spec.defaults:
         return

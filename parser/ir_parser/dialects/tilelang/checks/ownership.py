@@ -25,7 +25,7 @@ from ir_parser.dialects.tilelang.values import FRAGMENT
 from ir_parser.dialects.tir.convert import defined_here
 from ir_parser.ir.expr import Buffer, Expr, TensorLoad, Var
 from ir_parser.ir.node import walk
-from ir_parser.ir.stmt import BufferStore, For, Stmt, Undecided
+from ir_parser.ir.stmt import Bind, BufferStore, For, Stmt, Undecided
 
 _LIKELY = replace(rules.FRAGMENT_LAYOUT, severity=Severity.WARNING)
 """TileLang may accept these, and then computes something else."""
@@ -78,14 +78,15 @@ def _differ(kernel: KernelBody, a: Expr, b: Expr, box: Box) -> bool:
 def _two_indices(kernel: KernelBody, uses: Sequence[_Use]) -> Iterator[Finding]:
     firsts: dict[tuple[Stmt, ...], _Use] = {}
     for element, step in uses:
-        if loop := next(parallel_loops(step), None):
+        is_own_loop = is_built(step) and _runs_once(kernel, step)
+        if loop := next(parallel_loops(step), step.statement if is_own_loop else None):
             # Of two branches that cannot be decided, only one may be built.
             undecided = (outer for outer in step.around if isinstance(outer, Undecided))
             first, before = firsts.setdefault((loop, *undecided), (element, step))
             box = box_of(before) | box_of(step)
             if any(_differ(kernel, a, b, box) for a, b in zip(first.indices, element.indices, strict=False)):
                 message = (
-                    f"one `T.Parallel` must give `{element.buffer.name}` "
+                    f"one {'store' if is_own_loop else '`T.Parallel`'} must give `{element.buffer.name}` "
                     "the same indices everywhere, but it has "
                     f"`{first.span.text()}` and `{element.span.text()}`; copy it to a shared tile"
                 )
@@ -104,7 +105,13 @@ def _runs_once(kernel: KernelBody, step: StatementAccesses) -> bool:
 
 def _lone_element(kernel: KernelBody, uses: Sequence[_Use]) -> Iterator[Finding]:
     for element, step in uses:
-        if any(map(number, element.indices)) and _runs_once(kernel, step):
+        # TileLang puts the value of a name into each parallel loop that reads the name.
+        name = step.statement.var if isinstance(step.statement, Bind) else None
+        is_inlined = fragments.leads_with_constant(element) and any(
+            name in other.variables and any(parallel_loops(other)) and is_built(other)
+            for other in kernel.steps
+        )
+        if is_inlined or (any(map(number, element.indices)) and _runs_once(kernel, step)):
             message = (
                 f"only some threads hold `{element.span.text()}`, so a "
                 "fragment takes no constant index but 0; "
@@ -179,7 +186,9 @@ def _serial(
     for element, step in uses:
         buffer, box = element.buffer, box_of(step)
         serial = {
-            outer.loop_var for outer in step.around if isinstance(outer, For) and outer.kind == "serial"
+            outer.loop_var
+            for outer in step.around
+            if isinstance(outer, For) and outer.kind in ("serial", "unrolled")
         }
         extents = zip(element.indices, map(number, buffer.ty.shape or ()), strict=False)
         if not any(

@@ -8,6 +8,7 @@ from enum import Enum, auto
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.dialects.tilelang import rules
 from ir_parser.dialects.tilelang.checks.accesses import StatementAccesses, is_built
+from ir_parser.dialects.tilelang.checks.fragments import parallel_loops
 from ir_parser.dialects.tilelang.checks.kernels import KernelBody
 from ir_parser.dialects.tilelang.nodes import TileOperation
 from ir_parser.dialects.tilelang.values import REDUCER
@@ -74,6 +75,8 @@ def _follow(reducer: Buffer, uses: list[StatementAccesses]) -> Iterator[Finding]
             problem = (
                 "has been finalized already" if is_finalized else "must first be started, by `T.reducer_init`"
             )
+        elif event in (_Event.STORE, _Event.UPDATE) and not any(parallel_loops(step)):
+            problem = "can be updated only inside `T.Parallel`, where each value is added once"
         is_finalized |= event is _Event.FINALIZE
         if problem:
             message = f"the reducer `{reducer.name}` {problem}"

@@ -43,14 +43,14 @@ _NUMPY_FUNCTIONS = ("exp", "exp2", "log", "log2", "sqrt", "tanh", "sin", "cos", 
 @dialect.handles(ast.Call)
 def _call(parser: Parser, node: ast.Call) -> Value:
     path = dotted(node.func)
-    root = parser.unit.lookup(parser.frame, path[0]) if len(path) > 1 else None
+    root = parser.unit.lookup(parser.frame, path[0]) if path else None
     match root and root.value:
-        case Imported(level=0, module="torch"):
+        case Imported(level=0, module=module) if module.partition(".")[0] == "torch":
             return _host_function(parser, node, path)
         case Imported(level=0, module="numpy") if path[-1] in _NUMPY_FUNCTIONS:
             return _host_function(parser, node, path)
         case Entry(name=name, members=members) if (
-            name == CUDA and path[1] in _MEANT and path[1] not in members
+            name == CUDA and path[1:] and path[1] in _MEANT and path[1] not in members
         ):
             if isinstance(node.func, ast.Attribute) and not parser.unit.lookup(
                 parser.frame, AddedMember(path[1])

@@ -43,6 +43,14 @@ from ir_parser.script.values import (
 )
 
 _REGION_MEMBERS = ("buffer", "region", "id_", "is_", "same_as", "script", "show", "span")
+_TENSOR_METHODS = {
+    **dict.fromkeys(("to", "float", "half", "int", "long"), "{}.astype(...)"),
+    **{
+        name: f"T.{name}({{}})"
+        for name in ("abs", "exp", "exp2", "log", "log2", "rsqrt", "sigmoid", "sqrt", "tanh")
+    },
+}
+"""The methods that a value has in PyTorch or Triton, and how TileLang spells each."""
 
 
 def _dtype_value(entry: Entry) -> Value:
@@ -107,6 +115,11 @@ class _ExprBehaviour(ExprBehaviour):
             return Partial(parser.language.libraries[dialect.token].find("tilelang.language.cast"), (value,))
         if name == "value" and isinstance(value, IntImm | FloatImm):
             return value.value
+        if name in _TENSOR_METHODS and is_device_value(value):
+            advice = _TENSOR_METHODS[name].format(owner.span.text())
+            raise Fault(
+                core.UNKNOWN_ATTRIBUTE, f"a value of the kernel has no `{name}`; use `{advice}`", span
+            )
         return value.source if name == "buffer" and isinstance(value, TensorLoad) else UNKNOWN
 
     def items(self, value: Expr) -> Value:
