@@ -322,6 +322,11 @@ def test_nothing_is_reported_from_beyond_what_is_not_known(old, new, needs):
     assert tuple(status.needs) == needs
 
 
+def test_an_unknown_call_after_a_branch_stops_the_warps_that_skip_the_branch():
+    call = "if lane == 99:\n                S[0, 0] = 0.0\n            elsewhere.advance(put)"
+    assert not warnings("import elsewhere\n" + source(RING.replace("put.advance()", call)))
+
+
 @pytest.mark.parametrize(("extent", "comment"), [("n", "n={}"), ("I[0]", "I={}"), ("I[1]", "I=[0, {}]")])
 def test_a_comment_gives_values_to_run_time_parameters(extent, comment):
     text = source(RING.replace("for i in range(6)", f"for i in range({extent})"))

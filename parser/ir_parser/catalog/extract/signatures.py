@@ -87,6 +87,8 @@ def _of_function(function: Any) -> Interface:
     if function.__qualname__.startswith("inline.") and function.__code__.co_freevars == ("obj",):
         # `T.inline` keeps the function that was written in an object of its own.
         return _of_function(inspect.getclosurevars(function).nonlocals["obj"].func)
+    if hasattr(function, "__wrapped__") and "definition_env" in function.__code__.co_freevars:
+        return _of_function(function.__wrapped__)  # The next language's `T.inline` binds the same arguments.
     own = parameters_of(function, follow_wrapped=False)
     if (op := generating_operator(function)) is not None:
         return _of_operator(op, own)

@@ -17,7 +17,7 @@ from ir_parser.checks.sync.machine.warps import UNSET, Strand
 from ir_parser.checks.sync.program.arithmetic import Term, binary
 from ir_parser.checks.sync.program.expressions import Terms, is_private, pointee
 from ir_parser.checks.sync.program.launch import bound_thread, kernels
-from ir_parser.checks.sync.program.outline import Assignment, Control, Jump
+from ir_parser.checks.sync.program.outline import Assignment, Control, Item, Jump
 from ir_parser.checks.sync.program.provenance import buffer_of
 from ir_parser.ir.expr import OUTPUT, Binary, Buffer, Call, Expr, IntImm, Select, TensorLoad, Var
 from ir_parser.ir.layout import Placement
@@ -53,7 +53,9 @@ class Translator:
         self._is_on_device = False
         self._unfollowed = sorted(unfollowed, key=lambda span: span.order)
         self._positions = [span.order for span in self._unfollowed]
-        self._passed, self._last_place = 0, self._outline.place
+        self._passed = 0
+        self._left: list[tuple[Control | None, list[Item]]] = []
+        """The blocks in which a statement has ended since the last one began."""
 
     def statement(self, statement: Stmt) -> None:
         pause()
@@ -73,21 +75,23 @@ class Translator:
             else:
                 with self._kernel.when(statement.span, lambda: None):
                     self._certain(statement)
+            self._left.append(self._outline.place)
 
     def _pass(self, span: Span | None) -> None:
         """Stop at any call that the parser could not follow between the last statement and this one.
 
-        Such a call left no statement. It is in the same block as one of the two, so both get the stop.
+        Such a call left no statement. It may be in any block between the two, so each gets the stop.
         """
+        left, self._left = self._left, []
         if not self._positions:
             return
         passed = bisect_right(self._positions, span.order) if span else len(self._positions)
         if passed > self._passed and self._is_on_device:
             call = self._unfollowed[self._passed]
-            for place in (self._last_place, self._outline.place) if span else (self._last_place,):
+            for place in (*left, self._outline.place) if span else left:
                 with self._outline.inside(*place):
                     self._kernel.stop(call, f"`{call.text()}` is not known until the file runs")
-        self._passed, self._last_place = passed, self._outline.place
+        self._passed = passed
 
     def _certain(self, statement: Stmt) -> None:
         expressions, span = self._expressions, statement.span
@@ -155,9 +159,6 @@ class Translator:
 
     def _body(self, *statements: Stmt) -> None:
         for statement in statements:
-            self._last_place = (
-                self._last_place if self._last_place[0] is self._outline.place[0] else self._outline.place
-            )
             self.statement(statement)
 
     def _unset(self, buffer: Buffer) -> Step:

@@ -13,7 +13,7 @@ from ir_parser.dialects.tir.builtins.types import annotated_type, bind_value, le
 from ir_parser.dialects.tir.convert import is_understood, to_expr
 from ir_parser.dialects.tir.handlers import access
 from ir_parser.dialects.tir.handlers.assignment import allocate_array, name_value, scalar_in, store_item
-from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, NewScalar
+from ir_parser.dialects.tir.values import ArrayAnnotation, LetAnnotation, LibraryObject, NewScalar
 from ir_parser.dialects.tvm_tirx.builder import dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers import scopes
 from ir_parser.dialects.tvm_tirx.handlers.declarations import declared_by
@@ -139,7 +139,9 @@ def _bound_value(parser: Parser, name: str, source: Argument, span: Span) -> Val
         return name_value(parser, name, entered, span)
     if isinstance(value, NewScalar):
         return _named_scalar(parser, name, value, span)
-    if isinstance(value, Buffer) or (isinstance(value, Var) and value.role.kind is not NameKind.SCOPE_ID):
+    if isinstance(value, Buffer | LibraryObject) or (
+        isinstance(value, Var) and value.role.kind is not NameKind.SCOPE_ID
+    ):
         return name_value(parser, name, value, span)
     if isinstance(value, Call) and value.ty == VOID:
         emit(parser, Evaluate(source.span, value))

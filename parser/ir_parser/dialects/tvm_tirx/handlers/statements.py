@@ -53,7 +53,7 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
             advice = "; use `pass`" if value is ... else ""
             raise Fault(rules.UNBINDABLE, f"{noun(parser, value)} cannot stand as a statement{advice}")
         else:
-            parser.gap(span)
+            parser.gap(span, may_act=True)
 
 
 def _expression_in_helper(parser: Parser, node: ast.Expr) -> None:
