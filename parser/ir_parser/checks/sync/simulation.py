@@ -41,8 +41,8 @@ from ir_parser.script.skips import skipped
 
 BUDGET = 2_000_000
 """The work for one function. A unit is about one operator on plain integers."""
-_BUDGET_FOR_MORE_ORDERS = 1_500_000
-_LEAST_BUDGET = 400_000
+_BUDGET_FOR_MORE_ORDERS = 1_200_000
+_LEAST_BUDGET = 300_000
 """The second order gets this much, however long the first has run."""
 _GUARD = 1024
 """The alignment of an allocation in shared memory, and the least gap after it."""

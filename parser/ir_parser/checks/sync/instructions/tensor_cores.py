@@ -51,7 +51,11 @@ def _operand(operation: Invocation, name: str, queue: Queue, is_write: bool) -> 
         target, values = MemoryOperand(kernel, site, None, None), reader(operation.term(name))
 
         def step(cluster: Cluster, strand: Strand) -> None:
-            warp, lane, given = strand.warp, first_lane(strand.mask), values(strand)
+            warp = strand.warp
+            # The steps along K between two waits use the same stage, so the first stands for all.
+            if warp.issued_after.get(site) is warp.passed:
+                return
+            warp.issued_after[site], lane, given = warp.passed, first_lane(strand.mask), values(strand)
             value = None if given is None else in_lane(given, lane)
             if value is None or not (is_descriptor or 0 <= value < COLUMNS):
                 return

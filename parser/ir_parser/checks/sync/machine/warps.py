@@ -67,6 +67,8 @@ class Warp:
     """For each lane, the stamp up to which it has awaited its own `cp.async` copies."""
     passed: tuple[Passage, ...] = ()
     """The last few waits, latest first."""
+    issued_after: dict[Site, tuple[Passage, ...]] = field(default_factory=dict)
+    """For each operand of the tensor cores, the waits before its latest use."""
     signals: list[tuple[int, Site]] = field(default_factory=list)
     """The stamp and site of each arrival at a barrier."""
     last_write: Site | None = None
