@@ -75,7 +75,7 @@ def _follow(reducer: Buffer, uses: list[StatementAccesses]) -> Iterator[Finding]
             problem = (
                 "has been finalized already" if is_finalized else "must first be started, by `T.reducer_init`"
             )
-        elif event in (_Event.STORE, _Event.UPDATE) and not any(parallel_loops(step)):
+        elif event is _Event.UPDATE and not any(parallel_loops(step)):
             problem = "can be updated only inside `T.Parallel`, where each value is added once"
         is_finalized |= event is _Event.FINALIZE
         if problem:
