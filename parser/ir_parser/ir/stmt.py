@@ -94,6 +94,7 @@ class For(Stmt):
     min: Expr
     extent: Expr
     kind: str
+    """As TVM names it: "serial", "parallel", "vectorized", "unrolled" or "thread_binding"."""
     body: Stmt
     thread_binding: IterVar | None = None
     step: Expr | None = None
