@@ -81,9 +81,9 @@ def uninitialised_read(accesses: Sequence[Access], definition: Definition) -> Fi
             if (point := _unwritten_at(access, writes, len(earlier), definition)) is not None:
                 name, element = access.buffer.name, access.element
                 what = f"`{name}`" if access.is_scalar else show_element(name, element, point)
-                problem = "before it is written" if writes else "but never written"
                 guards = [guard for write in writes for guard in write.scope.guards]
-                message = f"{what} is read {problem}{when(access.scope, point, *element, *guards)}"
+                message = f"{what} is read before it is written{when(access.scope, point, *element, *guards)}"
+                message = message if writes else f"`{name}` is read but never written"
                 return Finding(
                     rules.UNINITIALISED_READ, message, access.blame_span, defined_here(access.buffer)
                 )
