@@ -82,6 +82,21 @@ def test_what_cannot_be_rewritten_is_reported(old, advice):
     assert (found.severity, found.fix) == (Severity.ERROR, None) and advice in found.message
 
 
+@pytest.mark.parametrize(
+    ("code", "severity"),
+    [
+        ("import tvm\ndef f():\n    x: tvm.tir.Buffer = None\nf()", Severity.HINT),
+        ("from __future__ import annotations\nimport tvm\ndef f(x: tvm.nd.NDArray): ...", Severity.HINT),
+        ("import tvm\ndef f(x: tvm.nd.NDArray): ...", Severity.ERROR),
+        ("import tvm\nclass C:\n    x: tvm.tir.Buffer", Severity.ERROR),
+    ],
+)
+def test_an_old_name_in_an_annotation_is_an_error_only_if_python_evaluates_it(code, severity):
+    assert [found.severity for found in newest(Text(code)).diagnostics] == [severity]
+    assert TOOLS["tvm"].run(code).accepted == (severity is Severity.HINT)
+    assert not migrate(Text(code), newest).analysis.diagnostics
+
+
 def test_a_path_is_not_rewritten_to_start_with_a_name_that_the_file_lacks():
     [found] = newest(Text("from tvm import contrib\ncontrib.nvcc")).diagnostics
     assert found.fix is None and "became `tvm.support.nvcc`" in found.message

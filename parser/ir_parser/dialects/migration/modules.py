@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
 from ir_parser.catalog.model import Catalog
 from ir_parser.catalog.releases import changes
 from ir_parser.diagnostics.findings import Finding, PendingFix, Replacement
+from ir_parser.diagnostics.model import Severity
 from ir_parser.dialects.migration import host_names, members
 from ir_parser.dialects.migration.rules import OLD_SPELLING
 from ir_parser.dialects.migration.spelling import imports_new_tir
@@ -20,6 +22,7 @@ from ir_parser.syntax.fragments import per_fragment
 from ir_parser.syntax.tree import Fragment, Tree
 
 Import = ast.Import | ast.ImportFrom
+_IN_ANNOTATION = replace(OLD_SPELLING, severity=Severity.HINT)
 
 
 class _Syntax(NamedTuple):
@@ -84,11 +87,31 @@ def findings(catalog: Catalog, tree: Tree) -> list[Finding]:
     ]
     scheduling = [(origin, node) for origin, node, owner in uses if _left_tir(owner, node)]
     found = [finding for origin, node in imports for finding in _of_import(catalog, origin, node, scheduling)]
-    found += filter(None, (_of_use(catalog, *use, aliases.get("tvm") == "tvm") for use in uses))
+    postpones = any(
+        imported_path(node, alias) == "__future__.annotations" for _, node in imports for alias in node.names
+    )
+    for origin, use, owner in uses:
+        if finding := _of_use(catalog, origin, use, owner, aliases.get("tvm") == "tvm"):
+            is_harmless = "script" not in owner.split(".") and _is_never_evaluated(origin, use, postpones)
+            found.append(replace(finding, rule=_IN_ANNOTATION) if is_harmless else finding)
     for origin, node in imports:
         gone = (_removed(catalog, imported_path(node, alias), Span(origin, alias)) for alias in node.names)
         found += islice(filter(None, gone), 1)
     return [*found, *host_names.findings(catalog, tree, aliases)]
+
+
+def _is_never_evaluated(origin: Origin, node: ast.AST, postpones: bool) -> bool:
+    """Whether a name stands in an annotation that Python skips, as it does those in a function's body."""
+    is_of_variable = False
+    while outer := edits.parent(origin, node):
+        if node in (getattr(outer, "annotation", None), getattr(outer, "returns", None)):
+            if postpones or not isinstance(outer, ast.AnnAssign):
+                return postpones
+            is_of_variable = True
+        elif isinstance(outer, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+            return is_of_variable and not isinstance(outer, ast.ClassDef)
+        node = outer
+    return False
 
 
 def _is_optional(origin: Origin, node: Import) -> bool:
