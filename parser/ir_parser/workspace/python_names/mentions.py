@@ -107,7 +107,7 @@ class _Scan:
     def mentions(self) -> Iterator[Mention]:
         while self._pending:
             node, outer = self._pending.pop()
-            context = outer._replace(nodes=(node, *outer.nodes))
+            context = _Context(outer.scope, (node, *outer.nodes), outer.arms, outer.since, outer.signature)
             if self._statements and isinstance(node, ast.stmt):
                 lines = range(first_line(node), (node.end_lineno or 0) + 1)
                 self._statements |= {line: context for line in self._statements if line in lines}

@@ -19,7 +19,11 @@ _IMPORT = re.compile(
 def saved_text(path: Path) -> str:
     """Return a file's source, or nothing if Python could not read it either."""
     try:
-        return decode_source(path.read_bytes())
+        # A first search reads every file, and buffering and Python's own decoder would double the time.
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123
+            content = file.read()
+        is_plain = content.isascii() and b"\r" not in content and b"coding" not in content
+        return content.decode() if is_plain else decode_source(content)
     except (OSError, SyntaxError, ValueError):
         return ""
 
