@@ -23,7 +23,7 @@ from ir_parser.dialects.tilelang.convert import number
 from ir_parser.dialects.tilelang.nodes import TileOperation
 from ir_parser.dialects.tilelang.values import FRAGMENT
 from ir_parser.dialects.tir.convert import defined_here
-from ir_parser.ir.expr import Buffer, Expr, TensorLoad, Var
+from ir_parser.ir.expr import Buffer, Expr, Opaque, TensorLoad, Var
 from ir_parser.ir.node import walk
 from ir_parser.ir.stmt import Bind, BufferStore, For, Stmt, Undecided
 
@@ -78,7 +78,9 @@ def _differ(kernel: KernelBody, a: Expr, b: Expr, box: Box) -> bool:
 def _two_indices(kernel: KernelBody, uses: Sequence[_Use]) -> Iterator[Finding]:
     firsts: dict[tuple[Stmt, ...], _Use] = {}
     for element, step in uses:
-        is_own_loop = is_built(step) and _runs_once(kernel, step)
+        # An index that is not known may be the thread's, and then the store is no loop of its own.
+        is_known = not any(isinstance(node, Opaque) for node in walk(element.indices))
+        is_own_loop = is_known and is_built(step) and _runs_once(kernel, step)
         if loop := next(parallel_loops(step), step.statement if is_own_loop else None):
             # Of two branches that cannot be decided, only one may be built.
             undecided = (outer for outer in step.around if isinstance(outer, Undecided))
