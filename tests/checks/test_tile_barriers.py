@@ -151,6 +151,14 @@ def test_one_mistake_gives_one_warning(body, old, new, code, words):
     assert (warning.code, words in warning.message) == (code, True), warning.message
 
 
+def test_a_layout_from_unknown_code_does_not_stop_the_simulation():
+    body = RING.replace(
+        "T.clear(total)", "T.clear(total)\n    T.annotate_layout({S: elsewhere.swizzled(S)})", 1
+    )
+    (warning,) = warnings(analyze("import elsewhere\n" + source(body.replace("[128] * 2", "[256] * 2"))))
+    assert warning.code == "deadlock"
+
+
 @pytest.mark.parametrize(
     ("old", "new", "words"),
     [

@@ -108,6 +108,11 @@ def _translate(function: PrimFunc, root: Stmt, values: Mapping[str, object]) -> 
     kernel.has_teams, kernel.escaped = Hazard.BARRIERS not in function.hazards, function.escaped
     _allocate(function, root, scratch, expressions.allocations)
     unfollowed = [omission.span for omission in function.omissions if omission.may_act]
+    if kernel.has_teams:
+        # A call whose result is used, such as one that makes a layout, can act only on what it is given.
+        statements = {omission.span.node for omission in function.omissions if omission.is_gap}
+        unfollowed = [span for span in unfollowed if span.node in statements]
+        expressions.aliased.update(item for item in function.escaped if isinstance(item, Buffer))
     Translator(kernel, root, unfollowed).statement(function.body)
     for allocation in expressions.allocations.values():
         allocation.is_tracked &= allocation.space is not Space.GLOBAL or not kernel.signals_globally
