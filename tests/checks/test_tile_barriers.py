@@ -61,7 +61,7 @@ SHARED_LOOP = """
             T.copy(S[0, :, :], C)
 """
 OWN_LOOPS = """
-    full, empty = T.alloc_barrier(128), T.alloc_barrier(128)
+    full, empty, unwatched = T.alloc_barrier(128), T.alloc_barrier(128), T.alloc_barrier(128)
     if tx >= 128:
         for k in range(8):
             T.barrier_wait(empty, k % 2 ^ 1)
@@ -72,6 +72,7 @@ OWN_LOOPS = """
             T.barrier_wait(full, k % 2)
             T.copy(S[0, :, :], C)
             T.barrier_arrive(empty)
+            T.barrier_arrive(unwatched)
 """
 TENSOR_CORES = """
     product = T.alloc_tmem((64, 64), "float32")
@@ -79,7 +80,8 @@ TENSOR_CORES = """
     T.copy(A[:, :64], S[0, :, :])
     T.sync_threads()
     if tx < 128:
-        T.tcgen05_gemm(S[0, :, :], S[0, :, :], product, mbar=done, clear_accum=True)
+        T.tcgen05_gemm(S[0, :, :], S[0, :, :], product, mbar=None, clear_accum=True)
+        T.tcgen05_gemm(S[0, :, :], S[0, :, :], product, mbar=done)
     T.barrier_wait(done, 0)
     T.copy(product, total)
     T.copy(total, C)
@@ -89,6 +91,7 @@ NUMBERED = """
     if tx < 128:
         T.sync_threads()
         T.named_barrier_arrive(3, 256)
+        T.sync_threads(101, 128)
         T.barrier_wait(ready[0], 0)
     else:
         T.sync_threads(3, 256)
@@ -103,11 +106,11 @@ MISTAKES = [
     (RING, "T.mbarrier_arrive(empty[k % 2])", "pass", "deadlock", "warps 4-7 wait here for phase 0"),
     (RING, "parity=k // 2 % 2", "parity=k // 2 % 2 ^ 1", "deadlock", "its parity is not the one asked for"),
     (RING, "mbarrier=full[k % 2]", "mbarrier=full[1 - k % 2]", "unawaited-copy", "phase 0 of `full[0]`"),
-    (RING, "T.barrier_wait(empty[k % 2], k // 2 % 2 ^ 1)", "pass", "barrier-count", "before any warp"),
+    (OWN_LOOPS, "T.barrier_wait(empty, k % 2 ^ 1)", "pass", "deadlock", "of `full[0]`"),
     (ONE_TEAM, "T.barrier_wait(landed, k % 2)", "pass", "unawaited-copy", "phase 0 of `landed[0]`"),
     (ONE_TEAM, "landed, k % 2", "landed, 0", "deadlock", "phase 2 of `landed[0]`"),
     (ONE_TEAM, "shuffle_elect(0)", "shuffle_elect(128)", "barrier-count", "`landed[0]`"),
-    (SHARED_LOOP, "full, k % 2", "full, k % 2 ^ 1", "barrier-count", "before any warp has waited"),
+    (SHARED_LOOP, "full, k % 2", "full, k % 2 ^ 1", "deadlock", "of `full[0]`"),
     (OWN_LOOPS, "T.copy(S[0, :, :], C)", "T.barrier_wait(empty, k % 2)", "deadlock", "no other warp"),
     (TENSOR_CORES, "alloc_barrier(1)", "alloc_barrier(128)", "deadlock", "1 of its 128 arrivals"),
     (NUMBERED, "sync_threads(3,", "sync_threads(4,", "deadlock", "no other warp can move"),

@@ -169,7 +169,7 @@ def _teams(cluster: Cluster) -> list[set[int]]:
     """Group the warps that share a loop or a wait. The compiler's own barriers may keep them in step."""
     teams = [{warp.index} for warp in cluster.warps]
     waits = (warps for use in cluster.uses.values() for warps in use.waits.values())
-    for warps in (*waits, *cluster.visits.values()):
+    for warps in filter(None, (*waits, *cluster.visits.values())):
         met = [team for team in teams if any(warp.index in team for warp in warps)]
         teams = [set().union(*met), *(team for team in teams if team not in met)]
     return teams

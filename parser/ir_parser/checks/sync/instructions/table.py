@@ -189,7 +189,7 @@ _IN_TEAMS: Mapping[str, Effect] = {
         ("sync_threads", teams.synchronise),
         ("named_barrier_arrive", teams.arrive_at_numbered),
         ("tma_copy", teams.copy),
-        ("tcgen05_gemm tcgen05_gemm_blockscaled", teams.multiply),
+        ("tcgen05_gemm tcgen05_gemm_accumulate", teams.multiply),
         ("tcgen05_mma_arrive", teams.commit),
         ("call_extern tvm_storage_sync cluster_sync cluster_arrive cluster_wait sync_grid", unknown),
     )

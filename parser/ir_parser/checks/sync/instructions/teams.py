@@ -23,9 +23,10 @@ from ir_parser.checks.sync.program.arithmetic import reader
 from ir_parser.checks.sync.program.expressions import is_private
 from ir_parser.checks.sync.program.outline import Assignment, Control
 from ir_parser.checks.sync.program.provenance import sources
-from ir_parser.ir.expr import Buffer, Call, TensorLoad, TensorRegion
+from ir_parser.ir.expr import Binary, Buffer, Call, Expr, IntImm, TensorLoad, TensorRegion
 from ir_parser.ir.node import Node
 from ir_parser.ir.stmt import AllocBuffer
+from ir_parser.ir.types import INT32
 
 _OWN_BARRIERS = "shared.barrier"
 _BARRIER_SCOPES = (_OWN_BARRIERS, "shared.cluster_barrier")
@@ -53,6 +54,8 @@ def allocate(kernel: Kernel, allocation: AllocBuffer) -> None:
             for at, count in enumerate(() if start in cluster.mbarriers else counts):
                 name = f"{buffer.name}[{at}]"
                 mbarriers.initialise(cluster, site, start + at * BARRIER_BYTES, name, count, stamp=0)
+                # Production's kernels arrive in every round at barriers for which only some variants wait.
+                cluster.mbarriers[start + at * BARRIER_BYTES].may_go_unwatched = True
 
         kernel.outline.synchronisation(lambda: step)
 
@@ -106,10 +109,13 @@ def like(effect: Effect, name: str, *parameters: str) -> Effect:
 
 
 def _numbered(operation: Invocation, name: str) -> None:
-    if len(operation.arguments) != 2:
+    if len(operation.arguments) != 2 or not isinstance(given := operation.arguments[0], Expr):
         unknown(operation)
         return
-    barriers.numbered(Invocation(operation.kernel, operation.node, name, operation.arguments, ("a", "b")))
+    # The number goes to the hardware in a register, of which only the low bits count.
+    threads = operation.arguments[1]
+    number = Binary(given.span, None, "BitwiseAnd", given, IntImm(given.span, INT32, 15))
+    barriers.numbered(Invocation(operation.kernel, operation.node, name, (number, threads), ("a", "b")))
 
 
 arrive_at_numbered = partial(_numbered, name="bar.arrive")

@@ -45,6 +45,8 @@ class MBarrier:
     previous: Phase = field(default_factory=Phase)
     is_observed: bool = True
     """Whether a wait has seen the previous phase complete."""
+    may_go_unwatched: bool = False
+    """Whether the same warps may complete one phase after another, with no wait between."""
     awaited: int = 0
     """How many phases the latest wait that passed has seen complete."""
     waiters: list[Strand] = field(default_factory=list)

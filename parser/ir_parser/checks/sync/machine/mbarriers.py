@@ -51,7 +51,7 @@ def arrive(
         complete(cluster, barrier)
     if barrier.phase.arrivals + arrivals > barrier.count:
         raise Halt(stories.too_many_arrivals(warp, site, barrier, arrivals))
-    if not barrier.is_observed:
+    if not (barrier.is_observed or (barrier.may_go_unwatched and _has_arrived(warp, barrier.previous))):
         raise Halt(stories.phase_overrun(warp, site, barrier))
     if known is not None:
         merge(barrier.gathered, known)
@@ -59,6 +59,10 @@ def arrive(
     note(barrier.phase.arrived, site, warp)
     note(cluster.use_of(barrier.init).arrivals, site, warp)
     return _settle(cluster, barrier)
+
+
+def _has_arrived(warp: Warp, phase: Phase) -> bool:
+    return any(warp in warps for warps in phase.arrived.values())
 
 
 def expect_bytes(warp: Warp, site: Site, barrier: MBarrier, count: int) -> None:

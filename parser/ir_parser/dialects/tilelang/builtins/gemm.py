@@ -9,7 +9,7 @@ from ir_parser.diagnostics.findings import Fault, PendingFix
 from ir_parser.dialects.tilelang import rules, symbolic
 from ir_parser.dialects.tilelang.builder import CUDA, dialect, is_for_cuda, remark
 from ir_parser.dialects.tilelang.builtins.gemm_limits import check_product, check_scopes
-from ir_parser.dialects.tilelang.checks.accumulators import ADDING_PRODUCT
+from ir_parser.dialects.tilelang.checks.accumulators import ADDING_PRODUCT, ADDING_TENSOR_PRODUCT
 from ir_parser.dialects.tilelang.convert import (
     TileOperand,
     definitions,
@@ -51,7 +51,8 @@ class _Dimension(NamedTuple):
 )
 def _gemm(call: BuiltinCall) -> Value:
     a, b, c = (to_operand(call.parser, call[name]) for name in "ABC")
-    operation = emit_operation(call, [a, b, c], ADDING_PRODUCT if flag(call["clear_accum"]) is False else "")
+    adding = ADDING_TENSOR_PRODUCT if call.entry.name.endswith("tcgen05_gemm") else ADDING_PRODUCT
+    operation = emit_operation(call, [a, b, c], adding if flag(call["clear_accum"]) is False else "")
     if (policy := call.given("policy")) and isinstance(policy.value, str):
         message = "`policy` takes a constant such as `T.GemmWarpPolicy.FullRow`, and not a string"
         call.parser.report(core.ARGUMENT_TYPE, message, policy.span)

@@ -30,10 +30,12 @@ from ir_parser.script.binder import callee_text
 from ir_parser.script.parser import Parser
 
 ADDING_PRODUCT = "tl.gemm_accumulate"
+ADDING_TENSOR_PRODUCT = "tl.tcgen05_gemm_accumulate"
+_ADDING_PRODUCTS = (ADDING_PRODUCT, ADDING_TENSOR_PRODUCT)
 ADDING_REDUCTION = "tl.reduce_accumulate"
 _SCOPES = (FRAGMENT, LOCAL, *SHARED)
 _ADVICE = {
-    ADDING_PRODUCT: "call `T.clear({name})` first, or pass `clear_accum=True`",
+    **dict.fromkeys(_ADDING_PRODUCTS, "call `T.clear({name})` first, or pass `clear_accum=True`"),
     ADDING_REDUCTION: "fill it first, or drop `clear=False`",
 }
 
@@ -117,7 +119,11 @@ def _clear(product: StatementAccesses, allocation: StatementAccesses) -> Pending
     anchor = inner[0].span if inner else call
     text = anchor.origin.fragment.line(anchor.node.lineno)
     starts_statement = text.split()[:1] in (["for"], ["while"], ["if"], ["with"]) if inner else True
-    if product.statement.op != ADDING_PRODUCT or not (namespace and starts_statement) or anchor.origin.call:
+    if (
+        product.statement.op not in _ADDING_PRODUCTS
+        or not (namespace and starts_statement)
+        or anchor.origin.call
+    ):
         return None
     statement, start = f"{namespace}.clear({target.buffer.name})", (anchor.node.lineno, 0)
     line = f"{text[: len(text) - len(text.lstrip())]}{statement}\n"
