@@ -226,7 +226,18 @@ def _for_checking(values: ExampleSet, function: Definition) -> ExampleSet:
 def _scripts_and_factories(chunk: Fragment) -> list[tuple[Definition, Enclosure]]:
     """Return the functions that may be scripts or hold some."""
     found = call_sites.definitions(chunk)
-    return [each for each in found if each[0].decorator_list or syntax_facts.has_decorated(each[0].body)]
+    return [each for each in found if each[0].decorator_list or _may_hold_scripts(each[0])]
+
+
+def _may_hold_scripts(node: Definition) -> bool:
+    """Whether it decorates an inner function, with `@` or by a call such as `kernel(warps=4)(inner)`."""
+    if syntax_facts.has_decorated(node.body):
+        return True
+    inner = {each.name for each in syntax_facts.statements(node.body) if isinstance(each, ast.FunctionDef)}
+    calls = (
+        each for each in ast.walk(node) if isinstance(each, ast.Call) and isinstance(each.func, ast.Call)
+    )
+    return bool(inner) and any(getattr(arg, "id", None) in inner for call in calls for arg in call.args)
 
 
 def _is_short_kernel_factory(function: Function, use: RecordUse) -> bool:
@@ -254,4 +265,4 @@ def _takes_values(node: Definition) -> bool:
     parameters = parameter_nodes(node.args)
     if any(map(_is_constant, parameters)):
         return True
-    return bool(parameters) and syntax_facts.has_decorated(node.body)
+    return bool(parameters) and _may_hold_scripts(node)
