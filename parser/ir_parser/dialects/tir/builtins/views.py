@@ -162,9 +162,8 @@ def _axis_sizes(call: BuiltinCall, groups: list[list[str]], shape: tuple[Expr, .
             and extent.value % known.value
         ):
             raise Fault(rules.BUFFER_VIEW, f"a dimension of {extent.value} cannot be split by {known.value}")
-        remainder = (
-            operate("FloorDiv", extent, known, call.span) if len(rest) == 1 else Opaque(call.span, None)
-        )
+        is_told = len(rest) == 1 and not (known.dtype and known.dtype.is_float)
+        remainder = operate("FloorDiv", extent, known, call.span) if is_told else Opaque(call.span, None)
         sizes |= given | dict.fromkeys(rest, remainder)
     return sizes
 

@@ -137,7 +137,7 @@ def _define(level: tuple[str, str], extents: tuple[Expr, ...], names: list[str],
 def _device_entry(call: BuiltinCall) -> Value:
     given = call.given("launch")
     config = given.value if given else _printed_config(call)
-    for stray in (item for item in call.bound.rest or () if isinstance(item.value, LaunchConfig)):
+    for stray in (item for item in call.bound.rest or () if given or isinstance(item.value, LaunchConfig)):
         raise Fault(core.ARGUMENTS, f"`{call.name}` takes its configuration only as `launch=`", stray.span)
     if given and not isinstance(config, LaunchConfig):
         reject(call.parser, given, "a `T.cuda.LaunchConfig`")

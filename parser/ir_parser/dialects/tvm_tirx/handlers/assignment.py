@@ -39,6 +39,8 @@ _BINDING = Role(NameKind.BINDING, detail="Assigning to its name makes a new bind
 def _assignment(parser: Parser, node: ast.Assign) -> None:
     source, declared = parser.argument(node.value), [target for target, _ in declared_by(node)]
     for target in node.targets:
+        if isinstance(target, ast.Tuple) and isinstance(source.value, Buffer) and is_exact(parser):
+            parser.report(core.UNPACKING, f"`{source.span.text()}` is one tensor", parser.span(target))
         _assign(parser, target, source, declared)
 
 

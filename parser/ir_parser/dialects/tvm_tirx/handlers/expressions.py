@@ -9,7 +9,8 @@ from dataclasses import replace
 from ir_parser.catalog.model import Entry, ParameterKind
 from ir_parser.diagnostics.findings import PendingFix
 from ir_parser.dialects.tir import arithmetic, migration
-from ir_parser.dialects.tir.convert import is_understood, to_number
+from ir_parser.dialects.tir.builtins.ptx import Instruction
+from ir_parser.dialects.tir.convert import is_understood, to_number, wrong_kind
 from ir_parser.dialects.tir.handlers.conditions import combine
 from ir_parser.dialects.tir.handlers.operands import OPERATORS
 from ir_parser.dialects.tvm_tirx import rules
@@ -33,7 +34,16 @@ from ir_parser.script.python.expressions import (
     skip,
 )
 from ir_parser.script.python.names import join
-from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Value, is_plain, unknown_from
+from ir_parser.script.values import (
+    FAILED,
+    UNKNOWN,
+    Argument,
+    BuiltinMethod,
+    Function,
+    Value,
+    is_plain,
+    unknown_from,
+)
 
 dialect.handles(ast.ListComp, ast.SetComp, ast.GeneratorExp, ast.DictComp)(comprehend)
 
@@ -54,6 +64,8 @@ def evaluate_call(parser: Parser, node: ast.Call) -> Value:
         callee, arguments = parser.evaluate(node.func), evaluate_arguments(parser, node)
         if isinstance(callee, Entry) and arguments.positional and is_exact(parser):
             _check_location(parser, callee, arguments.positional)
+        if isinstance(callee, Instruction) and is_exact(parser):
+            _check_called(parser, arguments.positional)
         return calls.call(parser, callee, arguments, parser.span(node))
     parser.evaluate(node.func)
     with parser.switched(token=CONSTEXPR):
@@ -70,6 +82,14 @@ def _check_location(parser: Parser, callee: Entry, arguments: Sequence[Argument]
         if parameter.name == "loc" and is_positional and isinstance(value, Expr | int | float):
             message = f"`{callee.name}` takes no more operands, so `{span.text()}` is taken for its `loc`"
             parser.report(core.ARGUMENTS, message, span)
+
+
+def _check_called(parser: Parser, operands: Sequence[Argument]) -> None:
+    for operand in operands:
+        if isinstance(operand.value, BuiltinMethod) or (
+            isinstance(operand.value, Entry) and operand.value.dtype
+        ):
+            raise wrong_kind(parser, operand, "an operand")
 
 
 def decide(parser: Parser, node: ast.expr) -> Argument:

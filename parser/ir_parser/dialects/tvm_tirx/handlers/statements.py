@@ -12,6 +12,7 @@ from ir_parser.dialects.tir import rules
 from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, emit
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope
+from ir_parser.dialects.tir.builtins.ptx import Instruction
 from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wrong_kind
 from ir_parser.dialects.tir.dialect import dialect as tir
 from ir_parser.dialects.tir.handlers.assignment import name_value
@@ -49,6 +50,8 @@ def _expression(parser: Parser, node: ast.Expr) -> None:
             emit(parser, Evaluate(span, to_expr(parser, Argument(value, span))))
         elif isinstance(value, TensorRegion):
             raise wrong_kind(parser, Argument(value, span), "a statement")
+        elif isinstance(value, Instruction) and is_exact(parser):
+            raise Fault(rules.UNBINDABLE, f"`{span.text()}` is not called; add its operands in parentheses")
         elif is_understood(value):
             advice = "; use `pass`" if value is ... else ""
             raise Fault(rules.UNBINDABLE, f"{noun(parser, value)} cannot stand as a statement{advice}")
