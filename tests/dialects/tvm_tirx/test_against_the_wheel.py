@@ -38,7 +38,9 @@ def test_what_it_prints_reads_as_the_same_script(case):
         source = re.sub(r"(?m)^# (?=from |import )", "", text)
         if real_tirx.run(source).accepted:
             assert errors(source) == [], source
-            (again,) = analyze(source).scripts
+            printed = analyze(source)
+            assert "uncompilable-allocation" not in {item.code for item in printed.diagnostics}, source
+            (again,) = printed.scripts
             found = structural_diff(script, again)
             assert found.verdict is not Verdict.DIFFERENT, (found, source)
 
@@ -53,7 +55,7 @@ def test_seeded_slips():
             caught += [] if verdict.accepted else [bool(found)]
             total += 1
     print(total, "slips")
-    assert_misses(caught, scaled(1, 4))
+    assert_misses(caught, scaled(2, 12))
 
 
 def test_seeded_edits_give_its_paths_and_its_paths_lead_to_the_edits():

@@ -8,7 +8,7 @@ from ir_parser.catalog.releases.changes import DTYPE_FIRST
 from ir_parser.dialects.module.omissions import RULES
 
 _HELD = {
-    "T.Tensor": "shape dtype scope align layout strides elem_offset offset_factor",
+    "T.Tensor": "shape dtype scope align data_alignment layout strides elem_offset offset_factor",
     "T.alloc_tensor": "ty_args annotations shape dtype scope",
     "T.decl_tensor": "ty_args data shape dtype scope",
     "T.cuda.LaunchConfig": "grid block",

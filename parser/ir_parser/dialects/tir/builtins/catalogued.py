@@ -77,6 +77,8 @@ def _check_arguments(call: BuiltinCall) -> None:
         for argument in (
             (call.bound.rest or ()) if is_rest else filter(None, [call.bound.named.get(parameter.name)])
         ):
+            if parameter.name == "ty" and isinstance(argument.value, Var) and not argument.value.name:
+                continue  # A type such as `T.Ptr(...)` is held as a variable without a name.
             if is_vector_slice(call.parser, argument) and "region" in parameter.rejects:
                 to_number(call.parser, argument)
             elif _kind_of(argument.value) in parameter.rejects:

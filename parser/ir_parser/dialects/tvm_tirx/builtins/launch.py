@@ -107,6 +107,9 @@ def _printed_config(call: BuiltinCall) -> LaunchConfig | None:
     fields = attrs.get("cuda.launch_fields") if isinstance(attrs, dict) else None
     if not isinstance(fields, tuple | list) or len(fields) != len(values):
         return None
+    if isinstance(attrs, dict) and "cuda.smem_required" in attrs:
+        # The printer writes a pool as this size and pointer arithmetic, and our IR for a pool has neither.
+        call.parser.gap(call.span)
     named = {field: value for field, value in zip(fields, values, strict=True) if isinstance(field, str)}
     grid, block = (
         tuple(

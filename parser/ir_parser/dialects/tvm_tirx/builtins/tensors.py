@@ -41,7 +41,10 @@ dialect.builtins |= {
 
 @dialect.builtin(Category.SPECIAL, {"T.Tensor": "The type of a tensor, for a parameter or an allocation."})
 def _tensor_type(call: BuiltinCall) -> Value:
-    return described_buffer(call).ty
+    ty = described_buffer(call).ty
+    if printed := call.given("data_alignment"):
+        ty.data_alignment = printed.value
+    return ty
 
 
 @dialect.builtin(
