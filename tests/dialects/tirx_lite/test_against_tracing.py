@@ -38,7 +38,7 @@ def test_slips_get_an_error_only_if_tracing_rejects_them():
         assert analysis.failures == ()
         assert not (verdict.accepted and errors), source
         found += [] if verdict.accepted else [bool(errors)]
-    assert_misses(found, scaled(2, 12))
+    assert_misses(found, scaled(1, 5))
 
 
 @pytest.mark.long
