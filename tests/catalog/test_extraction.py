@@ -67,7 +67,8 @@ def test_plain_functions_have_their_own_parameters(objects):
     for path, entry, value in objects:
         if entry.signature and inspect.isfunction(value) and not path.startswith(("T.tile", "Tx")):
             real = parameters_of(value)
-            if value.__name__ != "<lambda>":
+            # `T.inline` hides the parameters of the function that it wraps.
+            if value.__name__ != "<lambda>" and not value.__qualname__.startswith("inline."):
                 ours = [(p.name, p.kind.name, p.default is None) for p in entry.signature.parameters]
                 assert ours == [(p.name, p.kind.name, p.default is p.empty) for p in real], path
 

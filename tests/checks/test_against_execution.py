@@ -159,7 +159,7 @@ def barrier_trial(rng):
     [
         (bounds_trial, scaled(0, 0)),
         (partial(bounds_trial, add_exits=plain_exit), scaled(0, 0)),
-        (partial(bounds_trial, add_exits=any_exits), scaled(7, 35)),
+        (partial(bounds_trial, add_exits=any_exits), scaled(7, 27)),
         (race_trial, scaled(0, 0)),
         (barrier_trial, scaled(0, 0)),
         (unwritten_trial, scaled(1, 5)),

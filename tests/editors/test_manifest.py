@@ -2,11 +2,11 @@
 
 import json
 import re
-import tomllib
 
 import vscode_rules
+from ir_lsp import __version__
 from ir_lsp.settings import INLAY_HINTS, Configuration
-from ir_parser.catalog.releases.profile import PROFILES
+from ir_parser.catalog.releases.profile import PROFILES, SUCCESSORS
 from ir_parser.workspace import RULES
 from support.folders import ROOT
 from support.lsp_client import Client
@@ -16,8 +16,7 @@ SETTINGS = MANIFEST["contributes"]["configuration"]["properties"]
 
 
 def test_it_has_the_server_s_version():
-    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
-    assert MANIFEST["version"] == project["version"]
+    assert MANIFEST["version"] == __version__
 
 
 def test_it_offers_every_documented_setting_and_no_other():
@@ -25,7 +24,7 @@ def test_it_offers_every_documented_setting_and_no_other():
     offered = {name.split(".")[1] for name in SETTINGS} - {"serverPath"}
     assert offered == set(re.findall(r"^\| `(\w+)`", table, re.MULTILINE))
     assert {name.split(".")[2] for name in SETTINGS if ".inlayHints." in name} == set(INLAY_HINTS)
-    assert set(SETTINGS["ir-lsp.tvmVersion"]["enum"]) == {"auto", *PROFILES}
+    assert set(SETTINGS["ir-lsp.tvmVersion"]["enum"]) == {"auto", *PROFILES, *SUCCESSORS}
 
 
 def test_the_server_accepts_every_level_of_a_rule():

@@ -49,7 +49,7 @@ def test_a_bad_notification_is_shown_once_and_changes_nothing(client, path):
 
 def test_stray_notifications_and_responses_are_ignored(client):
     client.notify("$/setTrace", value="verbose")
-    client.notify("window/workDoneProgress/cancel")
+    client.notify("window/workDoneProgress/cancel", token="unknown")
     client.notify("$/cancelRequest", id="unknown")
     client.notify("$/cancelRequest", id=[])
     client.write(frame(id="unknown", result=1) + frame(id=None, error={}) + frame(id="unknown", error=1))

@@ -77,7 +77,7 @@ def test_a_fault_costs_one_function_and_is_shown_once(probed, path):
     for _ in range(3):
         document.edit(0, 0, 0, "\n")
         report = probed.response(probed.start("textDocument/diagnostic", textDocument=document.id))
-        assert [found["code"] for found in report["result"]["items"]] == ["index-count"]
+        assert [found["code"] for found in report["result"]["items"]] == ["unread", "index-count"]
     [logged] = probed.taken("window/logMessage")
     assert "Traceback" in logged["message"]
     assert "seeded fault" in logged["message"]

@@ -105,7 +105,7 @@ def messages(folder):
     assert report["unchecked"] == []
     found = {}
     for item in report["diagnostics"]:
-        if item["severity"] != "hint":
+        if item["severity"] != "hint" and item["code"] != "unread":
             found.setdefault(item["path"].removesuffix(".py"), []).append(item["message"])
     return found
 
@@ -140,8 +140,9 @@ def test_a_long_file_is_checked_as_far_as_the_limit_and_is_not_migrated(monkeypa
     for text in (source[:-10], source, "#\n" + source):
         found = workspace.analyze(0, Text(text)).diagnostics
         assert found == analyze(text).diagnostics
-    assert [item.code for item in found if item.code != "old-spelling"][-2:] == ["undefined-name", "limit"]
-    assert found[-1].range.start.line == source.count("\n") - 2
+    codes = [item.code for item in found if item.code != "old-spelling"]
+    assert codes[-3:] == ["undefined-name", "limit", "unread"]
+    assert found[-2].range.start.line == source.count("\n") - 2
     migration = migrate(
         Text(source), lambda text: workspace.analyze(0, text, options=AnalysisOptions(tvm_version="0.27"))
     )

@@ -29,7 +29,10 @@ def lower(source, arch="sm_80"):
     return verdict.detail if verdict.accepted else None
 
 
-@pytest.mark.parametrize("case", [case for case in FIXTURES if not case.valid], ids=lambda case: case.name)
+UNTARGETED_MISTAKES = [case for case in FIXTURES if not case.valid and '"arch"' not in case.source]
+
+
+@pytest.mark.parametrize("case", UNTARGETED_MISTAKES, ids=lambda case: case.name)
 def test_an_error_of_the_suites_is_one_on_hopper_too(case):
     assert lower(case.source, "sm_90a") is None
 

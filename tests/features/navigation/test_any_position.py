@@ -22,11 +22,13 @@ def requests(here, there):
     return {
         "callHierarchyProvider": {"prepareCallHierarchy": position},
         "codeActionProvider": {"codeAction": {**selection, "context": {"diagnostics": []}}},
+        "codeLensProvider": {"codeLens": {}},
         "completionProvider": {"completion": position},
         "definitionProvider": {"definition": position},
         "diagnosticProvider": {"diagnostic": {}},
         "documentHighlightProvider": {"documentHighlight": position},
         "documentSymbolProvider": {"documentSymbol": {}},
+        "executeCommandProvider": {},
         "foldingRangeProvider": {"foldingRange": {}},
         "hoverProvider": {"hover": position},
         "inlayHintProvider": {"inlayHint": selection},

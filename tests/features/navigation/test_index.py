@@ -47,8 +47,8 @@ def test_a_search_with_the_index_equals_a_fresh_one(tmp_path, seed):
         sites = references(Project(configuration, **stores), analysis, Position(*USE))
         return sorted(site.location for site in sites)
 
-    counts = set()
-    for _ in range(30):
+    counts, steps = set(), 0
+    while (steps := steps + 1) <= 30 or (len(counts) == 1 and steps <= 300):
         path = tmp_path / chance.choice(NAMES)
         if chance.random() < 0.2:
             path.unlink(missing_ok=True)

@@ -8,6 +8,7 @@ from ir_parser.checks.effects.reader import IntegerReader
 from ir_parser.checks.effects.scope import Loop, Order, Scope
 from ir_parser.checks.effects.summary import summarise
 from ir_parser.ir.expr import Buffer, Call, Expr, IntImm, Var
+from ir_parser.ir.outline import substatements
 from ir_parser.ir.stmt import AssertStmt, Bind, BufferStore, Evaluate, For, IfThenElse, Return, SeqStmt, Stmt
 
 Aliased = frozenset[Buffer]
@@ -45,9 +46,16 @@ def after(statement: Stmt, reader: IntegerReader) -> Scope:
     if not summarise(statement).jumps:
         return reader.scope
     passing = _passing(statement, reader)
-    if passing is None and isinstance(statement, IfThenElse):
+    if passing is None and isinstance(statement, IfThenElse) and _jumps_on_data(statement, reader):
         return reader.depending_on(statement.condition).behind_data()
     return reader.scope.assuming(passing)
+
+
+def _jumps_on_data(statement: Stmt, reader: IntegerReader) -> bool:
+    """Whether a test that cannot be read decides a jump. Tests that can be read may always jump together."""
+    if isinstance(statement, IfThenElse) and reader.constraint(statement.condition) is None:
+        return True
+    return any(_jumps_on_data(part, reader) for part in substatements(statement) if summarise(part).jumps)
 
 
 def _passing(statement: Stmt, reader: IntegerReader) -> Integer | None:
@@ -85,7 +93,8 @@ def until_left(statement: For, inner: IntegerReader, aliased: Aliased) -> Intege
             passing = None if may_skip else _passing(item, reader)
             for constraint in [None] if passing is None else constraints.conjuncts(passing):
                 held = None if constraint is None else _held_so_far(constraint, loop)
-                scope = scope.behind_data() if held is None else scope.assuming(held)
+                is_data = held is None and _jumps_on_data(item, reader)
+                scope = scope.behind_data() if is_data else scope.assuming(held)
         binds = bound_by(item, reader, aliased)
         for buffer in values.keys() & summary.stores:
             del values[buffer]
