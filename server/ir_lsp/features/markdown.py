@@ -5,11 +5,16 @@ from __future__ import annotations
 import re
 
 _PUNCTUATION = re.compile(r"[\\`*_\[\]<>&|~#!$]")
+_CODE = re.compile(r"(?<!`)`([^`]+)`(?!`)")
 _BACKTICKS = re.compile(r"`+")
 
 
 def prose(text: str) -> str:
-    return _PUNCTUATION.sub(r"\\\g<0>", " ".join(text.split()))
+    """Return text that shows as it is, except that a part between two backticks shows as code."""
+    parts = _CODE.split(" ".join(text.split()))
+    return "".join(
+        span(part) if at % 2 else _PUNCTUATION.sub(r"\\\g<0>", part) for at, part in enumerate(parts)
+    )
 
 
 def fenced(code: str, language: str) -> str:
