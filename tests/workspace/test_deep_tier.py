@@ -10,6 +10,7 @@ from ir_parser import analyze
 from ir_parser.checks.tir.rules import OUT_OF_BOUNDS
 from ir_parser.diagnostics.findings import Finding
 from ir_parser.ir.printer import show
+from ir_parser.script.python import definitions
 from ir_parser.syntax.text import Text
 from ir_parser.workspace import AnalysisOptions, Cancelled, Workspace, examples
 from ir_parser.workspace.deep import tier
@@ -214,3 +215,13 @@ def test_the_deep_tier_can_be_cancelled_at_any_pause():
             break
         assert analysis.diagnostics == expected
     assert patience > 3
+
+
+def test_a_very_long_function_is_searched_for_bugs_in_the_deep_tier(monkeypatch):
+    source = SOURCE.replace("A[0] = 3.0", "A[8] = 3.0")
+    expected = analyze(source).diagnostics
+    monkeypatch.setattr(definitions, "VERY_LONG", 3)
+    analysis = Workspace().analyze(0, Text(source))
+    assert analysis.diagnostics_so_far == ()
+    assert analysis.diagnostics == expected
+    assert len(expected) == 2

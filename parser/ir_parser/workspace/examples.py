@@ -95,7 +95,7 @@ class ExampleRunner:
         """Returns the values that `let` comments state for a line."""
         self._finder = ExampleFinder(run, self.stated_at)
         self._caches = caches
-        self._has_comments = directives.states_examples
+        self.has_comments = directives.states_examples
         self._latest_hover: tuple[tuple[Fragment, ExampleSet], Run, ExampleSet] | None = None
 
     def runs_at(self, line: int) -> list[ExampleRun]:
@@ -111,7 +111,7 @@ class ExampleRunner:
         for factory, plain in self._run.factories:
             pause()
             is_worth_it = self._run.language.tries_examples or _is_short_kernel_factory(factory, plain)
-            if is_worth_it or self._has_comments:
+            if is_worth_it or self.has_comments:
                 runs += self._runs(factory, plain, only_stated=not is_worth_it)
         runs += self._top_level_runs
         for key in self._caches.keys() - {HoverExamples, *(each.key for each in runs)}:
@@ -122,7 +122,7 @@ class ExampleRunner:
     def _top_level_runs(self) -> list[ExampleRun]:
         """The runs of the scripts outside any factory that read a name of a `let` comment."""
         runs = []
-        for chunk, plain in zip(self.tree.chunks, self._run.uses, strict=False) if self._has_comments else ():
+        for chunk, plain in zip(self.tree.chunks, self._run.uses, strict=False) if self.has_comments else ():
             lines = lines_of(self.tree, chunk)
             stated = self.stated_at(lines.start)
             is_template = any(use is plain for _, use in self._run.factories)
@@ -243,9 +243,14 @@ def _may_hold_scripts(node: Definition) -> bool:
 def _is_short_kernel_factory(function: Function, use: RecordUse) -> bool:
     return (
         len(function.fragment.lines) <= LONGEST_FACTORY
-        and any(_takes_values(node) for node, _ in _scripts_and_factories(function.fragment))
+        and _has_parameters_for_values(function.fragment)
         and any(isinstance(record.output, PrimFunc) for record, _ in use.flatten())
     )
+
+
+@per_fragment
+def _has_parameters_for_values(factory: Fragment) -> bool:
+    return any(_takes_values(node) for node, _ in _scripts_and_factories(factory))
 
 
 def _required(node: Definition) -> set[str]:

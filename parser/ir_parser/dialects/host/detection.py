@@ -16,7 +16,9 @@ _USES = (*_SCHEDULES, "VirtualMachine(", ".specialize(", "tvm.compile(", ".build
 _KEY = re.compile(r"\[[\"']")
 _OWNER = re.compile(r"\w*$")
 _CLASS = re.compile(r"class (\w+)")
+_SCRIPT_WORD = re.compile(r"@|tvm|Module|\b(?:mod|sch)\b|_(?:mod|sch|func|kernel)\b|[sS]chedule")
 _LONGEST_NAME = 80
+_LONGEST_PLAIN_HELPER = 10
 
 
 class _HostSigns(NamedTuple):
@@ -65,6 +67,14 @@ def module_names(tree: Tree) -> frozenset[str]:
 def uses_script(function: Fragment, modules: frozenset[str] = frozenset()) -> bool:
     signs = _signs(function)
     return signs.has_use or not modules.isdisjoint(signs.indexed)
+
+
+@per_fragment
+def is_unrelated_helper(function: Fragment) -> bool:
+    """Whether a long function shows no sign of scripts. A short one may give a name or a factor."""
+    return len(function.lines) > _LONGEST_PLAIN_HELPER and not (
+        may_use_script(function) or _SCRIPT_WORD.search(function.source)
+    )
 
 
 def may_use_script(function: Fragment) -> bool:

@@ -6,6 +6,7 @@ import ast
 from collections.abc import Callable
 
 from ir_parser.dialects.host import modules, schedules, tensors
+from ir_parser.dialects.host.detection import is_unrelated_helper
 from ir_parser.dialects.host.parser import HostBehaviour, HostParser, as_host, dialect
 from ir_parser.dialects.host.values import (
     BoundMethod,
@@ -21,10 +22,11 @@ from ir_parser.dialects.schedule.step import PRIMITIVES
 from ir_parser.ir.span import Span
 from ir_parser.script import syntax_facts
 from ir_parser.script.binder import Arguments
+from ir_parser.script.frames import Globals
 from ir_parser.script.parser import Parser
 from ir_parser.script.python import calls
 from ir_parser.script.python.expressions import evaluate_arguments
-from ir_parser.script.values import UNKNOWN, Argument, Function, Native, Unknown, Value
+from ir_parser.script.values import SCALARS, UNKNOWN, Argument, Function, Native, Unknown, Value, leaves
 
 _READERS = ("print", "repr", "type", "id", "isinstance", "hash")
 """These builtins of Python change none of their arguments."""
@@ -67,10 +69,20 @@ def _call(parser: Parser, node: ast.Call) -> Value:
             return UNKNOWN
         case Function(), _ if host.is_guarded:
             host.guarded_callees.add(callee.node)
+        case Function(), _ if is_unrelated_helper(callee.fragment) and _are_plain(arguments):
+            # A function knows only the schedules that it made, which a helper of the file cannot name.
+            if parser.unit.top_level or not isinstance(callee.closure, Globals):
+                parser.mark_escaped(callee)
+            return UNKNOWN
         case Unknown(), ast.Attribute(attr=name) if name in PRIMITIVES and not PRIMITIVES[name].is_query:
             # The receiver may be one of the known schedules, chosen by a condition.
             host.forget_all()
     return calls.call(parser, callee, arguments, span)
+
+
+def _are_plain(arguments: Arguments) -> bool:
+    values = leaves(arguments.values())
+    return values is not None and all(isinstance(value, (*SCALARS, Unknown, LibraryName)) for value in values)
 
 
 @dialect.behaviour(LibraryName)

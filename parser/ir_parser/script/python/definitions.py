@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import TypeVar, cast
@@ -12,6 +12,7 @@ from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Finding, closest
 from ir_parser.ir.node import Node
 from ir_parser.ir.span import Origin, Reach
+from ir_parser.ir.stmt import IRModule
 from ir_parser.script import rules, syntax_facts
 from ir_parser.script.binder import Options
 from ir_parser.script.frames import Frame
@@ -37,6 +38,9 @@ from ir_parser.script.values import (
 )
 
 T = TypeVar("T")
+
+VERY_LONG = 500
+"""A function of this many lines is searched for bugs in the deep tier."""
 
 _ACCESS = ("staticmethod", "classmethod", "property")
 _CACHES = ("functools.cache", "functools.lru_cache")
@@ -220,11 +224,21 @@ def run_script(
 def run_checks(script: Node, parser: Parser) -> list[Finding]:
     if not parser.run.examples.needs_checks:
         return []
-    language = parser.language
-    return [
-        *(finding for check in language.checks for finding in check(script)),
-        *(finding for check in language.target_checks for finding in check(script, parser.target)),
-    ]
+    found = [finding for check in parser.language.checks for finding in check(script)]
+    return found if _is_very_long(script) else [*found, *_target_findings(script, parser)]
+
+
+def deferred_checks(script: Node, parser: Parser) -> Iterator[Finding]:
+    """Run the checks that are too slow for each key in this script. They give no errors."""
+    return _target_findings(script, parser) if _is_very_long(script) else iter(())
+
+
+def _target_findings(script: Node, parser: Parser) -> Iterator[Finding]:
+    return (finding for check in parser.language.target_checks for finding in check(script, parser.target))
+
+
+def _is_very_long(script: Node) -> bool:
+    return not isinstance(script, IRModule) and len(script.span.origin.fragment.lines) >= VERY_LONG
 
 
 def _within_depth(parser: Parser, function: Function, parse: Callable[[Parser], T]) -> T | None:

@@ -23,7 +23,7 @@ _FOLLOWS = {
 _ASYNC = re.compile(r"async\s+")
 
 
-@dataclass
+@dataclass(slots=True)
 class NestedLine:
     """A logical line that is being prepared for Python's parser."""
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -122,10 +123,17 @@ def _mended_statements(scanner: Scanner, original: list[str]) -> Iterator[Nested
     statements = list(scanner.statements())
     following = [statement.indent for statement in statements[1:]] + [0]
     for statement, next_indent in zip(statements, following, strict=False):
-        first = original[statement.start]
-        source = "\n".join(original[statement.start : statement.end])[_margin(first) :]
-        draft = mend(source, next_indent > statement.indent)
-        yield NestedLine(statement, source, indentation(first), draft, damaged=bool(draft and draft.note))
+        text = "\n".join(original[statement.start : statement.end])
+        yield NestedLine(statement, *_mended(text, next_indent > statement.indent))
+
+
+@lru_cache(maxsize=1 << 13)
+def _mended(text: str, block_follows: bool) -> tuple[str, str, Draft | None, bool]:
+    """Return a statement's source, its indentation, its repair if it needs one, and whether it is wrong."""
+    first = text.partition("\n")[0]
+    source = text[_margin(first) :]
+    draft = mend(source, block_follows)
+    return source, indentation(first), draft, bool(draft and draft.note)
 
 
 class _LineOrigin(NamedTuple):

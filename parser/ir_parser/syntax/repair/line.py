@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Sequence
 from difflib import get_close_matches
-from functools import lru_cache
 from itertools import chain, islice, pairwise
 
 from ir_parser.syntax.logical_lines import BLOCK_KEYWORDS, scan_line
@@ -37,7 +36,6 @@ def describe_forbidden(character: str) -> str:
     return f"source code cannot contain {kind}"
 
 
-@lru_cache(maxsize=1 << 13)
 def mend(statement: str, block_follows: bool) -> Draft | None:
     """Return a valid version of a logical line given without indentation, or None if it is valid.
 

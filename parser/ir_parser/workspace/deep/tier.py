@@ -15,6 +15,7 @@ from ir_parser.script import rules
 from ir_parser.script.examples.values import CheckedExamples, lines_of
 from ir_parser.script.incremental.units import Flattened, Record, RecordUse, Unit, run_unit
 from ir_parser.script.parser import Parser
+from ir_parser.script.python.definitions import deferred_checks
 from ir_parser.script.run import Run
 from ir_parser.syntax.text import Text
 from ir_parser.workspace.deep.example_findings import new_findings
@@ -59,13 +60,14 @@ def run_deep_tier(run: Run, runner: ExampleRunner, cache: DeepCache) -> DeepResu
 def _check(run: Run, runner: ExampleRunner, records: Flattened, cache: dict[Hashable, Record]) -> Flattened:
     """Apply the deep checks to each function that these records hold, unless its IR is unchanged."""
     checker, file = run.fork(cache), run.document.globals
+    checker.examples = CheckedExamples(runner.tree, {}, {})
 
     def compute(script: Node, unit: Unit) -> None:
         parser = Parser(checker, unit, file, Origin(script.span.origin.fragment))
         try:
             for finding in (
                 finding
-                for check in (synchronisation.check, *DEEP_CHECKS)
+                for check in (deferred_checks, synchronisation.check, *DEEP_CHECKS)
                 for finding in check(script, parser)
             ):
                 unit.report(finding)
@@ -76,9 +78,11 @@ def _check(run: Run, runner: ExampleRunner, records: Flattened, cache: dict[Hash
     def check_each() -> Iterator[RecordUse]:
         for record, moves in records:
             if isinstance(script := record.output, Node):
-                fragment, name = script.span.origin.fragment, script.span.text()
-                stated = runner.stated_at(lines_of(runner.tree, fragment).start)
-                checker.examples = CheckedExamples(runner.tree, {}, stated)
+                fragment = script.span.origin.fragment
+                name = getattr(script, "name", "")
+                if runner.has_comments:
+                    stated = runner.stated_at(lines_of(runner.tree, fragment).start)
+                    checker.examples = CheckedExamples(runner.tree, {}, stated)
                 use = run_unit(checker, None, file, fragment, name, partial(compute, script), script)
                 checked.append((use.record, moves))
                 yield use

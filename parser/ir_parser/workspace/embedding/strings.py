@@ -42,8 +42,10 @@ class _Source(NamedTuple):
 
 def script_strings(run: Run) -> list[ScriptString]:
     tree, found = run.document.tree, {}
+    if not any(map(_names_parser, tree.chunks)):
+        return []
     names = {printed.PARSE_FUNCTION, *(name for chunk in tree.chunks for name in _aliases(chunk))}
-    for chunk in tree.chunks if printed.PARSE_FUNCTION in tree.text.source else ():
+    for chunk in tree.chunks:
         calls = _calls(chunk) if any(name in chunk.source for name in names) else ()
         for argument, options in (each for name, call in calls if name in names for each in _arguments(call)):
             if resolved := _literal(argument, chunk, tree.chunks):
@@ -53,6 +55,11 @@ def script_strings(run: Run) -> list[ScriptString]:
                     block = None if is_altered else _block(tree.text, where.range, is_dedented)
                     found[where.range] = ScriptString(where.range, options, block)
     return [found[extent] for extent in sorted(found)]
+
+
+@per_fragment
+def _names_parser(chunk: Fragment) -> bool:
+    return printed.PARSE_FUNCTION in chunk.source
 
 
 @per_fragment

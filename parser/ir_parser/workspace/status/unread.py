@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 from collections.abc import Iterator
+from operator import attrgetter
 
 from ir_parser.diagnostics.model import Diagnostic
 from ir_parser.ir.node import Node
@@ -159,7 +160,8 @@ def _decorated_definitions(fragment: Fragment) -> frozenset[object]:
     """Return all that a run may have built or decorated in a fragment, or nothing if it has no decorator."""
     if "@" not in fragment.source:
         return frozenset()
-    lines = (fragment.first_lineno + index for index, line in enumerate(fragment.lines) if "class" in line)
+    numbered = enumerate(fragment.lines if "class" in fragment.source else (), fragment.first_lineno)
+    lines = (lineno for lineno, line in numbered if "class" in line)
     own = {fragment.lineage, *((fragment.lineage, line) for line in (fragment.body[0].lineno, *lines))}
     inner = (_decorated_definitions(child) | {child.lineage} for child in fragment.children.values())
     return frozenset(own).union(*inner)
@@ -198,11 +200,17 @@ def _annotations(function: Fragment) -> list[str]:
     return [".".join(syntax_facts.dotted(decorator_name(each))) for each in written if each]
 
 
+@syntax_facts.gathering
+def _import_statements(node: ast.AST) -> list[ast.AST]:
+    return [node] if isinstance(node, ast.Import | ast.ImportFrom) else []
+
+
 @per_fragment
 def _imports(chunk: Fragment) -> list[tuple[str, str]]:
     """Return each name that a chunk imports, with the dotted path of its source."""
     found = []
-    for node in syntax_facts.statements(chunk.body) if "import" in chunk.source else ():
+    statements = _import_statements(chunk.body) if "import" in chunk.source else ()
+    for node in sorted(statements, key=attrgetter("lineno", "col_offset"), reverse=True):
         for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
             assert isinstance(node, ast.Import | ast.ImportFrom)
             name = alias.asname or alias.name.partition(".")[0]
