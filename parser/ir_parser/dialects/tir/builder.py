@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field
@@ -14,10 +15,12 @@ from ir_parser.ir.expr import Buffer, IntImm, Var
 from ir_parser.ir.span import Span
 from ir_parser.ir.stmt import Evaluate, IterVar, SeqStmt, Stmt, Undecided
 from ir_parser.ir.types import INT32
+from ir_parser.script.frames import ScopeKind
 from ir_parser.script.incremental.hooks import BuilderChange, ReplayableBuilder
 from ir_parser.script.incremental.snapshot import APPENDED, restore, snapshot
 from ir_parser.script.parser import BuiltinCall, Parser
 from ir_parser.script.registry import Dialect
+from ir_parser.script.state import Flow
 from ir_parser.script.values import Argument, Value
 
 S = TypeVar("S", bound="TirScope")
@@ -171,6 +174,17 @@ def builder_of(parser: Parser) -> Builder:
 
 def emit(parser: Parser, statement: Stmt) -> None:
     builder_of(parser).scopes[-1].statements.append(statement)
+
+
+def parse_undecided(parser: Parser, span: Span, body: list[ast.stmt]) -> Flow:
+    """Parse statements of which it is not known whether they run, or how often."""
+    if not body:
+        return Flow.NEXT
+    scope = Branch(span, ScopeKind.BRANCH)
+    scope.enter(parser)
+    flow = parser.execute(body)
+    scope.exit(parser)
+    return flow
 
 
 def at_top_of(call: BuiltinCall, kind: type[S], noun: str) -> S | None:

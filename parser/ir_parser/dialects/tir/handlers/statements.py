@@ -10,7 +10,7 @@ from functools import partial
 from ir_parser.catalog.model import Entry
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import migration, rules
-from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, dialect, emit
+from ir_parser.dialects.tir.builder import TirScope, UnknownScope, dialect, emit, parse_undecided
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope, range_loop
 from ir_parser.dialects.tir.convert import is_understood, to_expr, to_number, wrong_kind
@@ -32,7 +32,6 @@ from ir_parser.script.python.definitions import decorate, make_function
 from ir_parser.script.python.expressions import evaluate_arguments
 from ir_parser.script.registry import BuiltinScope
 from ir_parser.script.scope_rules import enter_concisely, report_misuse
-from ir_parser.script.state import Flow
 from ir_parser.script.values import FAILED, UNKNOWN, Argument, Function, Macro, Value, ValueKind
 
 
@@ -198,17 +197,8 @@ def _if(parser: Parser, node: ast.If) -> None:
             _body(parser, Arm(span, ScopeKind.BRANCH, scope, is_else=True), node.orelse[0], node.orelse)
         scope.exit(parser)
     else:
-        arms = [partial(_undecided_arm, parser, span, body) for body in (node.body, node.orelse)]
+        arms = [partial(parse_undecided, parser, span, body) for body in (node.body, node.orelse)]
         branches.either(parser, arms, Reach.CERTAIN if condition is FAILED else Reach.MAYBE)
-
-
-def _undecided_arm(parser: Parser, span: Span, body: list[ast.stmt]) -> Flow:
-    if body:
-        scope = Branch(span, ScopeKind.BRANCH)
-        scope.enter(parser)
-        parser.execute(body)
-        scope.exit(parser)
-    return Flow.NEXT
 
 
 @dialect.handles(ast.Assert)

@@ -6,7 +6,7 @@ import ast
 from functools import partial
 
 from ir_parser.diagnostics.findings import Fault
-from ir_parser.dialects.tir.builder import Branch, TirScope
+from ir_parser.dialects.tir.builder import Branch, TirScope, parse_undecided
 from ir_parser.dialects.tirx_lite.builder import dialect
 from ir_parser.dialects.tirx_lite.handlers import assignment, conditions, rebinding
 from ir_parser.ir.span import Reach, Span
@@ -32,7 +32,7 @@ def _if(parser: Parser, node: ast.If) -> Flow:
     span, origin, flows = parser.span(node.test), parser.origin, []
 
     def run(body: list[ast.stmt]) -> Flow:
-        flows.append(_perhaps(parser, span, body))
+        flows.append(parse_undecided(parser, span, body))
         return flows[-1]
 
     arms = [partial(run, body) for body in (node.body, node.orelse)]
@@ -41,17 +41,6 @@ def _if(parser: Parser, node: ast.If) -> Flow:
         Branch(span, ScopeKind.BRANCH).enter(parser)  # It holds the rest of the function.
     else:
         parser.origin = origin  # If a `raise` keeps Python from the rest, tracing fails anyway.
-    return flow
-
-
-def _perhaps(parser: Parser, span: Span, body: list[ast.stmt]) -> Flow:
-    """Trace statements of which it is not known whether Python runs them, or how often."""
-    if not body:
-        return Flow.NEXT
-    scope = Branch(span, ScopeKind.BRANCH)
-    scope.enter(parser)
-    flow = parser.execute(body)
-    scope.exit(parser)
     return flow
 
 
@@ -101,8 +90,8 @@ def _any_iteration(parser: Parser, node: ast.For | ast.While, span: Span) -> Flo
         assignment.bind(parser, node.target, Argument(UNKNOWN, span))
     # What fails whatever the Unknown values are fails in any iteration, and a loop is written to be run.
     reach = Reach.MAYBE if syntax_facts.contains(node.body, (ast.Break, ast.Continue)) else Reach.CERTAIN
-    branches.either(parser, [partial(_perhaps, parser, span, node.body), lambda: Flow.NEXT], reach)
-    _perhaps(parser, span, node.orelse)
+    branches.either(parser, [partial(parse_undecided, parser, span, node.body), lambda: Flow.NEXT], reach)
+    parse_undecided(parser, span, node.orelse)
     return Flow.NEXT
 
 

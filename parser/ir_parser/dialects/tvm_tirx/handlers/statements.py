@@ -9,7 +9,7 @@ from functools import partial
 
 from ir_parser.diagnostics.findings import Fault
 from ir_parser.dialects.tir import rules
-from ir_parser.dialects.tir.builder import Branch, TirScope, UnknownScope, emit
+from ir_parser.dialects.tir.builder import TirScope, UnknownScope, emit, parse_undecided
 from ir_parser.dialects.tir.builtins.control import Arm, IfScope, WhileScope, assertion
 from ir_parser.dialects.tir.builtins.loops import LoopScope
 from ir_parser.dialects.tir.builtins.ptx import Instruction
@@ -21,7 +21,7 @@ from ir_parser.dialects.tvm_tirx.builder import dialect, is_exact
 from ir_parser.dialects.tvm_tirx.handlers import lost_updates, scopes
 from ir_parser.dialects.tvm_tirx.handlers.expressions import decide, marked
 from ir_parser.ir.expr import Buffer, Call, Expr, TensorRegion, Var
-from ir_parser.ir.span import Reach, Span
+from ir_parser.ir.span import Reach
 from ir_parser.ir.stmt import Evaluate
 from ir_parser.ir.types import VOID
 from ir_parser.script import rules as core
@@ -173,7 +173,7 @@ def _if(parser: Parser, node: ast.If) -> Flow:
         known, span = parser.replay.step(node, node.test, partial(decide, parser, node.test))
         if isinstance(known, bool):
             return branches.take(parser, node, known)
-        arms = [partial(_undecided_arm, parser, span, body) for body in (node.body, node.orelse)]
+        arms = [partial(parse_undecided, parser, span, body) for body in (node.body, node.orelse)]
         return branches.either(parser, arms, Reach.CERTAIN if known is FAILED else Reach.MAYBE)
     condition, span = (
         parser.replay.step(node, node.test, partial(_condition, parser, node.test)),
@@ -204,16 +204,6 @@ def _run_arm(
             flow = parser.execute(body)
         outdated += lost_updates.lost_in_branch(parser, frame, hidden, body)
     arm.exit(parser)
-    return flow
-
-
-def _undecided_arm(parser: Parser, span: Span, body: list[ast.stmt]) -> Flow:
-    if not body:
-        return Flow.NEXT
-    scope = Branch(span, ScopeKind.BRANCH)
-    scope.enter(parser)
-    flow = parser.execute(body)
-    scope.exit(parser)
     return flow
 
 
