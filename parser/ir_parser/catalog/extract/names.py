@@ -118,7 +118,8 @@ class NamespaceWalk:
 
     def describe(self, name: str, value: Any) -> dict[str, Any]:
         if _is_constant(value):
-            return {} if value is None else {"constant": value}
+            # A string of several lines is source code or prose, which the catalog must not hold.
+            return {} if value is None or "\n" in str(value) else {"constant": value}
         if isinstance(value, ScopedOp):
             return interface(value.op).record()
         record = interface(value).record() if callable(value) else {}
