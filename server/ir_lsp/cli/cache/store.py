@@ -85,7 +85,7 @@ class Store:
         self._to_renew, self._is_damaged = [], False
 
     def _connect(self) -> "sqlite3.Connection":
-        return sqlite3.connect(f"{self._path.as_uri()}?mode=rw", _LOCK_SECONDS, uri=True)
+        return sqlite3.connect(f"{self._path.as_uri()}?mode=rw", timeout=_LOCK_SECONDS, uri=True)
 
 
 def _shows_damage(error: Exception) -> bool:
