@@ -262,10 +262,8 @@ class Recorder(Replay):
         record = self._parser.unit.record
         record.has_script |= has_script
         for lineage, noted in occurrences:
-            known = record.occurrences.get(lineage.current)
-            if known is None:
-                record.occurrences[lineage.current] = noted.copy()
-            elif known.keys().isdisjoint(noted.keys()):
+            known = record.occurrences.setdefault(lineage.current, {})
+            if known.keys().isdisjoint(noted.keys()):
                 known.update(noted)
             elif not noted.keys() <= known.keys():
                 known.update({node: item for node, item in noted.items() if node not in known})

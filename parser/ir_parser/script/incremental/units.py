@@ -149,7 +149,15 @@ class OuterScopes(Protocol):
 def search(frame: Frame, question: Question, owner: object, beyond: OuterScopes | Unit) -> Binding | None:
     """Answer from the frames that `owner` opened, and leave the rest of the chain to `beyond`."""
     if isinstance(question, str):
-        return _search_name(frame, question, owner, beyond)
+        captured = False
+        while frame.owner is owner and frame.parent:
+            if binding := frame.bindings.get(question):
+                break
+            captured |= frame.captured
+            frame = frame.parent
+        else:
+            binding = beyond.answer(frame, question)
+        return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
     if isinstance(question, Imported):
         return beyond.answer(question.importer, question)
     if isinstance(question, ExampleOf | TargetOf | AddedMember):
@@ -160,18 +168,6 @@ def search(frame: Frame, question: Question, owner: object, beyond: OuterScopes 
         frame = frame.parent
     outer = beyond.answer(frame, question)
     return spelling(question, [*names, outer.name] if outer else names)
-
-
-def _search_name(frame: Frame, name: str, owner: object, beyond: OuterScopes | Unit) -> Binding | None:
-    captured = False
-    while frame.owner is owner and frame.parent:
-        if binding := frame.bindings.get(name):
-            break
-        captured |= frame.captured
-        frame = frame.parent
-    else:
-        binding = beyond.answer(frame, name)
-    return replace(binding, value=UNKNOWN) if captured and binding and binding.rebound else binding
 
 
 def spelling(question: Spelling, names: list[str]) -> Binding | None:
@@ -233,8 +229,6 @@ class Unit:
                 start = start.parent
             else:
                 step_reads.asked[start, question] = None
-        if type(question) is str:
-            return _search_name(frame, question, self.owner, self)
         if isinstance(question, Ended):
             held = (closed.bindings.get(question.name) for closed in self.record.frames)
             return next(filter(None, held), None)

@@ -64,7 +64,7 @@ def _names_parser(chunk: Fragment) -> bool:
 
 @per_fragment
 def _aliases(chunk: Fragment) -> list[str]:
-    statements = syntax_facts.statements(chunk.body) if printed.PARSE_FUNCTION in chunk.source else ()
+    statements = syntax_facts.statements(chunk.body) if _names_parser(chunk) else ()
     imported = (alias for node in statements if isinstance(node, ast.ImportFrom) for alias in node.names)
     return [alias.asname for alias in imported if alias.asname and alias.name == printed.PARSE_FUNCTION]
 

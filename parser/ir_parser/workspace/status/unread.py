@@ -201,7 +201,7 @@ def _annotations(function: Fragment) -> list[str]:
 
 
 @syntax_facts.gathering
-def _import_statements(node: ast.AST) -> list[ast.AST]:
+def _import_statements(node: ast.AST) -> list[ast.Import | ast.ImportFrom]:
     return [node] if isinstance(node, ast.Import | ast.ImportFrom) else []
 
 
@@ -211,8 +211,7 @@ def _imports(chunk: Fragment) -> list[tuple[str, str]]:
     found = []
     statements = _import_statements(chunk.body) if "import" in chunk.source else ()
     for node in sorted(statements, key=attrgetter("lineno", "col_offset"), reverse=True):
-        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else ():
-            assert isinstance(node, ast.Import | ast.ImportFrom)
+        for alias in node.names:
             name = alias.asname or alias.name.partition(".")[0]
             is_whole = alias.asname or isinstance(node, ast.ImportFrom)
             found.append((name, syntax_facts.imported_path(node, alias) if is_whole else name))
